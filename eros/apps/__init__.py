@@ -1,0 +1,1 @@
+"""Programs that read the store, or drive the two services."""

@@ -1,0 +1,1 @@
+"""The `eros` command and the options of both daemons. Wiring alone."""

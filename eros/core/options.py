@@ -1,0 +1,81 @@
+"""What a robot wants to know of each page."""
+
+import re
+from datetime import UTC, datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from eros.core.errors import UsageError
+
+SummaryType = Literal["L", "C", "A", "T"]
+
+PARTS = ("title", "bold", "italic", "h1", "h2", "h3", "meta", "anchors", "ids", "assets")
+DEFAULT_PARTS = ("title", "h1", "h2", "h3", "meta")
+_ALIASES = {
+    "00": "title",
+    "01": "bold",
+    "02": "italic",
+    "03": "h1",
+    "04": "h2",
+    "05": "h3",
+    "10": "meta",
+    "11": "anchors",
+    "links": "anchors",
+}
+
+
+class SummaryOptions(Struct, frozen=True):
+    """`words` is None for the whole text. With a `date`, a page not modified since gets a notice alone."""
+
+    type: SummaryType = "A"
+    keywords: int = 20
+    words: int | None = None
+    parts: tuple[str, ...] = DEFAULT_PARTS
+    markdown: bool = False
+    date: datetime | None = None
+
+
+class Selectors(Struct, frozen=True):
+    """CSS that overrules the choice of a page's main content."""
+
+    select: str | None = None
+    drop: str | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.select or self.drop)
+
+
+def parse_parts(text: str, *, strict: bool = True) -> tuple[str, ...]:
+    """Reads names, or two-digit codes run together. An unknown part is an error only if `strict`."""
+    given = re.findall(r"\d\d?|[^\s,]+", text.lower())
+    names = {_ALIASES.get(part, part) for part in given}
+    if strict and (unknown := names - {*PARTS, "none"}):
+        raise UsageError(f"no such part: {min(unknown)!r} (there are {', '.join(PARTS)})")
+    return tuple(part for part in PARTS if part in names)
+
+
+def parse_count(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text):
+        raise UsageError(f"{text!r} is not a count")
+    return int(text)
+
+
+def parse_words(text: str) -> int | None:
+    return None if text.lower() == "all" else parse_count(text)
+
+
+def parse_type(text: str) -> SummaryType:
+    match text.upper():
+        case "L" | "C" | "A" | "T" as known:
+            return known
+    raise UsageError(f"{text!r} is not a summary type (L, C, A or T)")
+
+
+def parse_date(text: str) -> datetime:
+    """Reads ISO 8601; a time without a zone is in UTC."""
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise UsageError(f"{text!r} is not an ISO 8601 date, such as 2026-01-31") from None

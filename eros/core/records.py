@@ -1,0 +1,83 @@
+"""What is known of one URL: a line of a parcel, a row of the store, a line of an export."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from eros.core.responses import Headers
+
+# Verdicts: what a server says of a URL in place of a summary. A robot reads any other as USE_HTTP.
+USE_HTTP = "http"
+NOT_MODIFIED = "unchanged"
+
+
+class Heading(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
+    """`at` is the heading's offset in the page's whole text."""
+
+    level: int
+    text: str
+    id: str | None = None
+    at: int
+
+
+class Anchor(Struct, frozen=True, omit_defaults=True, gc=False):
+    """One link as it was written: with its fragment, text and `rel`."""
+
+    url: str
+    text: str
+    rel: str | None = None
+
+
+class Record(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A field is None when it was not asked for, or the page has no such thing."""
+
+    url: str
+    status: int | None = None
+    via: str | None = None
+    fetched_at: datetime | None = None
+
+    # Why there is no content.
+    verdict: str | None = None
+    skipped: str | None = None
+    location: str | None = None
+    duplicate_of: str | None = None
+
+    content_type: str | None = None
+    size: int | None = None
+    modified: datetime | None = None
+    hash: str | None = None
+    lang: str | None = None
+    title: str | None = None
+    description: str | None = None
+    meta: dict[str, str] | None = None
+    headings: tuple[Heading, ...] | None = None
+    bold: tuple[str, ...] | None = None
+    italic: tuple[str, ...] | None = None
+    keywords: tuple[str, ...] | None = None
+    text: str | None = None
+    word_count: int | None = None
+    markdown: str | None = None
+
+    # What a crawler acts on. `robots` holds the directives that address it; `nofollow` is part of `links`.
+    robots: tuple[str, ...] | None = None
+    canonical: str | None = None
+    refresh: str | None = None
+    links: tuple[str, ...] | None = None
+    nofollow: tuple[str, ...] | None = None
+
+    anchors: tuple[Anchor, ...] | None = None
+    ids: tuple[str, ...] | None = None
+    assets: tuple[str, ...] | None = None
+    headers: Headers | None = None
+    body: bytes | None = None
+
+    @property
+    def has_content(self) -> bool:
+        return self.hash is not None and not (self.skipped or self.location or self.duplicate_of)
+
+    def followed(self) -> list[str]:
+        """The links that a polite crawler may follow."""
+        if not self.links or "nofollow" in (self.robots or ()):
+            return []
+        barred = frozenset(self.nofollow or ())
+        return [link for link in self.links if link not in barred]

@@ -1,0 +1,30 @@
+"""Text on its way from people's files, and to their terminals."""
+
+import re
+
+from w3lib.encoding import html_to_unicode
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def decode_saved(data: bytes) -> str:
+    """The text of a file that a person saved, in whatever encoding their editor chose."""
+    return html_to_unicode(None, data)[1]
+
+
+def printable(text: str) -> str:
+    """One line that cannot steer a terminal or forge a log entry."""
+    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
+
+
+def amount(size: float) -> str:
+    """A number of bytes, for people."""
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.{1 if size < 100 and unit != 'B' else 0}f} {unit}"
+        size /= 1000
+    return f"{size:.1f} TB"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

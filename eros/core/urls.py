@@ -1,0 +1,136 @@
+"""URLs as a browser reads them, and the rules that tell when two name one page.
+
+A URL is a plain string. Every function here but `resolve` and `typed` takes one that came out of those two.
+"""
+
+import re
+import string
+from urllib.parse import unquote
+
+from ada_url import join_url
+
+from eros.core.errors import UsageError
+from eros.core.limits import URL_LENGTH
+
+_WEB = ("http://", "https://")
+_PARTS = re.compile(r"(https?://)([^/@]*@)?(\[[^\]]*\]|[^/:]*)(:\d+)?(.*)", re.DOTALL)
+_OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(//|(?!\d+([/?#]|$)))", re.IGNORECASE)
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+
+_SESSION_IN_PATH = re.compile(
+    r";(jsessionid|phpsessid|sessionid)=[^/?;]*|/\((?:[A-Z]\([\w-]{16,}\))+\)(?=/)", re.IGNORECASE
+)
+# A name that may also choose a page (sid=42) counts only with a value that looks like a secret.
+_NOISE = re.compile(
+    r"""(utm_\w+|gclid|gclsrc|gbraid|wbraid|dclid|fbclid|msclkid|yclid|twclid|ttclid|igshid|srsltid
+        |mc_cid|mc_eid|mkt_tok|_ga|_gl|_hsenc|_hsmi|(pk|mtm)_(campaign|kwd|keyword|source|medium|content)
+        |phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(=.*)?
+       |(sid|sess|sessid|session|sessionid|session_id)=(?=.*\d)(?=.*[a-z])[a-z\d]{24,}""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def resolve(base: str, reference: str) -> str | None:
+    """Where a link on the page at `base` leads, fragment included; None if that is not on the web."""
+    try:
+        url = join_url(base, reference)
+    except ValueError:
+        return None
+    return url if url.startswith(_WEB) else None
+
+
+def typed(text: str) -> str:
+    """The URL that a person means by what they typed."""
+    given = text.strip()
+    whole = given if _OTHER_SCHEME.match(given) else "http://" + given.removeprefix("//")
+    url = resolve(whole, whole)
+    if url is None:
+        raise UsageError(f"{without_credentials(given)[:200]!r} is not an http or https URL")
+    if len(url) > URL_LENGTH:
+        raise UsageError(f"{given[:60]!r}... is longer than the {URL_LENGTH} characters allowed in a URL")
+    return without_fragment(url)
+
+
+def without_fragment(url: str) -> str:
+    return url.partition("#")[0]
+
+
+def without_credentials(url: str) -> str:
+    return re.sub(r"(?<=://)[^/?#]*@", "", url, count=1) if "@" in url else url
+
+
+def credentials(url: str) -> tuple[str, str] | None:
+    """The name and password written into a URL."""
+    if not (written := _parts(url)[2]):
+        return None
+    name, _, password = written[:-1].partition(":")
+    return unquote(name), unquote(password)
+
+
+def origin(url: str) -> str:
+    """Scheme, host and port, with no slash after them: what we call a site."""
+    return without_credentials(url[: url.index("/", 8)])
+
+
+def host(url: str) -> str:
+    """The name or address of a URL or an origin; an IPv6 address comes without brackets."""
+    return _parts(url)[3].strip("[]")
+
+
+def port(url: str) -> int:
+    parts = _parts(url)
+    return int(parts[4][1:]) if parts[4] else 443 if is_secure(url) else 80
+
+
+def is_secure(url: str) -> bool:
+    return url.startswith("https:")
+
+
+def target(url: str) -> str:
+    """Path and query, as a request line has them."""
+    return url[url.index("/", 8) :]
+
+
+def path(url: str) -> str:
+    return target(url).partition("?")[0]
+
+
+def folder(url: str) -> str:
+    """The URL up to the last slash of its path."""
+    return url[: url.partition("?")[0].rindex("/") + 1]
+
+
+def extension(url: str) -> str:
+    """The lower-case ending of the last segment, without its dot; empty if it has none."""
+    _, dot, ending = path(url).rpartition("/")[2].rpartition(".")
+    return ending.lower() if dot else ""
+
+
+def tidy(url: str) -> str:
+    """The URL to fetch: without fragment, credentials, session ids and campaign tags."""
+    url = without_credentials(without_fragment(url))
+    if "?" not in url and ";" not in url and "(" not in url:
+        return url
+    front, mark, query = url.partition("?")
+    front = _SESSION_IN_PATH.sub("", front)
+    if not query:
+        return front + mark
+    kept = [parameter for parameter in query.split("&") if not _NOISE.fullmatch(parameter)]
+    return f"{front}?{'&'.join(kept)}" if kept else front
+
+
+def key(url: str) -> str:
+    """One spelling for all tidy URLs that differ only in how they escape. It is compared, never fetched."""
+    return _ESCAPE.sub(_even_escape, url) if "%" in url else url
+
+
+def _even_escape(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    return character if character in _UNRESERVED else escape[0].upper()
+
+
+def _parts(url: str) -> re.Match[str]:
+    parts = _PARTS.match(url)
+    assert parts, url
+    return parts

@@ -1,0 +1,1 @@
+"""Decisions, for the robot and for the server's walk. No I/O."""

@@ -1,0 +1,1 @@
+"""The crawler: frontier, door, record, store."""

@@ -1,0 +1,43 @@
+import gc
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+from twisted.logger import formatEvent, globalLogPublisher
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_proxy():
+    """The machine's proxy must not see our loopback traffic, nor change which door a test uses."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            patch.delenv(name)
+        yield
+
+
+@pytest.fixture
+def reactor():
+    from twisted.internet import reactor
+
+    return reactor
+
+
+@pytest.fixture(autouse=True)
+def logged(reactor):
+    """What was logged. Fails a test that leaves a timer behind, or a failure that it did not remove."""
+    events = []
+    globalLogPublisher.addObserver(events.append)
+    yield events
+    gc.collect(1)  # A Deferred reports an unhandled failure when it is collected.
+    globalLogPublisher.removeObserver(events.append)
+    timers = [repr(timer) for timer in reactor.getDelayedCalls()]
+    for timer in reactor.getDelayedCalls():
+        timer.cancel()
+    failures = [event for event in events if "log_failure" in event]
+    assert not failures, formatEvent(failures[0]) + failures[0]["log_failure"].getTraceback()
+    assert not timers
