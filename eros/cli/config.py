@@ -1,0 +1,109 @@
+"""What all commands share: `--config`, and parameters that our own parsers read."""
+
+import difflib
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from eros.core.errors import ErosError, UsageError
+from eros.core.limits import MIB
+from eros.core.text import decode_saved
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+CONFIG_BYTES = 1 * MIB
+
+
+class Parsed(click.ParamType[Any]):
+    """A parameter that a function reads from text, raising ErosError or ValueError."""
+
+    def __init__(self, name: str, parse: Callable[[str], object]) -> None:
+        self.name = name
+        self._parse = parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value) if isinstance(value, str) else value
+        except (ErosError, ValueError) as error:
+            self.fail(str(error), param, ctx)
+
+
+def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Several options as one decorator, for commands that share them."""
+
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def config_option(*others: Callable[[], click.Command]) -> Callable[[Command], Command]:
+    """`--config FILE`. Keys that only the `others` know are let by, so that one file can serve several."""
+
+    def load(context: click.Context, _: click.Parameter, path: Path | None) -> None:
+        if path:
+            context.default_map = _defaults(path, context.command, others)
+
+    return click.option(
+        "--config",
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        is_eager=True,
+        expose_value=False,
+        callback=load,
+        help="A TOML file of these options, without their dashes. The command line overrules it.",
+    )
+
+
+def read_saved(path: Path, limit: int) -> bytes:
+    """A file that the user named."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > limit:
+        raise UsageError(f"{path} is larger than the {limit // MIB} MiB allowed")
+    return data
+
+
+def _defaults(
+    path: Path, command: click.Command, others: tuple[Callable[[], click.Command], ...]
+) -> dict[str, Any]:
+    try:
+        # TOML knows no bare CR, and editors on old Macs do.
+        table = tomllib.loads("\n".join(decode_saved(read_saved(path, CONFIG_BYTES)).splitlines()))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None
+    known, defaults = _keys(command), {}
+    for written, value in table.items():
+        key = written.replace("_", "-")
+        if parameter := known.get(key):
+            defaults[str(parameter.name)] = _as_typed(parameter, value, f"{path}: {written}")
+        elif not any(key in _keys(other()) for other in others):
+            hint = "".join(f" (did you mean {near}?)" for near in difflib.get_close_matches(key, known, 1))
+            raise UsageError(f"{path}: there is no option {written!r}{hint}")
+    return defaults
+
+
+def _keys(command: click.Command) -> dict[str, click.Parameter]:
+    return {
+        name.removeprefix("--").replace("_", "-"): parameter
+        for parameter in command.params
+        for name in parameter.opts
+        if parameter.expose_value
+    }
+
+
+def _as_typed(parameter: click.Parameter, value: object, where: str) -> str | list[str]:
+    """The value as the command line would give it, so that one parser checks both."""
+    values = value if isinstance(value, list) else [value]
+    if any(isinstance(each, dict | list) for each in values):
+        raise UsageError(f"{where} takes a plain value")
+    texts = [str(each) for each in values]
+    return texts if parameter.multiple or parameter.nargs == -1 else ",".join(texts)

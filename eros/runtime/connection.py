@@ -1,0 +1,79 @@
+"""A blocking connection to a database, whichever engine is behind it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from eros.core.errors import ErosError
+
+Row = tuple[Any, ...]
+Work = Callable[["Connection"], Any]
+
+
+class StorageError(ErosError):
+    """The disk or the database has failed us. The transaction changed nothing."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    """`folder` holds `1.sql`, `2.sql` and so on; each brings the version before it up to its own."""
+
+    name: str
+    application_id: int
+    folder: Path
+
+    @property
+    def version(self) -> int:
+        return max(int(script.stem) for script in self.folder.glob("*.sql"))
+
+    def scripts_after(self, version: int, where: object) -> list[str]:
+        if version > self.version:
+            raise StorageError(
+                f"{where} is a {self.name} of version {version}, and this EROS reads up to {self.version}:"
+                " upgrade EROS"
+            )
+        return [(self.folder / f"{step + 1}.sql").read_text() for step in range(version, self.version)]
+
+
+class Connection(ABC):
+    """SQL is written as PostgreSQL has it, with `$1` placeholders. A list goes with `= ANY($1)`."""
+
+    @abstractmethod
+    def execute(self, sql: str, *values: object) -> int:
+        """Returns how many rows the statement changed."""
+
+    @abstractmethod
+    def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
+
+    @abstractmethod
+    def each(self, sql: str, *values: object) -> Iterator[Row]:
+        """Streams the rows of a query."""
+
+    @abstractmethod
+    def all(self, sql: str, *values: object) -> list[Row]: ...
+
+    def one(self, sql: str, *values: object) -> Row | None:
+        return next(iter(self.all(sql, *values)), None)
+
+    def value(self, sql: str, *values: object) -> Any:
+        """The first column of the first row; None if there is no row."""
+        row = self.one(sql, *values)
+        return row and row[0]
+
+    @abstractmethod
+    def writing(self) -> AbstractContextManager[None]:
+        """A transaction: all of it or none. Raises StorageError."""
+
+    @abstractmethod
+    def reading(self) -> AbstractContextManager[None]:
+        """A steady view, however others write meanwhile. Raises StorageError."""
+
+    @abstractmethod
+    def perform(self, works: Sequence[Work]) -> list[Any]:
+        """Commits each piece of work. One that raises is undone, and its exception is its result."""
+
+    @abstractmethod
+    def close(self) -> None: ...

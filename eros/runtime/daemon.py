@@ -1,0 +1,68 @@
+"""Living as a process of our own: the clock, the log, systemd, and dying."""
+
+import os
+import socket
+import sys
+import time
+from contextlib import suppress
+from functools import partial
+
+from twisted.internet.error import ReactorNotRunning
+from twisted.logger import ILogObserver, LogEvent, Logger, LogLevel, formatEvent, formatTime
+from twisted.python.failure import Failure
+from zope.interface import implementer
+
+from eros.core.errors import ErosError
+from eros.core.text import printable
+from eros.runtime.tasks import Reactor
+
+_SYSLOG_LEVELS = {LogLevel.info: 6, LogLevel.warn: 4, LogLevel.error: 3, LogLevel.critical: 2}
+
+_log = Logger()
+
+
+def steady_reactor() -> Reactor:
+    """The global reactor, on a clock that starts at the wall time and that no step of the system's moves."""
+    from twisted.internet import reactor
+
+    ticks = partial(time.clock_gettime, time.CLOCK_BOOTTIME)
+    offset = time.time() - ticks()
+    steady: Reactor = reactor
+    steady.seconds = lambda: offset + ticks()
+    return steady
+
+
+def notify(message: str) -> None:
+    """Tells systemd, if it is listening."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+            systemd.sendto(message.encode(), "\0" + address[1:] if address[0] == "@" else address)
+
+
+def die(reactor: Reactor, failure: Failure) -> None:
+    """Stops every service, and exits with status 1."""
+    if isinstance(failure.value, ErosError):
+        _log.critical("{cause}", cause=str(failure.value))
+    else:
+        _log.failure("Stopping on an unexpected error", failure)
+    reactor.addSystemEventTrigger("after", "shutdown", os._exit, 1)
+    with suppress(ReactorNotRunning):
+        reactor.stop()
+
+
+@implementer(ILogObserver)
+class LineLog:
+    """A line an event. journald gets a level in place of the time, which it keeps itself."""
+
+    def __call__(self, event: LogEvent) -> None:
+        level = _SYSLOG_LEVELS.get(event.get("log_level"), 7)
+        ours = str(event.get("log_namespace")).startswith("eros")
+        if level > (6 if ours else 4):
+            return
+        lines = [formatEvent(event)]
+        if failure := event.get("log_failure"):
+            lines += failure.getTraceback().splitlines()
+        prefix = f"<{level}>" if "JOURNAL_STREAM" in os.environ else f"{formatTime(event['log_time'])} "
+        with suppress(OSError):  # A full disk must not stop us for the sake of its log.
+            # twistd sends sys.stdout into the log.
+            print(*(prefix + printable(line) for line in lines), sep="\n", file=sys.__stdout__, flush=True)

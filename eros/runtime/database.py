@@ -1,0 +1,58 @@
+"""A database as the reactor sees it: work goes to one thread, which commits all that has gathered."""
+
+from collections.abc import Callable
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from twisted.internet.defer import Deferred
+
+from eros.runtime.connection import Connection, Work
+from eros.runtime.tasks import Reactor, settle
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Database:
+    def __init__(self, reactor: Reactor, connection: Connection) -> None:
+        self._reactor = reactor
+        self._connection = connection
+        self._waiting: SimpleQueue[tuple[Work | None, Deferred[Any]]] = SimpleQueue()
+        Thread(target=self._serve, name="database", daemon=True).start()
+
+    def run(
+        self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **keywords: P.kwargs
+    ) -> Deferred[T]:
+        """Calls `function(connection, ...)` in a transaction, in order, and fires once that is committed.
+
+        It may be called again if its transaction was undone, so it must change nothing but the database.
+        Cancelling stops the wait, not the work.
+        """
+        return self._submit(lambda connection: function(connection, *args, **keywords))
+
+    def close(self) -> Deferred[None]:
+        """Finishes what was submitted."""
+        return self._submit(None)
+
+    def _submit(self, work: Work | None) -> Deferred[Any]:
+        result: Deferred[Any] = Deferred()
+        self._waiting.put((work, result))
+        return result
+
+    def _serve(self) -> None:
+        closing: list[Deferred[None]] = []
+        while not closing:
+            batch = [self._waiting.get()]
+            batch += [self._waiting.get() for _ in range(self._waiting.qsize())]
+            closing = [result for work, result in batch if not work]
+            outcomes = self._connection.perform([work for work, _ in batch if work])
+            self._reactor.callFromThread(_deliver, [result for work, result in batch if work], outcomes)
+            del batch, outcomes  # A parcel's records must not outlive their commit.
+        self._connection.close()
+        self._reactor.callFromThread(_deliver, closing, [None] * len(closing))
+
+
+def _deliver(results: list[Deferred[Any]], outcomes: list[Any]) -> None:
+    for result, outcome in zip(results, outcomes, strict=True):
+        settle(result, outcome)

@@ -1,0 +1,96 @@
+"""Coroutines on a reactor: sleeping, waking, and owning them."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeAlias
+
+from twisted.application.service import Service
+from twisted.internet.defer import CancelledError, Deferred, DeferredList
+from twisted.internet.task import deferLater
+from twisted.python.failure import Failure
+
+# A reactor provides a dozen interfaces, and a type cannot name their intersection.
+Reactor: TypeAlias = Any
+Fatal = Callable[[Failure], object]
+
+
+def sleep(reactor: Reactor, seconds: float) -> Deferred[None]:
+    return deferLater(reactor, max(seconds, 0), lambda: None)
+
+
+def settle(result: Deferred[Any], outcome: object) -> None:
+    """Fires with a value or an exception, unless whoever waited has cancelled."""
+    if not result.called:
+        result.callback(Failure(outcome) if isinstance(outcome, BaseException) else outcome)
+
+
+class Signal:
+    """Wakes the one coroutine that waits on it. A signal that comes before the wait is not lost."""
+
+    def __init__(self, reactor: Reactor) -> None:
+        self._reactor = reactor
+        self._raised = False
+        self._waiter: Deferred[None] = Deferred()
+
+    def fire(self) -> None:
+        self._raised = True
+        settle(self._waiter, None)
+
+    async def wait(self, seconds: float | None = None) -> None:
+        if not self._raised:
+            self._waiter = Deferred()
+            if seconds is None:
+                await self._waiter
+            else:
+                timer = self._reactor.callLater(max(seconds, 0), self.fire)
+                try:
+                    await self._waiter
+                finally:
+                    if timer.active():
+                        timer.cancel()
+        self._raised = False
+
+
+class Tasks:
+    """Owns running coroutines: whatever they raise goes to `fatal`, and `cancel` ends them all."""
+
+    def __init__(self, fatal: Fatal) -> None:
+        self._fatal = fatal
+        self._running: set[Deferred[Any]] = set()
+
+    def __len__(self) -> int:
+        return len(self._running)
+
+    def start(self, coroutine: Coroutine[Deferred[Any], Any, object]) -> Deferred[Any]:
+        task = Deferred.fromCoroutine(coroutine)
+        self._running.add(task)
+        return task.addBoth(self._ended, task)
+
+    def _ended(self, outcome: object, task: Deferred[Any]) -> None:
+        self._running.discard(task)
+        if isinstance(outcome, Failure) and not outcome.check(CancelledError):
+            self._fatal(outcome)
+
+    def cancel(self) -> Deferred[Any]:
+        """Fires when all have ended."""
+        running = list(self._running)
+        for task in running:
+            task.cancel()
+        return DeferredList(running)
+
+
+class TaskService(Service):
+    """A service that is one coroutine, `run`, which must be safe to cancel at any await."""
+
+    def __init__(self, fatal: Fatal) -> None:
+        self.tasks = Tasks(fatal)
+
+    async def run(self) -> None:
+        raise NotImplementedError
+
+    def startService(self) -> None:
+        self.running = 1
+        self.tasks.start(self.run())
+
+    def stopService(self) -> Deferred[Any]:
+        self.running = 0
+        return self.tasks.cancel()

@@ -1,0 +1,67 @@
+"""A worker process: runs the jobs on its standard input, until that closes. It imports no Twisted."""
+
+import os
+import pickle
+import resource
+import signal
+import struct
+import sys
+from contextlib import suppress
+
+from eros.core.errors import ErosError
+
+LENGTH = struct.Struct("!I")
+RESULTS_DESCRIPTOR = 3  # Not the standard output, where a library might print.
+
+
+class WorkerDied(ErosError):
+    """A job crashed its worker, or ran out of time or memory."""
+
+
+def frame(value: object) -> bytes:
+    data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    return LENGTH.pack(len(data)) + data
+
+
+def main(memory: int, humble: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too; the parent decides.
+    with suppress(ValueError):  # A lower limit is in force already.
+        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+    if humble:
+        _yield_to_everyone()
+    jobs = sys.stdin.buffer
+    with suppress(BrokenPipeError), open(RESULTS_DESCRIPTOR, "wb") as results:
+        while len(head := jobs.read(LENGTH.size)) == LENGTH.size:
+            results.write(_outcome(jobs.read(*LENGTH.unpack(head))))
+            results.flush()
+
+
+def _outcome(job: bytes) -> bytes:
+    try:
+        function, arguments = pickle.loads(job)
+        return frame(function(*arguments))
+    except ErosError as error:
+        return frame(error)
+    except MemoryError:
+        return frame(WorkerDied("needs too much memory to read"))
+    except Exception as error:
+        import traceback
+
+        failure = WorkerDied(f"could not be read: {type(error).__name__}: {error}"[:200])
+        failure.add_note(traceback.format_exc())
+        return frame(failure)
+
+
+def _yield_to_everyone() -> None:
+    import psutil
+
+    # A sandbox may refuse any one of these; the others still help.
+    with suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    with suppress(OSError, psutil.Error):
+        psutil.Process().ionice(psutil.IOPRIO_CLASS_IDLE)
+    with suppress(OSError):
+        # SCHED_IDLE ranks us only within our scheduling group, so we make one and rank that too.
+        os.setsid()
+        with open("/proc/self/autogroup", "w") as group:
+            group.write("19")

@@ -1,0 +1,55 @@
+import os
+import signal
+import time
+
+import pytest
+import pytest_twisted
+from twisted.internet.defer import CancelledError, gatherResults
+
+from eros.core import urls
+from eros.core.errors import UsageError
+from eros.runtime.workers import WorkerDied, Workers
+
+
+@pytest_twisted.async_yield_fixture()
+async def workers(reactor):
+    pool = Workers(reactor, humble=True, memory=2**29)
+    yield pool
+    await pool.close()
+
+
+async def test_large_values_cross_both_ways(workers):
+    assert await workers.run(bytes.upper, b"a" * 3_000_000) == b"A" * 3_000_000
+
+
+async def test_a_worker_runs_at_the_lowest_priority_without_twisted(workers):
+    assert await workers.run(os.sched_getscheduler, 0) == os.SCHED_IDLE
+    assert not await workers.run(eval, "'twisted' in __import__('sys').modules")
+
+
+async def test_a_job_that_kills_its_worker_fails_alone(workers):
+    deadly, innocent = workers.run(signal.raise_signal, signal.SIGKILL), workers.run(abs, -1)
+    with pytest.raises(WorkerDied, match="crashed"):
+        await deadly
+    assert await innocent == 1
+
+
+async def test_time_and_memory_are_capped(workers):
+    with pytest.raises(WorkerDied, match="took more than"):
+        await workers.run(time.sleep, 60, seconds=0.01)
+    with pytest.raises(WorkerDied, match="too much memory"):
+        await workers.run(bytearray, 2**30)
+
+
+async def test_an_expected_error_keeps_its_type_and_a_bug_is_named(workers):
+    with pytest.raises(UsageError):
+        await workers.run(urls.typed, "ftp://x")
+    with pytest.raises(WorkerDied, match="ZeroDivisionError"):
+        await workers.run(divmod, 1, 0)
+
+
+async def test_closing_cancels_what_is_unfinished(workers):
+    jobs = gatherResults([workers.run(time.sleep, 60) for _ in range(2)], consumeErrors=True)
+    await workers.close()
+    assert (await jobs.addErrback(lambda failure: failure.value.subFailure.type)) is CancelledError
+    assert not workers.pids

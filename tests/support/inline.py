@@ -1,0 +1,34 @@
+"""A database and workers that do their work at once, so that a whole program can run on a fake clock."""
+
+import pickle
+
+from twisted.internet.defer import Deferred, maybeDeferred, succeed
+
+from eros.runtime.tasks import settle
+
+
+class InlineDatabase:
+    def __init__(self, connection):
+        self.connection = connection
+
+    def run(self, function, *args, **keywords):
+        result = Deferred()
+        settle(
+            result, self.connection.perform([lambda connection: function(connection, *args, **keywords)])[0]
+        )
+        return result
+
+    def close(self):
+        self.connection.close()
+        return succeed(None)
+
+
+class InlineWorkers:
+    pids = ()
+
+    def run(self, function, *arguments, seconds=None):
+        function, arguments = pickle.loads(pickle.dumps((function, arguments)))
+        return maybeDeferred(function, *arguments)
+
+    def close(self):
+        return succeed(None)
