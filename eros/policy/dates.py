@@ -1,0 +1,51 @@
+"""Dates as calendars write them, in their text and in their URLs."""
+
+import re
+
+# English, Spanish, Portuguese, French, Italian, German, Dutch, Swedish, Polish, Turkish and Russian.
+_MONTHS = """
+january february march april may june july august september october november december
+enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre
+janeiro fevereiro março maio junho julho setembro outubro novembro dezembro
+janvier février mars avril mai juin juillet août septembre octobre novembre décembre
+gennaio febbraio aprile maggio giugno luglio settembre ottobre dicembre
+januar februar märz juni juli oktober dezember januari februari maart mei augustus maj augusti
+styczeń luty marzec kwiecień czerwiec lipiec sierpień wrzesień październik listopad grudzień
+stycznia lutego marca kwietnia maja czerwca lipca sierpnia września października listopada grudnia
+ocak şubat mart nisan mayıs haziran temmuz ağustos eylül ekim kasım aralık
+январь февраль март апрель май июнь июль август сентябрь октябрь ноябрь декабрь
+января февраля марта апреля мая июня июля августа сентября октября ноября декабря
+""".split()  # noqa: SIM905
+_DAYS = """
+monday tuesday wednesday thursday friday saturday sunday
+lunes martes miércoles jueves viernes sábado domingo segunda terça quarta quinta sexta feira
+lundi mardi mercredi jeudi vendredi samedi dimanche lunedì martedì mercoledì giovedì venerdì sabato domenica
+montag dienstag mittwoch donnerstag freitag samstag sonntag
+maandag dinsdag woensdag donderdag vrijdag zaterdag zondag måndag tisdag onsdag torsdag fredag lördag söndag
+poniedziałek wtorek środa czwartek piątek sobota niedziela pazartesi salı çarşamba perşembe cuma cumartesi pazar
+понедельник вторник среда четверг пятница суббота воскресенье
+""".split()  # noqa: SIM905
+
+# In full, and cut short as in "Sep" and "Sept".
+DATE_WORDS = frozenset(name[:length] for name in _MONTHS + _DAYS for length in (3, 4, None))
+
+# Japanese and Chinese names of days, which no space sets apart.
+UNSPACED_DAYS = re.compile("[月火水木金土日]曜日?|(?:星期|周)[一二三四五六日天]")
+
+_YEAR = r"(?:1[89]|2[01])\d\d"
+_MONTH_NAMES = "|".join(sorted({name[:length] for name in _MONTHS for length in (3, None) if name.isascii()}))
+_DATED = re.compile(
+    rf"""(?<!\d){_YEAR}[-/_.]w?\d\d?(?!\d)
+       | (?<!\d)\d\d?[-/_.]{_YEAR}(?!\d)
+       | (?<!\d){_YEAR}[01]\d(?:[0-3]\d)?(?!\d)
+       | (?<!\d){_YEAR}[-/_.]?(?:{_MONTH_NAMES})(?![a-z])
+       | (?<![a-z])(?:{_MONTH_NAMES})[-/_.]?{_YEAR}(?!\d)
+       | (?<![a-z])(?:year|month|week|day|date)[=/]-?\d
+       | (?<![a-z])(?:y|yr)={_YEAR}(?!\d)""",
+    re.VERBOSE,
+)
+
+
+def is_dated(target: str) -> bool:
+    """Whether a path and query name a year's month, week or day."""
+    return _DATED.search(target.lower()) is not None

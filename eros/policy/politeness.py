@@ -1,0 +1,66 @@
+"""How long to leave a site alone, and when to try a URL again."""
+
+import re
+
+from msgspec import Struct
+
+from eros.core.responses import Response, http_date
+
+# Statuses that may be gone at the next attempt. 520 to 524 are a CDN's words for 502 and 504.
+PASSING = frozenset({408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
+PAUSES_SITE = frozenset({429, 503})
+
+# The first request for a URL, and its retries.
+ATTEMPTS = 4
+
+# One slow answer, such as a large download, must not stall a site for minutes.
+LONGEST_MULTIPLE = 30.0
+
+# The most that a site can ask for, by Crawl-delay or Retry-After. Past it a typing slip would end the crawl.
+LONGEST_WAIT = 3600.0
+
+_FIRST_BACKOFF = 5.0
+_HURRIED_BACKOFF = 0.1
+_SECONDS = re.compile(r"[0-9]+(\.[0-9]*)?")
+
+
+class Politeness(Struct, frozen=True):
+    """`--delay` and `--delay-factor`. All times are in seconds."""
+
+    delay: float = 1.0
+    factor: float = 10.0
+
+    def pause(
+        self,
+        response_time: float,
+        crawl_delay: float | None = None,
+        *,
+        failed: bool = False,
+        previous: float = 0.0,
+    ) -> float:
+        """The wait between an answer and the next request to its site.
+
+        An error comes back quickly from a site in trouble, so it never shortens the `previous` pause.
+        """
+        multiple = min(self.factor * response_time, LONGEST_MULTIPLE) if self.delay else 0.0
+        asked = min(crawl_delay or 0.0, LONGEST_WAIT)
+        return max(self.delay, multiple, asked, previous if failed else 0.0)
+
+    def backoff(self, attempt: int, asked: float | None = None) -> float:
+        """The wait before retry number `attempt`, from 1, and at least what Retry-After `asked`."""
+        first = _FIRST_BACKOFF if self.delay else _HURRIED_BACKOFF
+        growing = first * 3.0 ** min(attempt - 1, 16)
+        return max(min(growing, LONGEST_WAIT), asked or 0.0)
+
+
+def retry_after(response: Response, now: float) -> float | None:
+    """The seconds that a response asks us to wait; None if it does not say."""
+    written = (response.header("retry-after") or "").strip()
+    if _SECONDS.fullmatch(written):
+        return min(float(written), LONGEST_WAIT)
+    if (until := http_date(written)) is None:
+        return None
+    # The site's own clock is the one that its date is right by.
+    sent = http_date(response.header("date"))
+    wait = until.timestamp() - (sent.timestamp() if sent else now)
+    return min(max(wait, 0.0), LONGEST_WAIT)

@@ -1,0 +1,59 @@
+"""When to look at a page again, and how stale our copy is meanwhile.
+
+A page's changes are taken for a Poisson process. Times are in seconds, and rates in changes a second.
+"""
+
+import math
+from typing import Literal
+
+from msgspec import Struct
+
+HOUR = 3600.0
+DAY = 24 * HOUR
+
+# What is assumed of a page that has been seen only once.
+_UNKNOWN_RATE = 1 / (7 * DAY)
+
+RevisitPolicy = Literal["uniform", "proportional"]
+
+
+class Revisits(Struct, frozen=True):
+    """`every` is the uniform interval, and the first one of the proportional policy."""
+
+    policy: RevisitPolicy = "proportional"
+    shortest: float = HOUR
+    longest: float = 30 * DAY
+    every: float = DAY
+
+    def interval(self, visits: int, changes: int, observed: float) -> float:
+        """The time until a page's next visit, given its history as `change_rate` takes it."""
+        wanted = self.every
+        if self.policy == "proportional" and visits and observed > 0:
+            # Two visits for each expected change: with fewer, most changes hide behind one another.
+            wanted = 0.5 / change_rate(visits, changes, observed)
+        return min(max(wanted, self.shortest), self.longest)
+
+
+def change_rate(visits: int, changes: int, observed: float) -> float:
+    """The rate of a page that had changed at `changes` of the `visits` in the time since its first fetch.
+
+    A visit sees at most one change, so the rate comes from the share of visits that saw none. Half a
+    visit of doubt on either side keeps it finite for a page that always changed, and above zero for
+    one that never did.
+    """
+    if not visits or observed <= 0:
+        return _UNKNOWN_RATE
+    unchanged = (visits - changes + 0.5) / (visits + 1)
+    return -math.log(unchanged) * visits / observed
+
+
+def freshness(rate: float, since: float) -> float:
+    """The chance that a copy is still right, this long after it was checked."""
+    return math.exp(-rate * max(since, 0.0))
+
+
+def age(rate: float, since: float) -> float:
+    """How long that copy is expected to have been wrong."""
+    if rate <= 0 or since <= 0:
+        return 0.0
+    return max(since + math.expm1(-rate * since) / rate, 0.0)

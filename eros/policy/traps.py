@@ -1,0 +1,154 @@
+"""Parts of a site that have no end: known by a URL alone, or by pages that keep saying the same."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from eros.core import urls
+from eros.policy.dates import DATE_WORDS, is_dated
+
+BARREN = "trap: only pages that say nothing new link to it"
+
+# How many links of one kind are followed from pages with one gist.
+_ALLOWANCE = 150
+# A next page costs one request, where a branch may cost any number, so a chain is followed further.
+MOST_REPEATS = 500
+_LONGEST_STEP = 100
+
+_MOST_SEGMENTS = 32
+_MOST_PARAMETERS = 32
+
+_WORD = re.compile(r"[^\W_]+")
+_NUMBER = re.compile(r"((?:(?<==)-)?\d{1,18})")
+_ESCAPED_AGAIN = re.compile(r"%(?:25){3}|(?:amp(?:;|%3B)){3}", re.IGNORECASE)
+
+
+def trapped(url: str) -> str | None:
+    """Why no real page has this URL; None if one may."""
+    path, _, query = urls.target(url).partition("?")
+    segments = _segments(path)
+    if len(segments) > _MOST_SEGMENTS:
+        return f"trap: the path has more than {_MOST_SEGMENTS} segments"
+    if _goes_round(segments) or "/////" in path:
+        return "trap: the path repeats itself"
+    if _ESCAPED_AGAIN.search(url):
+        return "trap: the URL has been escaped over and over"
+    parameters = _parameters(query)
+    if len(parameters) > _MOST_PARAMETERS:
+        return f"trap: the query has more than {_MOST_PARAMETERS} parameters"
+    if query.count("?") > 2 or max(Counter(parameters).values(), default=0) > 2:
+        return "trap: the query repeats itself"
+    return None
+
+
+def barren(url: str, links: Iterable[str], repeats: int) -> set[str]:
+    """The links not to follow from a page, when `repeats` other pages of its site had the same gist.
+
+    Only links to more of the same are ever barren, and only as links from this page.
+    """
+    site = urls.origin(url)
+    path, _, query = (target := urls.target(url)).partition("?")
+    if not (repeats or query):
+        return set()
+    targets = [link[len(site) :] for link in links if link.startswith(site + "/") and link != url]
+    spent = _combined_facets(path, query, targets)
+    for kind, group in _kinds(target, targets).items() if repeats else ():
+        # Children are more of the same only where the tree above, branching as they do, would be large.
+        if kind == "child" and len(group) ** len(_segments(path)) < _ALLOWANCE:
+            continue
+        if repeats * len(group) >= _ALLOWANCE:
+            spent.update(group)
+    if spent and repeats < MOST_REPEATS and not is_dated(target):
+        spent -= _next_and_previous(target, spent)
+    return {site + each for each in spent}
+
+
+def _segments(path: str) -> list[str]:
+    return [segment for segment in path.split("/") if segment]
+
+
+def _parameters(query: str) -> list[str]:
+    return [parameter for parameter in query.split("&") if parameter]
+
+
+def _goes_round(segments: list[str]) -> bool:
+    """Whether a name comes four times in a row, or two names follow one another three times.
+
+    Short numbers are let off: dates, versions and ids cut into folders repeat them.
+    """
+    if len(segments) - len(set(segments)) < 3:
+        return False
+    pairs = Counter(zip(segments, segments[1:], strict=False))
+    return any(count > 2 and not (len(a) < 4 and (a + b).isdecimal()) for (a, b), count in pairs.items())
+
+
+def _kinds(target: str, targets: list[str]) -> dict[str, list[str]]:
+    """The links that lead to more pages like this one, by the way in which they do."""
+    path, shape, dated = target.partition("?")[0], _shape(target), is_dated(target)
+    below, beside = path.rstrip("/") + "/", _family(path)
+    kinds = defaultdict(list)
+    for link in targets:
+        link_path = link.partition("?")[0]
+        if _shape(link) == shape:
+            kinds["same shape"].append(link)
+        elif link_path == path:
+            kinds["other query"].append(link)
+        elif dated and is_dated(link):
+            kinds["other date"].append(link)
+        elif link_path.startswith(below):
+            kinds["child"].append(link)
+        elif _family(link_path) == beside:
+            kinds["sibling"].append(link)
+    return kinds
+
+
+def _shape(target: str) -> str:
+    """A target without its numbers, codes and dates."""
+    return _WORD.sub(
+        lambda word: word[0] if word[0].isalpha() and word[0] not in DATE_WORDS else "0", target.lower()
+    )
+
+
+def _family(path: str) -> tuple[str, str]:
+    """The folder and the extension."""
+    folder, _, name = path.rstrip("/").rpartition("/")
+    return _shape(folder), name.rpartition(".")[2] if "." in name else ""
+
+
+def _next_and_previous(target: str, targets: set[str]) -> set[str]:
+    """The nearest links, upwards and downwards, that differ from the page in one number alone."""
+    own = _NUMBER.split(target)
+    steps = {}
+    for link in sorted(targets):
+        parts = _NUMBER.split(link)
+        if parts[::2] == own[::2]:
+            changes = [
+                int(new) - int(old) for old, new in zip(own[1::2], parts[1::2], strict=True) if old != new
+            ]
+            if len(changes) == 1 and abs(changes[0]) <= _LONGEST_STEP:
+                steps[changes[0]] = link
+    nearest = (
+        min((step for step in steps if step > 0), default=0),
+        max((step for step in steps if step < 0), default=0),
+    )
+    return {steps[step] for step in nearest if step in steps}
+
+
+def _combined_facets(path: str, query: str, targets: list[str]) -> set[str]:
+    """Links that add one more filter to a filtered list, where the combinations would be too many.
+
+    Every combination may list other things, so the gist is no guide. A number may name a page, not a filter.
+    """
+    chosen = set(_parameters(query))
+    if not chosen:
+        return set()
+    added = {}
+    for link in targets:
+        if link.startswith(path + "?"):
+            parameters = set(_parameters(link[len(path) + 1 :]))
+            if parameters > chosen and len(parameters) == len(chosen) + 1:
+                name, _, value = (parameters - chosen).pop().partition("=")
+                if not value.isdecimal():
+                    added[link] = name
+    many = len(set(added.values())) >= 3 and len(added) ** (len(chosen) + 1) >= _ALLOWANCE
+    return set(added) if many else set()
