@@ -1,1 +1,18 @@
-"""The one HTTP client, for the robot and for a server that reads through its origin."""
+"""HTTP, for the robot and for a server that reads through its origin."""
+
+from eros.fetch.errors import FetchError, ForbiddenAddress, TooLarge
+from eros.fetch.fetcher import Fetcher
+from eros.fetch.options import FetchOptions, parse_credentials, parse_header
+from eros.fetch.robots import RobotsUnavailable, read_robots
+
+__all__ = [
+    "FetchError",
+    "FetchOptions",
+    "Fetcher",
+    "ForbiddenAddress",
+    "RobotsUnavailable",
+    "TooLarge",
+    "parse_credentials",
+    "parse_header",
+    "read_robots",
+]

@@ -1,0 +1,74 @@
+"""Reads a reply's body within limits on size and time."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BytesIO
+
+from twisted.internet.interfaces import IReactorTime
+from twisted.internet.task import deferLater
+
+from eros.core.limits import KIB
+from eros.fetch.connection import Connection
+from eros.fetch.deadline import Deadline
+from eros.fetch.decoding import Decoder
+from eros.fetch.errors import FetchError, TooLarge
+
+# A body earns a fresh deadline with each of these, so a slow link gets through and a drip does not.
+PROGRESS_BYTES = 256 * KIB
+MOST_DEADLINES = 10
+
+# Reading a short body that nobody wants is cheaper than a new connection.
+_DRAIN_BYTES = 64 * KIB
+_DRAIN_SECONDS = 1
+
+_STEPS_PER_TURN = 16
+
+
+class Body:
+    """`length` is what the reply stated, or 0."""
+
+    def __init__(self, clock: IReactorTime, connection: Connection, codings: list[str], length: int) -> None:
+        self._clock = clock
+        self._connection = connection
+        self._codings = codings
+        self._length = length
+        self._output = BytesIO()
+
+    async def read(self, limit: int, seconds: float, clip: bool) -> bytes:
+        """Past `limit` it raises TooLarge, or with `clip` returns that much."""
+        if self._length > limit and not clip:
+            raise TooLarge(limit)
+        deadline = Deadline(self._clock, seconds, "reading the body", most=seconds * MOST_DEADLINES)
+        try:
+            await deadline.run(self._decode(Decoder(self._codings, limit), deadline))
+        except TooLarge:
+            if not clip:
+                raise
+            self._output.truncate(limit)
+        return self._output.getvalue()
+
+    async def let_go(self) -> None:
+        if self._length <= _DRAIN_BYTES:
+            with suppress(FetchError):
+                await Deadline(self._clock, _DRAIN_SECONDS, "reading the body").run(self._drain())
+
+    async def _decode(self, decoder: Decoder, deadline: Deadline) -> None:
+        progress = 0
+        while data := await self._connection.read():
+            progress += len(data)
+            if progress >= PROGRESS_BYTES:
+                progress = 0
+                deadline.renew()
+            await self._keep(decoder.feed(data))
+        await self._keep(decoder.finish())
+
+    async def _keep(self, pieces: Iterator[bytes]) -> None:
+        for step, piece in enumerate(pieces, 1):
+            self._output.write(piece)
+            if step % _STEPS_PER_TURN == 0:
+                await deferLater(self._clock, 0)
+
+    async def _drain(self) -> None:
+        room = _DRAIN_BYTES
+        while room >= 0 and (data := await self._connection.read()):
+            room -= len(data)

@@ -1,0 +1,133 @@
+"""Cookies, as RFC 6265 has them, in bounded memory. No I/O.
+
+Unlike a browser's, a cookie stays with the port that set it, unless that is the default one.
+"""
+
+import re
+from collections import OrderedDict
+from collections.abc import Iterator
+from functools import cache
+from math import inf
+from typing import Any, NamedTuple
+
+from eros.core import urls
+from eros.core.limits import KIB, MIB
+from eros.core.responses import http_date
+from eros.fetch.resolver import is_numeric
+
+COOKIE_BYTES = 4 * KIB
+COOKIES_PER_DOMAIN = 50
+# Servers refuse a longer Cookie header.
+HEADER_BYTES = 8000
+JAR_BYTES = 8 * MIB
+_OVERHEAD_BYTES = 400
+
+
+class _Key(NamedTuple):
+    name: str
+    path: str
+    subdomains: bool
+
+
+class _Cookie(NamedTuple):
+    pair: str
+    secure: bool
+    expires: float
+    size: int
+
+
+class Jar:
+    """When it is full, the domain that was least recently visited loses its cookies."""
+
+    def __init__(self) -> None:
+        self._domains: OrderedDict[tuple[str, int], dict[_Key, _Cookie]] = OrderedDict()
+        self._size = 0
+
+    def store(self, url: str, header: str, now: float) -> None:
+        pair, *rest = header.split(";")
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        attributes = {key.strip().lower(): text.strip() for key, _, text in (a.partition("=") for a in rest)}
+        host, domain = urls.host(url), attributes.get("domain", "").lower().removeprefix(".")
+        if not name or len(header) > COOKIE_BYTES or (domain and not _may_set(host, domain)):
+            return
+        path = attributes.get("path", "")
+        if not path.startswith("/"):
+            path = urls.path(url).rpartition("/")[0] or "/"
+        key = _Key(name if equals else "", path, bool(domain) and not _is_shared(domain))
+        size = len(header) + len(path) + _OVERHEAD_BYTES
+        cookie = _Cookie(name + equals + value, "secure" in attributes, _expiry(attributes, now), size)
+        self._put((domain or host, _port(url)), key, cookie if cookie.expires > now else None)
+
+    def header(self, url: str, now: float) -> str:
+        """The value of the Cookie header; empty if there is none to send."""
+        if not self._domains:
+            return ""
+        path, secure = urls.path(url), urls.is_secure(url)
+        found = [
+            (key, cookie)
+            for key, cookie in self._live(url, now)
+            if (secure or not cookie.secure) and f"{path}/".startswith(key.path.removesuffix("/") + "/")
+        ]
+        pairs, room = [], HEADER_BYTES
+        for _, cookie in sorted(found, key=lambda each: -len(each[0].path)):
+            room -= len(cookie.pair) + 2
+            if room > 0:
+                pairs.append(cookie.pair)
+        return "; ".join(pairs)
+
+    def holds(self, origin: str, now: float) -> bool:
+        return any(self._live(origin, now))
+
+    def _live(self, url: str, now: float) -> Iterator[tuple[_Key, _Cookie]]:
+        host, port = urls.host(url), _port(url)
+        domain = host
+        while domain:
+            if cookies := self._domains.get((domain, port)):
+                self._domains.move_to_end((domain, port))
+                for key, cookie in cookies.items():
+                    if cookie.expires > now and (key.subdomains or domain == host):
+                        yield key, cookie
+            domain = domain.partition(".")[2]
+
+    def _put(self, domain: tuple[str, int], key: _Key, cookie: _Cookie | None) -> None:
+        cookies = self._domains.pop(domain, {})
+        if key in cookies:
+            self._size -= cookies.pop(key).size
+        if cookie:
+            cookies[key] = cookie
+            self._size += cookie.size
+        if len(cookies) > COOKIES_PER_DOMAIN:
+            self._size -= cookies.pop(next(iter(cookies))).size
+        if cookies:
+            self._domains[domain] = cookies
+        while self._size > JAR_BYTES:
+            self._size -= sum(each.size for each in self._domains.popitem(last=False)[1].values())
+
+
+def _port(url: str) -> int:
+    """One number for both default ports, so that a cookie follows a redirect from http to https."""
+    port = urls.port(url)
+    return 80 if port == 443 else port
+
+
+def _expiry(attributes: dict[str, str], now: float) -> float:
+    if re.fullmatch(r"-?[0-9]+", age := attributes.get("max-age", "")):
+        return now + float(age)
+    date = http_date(attributes.get("expires"))
+    return date.timestamp() if date else inf
+
+
+def _may_set(host: str, domain: str) -> bool:
+    return domain == host or (host.endswith(f".{domain}") and not is_numeric(host) and not _is_shared(domain))
+
+
+def _is_shared(domain: str) -> bool:
+    """Whether strangers have names under this one, as under co.uk."""
+    return is_numeric(domain) or _suffixes().privatesuffix(domain) is None
+
+
+@cache
+def _suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()

@@ -1,0 +1,131 @@
+"""Finds the way to a site, and opens connections along it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from twisted.internet.defer import gatherResults
+
+from eros.core import urls
+from eros.core.addresses import Trust
+from eros.fetch.connection import Connection
+from eros.fetch.deadline import Deadline
+from eros.fetch.errors import FetchError, ForbiddenAddress
+from eros.fetch.options import FetchOptions
+from eros.fetch.proxies import Proxies, Proxy
+from eros.fetch.resolver import LookUp, Resolver, is_numeric
+from eros.fetch.stream import Stream, TCPStream, connect
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
+MOST_ADDRESSES = 4
+_PRIVATE_ENDINGS = (".internal", ".local", ".localdomain", ".lan", ".home.arpa")
+
+
+class Route(NamedTuple):
+    """The socket goes to `peer`, at one of `addresses`. That is the site, its proxy, or a stand-in."""
+
+    site: str
+    peer: str
+    addresses: tuple[str, ...]
+    proxy: Proxy | None
+
+    @property
+    def key(self) -> object:
+        """A connection is reused only by a request that the guard would let make it."""
+        return self.site, self.peer, frozenset(self.addresses)
+
+
+class Dialler:
+    def __init__(self, reactor: Any, options: FetchOptions, look_up: LookUp | None) -> None:
+        self.proxies = Proxies(options.environment)
+        self.bytes_moved = 0
+        self._reactor = reactor
+        self._resolver = Resolver(reactor, look_up)
+        self._open: set[TCPStream] = set()
+        # Loading the authorities is slow, so it waits for https, unless there is a file to complain of.
+        self._context = None if options.ca_file is None else _client_context(options.ca_file)
+
+    async def route(self, site: str, trust: Trust, seconds: float, stand_in: str | None = None) -> Route:
+        proxy = None if stand_in else self.proxies.choose(site)
+        if proxy:
+            await self._vet_for_proxy(urls.host(site), trust, seconds)
+            peer, trust = proxy.origin, Trust.TYPED
+        else:
+            peer = stand_in or site
+        return Route(
+            site, peer, tuple(await self._resolver.permitted(urls.host(peer), trust, seconds)), proxy
+        )
+
+    async def dial(self, route: Route, seconds: float, user_agent: str) -> Connection:
+        stream = await self._connect(route, seconds)
+        try:
+            deadline = Deadline(self._reactor, seconds, "setting up the connection")
+            return Connection(await deadline.run(self._prepare(stream, route, user_agent)))
+        except BaseException:
+            stream.abort()
+            raise
+
+    async def close(self) -> None:
+        closing = [stream.closed for stream in self._open]
+        for stream in list(self._open):
+            stream.abort()
+        await gatherResults(closing)
+
+    async def _vet_for_proxy(self, host: str, trust: Trust, seconds: float) -> None:
+        """Only the proxy learns a name's address, so the guard can judge no more than the name."""
+        name = host.removesuffix(".")
+        if is_numeric(host):
+            await self._resolver.permitted(host, trust, seconds)
+        elif trust is Trust.PUBLIC and ("." not in name or name.endswith(_PRIVATE_ENDINGS)):
+            raise ForbiddenAddress(f"{host} is not a public name")
+
+    async def _connect(self, route: Route, seconds: float) -> TCPStream:
+        candidates = route.addresses[:MOST_ADDRESSES]
+        failures = []
+        for address in candidates:
+            deadline = Deadline(self._reactor, seconds / len(candidates), "connecting")
+            try:
+                stream = await deadline.run(
+                    connect(self._reactor, address, urls.port(route.peer), self._count)
+                )
+            except FetchError as error:
+                self._resolver.demote(urls.host(route.peer), address)
+                failures.append(error)
+                continue
+            if not stream.closed.called:
+                self._open.add(stream)
+                stream.closed.addCallback(lambda _, gone=stream: self._open.remove(gone))
+            return stream
+        raise FetchError(f"proxy: {failures[0]}", passing=True) if route.proxy else failures[0]
+
+    async def _prepare(self, stream: Stream, route: Route, user_agent: str) -> Stream:
+        if urls.is_secure(route.peer):
+            named = route.site if urls.is_secure(route.site) and not route.proxy else route.peer
+            stream = await self._secure(stream, urls.host(named))
+        if route.proxy and urls.is_secure(route.site):
+            host = urls.host(route.site)
+            target = f"{f'[{host}]' if ':' in host else host}:{urls.port(route.site)}"
+            headers = [("host", target), ("user-agent", user_agent), *route.proxy.headers]
+            status, _ = await Connection(stream).ask("CONNECT", target, headers)
+            if status >= 300:
+                raise FetchError(f"the proxy refused a tunnel (HTTP {status})", passing=status >= 500)
+            stream = await self._secure(stream, host)
+        return stream
+
+    async def _secure(self, stream: Stream, name: str) -> Stream:
+        from eros.fetch.tls import TLSStream
+
+        self._context = self._context or _client_context(None)
+        secured = TLSStream(stream, self._context, name)
+        await secured.handshake()
+        return secured
+
+    def _count(self, size: int) -> None:
+        self.bytes_moved += size
+
+
+def _client_context(ca_file: Path | str | None) -> "SSLContext":
+    from eros.fetch.tls import client_context
+
+    return client_context(ca_file)

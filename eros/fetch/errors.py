@@ -1,0 +1,29 @@
+"""Why a URL could not be fetched."""
+
+from eros.core.errors import ErosError
+from eros.core.limits import MIB
+from eros.core.text import amount, printable
+
+
+class FetchError(ErosError):
+    """The message is a short reason, fit for a record. A `passing` failure is worth another try."""
+
+    def __init__(self, reason: str, passing: bool = False) -> None:
+        super().__init__(printable(reason))
+        self.passing = passing
+
+
+class ForbiddenAddress(FetchError):
+    """The address guard refused; nothing was sent."""
+
+
+class TooLarge(FetchError):
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"too large: over {amount(limit) if limit % MIB else f'{limit // MIB} MiB'}")
+
+
+class BadReply(FetchError):
+    """The connection ended early, or what came over it was not HTTP."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, passing=True)

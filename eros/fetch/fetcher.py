@@ -1,0 +1,185 @@
+"""The one HTTP client: the robot's, and the server's for --origin."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from eros.core import urls
+from eros.core.addresses import Trust
+from eros.core.limits import DOCUMENT_BYTES
+from eros.core.responses import Headers, Response
+from eros.fetch import decoding
+from eros.fetch.body import Body
+from eros.fetch.connection import Connection
+from eros.fetch.cookies import Jar
+from eros.fetch.deadline import Deadline
+from eros.fetch.dialler import Dialler, Route
+from eros.fetch.errors import BadReply, FetchError
+from eros.fetch.options import Credentials, FetchOptions, basic, checked_header
+from eros.fetch.pool import Pool
+from eros.fetch.resolver import LookUp
+
+_ACCEPT = "text/html,application/xhtml+xml,*/*;q=0.8"
+_MOST_PATIENCE = 4
+
+# These speak of one connection or one visitor, not of the document.
+_WITHHELD = frozenset(
+    {"connection", "keep-alive", "proxy-connection", "proxy-authenticate", "te", "trailer", "upgrade"}
+    | {"transfer-encoding", "content-encoding", "set-cookie", "set-cookie2"}
+)
+
+
+class Fetcher:
+    """`cookies_offered` counts the replies that set a cookie, kept or not."""
+
+    def __init__(
+        self, reactor: Any, options: FetchOptions | None = None, resolver: LookUp | None = None
+    ) -> None:
+        self.cookies_offered = 0
+        self._reactor = reactor
+        self._options = options = options or FetchOptions()
+        self._usual = {
+            "user-agent": options.user_agent,
+            "accept": _ACCEPT,
+            "accept-encoding": decoding.ACCEPTED,
+        }
+        self._custom = _joined(options.headers)
+        self._private: dict[str, dict[str, str]] = {}
+        self._dialler = Dialler(reactor, options, resolver)
+        self._pool = Pool(reactor)
+        self._jar = Jar()
+        self._closed = False
+
+    @property
+    def bytes_moved(self) -> int:
+        """Sent and received, as TCP's payload."""
+        return self._dialler.bytes_moved
+
+    def authorize(self, origin: str, headers: Headers = (), credentials: Credentials | None = None) -> None:
+        """From now on this origin gets the options' headers and credentials, and these, which prevail."""
+        credentials = credentials or self._options.credentials
+        private = self._custom | _joined(headers)
+        if credentials:
+            private["authorization"] = basic(credentials)
+        if private:
+            self._private[origin] = self._private.get(origin, {}) | private
+
+    def is_plain(self, origin: str) -> bool:
+        """Whether we reach this site as anyone would: without credentials, custom headers or a proxy."""
+        return origin not in self._private and not self._dialler.proxies.covers(origin)
+
+    def has_cookies(self, origin: str) -> bool:
+        return self._jar.holds(origin, self._reactor.seconds())
+
+    async def locate(self, url_or_host: str, trust: Trust) -> str | None:
+        """The address that the guard permits; None for a URL or origin that goes through a proxy."""
+        if "://" in url_or_host:
+            site, direct = urls.origin(url_or_host + "/"), False
+        else:
+            site, direct = f"http://[{url_or_host}]" if ":" in url_or_host else f"http://{url_or_host}", True
+        route = await self._dialler.route(site, trust, self._options.timeout / 2, site if direct else None)
+        return None if route.proxy else route.addresses[0]
+
+    async def get(
+        self,
+        url: str,
+        *,
+        trust: Trust,
+        headers: Headers = (),
+        attempt: int = 0,
+        limit: int = DOCUMENT_BYTES,
+        clip: bool = False,
+        wanted: Callable[[Response], bool] | None = None,
+        connect_to: str | None = None,
+    ) -> Response:
+        """Makes one request, and follows no redirect. Raises FetchError. May be cancelled.
+
+        Deadlines grow with `attempt`. A body past `limit` is an error, or with `clip` is cut there. One that
+        is not `wanted`, going by the status and headers, comes back empty. `connect_to` is an origin that
+        stands in for the URL's own; `trust` then applies to it.
+        """
+        seconds = self._options.timeout * min(attempt + 1, _MOST_PATIENCE)
+        route = await self._dialler.route(urls.origin(url), trust, seconds / 2, connect_to)
+        connection, raw = await self._ask(route, url, headers, seconds)
+        try:
+            self._keep_cookies(raw)
+            codings = decoding.codings(raw.header_values("content-encoding"))
+            length = 0 if raw.status in (204, 304) else int(raw.header("content-length") or 0)
+            head, body = _public(raw, bool(codings)), Body(self._reactor, connection, codings, length)
+            if wanted and not wanted(head):
+                await body.let_go()
+                return head
+            try:
+                return replace(head, body=await body.read(limit, seconds, clip))
+            except FetchError:
+                if head.status < 300:
+                    raise
+                return head  # A redirect or an error has said what it has to.
+        finally:
+            self._pool.release(route.key, connection)
+
+    async def close(self) -> None:
+        """Closes every connection. Requests in flight fail."""
+        self._closed = True
+        self._pool.close()
+        await self._dialler.close()
+
+    async def _ask(
+        self, route: Route, url: str, headers: Headers, seconds: float
+    ) -> tuple[Connection, Response]:
+        if connection := self._pool.take(route.key):
+            # The server may have given this connection up just as we took it. A GET is safe to repeat.
+            try:
+                head = await self._exchange(connection, route, url, headers, seconds)
+            except BadReply:
+                pass
+            else:
+                if head.status != 408:
+                    return connection, head
+                connection.stream.abort()
+        if self._closed:
+            raise FetchError("stopped", passing=True)
+        connection = await self._dialler.dial(route, seconds / 2, self._usual["user-agent"])
+        return connection, await self._exchange(connection, route, url, headers, seconds)
+
+    async def _exchange(
+        self, connection: Connection, route: Route, url: str, headers: Headers, seconds: float
+    ) -> Response:
+        target = urls.target(urls.without_fragment(url))
+        fields = {"host": route.site.partition("//")[2]} | self._usual | self._private.get(route.site, {})
+        fields |= {name.lower(): value for name, value in headers}
+        if cookies := self._jar.header(url, self._reactor.seconds()):
+            fields["cookie"] = f"{fields['cookie']}; {cookies}" if "cookie" in fields else cookies
+        if route.proxy and not urls.is_secure(url):
+            target = route.site + target
+            fields.update(route.proxy.headers)
+        try:
+            deadline = Deadline(self._reactor, seconds, "waiting for a reply")
+            return Response(url, *await deadline.run(connection.ask("GET", target, fields.items())))
+        except BaseException:
+            connection.stream.abort()
+            raise
+
+    def _keep_cookies(self, head: Response) -> None:
+        offered = head.header_values("set-cookie")
+        self.cookies_offered += bool(offered)
+        if self._options.cookies:
+            for header in offered:
+                self._jar.store(head.url, header, self._reactor.seconds())
+
+
+def _joined(headers: Headers) -> dict[str, str]:
+    fields: dict[str, str] = {}
+    for name, value in (checked_header(*header) for header in headers):
+        fields[name] = (
+            f"{fields[name]}{';' if name == 'cookie' else ','} {value}" if name in fields else value
+        )
+    return fields
+
+
+def _public(head: Response, coded: bool) -> Response:
+    """Keeps the headers that describe the document, once its codings are undone."""
+    named = {name.strip() for value in head.header_values("connection") for name in value.lower().split(",")}
+    withheld = _WITHHELD | named | ({"content-length"} if coded else set())
+    return replace(head, headers=tuple([header for header in head.headers if header[0] not in withheld]))

@@ -1,0 +1,72 @@
+"""What a user may set about HTTP."""
+
+import os
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote
+
+from eros import __version__
+from eros.core.errors import UsageError
+from eros.core.responses import Headers
+
+Credentials = tuple[str, str]
+
+_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_OURS = frozenset({"host", "connection", "content-length", "transfer-encoding", "upgrade", "expect"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class FetchOptions:
+    """`headers` and `credentials` go only to the origins named to `Fetcher.authorize`.
+
+    `environment` is where the proxy variables are read. `timeout` is in seconds, for a first attempt.
+    """
+
+    contact: str | None = None
+    ca_file: Path | str | None = None
+    headers: Headers = field(default=(), repr=False)
+    credentials: Credentials | None = field(default=None, repr=False)
+    environment: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+    timeout: float = 30.0
+    cookies: bool = True
+
+    @property
+    def user_agent(self) -> str:
+        if not self.contact:
+            return f"eros/{__version__}"
+        contact = quote(self.contact.strip(), safe=" %/:@?#&=+,;", errors="replace")
+        return f"eros/{__version__} (+{contact})"
+
+
+def parse_header(text: str) -> tuple[str, str]:
+    """Reads `Name: value`."""
+    name, colon, value = text.partition(":")
+    if not colon:
+        raise UsageError("a header is written as 'Name: value'")
+    return checked_header(name.strip(), value)
+
+
+def checked_header(name: str, value: str) -> tuple[str, str]:
+    """Errors never show the value, which may be a secret."""
+    if not _NAME.fullmatch(name):
+        raise UsageError(f"{name[:60]!r} is not a header's name")
+    if name.lower() in _OURS:
+        raise UsageError(f"the header {name} cannot be set")
+    if _UNSENDABLE.search(value.strip()):
+        raise UsageError(f"the header {name} holds a line break or a control character")
+    return name.lower(), value.strip()
+
+
+def parse_credentials(text: str) -> Credentials:
+    name, colon, password = text.partition(":")
+    if not colon:
+        raise UsageError("credentials are written as USER:PASSWORD")
+    return name, password
+
+
+def basic(credentials: Credentials) -> str:
+    return "Basic " + b64encode(":".join(credentials).encode(errors="surrogateescape")).decode()

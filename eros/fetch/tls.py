@@ -1,0 +1,105 @@
+"""TLS over any stream: a socket, or a tunnel through a proxy.
+
+The standard library's is used, not Twisted's: it needs no pyOpenSSL (13 MB), and takes every host name that
+a browser does.
+"""
+
+import ssl
+from contextlib import suppress
+from pathlib import Path
+
+from eros.core.errors import UsageError
+from eros.core.limits import KIB, MIB
+from eros.core.text import decode_saved
+from eros.fetch.errors import BadReply, FetchError
+from eros.fetch.stream import Stream
+
+_RECORD_BYTES = 16 * KIB
+# All the public authorities together take a quarter of a megabyte.
+_CA_FILE_BYTES = 4 * MIB
+
+
+def client_context(ca_file: Path | str | None) -> ssl.SSLContext:
+    """Trusts the system's authorities, and those in `ca_file`: PEM, or one certificate in DER."""
+    context = ssl.create_default_context()
+    # Python 3.13 turns this on, and then refuses private authorities that browsers take.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    context.set_alpn_protocols(["http/1.1"])
+    if ca_file is not None:
+        try:
+            context.load_verify_locations(cadata=_certificates(Path(ca_file)))
+        except (ssl.SSLError, ValueError):
+            raise UsageError(f"the CA file {ca_file} holds no certificate") from None
+        except OSError as error:
+            raise UsageError(f"cannot read the CA file {ca_file}: {error.strerror}") from None
+    return context
+
+
+def _certificates(file: Path) -> str | bytes:
+    with file.open("rb") as opened:
+        data = opened.read(_CA_FILE_BYTES + 1)
+    if len(data) > _CA_FILE_BYTES:
+        raise UsageError(f"the CA file {file} is larger than {_CA_FILE_BYTES // MIB} MiB")
+    text = decode_saved(data)
+    return "\n".join(text.splitlines()).encode("ascii", "ignore").decode() if "-----BEGIN" in text else data
+
+
+class TLSStream:
+    def __init__(self, below: Stream, context: ssl.SSLContext, name: str) -> None:
+        self._below = below
+        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        try:
+            self._tls = context.wrap_bio(self._incoming, self._outgoing, server_hostname=name.rstrip("."))
+        except ValueError:
+            raise FetchError("TLS failed: no certificate can have this host name") from None
+
+    @property
+    def is_quiet(self) -> bool:
+        return self._below.is_quiet and not (self._incoming.pending or self._tls.pending())
+
+    async def handshake(self) -> None:
+        while True:
+            try:
+                return self._tls.do_handshake()
+            except ssl.SSLWantReadError:
+                pass
+            except ssl.SSLCertVerificationError as error:
+                raise FetchError(f"TLS certificate refused: {error.verify_message.rstrip('.')}") from None
+            except ssl.SSLError as error:
+                raise FetchError(f"TLS failed: {_reason(error)}") from None
+            finally:
+                self._flush()
+            if not await self._fill():
+                raise BadReply("the connection was closed during the TLS handshake")
+
+    async def read(self) -> bytes:
+        """A close without TLS's own notice counts as a close, as in browsers: many servers send none."""
+        while True:
+            try:
+                return self._tls.read(_RECORD_BYTES)
+            except ssl.SSLWantReadError:
+                self._flush()
+            except ssl.SSLError as error:
+                raise BadReply(f"TLS failed: {_reason(error)}") from None
+            if not await self._fill():
+                return b""
+
+    def write(self, data: bytes) -> None:
+        with suppress(ssl.SSLError):  # The next read reports it.
+            self._tls.write(data)
+        self._flush()
+
+    def abort(self) -> None:
+        self._below.abort()
+
+    async def _fill(self) -> bool:
+        return bool(self._incoming.write(await self._below.read()))
+
+    def _flush(self) -> None:
+        if self._outgoing.pending:
+            self._below.write(self._outgoing.read())
+
+
+def _reason(error: ssl.SSLError) -> str:
+    return (error.reason or "protocol error").replace("_", " ").lower()
