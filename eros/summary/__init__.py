@@ -1,1 +1,70 @@
-"""Bytes and a URL become a digest; a digest and options become a record."""
+"""The summarizer: bytes and a URL give a digest, and a digest gives any summary.
+
+This package is light to import. Parsers load with the first document, which a daemon leaves to its workers.
+"""
+
+from typing import NamedTuple
+
+from eros.core.digest import Digest
+from eros.core.options import Selectors, SummaryOptions
+from eros.core.records import Record
+from eros.core.responses import Response
+from eros.summary.kinds import type_of_file, wanted
+from eros.summary.projection import project
+from eros.summary.selecting import check_selectors
+
+__all__ = [
+    "VERSION",
+    "Listing",
+    "check_selectors",
+    "digest",
+    "listed",
+    "markdown",
+    "project",
+    "summarize",
+    "type_of_file",
+    "wanted",
+]
+
+# Raise this whenever the same bytes would give another digest: catalogs and cursors depend on it.
+VERSION = 1
+
+_NO_SELECTORS = Selectors()
+
+
+class Listing(NamedTuple):
+    """What a sitemap names."""
+
+    pages: tuple[str, ...] = ()
+    sitemaps: tuple[str, ...] = ()
+
+
+def digest(response: Response, selectors: Selectors = _NO_SELECTORS) -> Digest:
+    """All that there is to know of a response, whatever its status and type."""
+    from eros.summary.reading import read
+
+    return read(response, selectors, with_markdown=False).digest
+
+
+def markdown(response: Response, selectors: Selectors = _NO_SELECTORS) -> str | None:
+    """The main content as Markdown; None if the response has no content."""
+    from eros.summary.reading import read
+
+    return read(response, selectors, with_markdown=True).markdown
+
+
+def summarize(
+    response: Response, options: SummaryOptions, selectors: Selectors = _NO_SELECTORS, robot: str = "eros"
+) -> tuple[Digest, Record]:
+    """The digest and the summary asked for, from one parse."""
+    from eros.summary.reading import read
+
+    found, rendered = read(response, selectors, with_markdown=options.markdown)
+    return found, project(found, options, robot, response=response, markdown=rendered)
+
+
+def listed(response: Response) -> Listing:
+    """Reads the body as a sitemap of any form. Raises ErosError if it is past a limit."""
+    from eros.summary.sitemaps import read_sitemap
+
+    return Listing(*read_sitemap(response))

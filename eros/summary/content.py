@@ -1,0 +1,134 @@
+"""Which elements hold a page's main content. The tree is pruned in place, so links are read first."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from lxml import etree
+
+from eros.core.options import Selectors
+from eros.summary.selecting import compiled
+from eros.summary.text import BLOCKS, HEADINGS
+from eros.summary.tree import Element, text_of
+
+# A block with less text than this is a label or a notice; one with more is a passage.
+_PASSAGE = 200
+
+_NEVER_SHOWN = (
+    *("script", "style", "title", "desc", "metadata", "annotation", "annotation-xml", "rp"),
+    *("iframe", "noframes", "noembed", "video", "audio", "select", "datalist"),
+)
+_PERMALINK_MARKS = frozenset({"¶", "§", "#", "🔗", "⚓", "∞", "\u200b", "\uf0c1"})
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+
+_FURNITURE_ROLES = frozenset({"navigation", "banner", "contentinfo", "complementary", "search", "menubar"})
+_MENU_NAME = re.compile(
+    r"(?<![a-z])nav(?!y|al)|nav(?![a-z])|navbar|navigation|menu|breadcrumb|sidebar|footer|masthead|toolbar"
+    r"|(?:page|site|global)[-_]?header|(?<![\w-])(?:header|path|related)(?![\w-])|pagination|(?<![a-z])pager"
+    r"|(?:top|bottom)[-_]?(?:bar|lang)|skip[-_]?(?:link|to)"
+)
+_MENU_HOLDERS = ("div", "ul", "ol", "dl", "table", "tr", "td", "p", "section", "form", "center", "menu")
+
+# The attribute axis is many times quicker than a predicate on every element.
+_ROLED = etree.XPath("descendant::*/@role/..")
+_HIDDEN = etree.XPath("descendant::*/@hidden/..")
+_STYLED = etree.XPath("descendant::*/@style")
+
+
+def remove_unseen(root: Element) -> None:
+    """Takes out what a reader does not see as text."""
+    etree.strip_elements(root, *_NEVER_SHOWN, with_tail=False)
+    styled = [style.getparent() for style in _STYLED(root) if _HIDING_STYLE.search(style)]
+    for element in (*_HIDDEN(root), *styled):
+        # A hidden passage is a tab or a folded section, one click away.
+        if element.tag != "body" and element.get("hidden") != "until-found" and not _is_passage(element):
+            _drop(element)
+    for element in list(root.iter("noscript")):
+        text = text_of(element)
+        if len(text) < (3 * _PASSAGE if "javascript" in text.lower() else _PASSAGE):
+            _drop(element)
+    for anchor in [anchor for anchor in root.iter("a") if _is_permalink(anchor)]:
+        _drop(anchor)
+
+
+def main_content(root: Element, selectors: Selectors) -> list[Element]:
+    if selectors.drop:
+        for element in compiled(selectors.drop)(root):
+            _drop(element)
+    if selectors.select and (selected := _outermost(compiled(selectors.select)(root))):
+        return selected
+    roles = {element: element.get("role").strip().lower() for element in _ROLED(root)}
+    marked = [*root.iter("main")] or [element for element, role in roles.items() if role == "main"]
+    if mains := [main for main in _outermost(marked) if _has_text(main)]:
+        for main in mains:
+            _drop_unless_all(main, filter(_is_menu, main.iter("nav")))
+        return mains
+    _drop_unless_all(root, _furniture(root, roles))
+    return [root]
+
+
+def _furniture(root: Element, roles: dict[Element, str]) -> Iterator[Element]:
+    for element in root.iter("nav", "aside", "header", "footer"):
+        if element.tag in ("header", "footer"):
+            if next(element.iterancestors("article", "section"), None) is None:
+                yield element
+        elif not roles.get(element, "").startswith(("note", "doc-")):  # Footnotes come as asides.
+            yield element
+    yield from (element for element, role in roles.items() if role in _FURNITURE_ROLES)
+    for element in root.iter(*_MENU_HOLDERS):
+        names = f"{element.get('id', '')} {element.get('class', '')}"
+        if names != " " and _MENU_NAME.search(names.lower()) and _is_menu(element):
+            yield element
+
+
+def _is_menu(element: Element) -> bool:
+    links = [anchor for anchor in element.iter("a") if anchor.get("href") is not None]
+    if not links:
+        return False
+    linked = sum(len(text_of(link)) + 1 for link in links)
+    other = len(text_of(element)) - linked
+    if next(element.iter(*HEADINGS), None) is None:
+        return other < max(linked, _PASSAGE)
+    # A wrapper of the whole page may be called "has-sidebar", and the page may be a list of links.
+    return other < linked and all(heading.find("a") is not None for heading in element.iter("h1"))
+
+
+def _drop_unless_all(within: Element, elements: Iterable[Element]) -> None:
+    """Drops these elements, unless that would leave nothing: then they are the content."""
+    unwanted = _outermost(list(elements))
+    if unwanted and _has_text(within, frozenset(unwanted)):
+        for element in unwanted:
+            _drop(element)
+
+
+def _has_text(root: Element, apart_from: frozenset[Element] = frozenset()) -> bool:
+    walk = etree.iterwalk(root, events=("start",))
+    for _, element in walk:
+        if element is not root and (element.tail or "").strip():
+            return True
+        if element in apart_from:
+            walk.skip_subtree()
+        elif (element.text or "").strip():
+            return True
+    return False
+
+
+def _outermost(elements: list[Element]) -> list[Element]:
+    among = frozenset(elements)
+    return [element for element in elements if among.isdisjoint(element.iterancestors())]
+
+
+def _is_passage(element: Element) -> bool:
+    return element.get("role") == "tabpanel" or len(text_of(element)) >= _PASSAGE
+
+
+def _is_permalink(anchor: Element) -> bool:
+    return anchor.text in _PERMALINK_MARKS and "#" in anchor.get("href", "") and len(anchor) == 0
+
+
+def _drop(element: Element) -> None:
+    """Leaves an empty element, which still keeps blocks apart. A permalink keeps its id, for its heading."""
+    if element.tag != "a":
+        element.attrib.pop("id", "")
+    del element[:]
+    element.text = None
+    element.tag = "div" if element.tag in BLOCKS else "span"

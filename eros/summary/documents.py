@@ -1,0 +1,130 @@
+"""Documents that are not HTML, turned into HTML so that one reader serves all."""
+
+import re
+from collections.abc import Iterator
+from html import escape, unescape
+from io import BytesIO
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from eros.core.errors import ErosError
+from eros.core.limits import MIB
+from eros.summary import kinds
+
+_LONGEST_TITLE = 200
+_URL = re.compile(r"""(https?://(?:[^\s<>"()\[\]、。，）」]|\([^\s<>"()]*\))+(?<![.,;:!?'*`]))""")
+_FRONT_MATTER = re.compile(
+    r"\A(---|\+\+\+)[ \t]*\r?\n(\w[\w-]* *[:=].*?)\n\1[ \t]*\r?$", re.DOTALL | re.MULTILINE
+)
+_FRONT_TITLE = re.compile(r"""^title *[:=] *(["']?)(.+?)\1\s*$""", re.MULTILINE)
+_FIRST_HEADING = re.compile(r"<h[1-6][^>]*>(.*?)</h[1-6]>", re.DOTALL)
+_PLAIN_HEADING = re.compile(r"<(h[1-6])>(.*?)</\1>")
+_METADATA_MEMBER = re.compile(r"docProps/core\.xml|meta\.xml|.*\.opf")
+_METADATA_TITLE = re.compile(r"<dc:title(?:\s[^<>]*)?>([^<]+)")
+
+
+class MissingExtra(ErosError):
+    def __init__(self) -> None:
+        super().__init__("reading this kind of document needs an extra: pip install 'eros[documents]'")
+
+
+def text_to_html(text: str, kind: str) -> str:
+    if kind == kinds.TEXT:
+        return _page(_first_line(text), _paragraphs(text))
+    title = None
+    if front := _FRONT_MATTER.match(text):
+        text, title = text[front.end() :], _FRONT_TITLE.search(front[2])
+    return _from_markdown(text, title[2] if title else "")
+
+
+def file_to_html(data: bytes, kind: str) -> str:
+    """Raises ErosError if the file is damaged or locked, and MissingExtra if nothing here reads it."""
+    try:
+        return _from_pdf(data) if kind == kinds.PDF else _from_package(data)
+    except ModuleNotFoundError:
+        raise MissingExtra from None
+
+
+def _page(title: str, body: str) -> str:
+    return f"<!doctype html><title>{escape(title)}</title><body><main>{body}"
+
+
+def _first_line(text: str) -> str:
+    line = re.search(r"[^\W_][^\r\n]*", text)
+    return line[0][:_LONGEST_TITLE] if line else ""
+
+
+def _paragraphs(text: str) -> str:
+    pieces = _URL.split("\n".join(text.splitlines()))
+    marked = "".join(
+        f'<a href="{escape(piece)}">{escape(piece)}</a>' if number % 2 else escape(piece)
+        for number, piece in enumerate(pieces)
+    )
+    return "".join(f"<p>{paragraph}</p>" for paragraph in re.split(r"\n\s*\n", marked)).replace("\n", "<br>")
+
+
+def _from_markdown(text: str, title: str) -> str:
+    from markdown_it import MarkdownIt
+
+    html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text)
+    heading = _FIRST_HEADING.search(html)
+    return _page(
+        title or _first_line(_without_tags(heading[1] if heading else html)),
+        _PLAIN_HEADING.sub(_with_id, html),
+    )
+
+
+def _with_id(heading: re.Match[str]) -> str:
+    """The id that code forges give a heading, which is what links within Markdown expect."""
+    name = re.sub(r"[^\w -]", "", _without_tags(heading[2]).lower()).replace(" ", "-")
+    return f'<{heading[1]} id="{name}">{heading[2]}</{heading[1]}>'
+
+
+def _without_tags(html: str) -> str:
+    return unescape(re.sub(r"<[^<>]*>", "", html))
+
+
+def _from_package(data: bytes) -> str:
+    import anydoc
+
+    try:
+        text = anydoc.to_markdown_bytes(data, ocr="reject")
+        with ZipFile(BytesIO(data)) as package:
+            member = next(filter(_METADATA_MEMBER.fullmatch, package.namelist()), None)
+            metadata = package.open(member).read(MIB).decode(errors="replace") if member else ""
+    except (anydoc.ConvertError, BadZipFile) as error:
+        raise ErosError(f"the document cannot be read: {error}") from None
+    title = _METADATA_TITLE.search(metadata)
+    return _from_markdown(text, unescape(title[1]).strip() if title else "")
+
+
+def _from_pdf(data: bytes) -> str:
+    import pypdfium2
+
+    texts, body = [], []
+    try:
+        with pypdfium2.PdfDocument(data) as pdf:
+            title = pdf.get_metadata_value("Title").strip()
+            for page in pdf:
+                # PDFium puts U+FFFE where it has joined a hyphenated word.
+                texts.append(page.get_textpage().get_text_range().replace("\ufffe", ""))
+                body.append(_paragraphs(texts[-1]))
+                body += (f'<a href="{escape(target)}"></a>' for target in _pdf_links(pdf, page))
+                page.close()
+    except (pypdfium2.PdfiumError, UnicodeError) as error:
+        raise ErosError(f"the PDF cannot be read: {error}") from None
+    return _page(title or _first_line("\n".join(texts)), "".join(body))
+
+
+def _pdf_links(pdf: Any, page: Any) -> Iterator[str]:
+    from ctypes import byref, c_int, create_string_buffer
+
+    from pypdfium2 import raw
+
+    position, link = c_int(0), raw.FPDF_LINK()
+    while raw.FPDFLink_Enumerate(page, byref(position), byref(link)):
+        action = raw.FPDFLink_GetAction(link)
+        if action and (size := raw.FPDFAction_GetURIPath(pdf, action, None, 0)):
+            target = create_string_buffer(size)
+            raw.FPDFAction_GetURIPath(pdf, action, target, size)
+            yield target.value.decode(errors="replace")

@@ -1,0 +1,152 @@
+"""What kind of thing a response holds, from its label, its name and its first bytes."""
+
+import re
+
+from eros.core import urls
+from eros.core.responses import Response
+
+HTML = "text/html"
+XHTML = "application/xhtml+xml"
+TEXT = "text/plain"
+MARKDOWN = "text/markdown"
+CSS = "text/css"
+XML = "application/xml"
+PDF = "application/pdf"
+DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+ODT = "application/vnd.oasis.opendocument.text"
+EPUB = "application/epub+zip"
+GZIP = "application/gzip"
+ZIP = "application/zip"
+UNKNOWN = "application/octet-stream"
+
+_BY_EXTENSION = {
+    "html": HTML,
+    "htm": HTML,
+    "xhtml": XHTML,
+    "txt": TEXT,
+    "md": MARKDOWN,
+    "markdown": MARKDOWN,
+    "xml": XML,
+    "rss": XML,
+    "atom": XML,
+    "pdf": PDF,
+    "docx": DOCX,
+    "odt": ODT,
+    "epub": EPUB,
+}
+DOCUMENTS = frozenset(_BY_EXTENSION.values())
+_PACKAGES = frozenset({DOCX, ODT, EPUB})
+
+# Servers differ in what they call one thing, and a record must not.
+_SYNONYMS = {
+    "text/x-markdown": MARKDOWN,
+    "text/xml": XML,
+    "application/rss+xml": XML,
+    "application/x-rss+xml": XML,
+    "application/atom+xml": XML,
+    "application/rdf+xml": XML,
+    "application/x-pdf": PDF,
+    "application/x-gzip": GZIP,
+    "application/x-zip-compressed": ZIP,
+    "application/unknown": UNKNOWN,
+    "application/download": UNKNOWN,
+    "application/x-download": UNKNOWN,
+    "application/force-download": UNKNOWN,
+    "binary/octet-stream": UNKNOWN,
+    "unknown/unknown": UNKNOWN,
+}
+# Under no useful label, these are not worth a download to see what they are.
+_BINARY_NAME = re.compile(
+    r"7z|aac|apk|avif?|bin|bmp|bz2|deb|dll|dmg|eot|exe|flac|gif|gz|ico|img|iso|jar|jpe?g|m4[av]|mkv|mov|mp[34]"
+    r"|msi|og[gv]|otf|pkg|png|rar|rpm|so|tar|tgz|tiff?|ttf|wasm|wav|web[mp]|whl|woff2?|xz|zip|zst"
+)
+_ESSENCE = re.compile(r"[a-z\d][\w.+-]*/[\w.+-]+", re.ASCII)
+
+_SNIFFED_BYTES = 1445  # as the MIME Sniffing Standard has it
+_PROLOGUE = r"(?isa)\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*+"
+_WHOLE_PAGE = re.compile(_PROLOGUE + r"<(!doctype\s+html|html)[\s>]")
+_PIECE_OF_PAGE = re.compile(_PROLOGUE + r"<(head|meta|link|base|title|body|main|header|nav|div|p|h1)[\s>]")
+_LISTING = re.compile(_PROLOGUE + r"(<\?[^>]*>\s*)*<(urlset|sitemapindex|rss|feed|rdf:RDF)[\s>]")
+
+
+def type_of_file(name: str) -> str | None:
+    """The type of a document with this file name; None if it is no kind that we read."""
+    _, dot, ending = name.rpartition(".")
+    return _BY_EXTENSION.get(ending.lower()) if dot else None
+
+
+def wanted(head: Response) -> bool:
+    """Whether the body that follows this status and these headers may be worth reading."""
+    label = _label(head)
+    if not 200 <= head.status < 300:
+        return head.status in (403, 429, 503) and label == HTML  # It may be a challenge.
+    if label in (UNKNOWN, ZIP, GZIP) and (_named(head) or _is_packed_listing(head)):
+        return True
+    if label == UNKNOWN:
+        return not _BINARY_NAME.fullmatch(urls.extension(head.url))
+    return label in DOCUMENTS
+
+
+def kind_of(response: Response) -> str:
+    """The media type, which is the label's unless that says nothing or the bytes plainly contradict it."""
+    label = _label(response)
+    if not response.body or label not in {*DOCUMENTS, UNKNOWN, ZIP, GZIP}:
+        return label
+    from xtractmime import extract_mime
+
+    start, named = response.body[:_SNIFFED_BYTES], _named(response)
+    sniffed = (extract_mime(start) or b"").decode()
+    sniffed = _SYNONYMS.get(sniffed, sniffed)
+    if sniffed == ZIP:
+        return _kind_of_package(response.body) or next((k for k in (label, named) if k in _PACKAGES), ZIP)
+    if sniffed == GZIP and _is_packed_listing(response):
+        return XML
+    # A signature such as "BM" or "ID3" can also open a sentence, but then no control characters follow it.
+    is_binary = sniffed not in (HTML, XML, TEXT) and re.search(rb"[\0-\x08\x0e-\x1a]", start)
+    if sniffed == PDF or (label == PDF and b"%PDF-" in start):
+        return PDF
+    if is_binary and sniffed != UNKNOWN:
+        return sniffed
+
+    # Markup is ASCII in every encoding but UTF-16, where it is ASCII among NULs.
+    opening = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").decode("latin-1")
+    if label in (TEXT, MARKDOWN, UNKNOWN) and named in (TEXT, MARKDOWN) and not is_binary:
+        return MARKDOWN if label == MARKDOWN else named
+    if _LISTING.match(opening):
+        return XML
+    if _WHOLE_PAGE.match(opening):
+        return XHTML if label == XHTML else HTML
+    if is_binary:
+        return HTML if label in (HTML, XHTML) and re.search("<[a-zA-Z]+[ >].*</", opening, re.S) else UNKNOWN
+    if label in (HTML, XHTML, TEXT, MARKDOWN, XML):
+        return label
+    if sniffed == HTML or named == HTML or _PIECE_OF_PAGE.match(opening):
+        return HTML
+    if urls.extension(response.url) == "css":
+        return CSS
+    # Text under a generic label is a document only if no ending says that it is a script, a table or the like.
+    return sniffed if sniffed == XML or not urls.extension(response.url) else label
+
+
+def _label(response: Response) -> str:
+    """The essence of Content-Type. Of several, browsers take the last."""
+    for value in reversed(response.header_values("content-type")):
+        if essence := _ESSENCE.search(value.partition(";")[0].lower()):
+            return _SYNONYMS.get(essence[0], essence[0])
+    return UNKNOWN
+
+
+def _named(response: Response) -> str | None:
+    return _BY_EXTENSION.get(urls.extension(response.url))
+
+
+def _is_packed_listing(response: Response) -> bool:
+    return urls.path(response.url).lower().endswith(".xml.gz")
+
+
+def _kind_of_package(body: bytes) -> str | None:
+    """ODT and EPUB open with their type, uncompressed; a ZIP file ends with the names of its members."""
+    for kind in ODT, EPUB:
+        if b"mimetype" + kind.encode() in body[:200]:
+            return kind
+    return DOCX if b"word/document.xml" in body[-65536:] else None

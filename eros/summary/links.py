@@ -1,0 +1,171 @@
+"""Where a page leads and what it loads, as a browser reads its URLs."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+from urllib.parse import quote_from_bytes
+
+from lxml import etree
+
+from eros.core import urls
+from eros.core.errors import ErosError
+from eros.core.limits import LINKS_PER_PAGE
+from eros.core.records import Anchor
+from eros.summary.tree import Element, text_of
+
+_FEEDS = ("application/rss+xml", "application/atom+xml")
+_PAGE_RELATIONS = frozenset({"next", "prev"})
+_ASSET_RELATIONS = re.compile(r"stylesheet|icon|preload|manifest", re.IGNORECASE)
+_ASSET_ATTRIBUTES = {
+    "img": ("src", "srcset", "data-src", "data-srcset"),
+    "source": ("src", "srcset"),
+    "video": ("src", "poster"),
+    "audio": ("src",),
+    "track": ("src",),
+    "script": ("src",),
+    "embed": ("src",),
+    "input": ("src",),
+    "object": ("data",),
+    "image": ("href", "xlink:href"),
+    "use": ("href", "xlink:href"),
+    "body": ("background",),
+}
+_IDS = etree.XPath("descendant-or-self::*/@id", smart_strings=False)
+_STYLES = etree.XPath("descendant::*/@style", smart_strings=False)
+
+_SRCSET = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,+(?=\s|$)|\s[^,]*|$)")
+_CSS_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
+# Comments and other strings are matched only to be passed over.
+_CSS_TOKEN = re.compile(
+    rf"""/\*.*?(?:\*/|\Z)|(?:url\(|@import)\s*({_CSS_STRING})|url\(\s*((?:[^\s"'()\\]|\\.)++)\s*\)|{_CSS_STRING}""",
+    re.IGNORECASE | re.DOTALL,
+)
+_CSS_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,5})\s?|(.))", re.DOTALL)
+
+
+class Base(NamedTuple):
+    """What a document's references are relative to."""
+
+    url: str
+    encoding: str = "utf-8"
+
+    def resolve(self, reference: str) -> str | None:
+        if not reference.isascii() and not self.encoding.startswith("utf"):
+            # A browser sends the query in the page's encoding, and the rest in UTF-8.
+            front, hash_sign, fragment = reference.partition("#")
+            path, question_mark, query = front.partition("?")
+            query = re.sub(r"[^\0-\x7f]", self._escape, query)
+            reference = path + question_mark + query + hash_sign + fragment
+        return urls.resolve(self.url, reference)
+
+    def resolve_all(self, references: Iterable[str]) -> tuple[str, ...]:
+        """Each target once, without its fragment."""
+        found = filter(None, map(self.resolve, references))
+        return within_limit(tuple(dict.fromkeys(map(urls.without_fragment, found))))
+
+    def _escape(self, character: re.Match[str]) -> str:
+        return quote_from_bytes(character[0].encode(self.encoding, "xmlcharrefreplace"))
+
+
+class Links(NamedTuple):
+    anchors: tuple[Anchor, ...]
+    targets: tuple[str, ...]
+    nofollow: tuple[str, ...]
+
+
+def within_limit(links: tuple[str, ...]) -> tuple[str, ...]:
+    if len(links) > LINKS_PER_PAGE:
+        raise ErosError(f"it has more than the {LINKS_PER_PAGE:,} links allowed in a page")
+    return links
+
+
+def base_of(root: Element, url: str, encoding: str) -> Base:
+    written = next((href for base in root.iter("base") if (href := base.get("href")) is not None), "")
+    return Base(Base(url, encoding).resolve(written) or url, encoding)
+
+
+def find_links(root: Element, base: Base, url: str) -> Links:
+    """The links of the page at `url`. Those that stay on the page are among its anchors alone."""
+    anchors = []
+    followed: dict[str, bool] = {}
+    resolved: dict[str, str | None] = {}
+    for reference, text, rel in _written_links(root):
+        if reference not in resolved:
+            resolved[reference] = base.resolve(reference)
+        if link := resolved[reference]:
+            anchors.append(Anchor(link, text, rel))
+            target = link.partition("#")[0]
+            if not followed.get(target):
+                followed[target] = not rel or "nofollow" not in rel.replace(",", " ").split()
+    followed.pop(url, None)
+    targets = within_limit(tuple(followed))
+    return Links(tuple(anchors), targets, tuple(target for target in targets if not followed[target]))
+
+
+def find_ids(root: Element) -> tuple[str, ...]:
+    """Every name that a fragment can jump to."""
+    names = [anchor.get("name") for anchor in root.iterfind(".//a[@name]")]
+    return tuple(dict.fromkeys(filter(None, _IDS(root) + names)))
+
+
+def find_assets(root: Element, base: Base) -> tuple[str, ...]:
+    return base.resolve_all(filter(_is_elsewhere, _written_assets(root)))
+
+
+def stylesheet_assets(css: str, base: Base) -> tuple[str, ...]:
+    return base.resolve_all(filter(_is_elsewhere, _css_references(css)))
+
+
+def _is_elsewhere(reference: str) -> bool:
+    return reference.lstrip()[:1] not in ("", "#")
+
+
+def _written_links(root: Element) -> Iterator[tuple[str, str, str | None]]:
+    for element in root.iter("a", "area", "frame", "iframe", "link"):
+        tag = element.tag
+        if tag in ("frame", "iframe"):
+            if source := element.get("src", "").strip():
+                yield source, element.get("title", ""), None
+        elif (href := element.get("href")) is not None:
+            rel = element.get("rel")
+            rel = rel and " ".join(rel.lower().split())
+            if tag == "a":
+                yield href, text_of(element) or _alternative_text(element), rel or None
+            elif tag == "area":
+                yield href, element.get("alt", ""), rel or None
+            elif rel and _leads_on(rel.split(), element.get("type", "")):
+                yield href, element.get("title", ""), rel
+
+
+def _leads_on(relations: list[str], kind: str) -> bool:
+    is_feed = "alternate" in relations and kind.strip().lower().startswith(_FEEDS)
+    return is_feed or not _PAGE_RELATIONS.isdisjoint(relations)
+
+
+def _alternative_text(anchor: Element) -> str:
+    labels = [image.get("alt") for image in anchor.iter("img")] + [
+        anchor.get("aria-label"),
+        anchor.get("title"),
+    ]
+    return " ".join(next(filter(None, labels), "").split())
+
+
+def _written_assets(root: Element) -> Iterator[str]:
+    for element in root.iter("link", "style", *_ASSET_ATTRIBUTES):
+        if element.tag == "style":
+            yield from _css_references(element.text or "")
+        elif element.tag == "link":
+            if _ASSET_RELATIONS.search(element.get("rel", "")):
+                yield element.get("href", "")
+        else:
+            for name in _ASSET_ATTRIBUTES[str(element.tag)]:
+                if value := element.get(name):
+                    yield from _SRCSET.findall(value) if name.endswith("srcset") else [value]
+    for style in _STYLES(root):
+        if "(" in style:
+            yield from _css_references(style)
+
+
+def _css_references(css: str) -> Iterator[str]:
+    for quoted, bare in _CSS_TOKEN.findall(css):
+        yield _CSS_ESCAPE.sub(lambda escape: escape[2] or chr(int(escape[1], 16)), quoted[1:-1] or bare)

@@ -1,0 +1,104 @@
+"""From a digest to the summary that one robot asked for. Nothing is parsed here."""
+
+from typing import Any
+
+from eros.core.digest import Content, Digest
+from eros.core.options import SummaryOptions
+from eros.core.records import NOT_MODIFIED, Record
+from eros.core.responses import Response
+from eros.summary.kinds import CSS
+
+NOINDEX = "noindex: the page asks robots not to keep it"
+
+_INVENTORY_PARTS = frozenset({"anchors", "ids", "assets"})
+_HEADING_PARTS = {1: "h1", 2: "h2", 3: "h3"}
+_PRIVATE_HEADERS = frozenset({"set-cookie", "set-cookie2"})
+
+_Fields = dict[str, Any]
+
+
+def project(
+    digest: Digest,
+    options: SummaryOptions,
+    robot: str = "eros",
+    *,
+    response: Response | None = None,
+    markdown: str | None = None,
+) -> Record:
+    """`response` supplies the headers and body of type T. `via` and `fetched_at` are left to the caller."""
+    if digest.status >= 400:
+        return Record(digest.url, digest.status, skipped=digest.skipped)
+    if options.date and digest.modified and digest.modified <= options.date:
+        return Record(digest.url, digest.status, verdict=NOT_MODIFIED, modified=digest.modified)
+
+    directives = digest.directives(robot)
+    withheld = "noindex" in directives
+    fields = _references(digest, options)
+    if digest.content and not withheld:
+        fields |= {"hash": digest.content.hash, "lang": digest.content.lang}
+        if options.type != "L":
+            fields |= _content(digest.content, options)
+            fields["markdown"] = markdown if options.markdown else None
+    if options.type == "T" and response and not withheld:
+        fields["headers"] = tuple(header for header in response.headers if header[0] not in _PRIVATE_HEADERS)
+        fields["body"] = response.body
+    return Record(
+        digest.url,
+        digest.status,
+        skipped=digest.skipped or (NOINDEX if withheld and not digest.location else None),
+        location=digest.location,
+        content_type=digest.content_type,
+        size=digest.size,
+        modified=digest.modified,
+        robots=directives or None,
+        canonical=digest.canonical,
+        refresh=digest.refresh,
+        **fields,
+    )
+
+
+def _references(digest: Digest, options: SummaryOptions) -> _Fields:
+    if digest.content_type == CSS and options.type == "T":
+        return {"assets": digest.inventory.assets}
+    if digest.links is None:
+        return {}
+    fields: _Fields = {}
+    if options.type != "C":
+        fields |= {"links": digest.links, "nofollow": digest.nofollow or None}
+    if parts := _INVENTORY_PARTS.intersection(options.parts):
+        inventory = digest.inventory
+        fields |= {part: getattr(inventory, part) for part in parts}
+    return fields
+
+
+def _content(content: Content, options: SummaryOptions) -> _Fields:
+    parts = options.parts
+    fields: _Fields = {"word_count": content.word_count}
+    if options.keywords:
+        fields["keywords"] = content.keywords[: options.keywords]
+    if options.words != 0:
+        fields["text"] = _opening(content, options.words)
+    if levels := [level for level, part in _HEADING_PARTS.items() if part in parts]:
+        fields["headings"] = tuple(heading for heading in content.headings if heading.level in levels)
+    if "title" in parts:
+        fields["title"] = content.title
+    if "bold" in parts:
+        fields["bold"] = content.bold
+    if "italic" in parts:
+        fields["italic"] = content.italic
+    if "meta" in parts:
+        meta = dict(content.meta)
+        fields["description"] = meta.pop("description", None) or meta.get("og:description")
+        fields["meta"] = meta or None
+    return fields
+
+
+def _opening(content: Content, words: int | None) -> str:
+    if words is None or words >= content.word_count:
+        return content.text
+    ends = content.word_ends
+    if words > len(ends):
+        from eros.summary.words import word_ends
+
+        ends = word_ends(content.text, words)
+    return content.text[: ends[:words][-1]]

@@ -1,0 +1,180 @@
+"""From a response to its digest. Every kind of document becomes HTML, and is then read in the same way."""
+
+from hashlib import sha256
+from typing import NamedTuple
+
+from lxml import etree
+from msgspec import msgpack
+from msgspec.structs import replace
+from w3lib.encoding import html_to_unicode
+
+from eros.core import urls
+from eros.core.digest import Content, Digest, Inventory
+from eros.core.errors import ErosError
+from eros.core.limits import DOCUMENT_BYTES, MIB
+from eros.core.options import Selectors
+from eros.core.responses import REDIRECTS, Response, http_date
+from eros.summary import content, directives, documents, keywords, kinds, links, obstacles, tree, words
+from eros.summary.head import Head, read_head
+from eros.summary.links import Base
+from eros.summary.text import Text, read_text
+
+# A summary of up to this many words is cut without the word breaker.
+_OPENING_WORDS = 100
+# A page that refreshes to another this soon, and says this little, is a redirect.
+_REDIRECT_SECONDS = 10
+_REDIRECT_WORDS = 50
+
+
+class Reading(NamedTuple):
+    digest: Digest
+    markdown: str | None = None
+
+
+def read(response: Response, selectors: Selectors, *, with_markdown: bool) -> Reading:
+    bare = Digest(response.url, response.status)
+    if obstacles.is_announced_challenge(response):
+        return Reading(_challenged(bare))
+    if response.status in REDIRECTS:
+        location = response.location
+        return Reading(
+            replace(bare, location=location, skipped=None if location else "it redirects to no web page")
+        )
+    if response.status >= 400:
+        is_obstacle = (
+            kinds.wanted(response) and _read_body(response, bare, Selectors(), False).digest.obstacle
+        )
+        return Reading(_challenged(bare) if is_obstacle else bare)
+    if response.status not in (200, 201, 202, 203):
+        return Reading(replace(bare, skipped=f"status {response.status} brings no whole document"))
+    return _read_body(response, bare, selectors, with_markdown)
+
+
+def _read_body(response: Response, bare: Digest, selectors: Selectors, with_markdown: bool) -> Reading:
+    kind = kinds.kind_of(response)
+    known = _from_headers(response, replace(bare, content_type=kind))
+    try:
+        if kind == kinds.XML:
+            return Reading(_read_listing(response, known))
+        if len(response.body) > DOCUMENT_BYTES:
+            raise ErosError(f"it is larger than the {DOCUMENT_BYTES // MIB} MiB allowed in a document")
+        if kind == kinds.CSS:
+            assets = links.stylesheet_assets(_decode(response)[1], Base(response.url))
+            known = replace(known, packed_inventory=msgpack.encode(Inventory(assets=assets)))
+        if kind not in kinds.DOCUMENTS:
+            raise ErosError(f"not a document: {kind}")
+        if kind in (kinds.HTML, kinds.XHTML):
+            encoding, html = _decode(response)
+            return _read_page(html, encoding, response, known, selectors, with_markdown)
+        if kind in (kinds.TEXT, kinds.MARKDOWN):
+            html = documents.text_to_html(_decode(response)[1], kind)
+        else:
+            html = documents.file_to_html(response.body, kind)
+        return _read_page(html, "utf-8", response, known, Selectors(), with_markdown)
+    except ErosError as error:
+        return Reading(
+            replace(known, skipped=str(error), unreadable=isinstance(error, documents.MissingExtra))
+        )
+
+
+def _decode(response: Response) -> tuple[str, str]:
+    return html_to_unicode(response.header("content-type"), response.body, url=response.url)
+
+
+def _from_headers(response: Response, digest: Digest) -> Digest:
+    stated = response.header("content-length") or ""
+    stated_size = int(stated) if stated.isdecimal() and len(stated) < 19 else None
+    return replace(
+        digest,
+        size=len(response.body) or stated_size,
+        modified=http_date(response.header("last-modified")),
+        robots=tuple(directives.robots_in_headers(response.header_values("x-robots-tag"))),
+        canonical=_target(
+            Base(response.url), directives.canonical_in_headers(response.header_values("link"))
+        ),
+    )
+
+
+def _read_listing(response: Response, known: Digest) -> Digest:
+    from eros.summary.sitemaps import read_xml
+
+    if (found := read_xml(response)) is None:
+        return replace(known, skipped=f"not a document: {kinds.XML}")
+    return replace(
+        known, skipped=f"{found.name}: only its links are kept", links=found.pages + found.sitemaps
+    )
+
+
+def _read_page(
+    html: str, encoding: str, response: Response, known: Digest, selectors: Selectors, with_markdown: bool
+) -> Reading:
+    root = tree.parse(html)
+    etree.strip_elements(root, "template", with_tail=False)
+    head, base = read_head(root), links.base_of(root, response.url, encoding)
+    found = links.find_links(root, base, response.url)
+    inventory = Inventory(found.anchors, links.find_ids(root), links.find_assets(root, base))
+    refresh = directives.parse_refresh(response.header("refresh") or "") or head.refresh
+    onward = _target(base if refresh is head.refresh else Base(response.url), refresh and refresh.target)
+    digest = replace(
+        known,
+        robots=(*known.robots, *head.robots),
+        canonical=known.canonical or _target(base, head.canonical),
+        refresh=None if onward == response.url else onward,
+        links=found.targets,
+        nofollow=found.nofollow,
+        packed_inventory=msgpack.encode(inventory),
+    )
+
+    may_be_shell = obstacles.may_be_shell(root)
+    content.remove_unseen(root)
+    main = content.main_content(root, selectors)
+    said = _content(head, read_text(main))
+    if obstacles.is_challenge(html, said.title or "", said.text, said.word_count):
+        return Reading(_challenged(Digest(known.url, known.status, known.content_type)))
+    if (
+        refresh
+        and digest.refresh
+        and refresh.delay <= _REDIRECT_SECONDS
+        and said.word_count < _REDIRECT_WORDS
+    ):
+        return Reading(replace(digest, location=digest.refresh))
+    if may_be_shell and said.word_count < obstacles.FEW_WORDS and obstacles.is_placeholder(root, said.text):
+        return Reading(replace(digest, skipped=obstacles.SHELL))
+    if not with_markdown:
+        return Reading(replace(digest, content=said))
+    from eros.summary.rendering import to_markdown
+
+    return Reading(replace(digest, content=said), to_markdown(main, base))
+
+
+def _content(head: Head, seen: Text) -> Content:
+    title, counts = head.title or "", words.count_words(seen.text)
+    # A template often claims English whatever is written in it, so both languages lose their stop words.
+    detected = keywords.detect_language(seen.text)
+    places = (
+        (title, keywords.TITLE_WEIGHT),
+        (" ".join(heading.text for heading in seen.headings), keywords.HEADING_WEIGHT),
+        (" ".join(seen.bold + seen.italic), keywords.EMPHASIS_WEIGHT),
+    )
+    return Content(
+        hash=sha256(f"{title}\n{seen.text}".encode()).hexdigest()[:16],
+        lang=head.lang or detected,
+        title=head.title,
+        meta=head.meta,
+        headings=tuple(heading for heading in seen.headings if heading.level <= 3),
+        bold=seen.bold,
+        italic=seen.italic,
+        keywords=keywords.rank_keywords(counts, places, (head.lang, detected)),
+        text=seen.text,
+        word_count=counts.total(),
+        word_ends=words.word_ends(seen.text, _OPENING_WORDS),
+    )
+
+
+def _target(base: Base, reference: str | None) -> str | None:
+    url = base.resolve(reference) if reference else None
+    return url and urls.without_fragment(url)
+
+
+def _challenged(digest: Digest) -> Digest:
+    return replace(digest, skipped=obstacles.CHALLENGE, obstacle=True)

@@ -1,0 +1,115 @@
+"""Lists of pages: sitemaps in every form that is served, and RSS and Atom feeds.
+
+These are scanned, not parsed. Many are ill-formed, an XML parser that recovers damages their URLs, and a
+tree of a 50 MB sitemap would take ten times that in memory.
+"""
+
+import html
+import re
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from w3lib.encoding import html_to_unicode
+
+from eros.core.errors import ErosError
+from eros.core.limits import MIB, SITEMAP_BYTES
+from eros.core.responses import Response
+from eros.summary.links import Base
+
+_GZIP_LAYERS = 3
+
+_COMMENT_OR_CDATA = re.compile(r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
+_ROOT = re.compile(r"<([\w.-]+:)?(urlset|sitemapindex|rss|feed|RDF)[\s>]", re.IGNORECASE)
+_ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[\da-fA-F]{1,6});")
+_ATTRIBUTE = re.compile(r"""\s([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+_FEED_TAG = re.compile(r"<(/?)(?:atom:)?(item|entry|link|guid|feed|source)(\s[^<>]*)?>([^<]*)", re.IGNORECASE)
+_URL_LINE = re.compile(r"(?:^|(?<=\r))[ \t]*(https?://[^\r\n\t]+)", re.IGNORECASE | re.MULTILINE)
+
+
+class Listed(NamedTuple):
+    name: str
+    pages: tuple[str, ...] = ()
+    sitemaps: tuple[str, ...] = ()
+
+
+def read_sitemap(response: Response) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The pages and the further sitemaps named in XML, in a feed, or a URL to a line."""
+    if response.status != 200:
+        return (), ()
+    text, base = _text(response), Base(response.url)
+    if found := _scan(text, base):
+        return found.pages, found.sitemaps
+    if text.lstrip().startswith("<"):  # a page served in place of a missing sitemap
+        return (), ()
+    return base.resolve_all(_URL_LINE.findall(text)), ()
+
+
+def read_xml(response: Response) -> Listed | None:
+    """None if this XML is neither a sitemap nor a feed."""
+    return _scan(_text(response), Base(response.url))
+
+
+def _text(response: Response) -> str:
+    body = response.body
+    for _ in range(_GZIP_LAYERS):
+        if body.startswith(b"\x1f\x8b") and len(body) <= SITEMAP_BYTES:
+            body = _gunzip(body)
+    if len(body) > SITEMAP_BYTES:
+        raise ErosError(f"it is larger than the {SITEMAP_BYTES // MIB} MiB allowed in a sitemap")
+    return html_to_unicode(response.header("content-type"), body)[1]
+
+
+def _gunzip(packed: bytes) -> bytes:
+    """Stops just past the limit. Takes several members, junk after the last, and what there is of a cut one."""
+    body = bytearray()
+    while packed.startswith(b"\x1f\x8b") and len(body) <= SITEMAP_BYTES:
+        member = zlib.decompressobj(zlib.MAX_WBITS | 16)
+        try:
+            body += member.decompress(packed, SITEMAP_BYTES + 1 - len(body))
+        except zlib.error as error:
+            raise ErosError(f"its gzip data is damaged ({error})") from None
+        packed = member.unused_data
+    return bytes(body)
+
+
+def _scan(text: str, base: Base) -> Listed | None:
+    text = _COMMENT_OR_CDATA.sub(lambda section: html.escape(section[1] or ""), text)
+    if not (root := _ROOT.search(text, 0, 4096)):
+        return None
+    if root[2].lower() not in ("urlset", "sitemapindex"):
+        return Listed("a feed", base.resolve_all(_entries(text, base)))
+    # The root's prefix tells a page's <loc> from an <image:loc>.
+    written = re.findall(rf"<(?:{re.escape(root[1] or '')})?loc(?:\s[^<>]*)?>([^<]*)<", text, re.IGNORECASE)
+    found = base.resolve_all(filter(None, map(_unescape, written)))
+    return Listed("a sitemap", found) if root[2].lower() == "urlset" else Listed("a sitemap", (), found)
+
+
+def _entries(text: str, base: Base) -> Iterator[str]:
+    """The page of each entry: its link, or failing that a guid that is a permalink."""
+    feed_base = entry_base = base.url
+    link = guid = None
+    in_source = False
+    for closing, tag, written, inner in (found.groups("") for found in _FEED_TAG.finditer(text)):
+        given = {
+            name.lower(): _unescape(double or single) for name, double, single in _ATTRIBUTE.findall(written)
+        }
+        match closing + tag.lower():
+            case "feed":
+                feed_base = base.resolve(given.get("xml:base", "")) or base.url
+            case "item" | "entry":
+                entry_base = Base(feed_base).resolve(given.get("xml:base", "")) or feed_base
+                link, guid, in_source = None, None, False
+            case "source" | "/source":
+                in_source = not closing and not written.endswith("/")
+            case "link" if given.get("rel", "alternate") == "alternate" and not in_source:
+                link = link or given.get("href") or _unescape(inner)
+            case "guid" if given.get("ispermalink") != "false" and inner.lstrip().startswith("http"):
+                guid = _unescape(inner)
+            case "/item" | "/entry" if page := link or guid:
+                yield Base(entry_base).resolve(page) or page
+
+
+def _unescape(text: str) -> str:
+    """Only XML's own entities: a bare "&copy=" in a query stays as it is."""
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text).strip()
