@@ -1,0 +1,48 @@
+"""Where a site's EROS server is, as robots.txt or a user says it."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec import Struct
+
+from eros.core import urls
+from eros.core.errors import UsageError
+from eros.protocol.messages import KEY, SERVER_PORT
+
+_OFFER = re.compile(r"udp://(\[[^\]]+\]|[^/\\:@?#\[]{1,253})(?::([0-9]{1,5}))?(?:/(.*))?", re.IGNORECASE)
+
+
+class Offer(Struct, frozen=True):
+    """`host` is a name, or an address without brackets."""
+
+    host: str
+    port: int = SERVER_PORT
+    key: str | None = None
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"udp://{host}:{self.port}" + (f"/{self.key}" if self.key else "")
+
+    @classmethod
+    def parse(cls, text: str) -> "Offer":
+        """Reads `udp://HOST[:PORT][/KEY]`, and ignores further words. Raises UsageError."""
+        parts = _OFFER.fullmatch(next(iter(text.split()), ""))
+        url = parts and urls.resolve("http://host/", f"//{parts[1]}/")
+        if not parts or not url:
+            raise UsageError(f"{text[:200]!r} is not of the form udp://HOST[:PORT][/KEY]")
+        port, key = int(parts[2] or SERVER_PORT), parts[3] or None
+        if not 0 < port < 65536:
+            raise UsageError(f"{port} is not a port, in {text[:200]!r}")
+        if key and not re.fullmatch(KEY, key):
+            raise UsageError(f"the key in {text[:200]!r} is not 43 characters of base64url")
+        return cls(urls.host(url), port, key)
+
+
+def usable_offers(values: Iterable[str], site: str) -> list[Offer]:
+    """The offers among a robots.txt's Eros: lines, in order. An https site is never read unsealed."""
+    offers = []
+    for value in values:
+        with suppress(UsageError):
+            offers.append(Offer.parse(value))
+    return [offer for offer in offers if offer.key or not urls.is_secure(site)]

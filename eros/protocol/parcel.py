@@ -1,0 +1,155 @@
+"""The answer to one request: a head and many records, as compressed JSON lines."""
+
+import re
+import zlib
+from collections.abc import Iterable
+from io import BytesIO
+from itertools import islice
+from typing import Literal
+
+from msgspec import DecodeError, Struct, json
+
+from eros.core.compression import zstd
+from eros.core.limits import KIB, MIB, URL_LENGTH
+from eros.core.options import Selectors, SummaryOptions
+from eros.core.records import NOT_MODIFIED, USE_HTTP, Record
+from eros.core.urls import resolve
+from eros.protocol.fields import Malformed
+from eros.protocol.requests import CURSOR
+
+# Before compression. A server stops adding records at the first figure when a feed starts, so that results
+# show early, and later at the second, past which a parcel compresses no better.
+FIRST_BYTES = 256 * KIB
+FULL_BYTES = 4 * MIB
+# Room for a 15 MB document in base64, with its text. A larger record is answered "use HTTP".
+RECORD_BYTES = 27 * MIB
+# A receiver refuses a parcel that is larger, as sent or as unpacked, or that has more records.
+PARCEL_BYTES = 32 * MIB
+PARCEL_RECORDS = 100_000
+
+# What a JSON number holds exactly in any language, and any database can store.
+_NUMBERS = range(2**53)
+_UNREADABLE = (DecodeError, UnicodeError, RecursionError)
+
+End = Literal["more", "done", "truncated"]
+
+
+class Head(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """`options` are the ones honoured. Only a parcel of the feed has `cursor`, `reset` and `end`."""
+
+    site: str
+    options: SummaryOptions
+    selectors: Selectors = Selectors()
+    summarizer: int
+    cursor: str | None = None
+    reset: bool = False
+    end: End | None = None
+
+
+class Parcel(Struct, frozen=True):
+    """`dropped` counts the lines that named no URL of the site."""
+
+    head: Head
+    records: tuple[Record, ...]
+    dropped: int = 0
+
+
+class _Named(Struct):
+    url: str
+
+
+_read_record = json.Decoder(Record).decode
+
+
+def pack(head: Head, records: Iterable[Record | bytes], encodings: Iterable[str]) -> bytes:
+    """A record may be given as its JSON already, without a newline."""
+    lines = (record if isinstance(record, bytes) else json.encode(record) for record in records)
+    text = b"\n".join([json.encode(head), *lines, b""])
+    if "zstd" not in encodings:
+        return zlib.compress(text, wbits=31)
+    parameter = zstd.CompressionParameter
+    return zstd.compress(text, options={parameter.compression_level: 9, parameter.checksum_flag: 1})
+
+
+def unpack(data: bytes, site: str) -> Parcel:
+    """Raises Malformed. Every record that comes out is of `site`, and every URL in it is safe to act on."""
+    lines = BytesIO(_inflate(data))
+    head = _read_head(lines.readline(), site)
+    sound: set[str] = set()
+    read = [_read(line, site, sound) for line in islice(lines, PARCEL_RECORDS)]
+    if lines.read(1):
+        raise Malformed(f"a parcel has over {PARCEL_RECORDS:,} records")
+    records = tuple(record for record in read if record is not None)
+    return Parcel(head, records, len(read) - len(records))
+
+
+def _inflate(data: bytes) -> bytes:
+    inflater = zlib.decompressobj(wbits=31) if data.startswith(b"\x1f\x8b") else zstd.ZstdDecompressor()
+    try:
+        text = inflater.decompress(data, PARCEL_BYTES + 1)
+    except (zlib.error, zstd.ZstdError):
+        raise Malformed("a parcel is damaged") from None
+    if len(text) > PARCEL_BYTES:
+        raise Malformed(f"a parcel unpacks to over {PARCEL_BYTES // MIB} MiB")
+    if not inflater.eof or inflater.unused_data:
+        raise Malformed("a parcel is not one whole frame")
+    return text
+
+
+def _read_head(line: bytes, site: str) -> Head:
+    try:
+        head = json.decode(line, type=Head)
+    except _UNREADABLE:
+        raise Malformed("a parcel has no readable head") from None
+    if head.site != site:
+        raise Malformed("a parcel is for another site")
+    if head.cursor is not None and not re.fullmatch(CURSOR, head.cursor):
+        raise Malformed("a parcel has a bad cursor")
+    return head
+
+
+def _read(line: bytes, site: str, sound: set[str]) -> Record | None:
+    """A faulty record becomes "use HTTP": were it left out, the cursor would pass its page for good."""
+    try:
+        record = _read_record(line)
+    except _UNREADABLE:
+        try:
+            record = Record(json.decode(line, type=_Named).url, verdict=USE_HTTP)
+        except _UNREADABLE:
+            return None
+    url = record.url
+    if not url.startswith(site + "/") or len(url) > URL_LENGTH or "#" in url or not _is_serialized(url):
+        return None
+    return (
+        record
+        if _has_sound_values(record) and _has_sound_urls(record, sound)
+        else Record(url, verdict=USE_HTTP)
+    )
+
+
+def _has_sound_values(record: Record) -> bool:
+    return (
+        record.verdict in (None, USE_HTTP, NOT_MODIFIED)
+        and (record.verdict is not None if record.status is None else 100 <= record.status <= 999)
+        and (record.size or 0) in _NUMBERS
+        and (record.word_count or 0) in _NUMBERS
+        and (record.modified is None or record.modified.tzinfo is not None)
+        and all(1 <= heading.level <= 6 and heading.at in _NUMBERS for heading in record.headings or ())
+        and record.duplicate_of is None
+    )
+
+
+def _has_sound_urls(record: Record, sound: set[str]) -> bool:
+    """A site's pages share most of their links, so those that have passed are remembered in `sound`."""
+    named = {*(record.links or ()), *(record.nofollow or ()), *(record.assets or ())}
+    named.update(anchor.url for anchor in record.anchors or ())
+    named.update(url for url in (record.location, record.canonical, record.refresh) if url is not None)
+    unseen = named - sound
+    if not all(map(_is_serialized, unseen)):
+        return False
+    sound.update(unseen)
+    return "#" not in "".join(record.links or ())
+
+
+def _is_serialized(url: str) -> bool:
+    return resolve(url, url) == url

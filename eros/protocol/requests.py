@@ -1,0 +1,136 @@
+"""What a robot asks of a server: the body of an ASK."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from eros.core import options as summary
+from eros.core.errors import UsageError
+from eros.core.limits import KEYWORDS
+from eros.core.options import SummaryOptions
+from eros.core.urls import origin, resolve, without_fragment
+from eros.protocol.fields import Fields, Malformed, write_fields
+from eros.protocol.messages import KEY
+
+ENCODINGS = ("zstd", "gzip")
+CURSOR = "[!-~]{1,128}"
+_ROBOT = "[A-Za-z0-9._-]{1,64}"
+_TARGET = "/[ -~]*"
+
+# What a datagram has left beside the longest head that an ASK can have, and the cost of a seal in it.
+_BODY_BYTES = 1050
+_SEAL_BYTES = 49 + 55 + 48  # the Key and Reply-Key lines, and HPKE's own
+
+
+class Request(Struct, frozen=True, omit_defaults=True):
+    """Either `urls`, or the feed of all under `prefix` since `cursor`.
+
+    `site` is an origin. `urls` and `prefix` are absolute and on that site; the wire carries their paths.
+    """
+
+    site: str
+    robot: str = "eros"
+    options: SummaryOptions = SummaryOptions()
+    encodings: tuple[str, ...] = ENCODINGS
+    urls: tuple[str, ...] = ()
+    prefix: str | None = None
+    cursor: str | None = None
+    reply_key: str | None = None
+
+    def encode(self) -> bytes:
+        usual = _option_fields(SummaryOptions())
+        return write_fields(
+            [
+                ("Site", self.site),
+                ("Robot", self.robot),
+                *(field for field in _option_fields(self.options) if field not in usual),
+                ("Accept", ",".join(name for name in self.encodings if name != "gzip") or None),
+                ("Reply-Key", self.reply_key),
+                ("Prefix", self.prefix and self._target(self.prefix)),
+                ("Cursor", self.cursor),
+                *(("URL", self._target(url)) for url in self.urls),
+            ]
+        )
+
+    @classmethod
+    def decode(cls, body: bytes) -> "Request":
+        """Raises Malformed. The URLs come out WHATWG-serialized, whatever their spelling."""
+        fields = Fields(body)
+        site = origin(_serialized(fields.required("Site")))
+        urls = tuple(_serialized(site + target) for target in fields.every("URL", _TARGET))
+        prefix = fields.optional("Prefix", _TARGET)
+        if bool(urls) == bool(prefix):
+            raise Malformed("a request has either URL lines or a Prefix")
+        accepted = {"gzip", *(fields.optional("Accept") or "").replace(",", " ").split()}
+        return cls(
+            site=site,
+            robot=fields.required("Robot", _ROBOT),
+            options=_read_options(fields),
+            encodings=tuple(name for name in ENCODINGS if name in accepted),
+            urls=urls,
+            prefix=prefix and site + prefix,
+            cursor=fields.optional("Cursor", CURSOR),
+            reply_key=fields.optional("Reply-Key", KEY),
+        )
+
+    def room(self, sealed: bool) -> int:
+        """How many more bytes would fit in its datagram; negative if it is too large as it is."""
+        return _BODY_BYTES - sealed * _SEAL_BYTES - len(replace(self, reply_key=None).encode())
+
+    def _target(self, url: str) -> str:
+        if not url.startswith(self.site + "/"):
+            raise ValueError(f"{url!r} is not on {self.site}")
+        return url[len(self.site) :]
+
+
+def batches(request: Request, urls: Iterable[str], sealed: bool) -> tuple[list[tuple[str, ...]], list[str]]:
+    """Groups of URLs that each fit a datagram as this request's `urls`; and the URLs too long for any."""
+    room = replace(request, urls=()).room(sealed)
+    groups: list[list[str]] = []
+    too_long = []
+    left = 0
+    for url in urls:
+        size = len("URL: \n") + len(url) - len(request.site)
+        if size > room:
+            too_long.append(url)
+            continue
+        if size > left:
+            groups.append([])
+            left = room
+        groups[-1].append(url)
+        left -= size
+    return [tuple(group) for group in groups], too_long
+
+
+def _serialized(text: str) -> str:
+    if (url := resolve(text, text)) is None:
+        raise Malformed("a request names something that is not an http or https URL")
+    return without_fragment(url)
+
+
+def _option_fields(options: SummaryOptions) -> list[tuple[str, object]]:
+    return [
+        ("Type", options.type),
+        ("Keywords", options.keywords),
+        ("Words", "all" if options.words is None else options.words),
+        ("Parts", ",".join(options.parts) or "none"),
+        ("Markdown", "yes" if options.markdown else "no"),
+        ("Date", options.date and options.date.isoformat()),
+    ]
+
+
+def _read_options(fields: Fields) -> SummaryOptions:
+    usual = SummaryOptions()
+    parts, date = fields.optional("Parts"), fields.optional("Date")
+    try:
+        return SummaryOptions(
+            type=summary.parse_type(fields.optional("Type") or usual.type),
+            keywords=min(summary.parse_count(fields.optional("Keywords") or str(usual.keywords)), KEYWORDS),
+            words=summary.parse_words(fields.optional("Words") or "all"),
+            parts=usual.parts if parts is None else summary.parse_parts(parts, strict=False),
+            markdown=fields.optional("Markdown", "yes|no") == "yes",
+            date=summary.parse_date(date) if date else None,
+        )
+    except UsageError as error:
+        raise Malformed(str(error)) from None
