@@ -1,0 +1,188 @@
+"""Joins the protocol's links to a socket, a clock and Deferreds."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from twisted.internet.defer import Deferred, DeferredLock, fail
+from twisted.internet.interfaces import IDelayedCall
+from twisted.internet.threads import deferToThreadPool
+from twisted.python.failure import Failure
+
+from eros.core.addresses import Address
+from eros.protocol.fields import Malformed
+from eros.protocol.link import Event, Link
+from eros.protocol.messages import Ask, Done, Pull, decode, encode
+from eros.protocol.orders import AskFailed, Order, Progress
+from eros.protocol.parcel import Parcel
+from eros.runtime.tasks import Reactor
+from eros.runtime.udp import Socket
+
+Watch = Callable[[Progress], object]
+Offload = Callable[[Callable[[], Parcel]], Deferred[Parcel]]
+
+# A timer that is this late was held up with the whole reactor, and what it waits for may be in the socket.
+_LATE = 0.01
+
+
+@dataclass
+class Traffic:
+    """Bytes of UDP payload."""
+
+    sent: int = 0
+    received: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.sent + self.received
+
+
+@dataclass(eq=False)
+class _Asking:
+    order: Order
+    result: Deferred[Parcel]
+    watch: Watch | None
+
+
+@dataclass(eq=False)
+class _Server:
+    address: Address
+    link: Link
+    asking: dict[str, _Asking] = field(default_factory=dict)
+    timer: IDelayedCall | None = None
+    in_flight: int = 0
+
+
+class Client:
+    """Asks any number of servers through one socket, whose `receiver` it takes.
+
+    `offload(function)` reads a parcel away from the reactor; the default is the reactor's thread pool.
+    `dropped` counts the parcels that were forged, damaged or over a limit.
+    """
+
+    def __init__(self, reactor: Reactor, socket: Socket, offload: Offload | None = None) -> None:
+        self.traffic: defaultdict[Address, Traffic] = defaultdict(Traffic)
+        self.dropped = 0
+        self._reactor = reactor
+        self._socket = socket
+        self._offload = offload or self._in_thread
+        self._reading = DeferredLock()  # One parcel at a time: it may unpack to many times its size.
+        self._servers: dict[Address, _Server] = {}
+        self._pulling: set[_Server] = set()
+        self._in_flight = 0
+        socket.receiver = self._receive
+
+    def ask(
+        self, order: Order, watch: Watch | None = None, destination: Address | None = None
+    ) -> Deferred[Parcel]:
+        """Waits for as long as the server says that it is busy, or fails with AskFailed.
+
+        Cancelling leaves the request on the server, so that the same order can be asked again.
+        `destination` is another machine to which the server may announce the parcel.
+        """
+        if order.server not in self._servers:
+            self._servers[order.server] = _Server(order.server, Link(order.server))
+        server = self._servers[order.server]
+        if order.id in server.asking:
+            raise ValueError(f"order {order.id} is being asked already")
+        try:
+            server.link.ask(order, destination, self._reactor.seconds())
+        except AskFailed:
+            return fail()
+        result: Deferred[Parcel] = Deferred(lambda _: self._forget(server, order.id))
+        server.asking[order.id] = _Asking(order, result, watch)
+        self._advance(server)
+        return result
+
+    def done(self, order: Order) -> None:
+        """Lets the server forget the request and its parcel, which it would in time anyway."""
+        if server := self._servers.get(order.server):
+            server.link.acknowledge(order.id)
+            self._advance(server)
+
+    def close(self) -> None:
+        """Cancels all that is being asked. The socket stays open."""
+        for asking in [asking for server in self._servers.values() for asking in server.asking.values()]:
+            asking.result.cancel()
+
+    def _receive(self, data: bytes, peer: Address, local: str | None) -> None:
+        if not (server := self._servers.get(peer)):
+            return
+        self.traffic[peer].received += len(data)
+        try:
+            message = decode(data)
+        except Malformed:
+            return
+        if not isinstance(message, Ask | Pull | Done):
+            server.link.receive(message, self._reactor.seconds())
+            self._advance(server)
+
+    def _advance(self, server: _Server) -> None:
+        link, now = server.link, self._reactor.seconds()
+        for message in link.due(now, self._room(server)):
+            data = encode(message)
+            self.traffic[server.address].sent += len(data)
+            self._socket.send(data, server.address)
+        self._in_flight += link.puller.in_flight - server.in_flight
+        server.in_flight = link.puller.in_flight
+        (self._pulling.add if link.puller.busy else self._pulling.discard)(server)
+        self._arm(server, link.deadline(), now)
+        while link.events:
+            self._tell(server, link.events.pop(0))
+
+    def _room(self, server: _Server) -> int:
+        """Its even share of the socket's buffer, as far as the others have left that free."""
+        capacity = self._socket.capacity
+        share = max(1, capacity // max(1, len(self._pulling)))
+        return min(share, capacity - self._in_flight + server.in_flight)
+
+    def _arm(self, server: _Server, deadline: float | None, now: float) -> None:
+        """Every chunk puts the deadline off, so a timer is left to fire early rather than moved."""
+        if server.timer and (deadline is None or deadline < server.timer.getTime() - _LATE):
+            server.timer.cancel()
+            server.timer = None
+        if deadline is not None and not server.timer:
+            server.timer = self._reactor.callLater(max(0.0, deadline - now), self._wake, server, deadline)
+
+    def _wake(self, server: _Server, deadline: float | None) -> None:
+        server.timer = None
+        if deadline is not None and server.in_flight and self._reactor.seconds() > deadline + _LATE:
+            server.timer = self._reactor.callLater(_LATE, self._wake, server, None)
+        else:
+            self._advance(server)
+
+    def _tell(self, server: _Server, event: Event) -> None:
+        if not (asking := server.asking.get(event.id)):
+            return
+        match event.outcome:
+            case Progress() as progress if asking.watch:
+                asking.watch(progress)
+            case bytes(data):
+                reading = self._reading.run(self._offload, partial(asking.order.read, data))
+                reading.addBoth(self._finish, server, asking)
+            case AskFailed() as error:
+                self._finish(Failure(error), server, asking)
+
+    def _finish(self, outcome: Parcel | Failure, server: _Server, asking: _Asking) -> None:
+        id = asking.order.id
+        if server.asking.get(id) is not asking:
+            return
+        if isinstance(outcome, Failure) and outcome.check(Malformed):
+            self.dropped += 1
+            server.link.reject(id, outcome.getErrorMessage(), self._reactor.seconds())
+            self._advance(server)
+            return
+        self._forget(server, id)
+        if isinstance(outcome, Failure):
+            asking.result.errback(outcome)
+        else:
+            asking.result.callback(outcome)
+
+    def _forget(self, server: _Server, id: str) -> None:
+        del server.asking[id]
+        server.link.forget(id)
+        self._advance(server)
+
+    def _in_thread(self, function: Callable[[], Parcel]) -> Deferred[Parcel]:
+        return deferToThreadPool(self._reactor, self._reactor.getThreadPool(), function)

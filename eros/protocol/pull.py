@@ -1,0 +1,178 @@
+"""Fetching parcels from one server: which chunks to ask for, and when to give one up for lost."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from eros.protocol.messages import CHUNK_BYTES, Chunk, count_chunks
+from eros.protocol.window import RoundTrip, Window
+
+# A pull's chunks come in one burst, so it is kept well under what the protocol allows.
+_BATCH = 16
+# After a silence, only this many chunks are asked for until one comes.
+_PROBE = 2
+# A window says nothing about a path that has not been used for this long.
+_IDLE = 10.0
+# A parcel that gives nothing for this long may be gone from the server.
+_STALL = 2.0
+
+
+class Download:
+    """One parcel, as far as it has come."""
+
+    def __init__(self, id: str, tag: str, size: int) -> None:
+        self.id, self.tag, self.size = id, tag, size
+        self.count = count_chunks(size)
+        self.chunks: dict[int, bytes] = {}
+        self.asked = 0  # Chunks below this have been asked for at least once.
+        self.lost: dict[int, None] = {}
+        self.flights: dict[int, _Flight] = {}
+        self.waiting_since: float | None = None
+
+    @property
+    def complete(self) -> bool:
+        return len(self.chunks) == self.count
+
+    @property
+    def wanted(self) -> int:
+        return len(self.lost) + self.count - self.asked
+
+    def data(self) -> bytes:
+        return b"".join(self.chunks[index] for index in range(self.count))
+
+    def lacks(self, chunk: Chunk) -> bool:
+        length = min(CHUNK_BYTES, self.size - chunk.index * CHUNK_BYTES)
+        return chunk.index < self.asked and chunk.index not in self.chunks and len(chunk.data) == length
+
+
+@dataclass(eq=False, slots=True)
+class _Flight:
+    """One pull. Only chunks from `fresh` on are asked for the first time, and so can be timed (Karn)."""
+
+    number: int
+    download: Download
+    sent_at: float
+    fresh: int
+    filled: bool
+    awaited: set[int] = field(default_factory=set)
+    arrived: int = 0
+    timed: bool = False
+
+
+class Puller:
+    """All downloads from one server share its window, and take it in the order in which they began."""
+
+    def __init__(self) -> None:
+        self.in_flight = 0
+        self._downloads: dict[Download, None] = {}
+        self._flights: deque[_Flight] = deque()
+        self._window = Window()
+        self._round_trip = RoundTrip()
+        self._sent = 0
+        self._newest_heard = 0
+        self._heard_at = 0.0
+        self._silent = False
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._downloads)
+
+    def start(self, download: Download, now: float) -> None:
+        if not self._downloads and now - self._heard_at > _IDLE:
+            self._window = Window()
+        download.waiting_since = None
+        self._downloads[download] = None
+
+    def stop(self, download: Download) -> None:
+        """It keeps its chunks, and can be started again."""
+        self._downloads.pop(download, None)
+        for flight in set(download.flights.values()):
+            self._write_off(flight)
+
+    def receive(self, download: Download, chunk: Chunk, now: float) -> bool:
+        """Whether the chunk was news. One that was given up for lost is still welcome."""
+        if not download.lacks(chunk):
+            return False
+        download.chunks[chunk.index] = chunk.data
+        download.waiting_since = self._heard_at = now
+        self._silent = False
+        if flight := download.flights.pop(chunk.index, None):
+            self._land(flight, chunk.index, now)
+        else:
+            del download.lost[chunk.index]
+        return True
+
+    def expire(self, now: float) -> set[Download]:
+        """Gives up on overdue chunks. Returns the downloads that have stalled."""
+        stalled = set()
+        while (deadline := self.deadline()) is not None and deadline <= now:
+            overdue = [self._flights[0]]
+            if overdue[0].number > self._newest_heard:
+                overdue = [flight for flight in self._flights if flight.awaited]
+                self._round_trip.timed_out()
+                self._silent = True
+            for flight in overdue:
+                # A pull that drew nothing was most likely lost itself: one datagram, not one a chunk.
+                lost = len(flight.awaited) if flight.arrived else 1
+                self._window.settled(flight.arrived, lost, flight.sent_at, flight.filled, now)
+                self._write_off(flight)
+                if now - (flight.download.waiting_since or 0) >= _STALL:
+                    stalled.add(flight.download)
+        return stalled
+
+    def due(self, now: float, room: int) -> list[tuple[Download, tuple[int, ...]]]:
+        """What to pull now, first asks and retries alike. `room` is the most that may be in flight."""
+        limit = min(_PROBE if self._silent else int(self._window.size), room)
+        # A pull for each chunk that comes would add a tenth to the bytes.
+        worthwhile = max(1, min(_BATCH, limit // 2))
+        pulls: list[tuple[Download, tuple[int, ...]]] = []
+        for download in self._downloads:
+            while count := min(download.wanted, _BATCH, limit - self.in_flight):
+                if count < min(download.wanted, worthwhile):
+                    return pulls
+                pulls.append((download, self._launch(download, count, now)))
+            if self.in_flight >= limit:
+                break
+        return pulls
+
+    def deadline(self) -> float | None:
+        while self._flights and not self._flights[0].awaited:
+            self._flights.popleft()
+        if not self._flights:
+            return None
+        oldest = self._flights[0]
+        if oldest.number < self._newest_heard:
+            return oldest.sent_at + self._round_trip.overdue
+        return max(oldest.sent_at, self._heard_at) + self._round_trip.timeout
+
+    def _launch(self, download: Download, count: int, now: float) -> tuple[int, ...]:
+        self._sent += 1
+        self.in_flight += count
+        flight = _Flight(self._sent, download, now, download.asked, self.in_flight >= self._window.size / 2)
+        while download.lost and len(flight.awaited) < count:
+            flight.awaited.add(download.lost.popitem()[0])
+        download.asked += count - len(flight.awaited)
+        flight.awaited.update(range(flight.fresh, download.asked))
+        download.flights.update(dict.fromkeys(flight.awaited, flight))
+        if download.waiting_since is None:
+            download.waiting_since = now
+        self._flights.append(flight)
+        return tuple(sorted(flight.awaited))
+
+    def _land(self, flight: _Flight, index: int, now: float) -> None:
+        self.in_flight -= 1
+        flight.awaited.remove(index)
+        flight.arrived += 1
+        self._newest_heard = max(self._newest_heard, flight.number)
+        if not flight.timed and index >= flight.fresh:
+            flight.timed = True
+            self._round_trip.measured(now - flight.sent_at)
+            self._window.measured(now - flight.sent_at)
+        if not flight.awaited:
+            self._window.settled(flight.arrived, 0, flight.sent_at, flight.filled, now)
+
+    def _write_off(self, flight: _Flight) -> None:
+        self.in_flight -= len(flight.awaited)
+        for index in flight.awaited:
+            del flight.download.flights[index]
+            flight.download.lost[index] = None
+        flight.awaited.clear()
