@@ -1,65 +1,76 @@
-"""Near twins: pages with one title, whose texts differ by a line or a counter."""
+"""Near twins: pages with one title, whose texts differ by a line or a counter.
+
+A text is taken as the set of its shingles, or runs of three words. Its least hashes find candidates, as in
+MinHash. They cannot judge them: in a heavy template two products are as alike, by share, as two copies. So
+each shingle also flips one of 1,024 bits. Shared shingles cancel when two such rows are compared, and the
+bits that differ count what changed, however long the template is.
+"""
 
 import re
 import struct
-from operator import eq
+from bisect import bisect_left
+from zlib import crc32
 
 from eros.policy.traits import fingerprint
 
-# Ours, which changes with the shingles or the layout. The library's own version is stored beside it.
 _VERSION = 1
-_HASHES = 128
-# Two versions, the number of shingles, and the low half of each minimum hash.
-_SKETCH = struct.Struct(f"<BBI{_HASHES}H")
-_HEAD = _SKETCH.size - 2 * _HASHES
-
 _BANDS = 4
 _HASHES_PER_BAND = 4
+_HASHES = _BANDS * _HASHES_PER_BAND
+_BITS = 1024
+# The version, the number of shingles, the least hashes and the bits.
+_SKETCH = struct.Struct(f"<BI{4 * _HASHES}s{_BITS // 8}s")
 
+# A line of a dozen words, replaced; or one twice as long, added.
+_MOST_CHANGED = 30
+_LARGEST_SHARE_CHANGED = 0.25
 # In a shorter text a changed line is the content, and only an exact copy is a twin.
-_FEWEST_SHINGLES = 50
-# Twins share this much, and differ by no more than a few lines however long they are.
-_LEAST_SHARED = 0.88
-_MOST_CHANGED = 50
-# Longer texts have no sketch: it could not tell a line from a chapter.
-_LONGEST_TEXT = 200_000
+_FEWEST_SHINGLES = 40
+_LONGEST_TEXT = 1_000_000
 
-# Thai, Lao, Burmese, Khmer, kana and Chinese characters have no spaces between words, so each is one.
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words, so each character is one.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(f"[{_UNSPACED}]|[^\\s{_UNSPACED}]+")
+_UNSPACED_CHARACTER = re.compile(f"([{_UNSPACED}])")
 
 
 def sketch(text: str) -> bytes:
-    """A MinHash of the text's runs of three words; empty if the text is too short or too long to judge."""
+    """What `bands` and `alike` need of a text; empty if it is too short or too long to judge."""
     if len(text) > _LONGEST_TEXT:
         return b""
-    words = text.split() if text.isascii() else _WORD.findall(text)
-    shingles = set(map(" ".join, zip(words, words[1:], words[2:], strict=False)))
-    if len(shingles) < _FEWEST_SHINGLES:
+    spaced = text if text.isascii() else " ".join(_UNSPACED_CHARACTER.split(text))
+    words = spaced.encode(errors="replace").split()
+    hashes = sorted(set(map(crc32, map(b" ".join, zip(words, words[1:], words[2:], strict=False)))))
+    if len(hashes) < _FEWEST_SHINGLES:
         return b""
-    from rensa import RMinHash
-
-    minhash = RMinHash(num_perm=_HASHES, seed=1)
-    minhash.update(list(shingles))
-    hashes = (each & 0xFFFF for each in minhash.digest())
-    return _SKETCH.pack(_VERSION, RMinHash.ALGORITHM_VERSION, len(shingles), *hashes)
+    # The least hash from each of several starting points. A band takes every fourth, so they lie far apart.
+    starts = range(0, 2**32, 2**32 // _HASHES)
+    least = [hashes[bisect_left(hashes, start) % len(hashes)] for start in starts]
+    banded = b"".join(each.to_bytes(4) for band in range(_BANDS) for each in least[band::_BANDS])
+    bits = bytearray(_BITS // 8)
+    for each in hashes:
+        bits[(each >> 3) % len(bits)] ^= 1 << (each & 7)
+    return _SKETCH.pack(_VERSION, len(hashes), banded, bits)
 
 
 def bands(title: str, sketch: bytes) -> tuple[int, ...]:
-    """Keys to index a page by. Twins nearly always share one; pages with different titles never do."""
-    if not sketch:
+    """Keys to index a page by. Twins nearly always share one; pages with different titles do not."""
+    if not _is_current(sketch):
         return ()
-    width = 2 * _HASHES_PER_BAND
-    starts = range(_HEAD, _HEAD + _BANDS * width, width)
-    return tuple(fingerprint([title, str(at), sketch[at : at + width].hex()]) for at in starts)
+    banded, width = _SKETCH.unpack(sketch)[2], 4 * _HASHES_PER_BAND
+    return tuple(
+        fingerprint([title, str(at), banded[at : at + width].hex()]) for at in range(0, len(banded), width)
+    )
 
 
 def alike(a: bytes, b: bytes) -> bool:
-    """Whether two pages that share a band are twins. Sketches of different versions never are."""
-    if not len(a) == len(b) == _SKETCH.size or a[:2] != b[:2]:
+    """Whether two pages that share a band are twins."""
+    if not (_is_current(a) and _is_current(b)):
         return False
-    size_a, *hashes_a = _SKETCH.unpack(a)[2:]
-    size_b, *hashes_b = _SKETCH.unpack(b)[2:]
-    shared = sum(map(eq, hashes_a, hashes_b)) / _HASHES
-    changed = max((size_a + size_b) * (1 - shared) / (1 + shared), abs(size_a - size_b))
-    return bool(shared >= _LEAST_SHARED and changed <= _MOST_CHANGED)
+    (_, size_a, _, bits_a), (_, size_b, _, bits_b) = _SKETCH.unpack(a), _SKETCH.unpack(b)
+    changed = (int.from_bytes(bits_a) ^ int.from_bytes(bits_b)).bit_count()
+    allowed: float = min(_MOST_CHANGED, _LARGEST_SHARE_CHANGED * min(size_a, size_b))
+    return changed <= allowed
+
+
+def _is_current(sketch: bytes) -> bool:
+    return len(sketch) == _SKETCH.size and sketch[0] == _VERSION

@@ -30,20 +30,28 @@ class Revisits(Struct, frozen=True):
         wanted = self.every
         if self.policy == "proportional" and visits and observed > 0:
             # Two visits for each expected change: with fewer, most changes hide behind one another.
-            wanted = 0.5 / change_rate(visits, changes, observed)
+            wanted = 0.5 / _observed_rate(visits, changes, observed)
+            if not changes:
+                wanted = max(wanted, self.every)
         return min(max(wanted, self.shortest), self.longest)
 
 
 def change_rate(visits: int, changes: int, observed: float) -> float:
-    """The rate of a page that had changed at `changes` of the `visits` in the time since its first fetch.
-
-    A visit sees at most one change, so the rate comes from the share of visits that saw none. Half a
-    visit of doubt on either side keeps it finite for a page that always changed, and above zero for
-    one that never did.
-    """
+    """The rate of a page that had changed at `changes` of the `visits` in the time since its first fetch."""
     if not visits or observed <= 0:
         return _UNKNOWN_RATE
-    unchanged = (visits - changes + 0.5) / (visits + 1)
+    rate = _observed_rate(visits, changes, observed)
+    # A short watch with no change proves little, but it is no sign of a busy page.
+    return rate if changes else min(rate, _UNKNOWN_RATE)
+
+
+def _observed_rate(visits: int, changes: int, observed: float) -> float:
+    """A visit sees at most one change, so the rate comes from the share of visits that saw none.
+
+    Half a visit of doubt on either side keeps it finite for a page that always changed, and above zero
+    for one that never did.
+    """
+    unchanged = (max(visits - changes, 0) + 0.5) / (visits + 1)
     return -math.log(unchanged) * visits / observed
 
 

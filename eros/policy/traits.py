@@ -9,33 +9,46 @@ from urllib.parse import unquote, unquote_plus
 from msgspec import Struct
 
 from eros.core import urls
-from eros.policy.dates import DATE_WORDS, UNSPACED_DAYS, is_dated
+from eros.policy.shapes import is_dated, shape, words_of
 
 # The work for a page is bounded: so many characters from each end of its text, and so many links.
 _READ = 6000
 _LINKS = 200
+_AMOUNTS = 100
 # An apology is a short page, even with a template and suggestions around it.
 _LONGEST_APOLOGY = 6000
+# A table has so many amounts, each within so many words of the last.
+_SHORTEST_ROW = 6
+_WIDEST_GAP = 3
 
-_WORD = re.compile(r"[^\W_]+")
-_DIGITS = re.compile(r"\d+")
-_FIGURE = re.compile(r"\d+(?:[-.,:/]\d+)*")
-_AMOUNT = re.compile(r"\d{1,9}(?:,\d{3})*(?:[.,]\d+)?")
+_NUMBER = re.compile(r"\d{1,18}")
+_AMOUNT = re.compile(r"\d{1,18}(?:,\d{3})*(?:[.,]\d+)?")
+_AROUND_AMOUNT = "()+-−$€£¥%°.,;:"
 _PLACE = re.compile(r"(\d{1,9}) (?:of|de|von|sur|di|van|/) (\d[\d,]{0,9})")
-_ITEM = re.compile(r"\D*(?:\d{1,7}\D+)?(\d{1,7})\D*")
+# An id at the end of a URL. A longer number is likelier to be a time.
+_ITEM = re.compile(r"(?<!\d)(\d{1,7})(?:/|\.[a-z]{2,5})?$")
 _PICTURES = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif")
 
 _APOLOGIES = (
-    *("404", "not found", "not be found", "t be found", "not find", "t find", "unable to find"),
-    *("not exist", "t exist", "no longer", "not available", "t available", "unavailable", "no such"),
-    *("nothing here", "nothing found", "nothing was found", "t here", "not here", "t locate", "missing"),
-    *("been removed", "been deleted", "has moved", "sorry", "oops", "went wrong"),
+    *("not found", "not be found", "not find", "unable to find", "not locate", "no such", "not exist"),
+    *("no longer exist", "no longer available", "nothing here", "nothing at", "nothing found", "not here"),
+    *(
+        "page is not available",
+        "has been removed",
+        "has been deleted",
+        "gone missing",
+        "404 error",
+        "error 404",
+    ),
     *("no encontr", "no se encontr", "no se ha encontr", "no existe", "não encontr", "não existe"),
     *("introuvable", "non trouv", "existe pas", "existe plus", "non trovat", "non esiste"),
     *("nicht gefunden", "existiert nicht", "niet gevonden", "bestaat niet", "hittades inte"),
     *("nie znalezion", "nie istnieje", "bulunamad", "не найден", "не существует"),
     *("見つかりません", "存在しません", "不存在", "未找到", "找不到", "찾을 수 없"),
 )
+# Real pages say these too, so they count only in a heading or a sentence as short.
+_REGRETS = ("404", "sorry", "oops", "missing", "unavailable", "not available", "went wrong")
+_HEADING_WORDS = 4
 _SENTENCE = re.compile(r"(?<=[.!?])\s|[\n。！]")
 
 
@@ -60,7 +73,7 @@ def traits(
     said = f"{title}\n{text[:_READ]}{text[_READ + middle :]}".lower()
     unechoed = _without_echoes(said, url)
     words = words_of(unechoed) - url_words(url) - _generated_words(url, links)
-    particulars = _particulars(url, unechoed, len(words), links, assets)
+    particulars = _particulars(url, unechoed, links, assets)
     gist = fingerprint([str(middle // 100), *sorted(words), *particulars])
     if len(text) > _LONGEST_APOLOGY:
         return Traits(gist, len(text))
@@ -71,20 +84,6 @@ def fingerprint(parts: Iterable[str]) -> int:
     """63 bits, which fit a database's integer."""
     joined = "\0".join(parts).encode(errors="replace")
     return int.from_bytes(blake2b(joined, digest_size=8).digest()) >> 1
-
-
-def words_of(text: str) -> set[str]:
-    """The words of a lower-case text, without numbers, codes and the names of months and days."""
-    if not text.isascii():
-        text = UNSPACED_DAYS.sub(" ", text)
-    tokens = set(text.split())
-    words = set(filter(str.isalpha, tokens))
-    for word in set(_WORD.findall(" ".join(tokens - words))):
-        if word.isalpha():
-            words.add(word)
-        elif not word.isascii():
-            words.update(filter(None, _DIGITS.split(word)))
-    return words - DATE_WORDS
 
 
 def url_words(url: str) -> set[str]:
@@ -119,65 +118,66 @@ def _generated_words(url: str, links: Sequence[str]) -> set[str]:
     return words_of(unquote_plus(" ".join(written)).lower())
 
 
-def _particulars(url: str, said: str, words: int, links: Sequence[str], assets: Sequence[str]) -> list[str]:
-    """What sets a real page apart from others with the same words: figures, pictures, items, its place."""
-    if words > 400:
-        return []
-    target = urls.target(url)
-    own = [int(number[:18]) for number in _DIGITS.findall(target)[-8:]]
-    found = _figures(said, own, words)
-    found += [
-        each for asset in assets[:_LINKS] if (each := asset.partition("?")[0]).lower().endswith(_PICTURES)
+def _particulars(url: str, said: str, links: Sequence[str], assets: Sequence[str]) -> list[str]:
+    """What sets a real page apart from others with the same words: pictures, figures, items, its place."""
+    site, target = urls.origin(url), urls.target(url)
+    files = (asset.partition("?")[0] for asset in assets[:_LINKS])
+    found = [file for file in files if file.lower().endswith(_PICTURES)]
+    own = _numbers(target)
+    if not own:
+        return found + _figures(said, own)
+    numbered = [
+        link[len(site) :] for link in links[:_LINKS] if link.startswith(site) and _ITEM.search(link[-16:])
     ]
-    if own and not is_dated(target):
-        found += islice(_items(url, own, links), 3)
+    own_shape = shape(target)
+    pager = {link for link in numbered if shape(link) == own_shape}
+    found += _figures(said, own | _numbers(" ".join(pager)))
+    if not is_dated(target):
+        # Things of another kind that a list names; not its own printer copy, which has its number.
+        found += (link for link in numbered if link not in pager and not _numbers(link) & own)
         # "17 of 300" promises an end.
         if (place := _PLACE.search(said)) and int(place[1]) + 1 < int(place[2].replace(",", "")):
             found.append(place[1])
     return found
 
 
-def _figures(said: str, own: list[int], words: int) -> list[str]:
-    """The amounts on a page, if there are more than a counter and a telephone number would account for."""
-    written = dict.fromkeys(_FIGURE.findall(said))
-    whole = {int(figure) for figure in written if len(figure) < 10 and figure.isdecimal()}
-
-    def is_amount(figure: str) -> bool:
-        if not _AMOUNT.fullmatch(figure):
-            return False
-        if not figure.isdecimal():
-            return True
-        number = int(figure)
-        # Days, weeks and a pager's numbers come in runs.
-        in_run = number - 1 in whole or number + 1 in whole
-        return not (number in own or (in_run and (number <= 60 or _is_near(number, own))))
-
-    amounts = list(filter(is_amount, islice(written, 200)))
-    return amounts if len(amounts) >= min(max(words / 4, 4), 10) else []
+def _numbers(text: str) -> set[int]:
+    return set(map(int, _NUMBER.findall(text)))
 
 
-def _items(url: str, own: list[int], links: Sequence[str]) -> Iterable[str]:
-    """Links from a numbered list to numbered things of another kind."""
-    site, kind = urls.origin(url) + "/", _DIGITS.sub("", url)
-    for link in links[:_LINKS]:
-        item = link.startswith(site) and _ITEM.fullmatch(link, len(site))
-        if item and not _is_near(int(item[1]), own) and _DIGITS.sub("", link) != kind:
-            yield link
-
-
-def _is_near(number: int, own: list[int]) -> bool:
-    return any(abs(number - each) <= 10 for each in own)
+def _figures(said: str, echoed: set[int]) -> list[str]:
+    """The amounts that stand close together, as in a table. One on its own may be a counter or a clock."""
+    tokens = said.replace(". ", " stop" * _WIDEST_GAP + " ").split()  # A full stop ends a row.
+    written = ((at, token.strip(_AROUND_AMOUNT)) for at, token in enumerate(tokens) if not token.isalpha())
+    amounts = list(islice(((at, each) for at, each in written if _AMOUNT.fullmatch(each)), _AMOUNTS))
+    whole = {int(amount) for _, amount in amounts if amount.isdecimal()}
+    # The numbers of days, weeks and years come one after another.
+    ignored = echoed | {n for n in whole if (n <= 60 or 1800 < n < 2200) and whole & {n - 1, n + 1}}
+    rows: list[list[str]] = []
+    last = -_WIDEST_GAP - 1
+    for at, amount in amounts:
+        if not (amount.isdecimal() and int(amount) in ignored):
+            if at - last > _WIDEST_GAP:
+                rows.append([])
+            rows[-1].append(amount)
+            last = at
+    return [amount for row in rows if len(row) >= _SHORTEST_ROW for amount in row[1:-1]]
 
 
 def _apology(said: str) -> frozenset[str]:
-    if not (phrases := [phrase for phrase in _APOLOGIES if phrase in said]):
+    said = said.replace("n't ", " not ").replace("n’t ", " not ")
+    apologies = [phrase for phrase in _APOLOGIES if phrase in said]
+    regrets = [phrase for phrase in _REGRETS if phrase in said]
+    if not (apologies or regrets):
         return frozenset()
-    # "Did not find what you need?" is part of a template.
-    sentences = [
-        sentence
-        for sentence in _SENTENCE.split(said)
-        if any(phrase in sentence for phrase in phrases) and not sentence.endswith("?")
-    ]
-    if not sentences:
+
+    def apologizes(sentence: str) -> bool:
+        phrases = apologies + regrets if sentence.count(" ") < _HEADING_WORDS else apologies
+        # "Did not find what you need?" is part of a template.
+        return any(phrase in sentence for phrase in phrases) and not sentence.endswith("?")
+
+    if not (sentences := list(islice(filter(apologizes, _SENTENCE.split(said)), 3))):
         return frozenset()
-    return frozenset({"404", *words_of(" ".join([said.partition("\n")[0], *sentences[:3]]))})
+    title = said.partition("\n")[0]
+    # A bare "404" has no words, and must not pass for no apology.
+    return frozenset(words_of(" ".join([title, *sentences])) or {"404"})

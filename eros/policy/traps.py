@@ -3,9 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 
 from eros.core import urls
-from eros.policy.dates import DATE_WORDS, is_dated
+from eros.policy.shapes import is_dated, shape
 
 BARREN = "trap: only pages that say nothing new link to it"
 
@@ -16,9 +17,8 @@ MOST_REPEATS = 500
 _LONGEST_STEP = 100
 
 _MOST_SEGMENTS = 32
-_MOST_PARAMETERS = 32
+_MOST_PARAMETERS = 64
 
-_WORD = re.compile(r"[^\W_]+")
 _NUMBER = re.compile(r"((?:(?<==)-)?\d{1,18})")
 _ESCAPED_AGAIN = re.compile(r"%(?:25){3}|(?:amp(?:;|%3B)){3}", re.IGNORECASE)
 
@@ -56,7 +56,8 @@ def barren(url: str, links: Iterable[str], repeats: int) -> set[str]:
         # Children are more of the same only where the tree above, branching as they do, would be large.
         if kind == "child" and len(group) ** len(_segments(path)) < _ALLOWANCE:
             continue
-        if repeats * len(group) >= _ALLOWANCE:
+        # One link leads back to where we came from.
+        if repeats * max(len(group) - 1, 1) >= _ALLOWANCE:
             spent.update(group)
     if spent and repeats < MOST_REPEATS and not is_dated(target):
         spent -= _next_and_previous(target, spent)
@@ -78,18 +79,18 @@ def _goes_round(segments: list[str]) -> bool:
     """
     if len(segments) - len(set(segments)) < 3:
         return False
-    pairs = Counter(zip(segments, segments[1:], strict=False))
+    pairs = Counter(pairwise(segments))
     return any(count > 2 and not (len(a) < 4 and (a + b).isdecimal()) for (a, b), count in pairs.items())
 
 
 def _kinds(target: str, targets: list[str]) -> dict[str, list[str]]:
     """The links that lead to more pages like this one, by the way in which they do."""
-    path, shape, dated = target.partition("?")[0], _shape(target), is_dated(target)
+    path, own_shape, dated = target.partition("?")[0], shape(target), is_dated(target)
     below, beside = path.rstrip("/") + "/", _family(path)
     kinds = defaultdict(list)
     for link in targets:
         link_path = link.partition("?")[0]
-        if _shape(link) == shape:
+        if shape(link) == own_shape:
             kinds["same shape"].append(link)
         elif link_path == path:
             kinds["other query"].append(link)
@@ -102,17 +103,10 @@ def _kinds(target: str, targets: list[str]) -> dict[str, list[str]]:
     return kinds
 
 
-def _shape(target: str) -> str:
-    """A target without its numbers, codes and dates."""
-    return _WORD.sub(
-        lambda word: word[0] if word[0].isalpha() and word[0] not in DATE_WORDS else "0", target.lower()
-    )
-
-
 def _family(path: str) -> tuple[str, str]:
     """The folder and the extension."""
     folder, _, name = path.rstrip("/").rpartition("/")
-    return _shape(folder), name.rpartition(".")[2] if "." in name else ""
+    return shape(folder), name.rpartition(".")[2] if "." in name else ""
 
 
 def _next_and_previous(target: str, targets: set[str]) -> set[str]:

@@ -1,4 +1,4 @@
-"""Dates as calendars write them, in their text and in their URLs."""
+"""What stays of a text or a URL when its numbers, codes and dates are taken out."""
 
 import re
 
@@ -22,15 +22,19 @@ lunes martes miércoles jueves viernes sábado domingo segunda terça quarta qui
 lundi mardi mercredi jeudi vendredi samedi dimanche lunedì martedì mercoledì giovedì venerdì sabato domenica
 montag dienstag mittwoch donnerstag freitag samstag sonntag
 maandag dinsdag woensdag donderdag vrijdag zaterdag zondag måndag tisdag onsdag torsdag fredag lördag söndag
-poniedziałek wtorek środa czwartek piątek sobota niedziela pazartesi salı çarşamba perşembe cuma cumartesi pazar
+poniedziałek wtorek środa czwartek piątek sobota niedziela
+pazartesi salı çarşamba perşembe cuma cumartesi pazar
 понедельник вторник среда четверг пятница суббота воскресенье
 """.split()  # noqa: SIM905
 
 # In full, and cut short as in "Sep" and "Sept".
-DATE_WORDS = frozenset(name[:length] for name in _MONTHS + _DAYS for length in (3, 4, None))
+_DATE_WORDS = frozenset(name[:length] for name in _MONTHS + _DAYS for length in (3, 4, None))
 
 # Japanese and Chinese names of days, which no space sets apart.
-UNSPACED_DAYS = re.compile("[月火水木金土日]曜日?|(?:星期|周)[一二三四五六日天]")
+_UNSPACED_DAYS = re.compile("[月火水木金土日]曜日?|(?:星期|周)[一二三四五六日天]")
+
+_WORD = re.compile(r"[^\W_]+")
+_DIGITS = re.compile(r"\d+")
 
 _YEAR = r"(?:1[89]|2[01])\d\d"
 _MONTH_NAMES = "|".join(sorted({name[:length] for name in _MONTHS for length in (3, None) if name.isascii()}))
@@ -44,6 +48,29 @@ _DATED = re.compile(
        | (?<![a-z])(?:y|yr)={_YEAR}(?!\d)""",
     re.VERBOSE,
 )
+
+
+def words_of(text: str) -> set[str]:
+    """The words of a lower-case text."""
+    if not text.isascii():
+        text = _UNSPACED_DAYS.sub(" ", text)
+    tokens = set(text.split())
+    words = set(filter(str.isalpha, tokens))
+    for word in set(_WORD.findall(" ".join(tokens - words))):
+        if word.isalpha():
+            words.add(word)
+        elif not word.isascii():
+            words.update(filter(None, _DIGITS.split(word)))
+    return words - _DATE_WORDS
+
+
+def shape(target: str) -> str:
+    """A path and query with a zero for each number, code and name of a month or day."""
+    return _WORD.sub(_word_or_zero, target.lower())
+
+
+def _word_or_zero(word: re.Match[str]) -> str:
+    return word[0] if word[0].isalpha() and word[0] not in _DATE_WORDS else "0"
 
 
 def is_dated(target: str) -> bool:
