@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from lxml import etree
 
@@ -22,10 +23,11 @@ _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGN
 
 _FURNITURE_ROLES = frozenset({"navigation", "banner", "contentinfo", "complementary", "search", "menubar"})
 _MENU_NAME = re.compile(
-    r"(?<![a-z])nav(?!y|al)|nav(?![a-z])|navbar|navigation|menu|breadcrumb|sidebar|footer|masthead|toolbar"
-    r"|(?:page|site|global)[-_]?header|(?<![\w-])(?:header|path|related)(?![\w-])|pagination|(?<![a-z])pager"
-    r"|(?:top|bottom)[-_]?(?:bar|lang)|skip[-_]?(?:link|to)"
+    r"(?<![a-z])(?:nav(?!y|al)|sidebar|pager)|nav(?![a-z])|navbar|navigation|menu|breadcrumb|pagination|toolbar"
+    r"|masthead|footer|(?:page|site|global)[-_]?header|^(?:header|path) |(?:top|bottom)[-_]?(?:bar|lang)"
+    r"|skip[-_]?(?:link|to)"
 )
+_EMBLEM_NAME = re.compile(r"logo|tagline|slogan")
 _MENU_HOLDERS = ("div", "ul", "ol", "dl", "table", "tr", "td", "p", "section", "form", "center", "menu")
 
 # The attribute axis is many times quicker than a predicate on every element.
@@ -46,8 +48,9 @@ def remove_unseen(root: Element) -> None:
         text = text_of(element)
         if len(text) < (3 * _PASSAGE if "javascript" in text.lower() else _PASSAGE):
             _drop(element)
-    for anchor in [anchor for anchor in root.iter("a") if _is_permalink(anchor)]:
-        _drop(anchor)
+    for anchor in [anchor for anchor in root.iter("a") if anchor.text in _PERMALINK_MARKS]:
+        if "#" in anchor.get("href", "") and len(anchor) == 0:
+            _drop(anchor)
 
 
 def main_content(root: Element, selectors: Selectors) -> list[Element]:
@@ -60,10 +63,21 @@ def main_content(root: Element, selectors: Selectors) -> list[Element]:
     marked = [*root.iter("main")] or [element for element, role in roles.items() if role == "main"]
     if mains := [main for main in _outermost(marked) if _has_text(main)]:
         for main in mains:
-            _drop_unless_all(main, filter(_is_menu, main.iter("nav")))
+            _drop_unless_all(main, _menus_above_title(main))
         return mains
     _drop_unless_all(root, _furniture(root, roles))
     return [root]
+
+
+def _menus_above_title(main: Element) -> list[Element]:
+    """Some templates open `main` with breadcrumbs, or with a sidebar that lists the whole site."""
+    menus: list[Element] = []
+    for element in main.iter("nav", "h1"):
+        if element.tag == "h1":
+            return menus
+        if _is_menu(element) and element.find(".//h1") is None:
+            menus.append(element)
+    return []
 
 
 def _furniture(root: Element, roles: dict[Element, str]) -> Iterator[Element]:
@@ -75,9 +89,21 @@ def _furniture(root: Element, roles: dict[Element, str]) -> Iterator[Element]:
             yield element
     yield from (element for element, role in roles.items() if role in _FURNITURE_ROLES)
     for element in root.iter(*_MENU_HOLDERS):
-        names = f"{element.get('id', '')} {element.get('class', '')}"
-        if names != " " and _MENU_NAME.search(names.lower()) and _is_menu(element):
+        if _is_named(element, _MENU_NAME) and _is_menu(element):
             yield element
+            neighbours = islice(element.itersiblings(preceding=True), 3)
+            yield from (other for other in neighbours if _is_emblem(other))
+
+
+def _is_named(element: Element, pattern: re.Pattern[str]) -> bool:
+    names = f"{element.get('id', '')} {element.get('class', '')}"
+    return names != " " and pattern.search(names.lower()) is not None
+
+
+def _is_emblem(element: Element) -> bool:
+    """The site's logo or motto, which stands just before its menu."""
+    has_heading = next(element.iter(*HEADINGS), None) is not None
+    return _is_named(element, _EMBLEM_NAME) and not has_heading and not _is_passage(element)
 
 
 def _is_menu(element: Element) -> bool:
@@ -119,10 +145,6 @@ def _outermost(elements: list[Element]) -> list[Element]:
 
 def _is_passage(element: Element) -> bool:
     return element.get("role") == "tabpanel" or len(text_of(element)) >= _PASSAGE
-
-
-def _is_permalink(anchor: Element) -> bool:
-    return anchor.text in _PERMALINK_MARKS and "#" in anchor.get("href", "") and len(anchor) == 0
 
 
 def _drop(element: Element) -> None:

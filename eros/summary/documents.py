@@ -99,7 +99,7 @@ def _from_package(data: bytes) -> str:
 
 
 def _from_pdf(data: bytes) -> str:
-    import pypdfium2
+    import pypdfium2  # type: ignore[import-untyped]
 
     texts, body = [], []
     try:

@@ -14,10 +14,11 @@ _PER_VISIT = re.compile(r"csrf|xsrf|nonce|token|request-?id|trace|baggage")
 
 @dataclass
 class Head:
-    """`canonical` and the target of `refresh` are as written."""
+    """URLs are as written."""
 
     title: str | None = None
     lang: str | None = None
+    base: str | None = None
     canonical: str | None = None
     refresh: Refresh | None = None
     meta: dict[str, str] = field(default_factory=dict)
@@ -25,36 +26,33 @@ class Head:
 
 
 def read_head(root: Element) -> Head:
-    head = Head(_title(root), _language(root.get("lang") or root.get("xml:lang")), _canonical(root))
-    for element in root.iter("meta"):
-        if not (content := element.get("content")):
-            continue
-        match element.get("http-equiv", "").strip().lower():
-            case "refresh":
-                head.refresh = head.refresh or directives.parse_refresh(content)
-            case "content-language":
-                head.lang = head.lang or _language(content)
-        name = (element.get("name") or element.get("property") or "").strip().lower()
-        if name and not _PER_VISIT.search(name):
-            head.meta.setdefault(name, " ".join(content.split()))
-            head.robots += directives.robots_in_meta(name, content)
+    """Of each thing, the first counts. Browsers heed these elements in the body too."""
+    head = Head(lang=_language(root.get("lang") or root.get("xml:lang")))
+    for element in root.iter("title", "base", "link", "meta"):
+        match element.tag:
+            case "title" if head.title is None and next(element.iterancestors("svg"), None) is None:
+                head.title = text_of(element)
+            case "base" if head.base is None:
+                head.base = element.get("href")
+            case "link" if not head.canonical and "canonical" in element.get("rel", "").lower().split():
+                head.canonical = element.get("href", "").strip()
+            case "meta" if content := element.get("content"):
+                _read_meta(element, content, head)
     return head
 
 
-def _title(root: Element) -> str | None:
-    for title in root.iter("title"):
-        if next(title.iterancestors("svg"), None) is None:
-            return text_of(title) or None
-    return None
+def _read_meta(element: Element, content: str, head: Head) -> None:
+    match element.get("http-equiv", "").strip().lower():
+        case "refresh":
+            head.refresh = head.refresh or directives.parse_refresh(content)
+        case "content-language":
+            head.lang = head.lang or _language(content)
+    name = (element.get("name") or element.get("property") or "").strip().lower()
+    if name and not _PER_VISIT.search(name):
+        head.meta.setdefault(name, " ".join(content.split()))
+        head.robots += directives.robots_in_meta(name, content)
 
 
 def _language(written: str | None) -> str | None:
     tag = _LANGUAGE_TAG.match(written or "")
     return tag[1].lower() + tag[2].replace("_", "-") if tag else None
-
-
-def _canonical(root: Element) -> str | None:
-    for link in root.iter("link"):
-        if "canonical" in link.get("rel", "").lower().split() and link.get("href", "").strip():
-            return link.get("href")
-    return None

@@ -1,14 +1,17 @@
 """A text's language, and its most telling words."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from importlib.resources import files
+from itertools import pairwise
 
 from resiliparse.parse.lang import detect_fast
 
 from eros.core.limits import KEYWORDS
-from eros.summary.words import count_words
+from eros.summary.memo import Memo
+from eros.summary.words import break_words, count_words
 
 # What one use of a word adds, beside the 1 of each use in the text.
 TITLE_WEIGHT = 8
@@ -22,6 +25,7 @@ _LONGEST = 40
 _CLITICS = re.compile(r"^(?:[cdjlmnst]|qu|un|(?:d[ae]|ne|su|a)ll)'(?=...)|'s$")
 # A word in hiragana alone is a particle or an ending.
 _NO_KEYWORD = re.compile(r"[\W\d_]*|[ぁ-ゟー]+|[^一-鿿]")
+_IDEOGRAPHS = re.compile(r"[一-鿿]{2,}")
 _ALIASES = {"nb": "no", "nn": "no", "iw": "he", "fil": "tl"}
 
 
@@ -34,35 +38,55 @@ def detect_language(text: str) -> str | None:
 
 
 def rank_keywords(
-    counts: dict[str, int], places: Iterable[tuple[str, int]], languages: Iterable[str | None]
+    counts: Counter[str], places: Iterable[tuple[str, int]], text: str, languages: Iterable[str | None]
 ) -> tuple[str, ...]:
-    """`counts` are those of the text; `places` are the texts that stand out, each with its weight."""
-    scores: dict[str, float] = dict(counts)
-    for text, weight in places:
-        for word, count in count_words(text).items():
-            scores[word] = scores.get(word, 0) + weight * count
-    stop_words = _stop_words(frozenset(language.partition("-")[0] for language in languages if language))
-    ranked: dict[str, float] = {}
-    for word, score in scores.items():
-        if (keyword := _keyword(word)) and keyword not in stop_words and word not in stop_words:
-            # A lone ideograph is more often part of a word that the dictionary lacks than a word.
-            ranked[keyword] = ranked.get(keyword, 0) + (score if len(keyword) > 1 else score / 3)
-    return tuple(sorted(ranked, key=ranked.__getitem__, reverse=True)[:KEYWORDS])
+    """`counts` are the words of `text`; `places` are the parts of it that stand out, each with its weight."""
+    spoken = frozenset(language.partition("-")[0] for language in languages if language)
+    keyword_for = _vocabulary(spoken)
+    scores: dict[str, int] = {}
+    weighed = [(counts, 1), *((count_words(place), weight) for place, weight in places if place)]
+    for words, weight in weighed:
+        for word, count in words.items():
+            if keyword := keyword_for[word]:
+                scores[keyword] = scores.get(keyword, 0) + weight * count
+    if not spoken.isdisjoint(("zh", "ja")):
+        _join_compounds(scores, counts, text)
+    return tuple(sorted(scores, key=scores.__getitem__, reverse=True)[:KEYWORDS])
 
 
-@lru_cache(maxsize=50_000)
-def _keyword(word: str) -> str | None:
-    # Turkish İ has no lower case of one character.
-    word = _CLITICS.sub("", word.replace("’", "'").replace("i\u0307", "i").replace("\xad", ""))
-    return None if len(word) > _LONGEST or _NO_KEYWORD.fullmatch(word) else word
+def _join_compounds(scores: dict[str, int], counts: Counter[str], text: str) -> None:
+    """ICU's dictionary leaves the terms that it lacks in pieces: 模|块, 服务|器.
+
+    A lone ideograph that mostly stands beside one neighbour is taken to form a word with it.
+    """
+    pairs = Counter(pair for run in _IDEOGRAPHS.findall(text) for pair in pairwise(break_words(run)))
+    for pair, count in pairs.most_common():
+        is_term = any(len(piece) == 1 and 2 * count > counts[piece] for piece in pair)
+        if count > 1 and is_term and all(piece in scores for piece in pair):
+            share = {piece: scores[piece] * count // counts[piece] for piece in pair if counts[piece]}
+            scores["".join(pair)] = max(share.values(), default=0)
+            for piece, taken in share.items():
+                scores[piece] -= taken
+    for word in [word for word in scores if len(word) == 1 or scores[word] <= 0]:
+        if scores[word] > 0:
+            scores[word] //= 2
+        else:
+            del scores[word]
 
 
-@lru_cache(maxsize=64)
-def _stop_words(languages: frozenset[str]) -> frozenset[str]:
-    """English turns up in pages of every language. The library's list for it has too many real words."""
-    words = files("eros.summary").joinpath("english.txt").read_text("ascii").split()
+@lru_cache(maxsize=16)
+def _vocabulary(languages: frozenset[str]) -> Memo[str | None]:
+    """The keyword that each word stands for in a text of these languages, if any."""
+    # English turns up in pages of every language. The library's list for it has too many real words.
+    stop_words = set(files("eros.summary").joinpath("english.txt").read_text("ascii").split())
     if others := languages - {"en"}:
         from stopwordsiso import stopwords
 
-        words += stopwords([_ALIASES.get(language, language) for language in others])
-    return frozenset(words)
+        stop_words |= stopwords([_ALIASES.get(language, language) for language in others])
+
+    def keyword_for(word: str) -> str | None:
+        # Turkish İ has no lower case of one character.
+        word = _CLITICS.sub("", word.replace("’", "'").replace("i\u0307", "i").replace("\xad", ""))
+        return None if len(word) > _LONGEST or word in stop_words or _NO_KEYWORD.fullmatch(word) else word
+
+    return Memo(keyword_for)

@@ -63,9 +63,12 @@ _BINARY_NAME = re.compile(
 _ESSENCE = re.compile(r"[a-z\d][\w.+-]*/[\w.+-]+", re.ASCII)
 
 _SNIFFED_BYTES = 1445  # as the MIME Sniffing Standard has it
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]")
 _PROLOGUE = r"(?isa)\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*+"
 _WHOLE_PAGE = re.compile(_PROLOGUE + r"<(!doctype\s+html|html)[\s>]")
-_PIECE_OF_PAGE = re.compile(_PROLOGUE + r"<(head|meta|link|base|title|body|main|header|nav|div|p|h1)[\s>]")
+_PIECE_OF_PAGE = re.compile(
+    _PROLOGUE + r"<(head|meta|link|base|title|script|style|body|main|header|nav|div|table|p|h1|a|b|br)[\s>]"
+)
 _LISTING = re.compile(_PROLOGUE + r"(<\?[^>]*>\s*)*<(urlset|sitemapindex|rss|feed|rdf:RDF)[\s>]")
 
 
@@ -92,40 +95,48 @@ def kind_of(response: Response) -> str:
     label = _label(response)
     if not response.body or label not in {*DOCUMENTS, UNKNOWN, ZIP, GZIP}:
         return label
-    from xtractmime import extract_mime
-
-    start, named = response.body[:_SNIFFED_BYTES], _named(response)
-    sniffed = (extract_mime(start) or b"").decode()
-    sniffed = _SYNONYMS.get(sniffed, sniffed)
-    if sniffed == ZIP:
-        return _kind_of_package(response.body) or next((k for k in (label, named) if k in _PACKAGES), ZIP)
-    if sniffed == GZIP and _is_packed_listing(response):
-        return XML
-    # A signature such as "BM" or "ID3" can also open a sentence, but then no control characters follow it.
-    is_binary = sniffed not in (HTML, XML, TEXT) and re.search(rb"[\0-\x08\x0e-\x1a]", start)
-    if sniffed == PDF or (label == PDF and b"%PDF-" in start):
-        return PDF
-    if is_binary and sniffed != UNKNOWN:
-        return sniffed
-
+    start = response.body[:_SNIFFED_BYTES]
     # Markup is ASCII in every encoding but UTF-16, where it is ASCII among NULs.
     opening = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").decode("latin-1")
-    if label in (TEXT, MARKDOWN, UNKNOWN) and named in (TEXT, MARKDOWN) and not is_binary:
-        return MARKDOWN if label == MARKDOWN else named
-    if _LISTING.match(opening):
-        return XML
-    if _WHOLE_PAGE.match(opening):
+    is_plain_file = label in (TEXT, MARKDOWN, UNKNOWN) and _named(response) in (TEXT, MARKDOWN)
+    if _WHOLE_PAGE.match(opening) and not is_plain_file:
         return XHTML if label == XHTML else HTML
-    if is_binary:
-        return HTML if label in (HTML, XHTML) and re.search("<[a-zA-Z]+[ >].*</", opening, re.S) else UNKNOWN
+    if _LISTING.match(opening) and not is_plain_file:
+        return XML
+    return _binary_kind(response, label, opening) or _text_kind(response, label, opening)
+
+
+def _binary_kind(response: Response, label: str, opening: str) -> str | None:
+    from xtractmime import extract_mime  # type: ignore[import-untyped]
+
+    start = response.body[:_SNIFFED_BYTES]
+    essence = (extract_mime(start) or b"").decode()
+    signature = _SYNONYMS.get(essence, essence)
+    if signature == PDF or (label == PDF and "%PDF-" in opening):
+        return PDF
+    if signature == ZIP:
+        claimed = next((kind for kind in (label, _named(response)) if kind in _PACKAGES), ZIP)
+        return _kind_of_package(response.body) or claimed
+    if signature == GZIP:
+        return XML if label == XML or _is_packed_listing(response) else GZIP
+    # "BM" or "ID3" can also open a sentence, and a text may hold a few stray control characters.
+    if signature in (HTML, XML, TEXT) or not (controls := _CONTROL.findall(start)):
+        return None
+    return None if signature == UNKNOWN and 20 * len(controls) < len(start) else signature
+
+
+def _text_kind(response: Response, label: str, opening: str) -> str:
+    named, extension = _named(response), urls.extension(response.url)
+    if label in (TEXT, UNKNOWN) and named in (TEXT, MARKDOWN):
+        return named
     if label in (HTML, XHTML, TEXT, MARKDOWN, XML):
         return label
-    if sniffed == HTML or named == HTML or _PIECE_OF_PAGE.match(opening):
+    if named == HTML or _PIECE_OF_PAGE.match(opening):
         return HTML
-    if urls.extension(response.url) == "css":
+    if extension == "css":
         return CSS
-    # Text under a generic label is a document only if no ending says that it is a script, a table or the like.
-    return sniffed if sniffed == XML or not urls.extension(response.url) else label
+    # An ending that we do not know may be that of a script, a key or a table.
+    return UNKNOWN if extension else TEXT
 
 
 def _label(response: Response) -> str:

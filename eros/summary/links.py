@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes
 
@@ -31,7 +32,13 @@ _ASSET_ATTRIBUTES = {
     "body": ("background",),
 }
 _IDS = etree.XPath("descendant-or-self::*/@id", smart_strings=False)
+_NAMES = etree.XPath("descendant::a/@name", smart_strings=False)
 _STYLES = etree.XPath("descendant::*/@style", smart_strings=False)
+
+# A reference that names a path means the same throughout a folder, whose pages share most of their links.
+_NAMES_A_PATH = re.compile(r"[\w./-]+(?![\w./:+\s-])|https?://")
+_REMEMBERED_LENGTH = 400
+_resolve_remembered = lru_cache(maxsize=20_000)(urls.resolve)
 
 _SRCSET = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,+(?=\s|$)|\s[^,]*|$)")
 _CSS_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
@@ -43,19 +50,23 @@ _CSS_TOKEN = re.compile(
 _CSS_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,5})\s?|(.))", re.DOTALL)
 
 
-class Base(NamedTuple):
+class Base:
     """What a document's references are relative to."""
 
-    url: str
-    encoding: str = "utf-8"
+    def __init__(self, url: str, encoding: str = "utf-8") -> None:
+        self.url = url
+        self._folder = urls.folder(urls.without_fragment(url))
+        self._encoding = encoding
 
     def resolve(self, reference: str) -> str | None:
-        if not reference.isascii() and not self.encoding.startswith("utf"):
+        if not reference.isascii() and not self._encoding.startswith("utf"):
             # A browser sends the query in the page's encoding, and the rest in UTF-8.
             front, hash_sign, fragment = reference.partition("#")
             path, question_mark, query = front.partition("?")
             query = re.sub(r"[^\0-\x7f]", self._escape, query)
             reference = path + question_mark + query + hash_sign + fragment
+        if len(reference) + len(self._folder) < _REMEMBERED_LENGTH and _NAMES_A_PATH.match(reference):
+            return _resolve_remembered(self._folder, reference)
         return urls.resolve(self.url, reference)
 
     def resolve_all(self, references: Iterable[str]) -> tuple[str, ...]:
@@ -64,7 +75,7 @@ class Base(NamedTuple):
         return within_limit(tuple(dict.fromkeys(map(urls.without_fragment, found))))
 
     def _escape(self, character: re.Match[str]) -> str:
-        return quote_from_bytes(character[0].encode(self.encoding, "xmlcharrefreplace"))
+        return quote_from_bytes(character[0].encode(self._encoding, "xmlcharrefreplace"))
 
 
 class Links(NamedTuple):
@@ -79,20 +90,12 @@ def within_limit(links: tuple[str, ...]) -> tuple[str, ...]:
     return links
 
 
-def base_of(root: Element, url: str, encoding: str) -> Base:
-    written = next((href for base in root.iter("base") if (href := base.get("href")) is not None), "")
-    return Base(Base(url, encoding).resolve(written) or url, encoding)
-
-
 def find_links(root: Element, base: Base, url: str) -> Links:
     """The links of the page at `url`. Those that stay on the page are among its anchors alone."""
     anchors = []
     followed: dict[str, bool] = {}
-    resolved: dict[str, str | None] = {}
     for reference, text, rel in _written_links(root):
-        if reference not in resolved:
-            resolved[reference] = base.resolve(reference)
-        if link := resolved[reference]:
+        if link := base.resolve(reference):
             anchors.append(Anchor(link, text, rel))
             target = link.partition("#")[0]
             if not followed.get(target):
@@ -104,8 +107,7 @@ def find_links(root: Element, base: Base, url: str) -> Links:
 
 def find_ids(root: Element) -> tuple[str, ...]:
     """Every name that a fragment can jump to."""
-    names = [anchor.get("name") for anchor in root.iterfind(".//a[@name]")]
-    return tuple(dict.fromkeys(filter(None, _IDS(root) + names)))
+    return tuple(dict.fromkeys(filter(None, _IDS(root) + _NAMES(root))))
 
 
 def find_assets(root: Element, base: Base) -> tuple[str, ...]:

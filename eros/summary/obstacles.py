@@ -14,8 +14,8 @@ _HARDLY_ANY_WORDS = 12
 
 _CHALLENGE_TITLE = re.compile(
     r"\W*(just a moment|one moment|one more step|please wait|attention required|access denied|security check"
-    r"|checking (your browser|if)|(human|bot|browser) (verification|check)|verif\w+ (that )?you are|captcha"
-    r"|are you (a )?(robot|human)|robot (check|or human)|making sure you.re not a bot|pardon our interruption"
+    r"|checking (your browser|if)|(human|bot|browser) (verification|check)|verif\w+ (that )?you are"
+    r"|captcha|are you (a )?(robot|human)|robot (check|or human)|making sure you.re not a bot|pardon our interruption"
     r"|ddos.guard|client challenge|vercel security checkpoint|access to this page has been denied)",
     re.IGNORECASE,
 )
@@ -50,10 +50,13 @@ def is_challenge(html: str, title: str, text: str, word_count: int) -> bool:
     """Any one sign also turns up in real pages, so it takes two."""
     if word_count > FEW_WORDS:
         return False
+    signs = bool(_CHALLENGE_TITLE.match(title)) + bool(_CHALLENGE_WORDING.search(text))
+    if signs == 2:
+        return True
+    if signs == 0 and word_count > _HARDLY_ANY_WORDS:
+        return False
     markup = _CHALLENGE_MARKUP.search(html)
-    is_challenger = markup is not None and markup[0] not in text
-    signs = bool(_CHALLENGE_TITLE.match(title)) + bool(_CHALLENGE_WORDING.search(text)) + is_challenger
-    return signs >= 2 or (is_challenger and word_count <= _HARDLY_ANY_WORDS)
+    return markup is not None and markup[0] not in text
 
 
 def may_be_shell(root: Element) -> bool:

@@ -110,7 +110,8 @@ def _read_page(
 ) -> Reading:
     root = tree.parse(html)
     etree.strip_elements(root, "template", with_tail=False)
-    head, base = read_head(root), links.base_of(root, response.url, encoding)
+    head = read_head(root)
+    base = Base(Base(response.url, encoding).resolve(head.base or "") or response.url, encoding)
     found = links.find_links(root, base, response.url)
     inventory = Inventory(found.anchors, links.find_ids(root), links.find_assets(root, base))
     refresh = directives.parse_refresh(response.header("refresh") or "") or head.refresh
@@ -159,12 +160,12 @@ def _content(head: Head, seen: Text) -> Content:
     return Content(
         hash=sha256(f"{title}\n{seen.text}".encode()).hexdigest()[:16],
         lang=head.lang or detected,
-        title=head.title,
+        title=title or None,
         meta=head.meta,
         headings=tuple(heading for heading in seen.headings if heading.level <= 3),
         bold=seen.bold,
         italic=seen.italic,
-        keywords=keywords.rank_keywords(counts, places, (head.lang, detected)),
+        keywords=keywords.rank_keywords(counts, places, seen.text, (head.lang, detected)),
         text=seen.text,
         word_count=counts.total(),
         word_ends=words.word_ends(seen.text, _OPENING_WORDS),

@@ -13,17 +13,19 @@ def to_markdown(roots: list[Element], base: Base) -> str:
     """Changes the tree, so it comes last."""
     for root in roots:
         for element in root.iter("a", "img"):
-            _make_absolute(element, "href" if element.tag == "a" else "src", base)
-    html = "".join(
-        f"<div>{etree.tostring(root, method='html', encoding=str, with_tail=False)}</div>" for root in roots
+            _tidy(element, "href" if element.tag == "a" else "src", base)
+    html = "</div><div>".join(
+        etree.tostring(root, method="html", encoding=str, with_tail=False) for root in roots
     )
-    return turbohtml.parse(html).to_markdown(_STYLE)
+    return turbohtml.parse("<div>" + html.replace("\xa0", " ")).to_markdown(_STYLE)
 
 
-def _make_absolute(element: Element, attribute: str, base: Base) -> None:
-    """A script or a data: URL is left out, and its text stays."""
+def _tidy(element: Element, attribute: str, base: Base) -> None:
+    """A link to a script, a data: image and an ornament are left out; any text stays."""
     written = element.get(attribute)
-    if written is not None and (url := base.resolve(written)):
+    element.attrib.pop("title", "")
+    is_ornament = element.tag == "img" and element.get("alt") == ""
+    if written is not None and not is_ornament and (url := base.resolve(written)):
         element.set(attribute, url)
     elif not (written or "").startswith(("mailto:", "tel:")):
         element.tag = "span"

@@ -61,7 +61,7 @@ def _text(response: Response) -> str:
 
 
 def _gunzip(packed: bytes) -> bytes:
-    """Stops just past the limit. Takes several members, junk after the last, and what there is of a cut one."""
+    """Stops just past the limit. Takes several members, junk after them, and the start of a cut one."""
     body = bytearray()
     while packed.startswith(b"\x1f\x8b") and len(body) <= SITEMAP_BYTES:
         member = zlib.decompressobj(zlib.MAX_WBITS | 16)

@@ -1,6 +1,7 @@
 """The text that a reader sees in some elements: a line for each block, with its headings and emphasis."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from secrets import token_hex
 from typing import NamedTuple
 
 from lxml import etree
@@ -38,6 +39,28 @@ _ITALIC = ("i", "em")
 _PHRASE = 200
 
 
+# libxslt walks a tree several times faster than a loop in Python. It writes _BREAK around each block, and
+# _MARK and a bracket around each heading and preformatted block. No page can guess the mark.
+_BREAK = "\x7f"
+_MARK = token_hex(16)
+
+
+def _rule(tags: Iterable[str], before: str, after: str) -> str:
+    return f'<template match="{"|".join(tags)}">{before}<apply-templates/>{after}</template>'
+
+
+_flatten = etree.XSLT(
+    etree.XML(
+        '<transform version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">'
+        '<output method="text" encoding="utf-8"/>'
+        + _rule(BLOCKS - {*HEADINGS, *_PREFORMATTED}, _BREAK, _BREAK)
+        + _rule(HEADINGS, _MARK + "[", _MARK + "]")
+        + _rule(_PREFORMATTED, _MARK + "{", _MARK + "}")
+        + "</transform>"
+    )
+)
+
+
 class Text(NamedTuple):
     text: str
     headings: tuple[Heading, ...]
@@ -46,57 +69,52 @@ class Text(NamedTuple):
 
 
 def read_text(roots: list[Element]) -> Text:
-    writer = _Writer()
-    for root in roots:
-        writer.write(root)
-    text = "\n".join(writer.lines)
-    return Text(text, tuple(_headings(text, writer.spans)), _phrases(roots, _BOLD), _phrases(roots, _ITALIC))
+    flat = _BREAK.join(str(_flatten(root)) for root in roots)
+    marked = [element for root in roots for element in root.iter(*HEADINGS, *_BOLD, *_ITALIC)]
+    text, spans = _lay_out(flat)
+    headings = zip((element for element in marked if element.tag in HEADINGS), spans, strict=True)
+    return Text(text, tuple(_headings(text, headings)), _phrases(marked, _BOLD), _phrases(marked, _ITALIC))
 
 
-class _Writer:
-    def __init__(self) -> None:
-        self.lines: list[str] = []
-        self.spans: dict[Element, slice] = {}  # where each heading lies in the text
-        self._length = 0
-        self._pieces: list[str] = []
-        self._preformatted = 0
-
-    def write(self, root: Element) -> None:
-        # This loop runs twice for every element of every page, so it does as little as it can.
-        pieces = self._pieces
-        for event, element in etree.iterwalk(root, events=("start", "end")):
-            tag = element.tag
-            if tag in BLOCKS:
-                if pieces:
-                    self._end_line()
-                if tag in HEADINGS:
-                    start = self._length if event == "start" else self.spans[element].start
-                    self.spans[element] = slice(start, self._length)
-                elif tag in _PREFORMATTED:
-                    self._preformatted += 1 if event == "start" else -1
-            if event == "start":
-                if piece := element.text:
-                    pieces.append(piece)
-            elif (piece := element.tail) and element is not root:
-                pieces.append(piece)
-        self._end_line()
-
-    def _end_line(self) -> None:
-        line = "".join(self._pieces)
-        self._pieces.clear()
-        if line := line.rstrip().lstrip("\n") if self._preformatted else " ".join(line.split()):
-            self.lines.append(line)
-            self._length += len(line) + 1
+def _lay_out(flat: str) -> tuple[str, list[list[int]]]:
+    """The text, and where each heading starts and ends in it."""
+    passages = []
+    spans: list[list[int]] = []
+    open_spans = []
+    length = preformatted = 0
+    for part in f" {flat}".split(_MARK):
+        match part[0]:
+            case "[":
+                spans.append([length])
+                open_spans.append(spans[-1])
+            case "]":
+                open_spans.pop().append(length)
+            case "{":
+                preformatted += 1
+            case "}":
+                preformatted -= 1
+        if passage := _as_written(part[1:]) if preformatted else _collapsed(part[1:]):
+            passages.append(passage)
+            length += len(passage) + 1
+    return "\n".join(passages), spans
 
 
-def _headings(text: str, spans: dict[Element, slice]) -> Iterator[Heading]:
+def _collapsed(flat: str) -> str:
+    return "\n".join(filter(None, map(str.strip, " ".join(flat.split()).split(_BREAK))))
+
+
+def _as_written(flat: str) -> str:
+    return "\n".join(filter(None, flat.split(_BREAK))).rstrip().lstrip("\n")
+
+
+def _headings(text: str, spans: Iterable[tuple[Element, list[int]]]) -> Iterator[Heading]:
     taken: set[str | None] = set()
-    for element, span in spans.items():
-        if words := text[span].split():
+    for element, (start, end) in spans:
+        if words := text[start:end].split():
             # Of two elements with one id, a browser finds only the first.
             name = next((name for name in _names(element) if name and name not in taken), None)
             taken.add(name)
-            yield Heading(level=HEADINGS[str(element.tag)], text=" ".join(words), id=name, at=span.start)
+            yield Heading(level=HEADINGS[str(element.tag)], text=" ".join(words), id=name, at=start)
 
 
 def _names(heading: Element) -> Iterator[str | None]:
@@ -104,7 +122,7 @@ def _names(heading: Element) -> Iterator[str | None]:
     yield from map(_name, heading.iter())
     element = heading
     while (parent := element.getparent()) is not None:
-        before = []
+        before: list[str | None] = []
         for sibling in element.itersiblings(preceding=True):
             if (sibling.tail or "").strip() or text_of(sibling):
                 yield from before
@@ -121,6 +139,6 @@ def _name(element: Element) -> str | None:
     return element.get("id") or (element.get("name") if element.tag == "a" else None)
 
 
-def _phrases(roots: list[Element], tags: tuple[str, ...]) -> tuple[str, ...]:
-    phrases = dict.fromkeys(text_of(element) for root in roots for element in root.iter(*tags))
+def _phrases(elements: list[Element], tags: tuple[str, ...]) -> tuple[str, ...]:
+    phrases = dict.fromkeys(text_of(element) for element in elements if element.tag in tags)
     return tuple(phrase for phrase in phrases if 0 < len(phrase) <= _PHRASE)

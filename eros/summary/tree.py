@@ -1,6 +1,8 @@
 """HTML to a tree: by lxml, or by html5lib where libxml2 would lose content."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from lxml import etree
@@ -15,6 +17,8 @@ _NOT_IN_XML = re.compile(r"[\0-\x08\x0b\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _XML_NAME = re.compile(r"[A-Za-z][\w.-]*", re.ASCII)
 # libxml2 ignores the end tag of one of these while a div is open inside it, so it swallows the page.
 _MISNESTED = re.compile(r"\b(nav|aside|header|footer|main|template|noscript|select|svg|video|audio|h[1-6])\b")
+# Below this, as in browsers, an element's children become its siblings.
+_DEEPEST = 512
 
 
 def parse(html: str) -> Element:
@@ -63,21 +67,23 @@ def _has_lost_content(root: Element, parser: etree.HTMLParser) -> bool:
 def _copy(source: "ElementTree.Element") -> Element:
     """html5lib's own lxml builder raises on the names and characters that XML forbids."""
     builder = etree.TreeBuilder()
-    pending: list[tuple[ElementTree.Element, str | None]] = [(source, None)]
+    pending: list[Callable[[], object] | tuple[ElementTree.Element, int]] = [(source, 1)]
     while pending:
-        node, opened_as = pending.pop()
-        if opened_as:
-            builder.end(opened_as)
-            builder.data(_for_xml(node.tail))
-        elif not isinstance(node.tag, str):  # a comment
-            builder.data(_for_xml(node.tail))
-        else:
+        step = pending.pop()
+        if callable(step):
+            step()
+            continue
+        node, depth = step
+        pending.append(partial(builder.data, _for_xml(node.tail)))
+        if isinstance(node.tag, str):  # or else a comment
             tag = _name(node.tag) or "span"
-            attributes = {name: _for_xml(value) for key, value in node.items() if (name := _name(key))}
-            builder.start(tag, attributes)
+            builder.start(tag, {name: _for_xml(text) for key, text in node.items() if (name := _name(key))})
             builder.data(_for_xml(node.text))
-            pending.append((node, tag))
-            pending.extend((child, None) for child in reversed(node))
+            if depth < _DEEPEST:
+                pending.append(partial(builder.end, tag))
+            else:
+                builder.end(tag)
+            pending.extend((child, depth + 1) for child in reversed(node))
     return builder.close()
 
 

@@ -6,29 +6,20 @@ from itertools import chain, islice
 
 from icu4py.breakers import WordBreaker
 
+from eros.summary.memo import Memo
+
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
-_RUN = re.compile(r"\S+")
+# ICU's rules, as far as they concern ASCII: can't, json.dumps, 1,024.5 and snake_case are one word each.
+_ASCII_WORD = re.compile(r"\w+(?:(?:(?<=[A-Za-z])[.'](?=[A-Za-z])|(?<=\d)[.,;'](?=\d))\w+)*", re.ASCII)
 
 
-class _Runs(dict[str, tuple[str, ...]]):
-    """The words in each run of characters between spaces. Most runs recur, and ICU is slow beside a lookup."""
-
-    LONGEST = 40
-    MOST = 50_000
-
-    def __missing__(self, run: str) -> tuple[str, ...]:
-        if run.isascii() and run.isalnum():
-            words: tuple[str, ...] = (run,)
-        else:
-            words = tuple(filter(_LETTER_OR_DIGIT.search, WordBreaker(run, "und")))
-        if len(run) <= self.LONGEST:
-            if len(self) >= self.MOST:
-                self.clear()
-            self[run] = words
-        return words
+def break_words(text: str) -> tuple[str, ...]:
+    pieces = _ASCII_WORD.findall(text) if text.isascii() else WordBreaker(text, "und")
+    return tuple(filter(_LETTER_OR_DIGIT.search, pieces))
 
 
-_words_in = _Runs().__getitem__
+# No word spans a space, and most runs of characters between spaces recur.
+_words_in = Memo(break_words).__getitem__
 
 
 def count_words(text: str) -> Counter[str]:
@@ -38,6 +29,7 @@ def count_words(text: str) -> Counter[str]:
 
 def word_ends(text: str, count: int) -> tuple[int, ...]:
     """The offset at which each of the first `count` words ends."""
-    words = chain.from_iterable(_words_in(run[0]) for run in _RUN.finditer(text))
+    runs = chain.from_iterable(map(str.split, text.split("\n")))
+    words = islice(chain.from_iterable(map(_words_in, runs)), count)
     end = 0
-    return tuple([end := text.index(word, end) + len(word) for word in islice(words, count)])
+    return tuple([end := text.index(word, end) + len(word) for word in words])

@@ -1,0 +1,24 @@
+"""Remembered results, for the functions that are asked about every word."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+_Result = TypeVar("_Result")
+
+_LONGEST_KEY = 80
+_MOST_KEYS = 50_000
+
+
+class Memo(dict[str, _Result]):
+    """Quicker than `lru_cache`, and bounded in bytes too, since it forgets long keys at once."""
+
+    def __init__(self, function: Callable[[str], _Result]) -> None:
+        self._function = function
+
+    def __missing__(self, key: str) -> _Result:
+        result = self._function(key)
+        if len(key.encode()) <= _LONGEST_KEY:
+            if len(self) >= _MOST_KEYS:
+                self.clear()
+            self[key] = result
+        return result
