@@ -8,6 +8,8 @@ from hashlib import blake2b
 from typing import ClassVar, NamedTuple
 from urllib.parse import quote
 
+from w3lib.encoding import html_to_unicode
+
 from eros.core import urls
 from eros.core.limits import KIB
 
@@ -15,7 +17,7 @@ from eros.core.limits import KIB
 ROBOTS_BYTES = 512 * KIB
 
 # Each rule with a wildcard costs a scan of the URL. Past this many characters for one URL, it is disallowed.
-_SCAN_BUDGET = 5_000_000
+_SCAN_BUDGET = 20_000_000
 
 _LINE = re.compile(rb"\s*([a-z]+(?:[-_ ]agent|[-_ ]delay)?)(?:\s*:|\s)(.*)", re.IGNORECASE | re.DOTALL)
 _TOKEN = re.compile(r"\*(?!\S)|[\w-]*")
@@ -103,7 +105,7 @@ class Robots:
                 if not naming:
                     groups.append(_Group())
                     naming, undelayed = True, []
-                agent = _token(value.decode(errors="replace"))
+                agent = _token(value.decode())
                 groups[-1].agents.add(agent)
                 undelayed.append(agent)
             elif name in (b"allow", b"disallow") and groups:
@@ -115,7 +117,7 @@ class Robots:
                 groups[-1].delays |= dict.fromkeys(undelayed, float(seconds[0]))
                 undelayed = []
             elif name in others and value:
-                others[name][value.decode(errors="replace")] = None
+                others[name][value.decode()] = None
         return cls(groups, tuple(others[b"sitemap"]), tuple(others[b"eros"]))
 
     def allows(self, url: str, agent: str) -> bool:
@@ -142,9 +144,7 @@ Robots.OPEN = Robots([], (), ())
 
 
 def _fields(body: bytes) -> Iterator[tuple[bytes, bytes]]:
-    if body.startswith((b"\xff\xfe", b"\xfe\xff")):
-        body = body[:ROBOTS_BYTES].decode("utf-16", "replace").encode()
-    lines = body[:ROBOTS_BYTES].removeprefix(b"\xef\xbb\xbf").splitlines()
+    lines = html_to_unicode("charset=utf-8", body[:ROBOTS_BYTES])[1].encode().splitlines()
     if len(body) >= ROBOTS_BYTES:
         lines.pop()  # Half a rule means something else.
     for line in lines:

@@ -5,13 +5,13 @@ from contextlib import suppress
 from io import BytesIO
 
 from twisted.internet.interfaces import IReactorTime
-from twisted.internet.task import deferLater
 
 from eros.core.limits import KIB
 from eros.fetch.connection import Connection
 from eros.fetch.deadline import Deadline
 from eros.fetch.decoding import Decoder
 from eros.fetch.errors import FetchError, TooLarge
+from eros.runtime.tasks import sleep
 
 # A body earns a fresh deadline with each of these, so a slow link gets through and a drip does not.
 PROGRESS_BYTES = 256 * KIB
@@ -66,7 +66,7 @@ class Body:
         for step, piece in enumerate(pieces, 1):
             self._output.write(piece)
             if step % _STEPS_PER_TURN == 0:
-                await deferLater(self._clock, 0)
+                await sleep(self._clock, 0)
 
     async def _drain(self) -> None:
         room = _DRAIN_BYTES

@@ -31,7 +31,7 @@ class Connection:
             self._h11.start_next_cycle()
             self._tidier = Tidier()
         try:
-            fields = [(name.title(), value.encode()) for name, value in headers]
+            fields = [(name.title().encode(), value.encode()) for name, value in headers]
             request = h11.Request(method=method, target=target, headers=fields)
         except (h11.LocalProtocolError, UnicodeError):
             raise FetchError("the request has a character that HTTP forbids") from None

@@ -1,7 +1,7 @@
 """Finds the way to a site, and opens connections along it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from twisted.internet.defer import gatherResults
 
@@ -14,6 +14,7 @@ from eros.fetch.options import FetchOptions
 from eros.fetch.proxies import Proxies, Proxy
 from eros.fetch.resolver import LookUp, Resolver, is_numeric
 from eros.fetch.stream import Stream, TCPStream, connect
+from eros.runtime.tasks import Reactor
 
 if TYPE_CHECKING:
     from ssl import SSLContext
@@ -37,7 +38,7 @@ class Route(NamedTuple):
 
 
 class Dialler:
-    def __init__(self, reactor: Any, options: FetchOptions, look_up: LookUp | None) -> None:
+    def __init__(self, reactor: Reactor, options: FetchOptions, look_up: LookUp | None) -> None:
         self.proxies = Proxies(options.environment)
         self.bytes_moved = 0
         self._reactor = reactor
@@ -93,9 +94,7 @@ class Dialler:
                 self._resolver.demote(urls.host(route.peer), address)
                 failures.append(error)
                 continue
-            if not stream.closed.called:
-                self._open.add(stream)
-                stream.closed.addCallback(lambda _, gone=stream: self._open.remove(gone))
+            self._watch(stream)
             return stream
         raise FetchError(f"proxy: {failures[0]}", passing=True) if route.proxy else failures[0]
 
@@ -120,6 +119,10 @@ class Dialler:
         secured = TLSStream(stream, self._context, name)
         await secured.handshake()
         return secured
+
+    def _watch(self, stream: TCPStream) -> None:
+        self._open.add(stream)
+        stream.closed.addCallback(lambda _: self._open.remove(stream))
 
     def _count(self, size: int) -> None:
         self.bytes_moved += size

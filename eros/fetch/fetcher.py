@@ -1,7 +1,6 @@
 """The one HTTP client: the robot's, and the server's for --origin."""
 
 from collections.abc import Callable
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -19,6 +18,7 @@ from eros.fetch.errors import BadReply, FetchError
 from eros.fetch.options import Credentials, FetchOptions, basic, checked_header
 from eros.fetch.pool import Pool
 from eros.fetch.resolver import LookUp
+from eros.runtime.tasks import Reactor
 
 _ACCEPT = "text/html,application/xhtml+xml,*/*;q=0.8"
 _MOST_PATIENCE = 4
@@ -34,7 +34,7 @@ class Fetcher:
     """`cookies_offered` counts the replies that set a cookie, kept or not."""
 
     def __init__(
-        self, reactor: Any, options: FetchOptions | None = None, resolver: LookUp | None = None
+        self, reactor: Reactor, options: FetchOptions | None = None, resolver: LookUp | None = None
     ) -> None:
         self.cookies_offered = 0
         self._reactor = reactor
@@ -49,7 +49,6 @@ class Fetcher:
         self._dialler = Dialler(reactor, options, resolver)
         self._pool = Pool(reactor)
         self._jar = Jar()
-        self._closed = False
 
     @property
     def bytes_moved(self) -> int:
@@ -121,7 +120,6 @@ class Fetcher:
 
     async def close(self) -> None:
         """Closes every connection. Requests in flight fail."""
-        self._closed = True
         self._pool.close()
         await self._dialler.close()
 
@@ -138,7 +136,7 @@ class Fetcher:
                 if head.status != 408:
                     return connection, head
                 connection.stream.abort()
-        if self._closed:
+        if self._pool.closed:
             raise FetchError("stopped", passing=True)
         connection = await self._dialler.dial(route, seconds / 2, self._usual["user-agent"])
         return connection, await self._exchange(connection, route, url, headers, seconds)

@@ -20,6 +20,7 @@ class _Idle(NamedTuple):
 
 class Pool:
     def __init__(self, clock: IReactorTime) -> None:
+        self.closed = False
         self._clock = clock
         self._idle: dict[Connection, _Idle] = {}
         self._by_route: dict[Hashable, list[Connection]] = {}
@@ -35,7 +36,7 @@ class Pool:
 
     def release(self, route: Hashable, connection: Connection) -> None:
         """Keeps the connection if it is fit for another request, and else closes it."""
-        if not connection.is_reusable:
+        if self.closed or not connection.is_reusable:
             connection.stream.abort()
             return
         if len(self._idle) >= MOST_IDLE:
@@ -44,6 +45,7 @@ class Pool:
         self._by_route.setdefault(route, []).append(connection)
 
     def close(self) -> None:
+        self.closed = True
         for connection in list(self._idle):
             self._close(connection)
 

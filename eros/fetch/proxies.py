@@ -41,8 +41,9 @@ class Proxies:
         if not self.covers(origin):
             return None
         scheme = origin.partition(":")[0]
+        setting = self._settings[scheme]
         try:
-            url = urls.typed(self._settings[scheme])
+            url = urls.typed(setting if "://" in setting else f"http://{setting}")
         except UsageError:
             raise FetchError(f"the proxy set for {scheme} is not an http or https URL") from None
         credentials = urls.credentials(url)

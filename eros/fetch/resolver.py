@@ -4,7 +4,7 @@ import socket
 from collections.abc import Awaitable, Callable, Sequence
 from functools import lru_cache
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from twisted.internet.threads import deferToThreadPool
 
@@ -12,6 +12,7 @@ from eros.core import addresses
 from eros.core.addresses import Trust
 from eros.fetch.deadline import Deadline
 from eros.fetch.errors import FetchError, ForbiddenAddress
+from eros.runtime.tasks import Reactor
 
 # Gives a name's numeric addresses, best first, or none if there is no such name. May raise OSError.
 LookUp = Callable[[str], Awaitable[Sequence[str]]]
@@ -31,7 +32,7 @@ class _Answer(NamedTuple):
 
 
 class Resolver:
-    def __init__(self, reactor: Any, look_up: LookUp | None = None) -> None:
+    def __init__(self, reactor: Reactor, look_up: LookUp | None = None) -> None:
         self._reactor = reactor
         self._look_up = look_up or self._ask_system
         self._answers: dict[str, _Answer] = {}

@@ -1,9 +1,11 @@
 """A TCP connection that is read by awaiting."""
 
 import os
+import socket
 import typing
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from twisted.internet.defer import Deferred
@@ -12,6 +14,7 @@ from twisted.internet.protocol import ClientCreator, Protocol, connectionDone
 from twisted.python.failure import Failure
 
 from eros.fetch.errors import BadReply, FetchError
+from eros.runtime.tasks import Reactor
 
 
 class Stream(typing.Protocol):
@@ -66,6 +69,9 @@ class TCPStream(Protocol):
 
     def abort(self) -> None:
         if not self._ended:
+            # Twisted's gentle close can wait for ever, and a bare reset shows in the site's error log.
+            with suppress(OSError):
+                self.transport.getHandle().shutdown(socket.SHUT_WR)
             self.transport.abortConnection()
 
     def dataReceived(self, data: bytes) -> None:
@@ -84,7 +90,7 @@ class TCPStream(Protocol):
         self.closed.callback(None)
 
 
-async def connect(reactor: Any, address: str, port: int, count: Callable[[int], None]) -> TCPStream:
+async def connect(reactor: Reactor, address: str, port: int, count: Callable[[int], None]) -> TCPStream:
     """Takes a numeric address, so that nothing is looked up after the guard has had its say."""
     try:
         # Not an endpoint: importing those loads pyOpenSSL.

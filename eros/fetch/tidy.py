@@ -8,6 +8,7 @@ from eros.fetch.errors import BadReply, FetchError
 
 # Chromium's limit. It also covers interim replies, and the trailer.
 HEAD_BYTES = 256 * KIB
+_MOST_HEADER_LINES = 1000
 _SIZE_LINE_BYTES = 4 * KIB
 
 _STATUS = re.compile(rb".{0,4}?HTTP(/1\.0)?\S*[ \t]+([1-9]\d\d)(?!\d)", re.IGNORECASE)
@@ -25,6 +26,7 @@ class Tidier:
         self._room = HEAD_BYTES
         self._version = self._status = b""
         self._fields: list[list[bytes]] = []
+        self._header_lines = 0
         self._chunk_left = 0
 
     def feed(self, data: bytes) -> bytes:
@@ -66,6 +68,9 @@ class Tidier:
     def _header_line(self, line: bytes) -> bytes:
         if not line:
             return self._head()
+        self._header_lines += 1
+        if self._header_lines > _MOST_HEADER_LINES:
+            raise FetchError("the reply has too many headers")
         if found := _FIELD.match(line):
             self._fields.append([found[1].lower(), found[2]])
         elif line.startswith((b" ", b"\t")) and self._fields:

@@ -1,0 +1,82 @@
+import random
+import ssl
+
+import pytest
+
+from eros.core.addresses import Trust
+from eros.core.errors import UsageError
+from eros.fetch import FetchError
+from tests.support.web import Reply
+
+NAMES = {"shop.test": ["127.0.0.1"], "a_b.test": ["127.0.0.1"], "shop.test.": ["127.0.0.1"]}
+
+
+@pytest.fixture
+def trusting(make_fetcher, authority):
+    return make_fetcher(NAMES, ca_file=authority.file)
+
+
+@pytest.mark.parametrize("host", ["shop.test", "shop.test.", "a_b.test", "127.0.0.1"])
+async def test_a_site_with_a_private_authority_is_read_on_one_connection(trusting, serve, authority, host):
+    body = random.Random(1).randbytes(300_000)
+    site = serve({"/": Reply(body)}, tls=authority.context(host.rstrip(".")))
+    for _ in range(2):
+        assert (await trusting.get(f"https://{host}:{site.port}/", trust=Trust.TYPED)).body == body
+    assert site.hits[0].connection is site.hits[1].connection
+
+
+@pytest.mark.parametrize(
+    ("trusted", "name", "days", "reason"),
+    [
+        (False, "shop.test", 1, "unable to get local issuer"),
+        (True, "other.test", 1, "Hostname mismatch"),
+        (True, "shop.test", -1, "expired"),
+    ],
+)
+async def test_a_bad_certificate_is_refused_for_good(
+    make_fetcher, serve, authority, trusted, name, days, reason
+):
+    site = serve(tls=authority.context(name, days=days))
+    fetcher = make_fetcher(NAMES, ca_file=authority.file if trusted else None)
+    with pytest.raises(FetchError, match=f"^TLS certificate refused: .*{reason}") as error:
+        await fetcher.get(f"https://shop.test:{site.port}/", trust=Trust.TYPED)
+    assert not error.value.passing
+    assert not site.hits
+
+
+async def test_a_stand_in_is_greeted_and_verified_as_the_site(trusting, serve, authority):
+    context, greeted = authority.context("shop.test"), []
+    context.sni_callback = lambda connection, name, context: greeted.append(name)
+    site = serve({"/": "home"}, tls=context)
+    response = await trusting.get("https://shop.test/", trust=Trust.TYPED, connect_to=site.origin)
+    assert (response.body, greeted) == (b"home", ["shop.test"])
+
+
+async def test_a_close_may_end_a_body_but_not_cut_one(trusting, serve, authority):
+    routes = {"/": b"HTTP/1.0 200\r\n\r\nhome", "/cut": b"HTTP/1.0 200\r\nContent-Length: 9\r\n\r\nhome"}
+    site = serve(routes, tls=authority.context("127.0.0.1"))
+    assert (await trusting.get(site.url(), trust=Trust.TYPED)).body == b"home"
+    with pytest.raises(FetchError, match="cut off"):
+        await trusting.get(site.url("/cut"), trust=Trust.TYPED)
+
+
+@pytest.mark.parametrize("form", ["utf-8-sig", "utf-16", "der"])
+async def test_a_ca_file_is_read_however_it_was_saved(make_fetcher, serve, authority, tmp_path, form):
+    pem, file = authority.file.read_text(), tmp_path / "ca.crt"
+    noted = f"# Autoridad de España\n{pem}".replace("\n", "\r\n")
+    file.write_bytes(ssl.PEM_cert_to_DER_cert(pem) if form == "der" else noted.encode(form))
+    site = serve({"/": "home"}, tls=authority.context("127.0.0.1"))
+    assert (await make_fetcher(ca_file=file).get(site.url(), trust=Trust.TYPED)).body == b"home"
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [(None, "No such file"), (b"", "no certificate"), (b"junk", "no certificate"), (bytes(5 << 20), "4 MiB")],
+    ids=["missing", "empty", "junk", "huge"],
+)
+def test_a_bad_ca_file_is_refused_at_once(make_fetcher, tmp_path, content, reason):
+    file = tmp_path / "ca.crt"
+    if content is not None:
+        file.write_bytes(content)
+    with pytest.raises(UsageError, match=f"ca.crt.*{reason}"):
+        make_fetcher(ca_file=file)
