@@ -1,34 +1,36 @@
-"""The server's back, as its front sees it."""
+"""The server's back, as its front sees it: a request goes in, and in time a parcel comes out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from eros.core.errors import ErosError
-from eros.core.limits import MIB
-from eros.core.options import Selectors
+from twisted.application.service import Service
+from twisted.internet.defer import Deferred
 
+from eros import summary
+from eros.core import urls
+from eros.core.errors import ErosError, UsageError
+from eros.protocol.parcel import Head
+from eros.protocol.requests import Request
+from eros.runtime.database import Database
+from eros.runtime.tasks import Fatal, Reactor, Tasks
+from eros.runtime.workers import WorkerDied, Workers
+from eros.server import catalog, packing, passes, selection
+from eros.server.catalog import Entry
+from eros.server.cursor import Cursor, view_of
+from eros.server.files import Files
+from eros.server.gate import Gate
+from eros.server.packing import Answer
+from eros.server.publication import LibraryOptions
+from eros.server.reading import on_site
+from eros.server.selection import Selection, Wanted
+from eros.server.walk import OUTAGE_SECONDS, Source, Walk
 
-@dataclass(frozen=True)
-class LibraryOptions:
-    """`site` is a URL on the site; exactly one of `root` and `origin` is given."""
+__all__ = ["Answer", "Library", "LibraryOptions", "NotYet", "Unavailable"]
 
-    site: str
-    root: Path | None = None
-    origin: str | None = None
-    ca_file: Path | None = None
-    start: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    selectors: Selectors = Selectors()
-    rescan: float = 300
-    delay_factor: float = 1
-    max_pages: int = 1_000_000
-    catalog_bytes: int = 10_240 * MIB
-
-
-@dataclass(frozen=True)
-class Answer:
-    data: bytes
-    stands_for: int
+# How long a request may keep its turn while the URLs that it names are read.
+_TURN_SECONDS = 0.5
+# After this, a robot gets what a slow pass has found so far, however little.
+_PATIENCE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -38,3 +40,164 @@ class NotYet:
 
 class Unavailable(ErosError):
     """The site's documents have been out of reach for too long to keep a robot waiting."""
+
+
+class Library(Service):
+    """Raises ErosError if the options make no sense, or the catalog in `state` cannot be opened."""
+
+    def __init__(
+        self,
+        reactor: Reactor,
+        options: LibraryOptions,
+        state: Path,
+        workers: Workers,
+        gate: Gate,
+        *,
+        fatal: Fatal,
+    ) -> None:
+        self._reactor = reactor
+        self._state = state
+        self._workers = workers
+        self._options = options = _checked(options)
+        self.site = options.site
+        self._source = _source(reactor, options, workers)
+        self._tasks = Tasks(fatal)
+        self._opened_at: float = reactor.seconds()
+
+        # The bounds and pauses are left out: they change how a pass goes, not what it would find.
+        settings = view_of(
+            summary.VERSION, options.site, str(options.root), options.origin,
+            options.start, options.exclude, options.selectors,
+        )  # fmt: skip
+        connection = catalog.open_catalog(state)
+        try:
+            with connection.writing():
+                self._epoch = catalog.open_epoch(connection, settings, self._opened_at)
+                robots, latest = catalog.robots(connection), passes.latest(connection)
+        except BaseException:
+            connection.close()
+            raise
+        self._database = Database(reactor, connection)
+        self._walk = Walk(
+            reactor, options, self._source, self._database, gate, robots, latest[-1] if latest else None
+        )
+
+    def startService(self) -> None:
+        self.running = 1
+        self._tasks.start(self._walk.run())
+
+    def stopService(self) -> Deferred[None]:
+        self.running = 0
+        return Deferred.fromCoroutine(self._stop())
+
+    async def _stop(self) -> None:
+        await self._tasks.cancel()
+        await self._source.close()
+        await self._database.close()
+
+    async def answer(self, request: Request, *, trusted: bool, asked_at: float) -> Answer | NotYet:
+        """Does one short piece of work for the request. Takes one call at a time."""
+        now = self._reactor.seconds()
+        if asked_at > now:  # It was queued before a restart, and the clock has been set back since.
+            asked_at = self._opened_at
+        while True:
+            robots_txt = self._walk.robots_txt
+            chosen = await self._select(request, trusted, asked_at)
+            if isinstance(chosen, Selection):
+                return await self._pack(request, robots_txt, chosen)
+            self._wait_for(chosen, asked_at)
+            left = now + _TURN_SECONDS - self._reactor.seconds()
+            if not chosen.urls or left <= 0 or self.trouble:
+                return NotYet(min(max((now - asked_at) / 20, 0.1), 2))
+            await self._walk.named_read.wait(left)
+
+    @property
+    def trouble(self) -> str | None:
+        """Why the site's documents could not be read at the last try."""
+        return self._walk.outage.reason if self._walk.outage else None
+
+    def _select(self, request: Request, trusted: bool, asked_at: float) -> Deferred[Selection | Wanted]:
+        run, rescan = self._database.run, self._options.rescan
+        if request.urls:
+            return run(selection.of_named, request, trusted, asked_at, rescan)
+        view = view_of(request.prefix, request.options, request.robot.lower(), self._walk.robots.rules)
+        impatient = self._reactor.seconds() - asked_at > _PATIENCE_SECONDS
+        return run(selection.of_feed, request, Cursor(self._epoch, view, 0), asked_at, rescan, impatient)
+
+    def _wait_for(self, wanted: Wanted, asked_at: float) -> None:
+        if wanted.urls:
+            self._walk.want_urls(wanted.urls, wanted.asked_at)
+        else:
+            self._walk.want_pass(wanted.asked_at)
+        outage = self._walk.outage
+        if outage and outage.failed_at >= max(outage.since + OUTAGE_SECONDS, asked_at):
+            raise Unavailable(outage.reason)
+
+    async def _pack(self, request: Request, robots_txt: bytes, chosen: Selection) -> Answer | NotYet:
+        if request.options.markdown and request.options.type != "L":
+            entries = [item for item in chosen.items if isinstance(item, Entry)]
+            lacking = await self._database.run(catalog.lacking_markdown, entries)
+            if lacking and await self._render(lacking) < len(lacking):
+                return NotYet(0)
+        head = Head(
+            site=self.site,
+            options=request.options,
+            selectors=self._options.selectors,
+            summarizer=summary.VERSION,
+            cursor=str(chosen.cursor) if chosen.cursor else None,
+            reset=chosen.reset,
+            end=chosen.end,
+        )
+        return await self._workers.run(packing.pack, self._state, request, robots_txt, head, chosen.items)
+
+    async def _render(self, entries: list[Entry]) -> int:
+        """Makes and keeps the Markdown of some of the entries, and returns of how many."""
+        made = [(entries[0], packing.UNRENDERABLE)]
+        for some in (entries, entries[:1]):  # Only a page that kills a worker by itself is to blame.
+            try:
+                made = await self._workers.run(packing.render, self._state, self._options.selectors, some)
+                break
+            except WorkerDied:
+                continue
+        await self._database.run(catalog.keep_markdown, made)
+        return len(made)
+
+
+def _checked(options: LibraryOptions) -> LibraryOptions:
+    """The options with `site` and `origin` as origins, `start` as URLs, and `root` absolute."""
+    if (options.root is None) == (options.origin is None):
+        raise UsageError("give either --root or --origin")
+    if options.root and not options.root.is_dir():
+        raise UsageError(f"--root {options.root} is not a folder")
+    summary.check_selectors(options.selectors)
+    site = _origin("--site", options.site)
+    start = []
+    for given in options.start:
+        if not (resolved := on_site(site, [urls.resolve(site + "/", given)])):
+            raise UsageError(f"--start {given} is not on {site}")
+        start += resolved
+    return replace(
+        options,
+        site=site,
+        root=options.root and options.root.absolute(),
+        origin=options.origin and _origin("--origin", options.origin),
+        start=tuple(start),
+    )
+
+
+def _origin(option: str, given: str) -> str:
+    url = urls.typed(given)
+    if urls.credentials(url):
+        raise UsageError(f"{option} takes no credentials: robots get only what anyone may read")
+    if urls.target(url) != "/":
+        raise UsageError(f"{option} takes no path: give {urls.origin(url)}, and any first page as --start")
+    return urls.origin(url)
+
+
+def _source(reactor: Reactor, options: LibraryOptions, workers: Workers) -> Source:
+    if options.root:
+        return Files(options.root, options, workers)
+    from eros.server.origin import Origin  # The fetcher is large, and --root does without it.
+
+    assert options.origin
+    return Origin(reactor, options.origin, options, workers)

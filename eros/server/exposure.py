@@ -1,0 +1,81 @@
+"""What the server keeps to itself. An objection is a reason for the operator; robots hear "use HTTP"."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from urllib.parse import quote, unquote
+
+from eros.core import urls
+from eros.core.digest import ANY_ROBOT
+from eros.core.robots import Robots
+
+_SCRIPT = re.compile(
+    r"\.(php\d?|phtml|phar|cgi|fcgi|pl|py|rb|lua|aspx?|ashx|asmx|jspx?|do|cfm|shtml?|stm)(\.|$)",
+    re.IGNORECASE,
+)
+# Apache's access rules have many forms. We do not weigh them: any that might turn a visitor away counts.
+_RESTRICTION = re.compile(
+    r"""^[ \t]*(
+        Require[ \t]+(?!all[ \t]+granted\b)\S | AuthType[ \t]+(?!None\b)\S | Deny[ \t]+from\b | SSLRequire
+        | Order[ \t]+(allow[ \t]*,[ \t]*deny|mutual-failure) | SSLVerifyClient[ \t]+require
+        | Redirect(Match)?[ \t]+(4\d\d|gone)\b
+        | RewriteRule\b.*[\[,][ \t]*(F|forbidden|G|gone|R(edirect)?=4\d\d)[ \t]*[\],]
+    )""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+
+
+def url_objection(url: str, robots: Robots, exclude: Sequence[str]) -> str | None:
+    """The rules for any source."""
+    if not allows(robots, url, ANY_ROBOT):
+        return "robots.txt disallows it"
+    path, query = _plain_path(url)[1:], url.partition("?")[2]
+    return _exclusion(path, exclude) or (_exclusion(f"{path}?{query}", exclude) if query else None)
+
+
+def allows(robots: Robots, url: str, agent: str) -> bool:
+    """Whether robots.txt allows the URL, both as it is written and as a web server would read it."""
+    if not robots.allows(url, agent):
+        return False
+    if "%" not in url and url.count("//") == 1:
+        return True
+    path = quote(_plain_path(url), safe="/!$&'()*+,;=:@", errors="surrogateescape")
+    return robots.allows(urls.origin(url) + path + "".join(url.partition("?")[1:]), agent)
+
+
+def file_objection(path: PurePosixPath, exclude: Sequence[str]) -> str | None:
+    """The rules for a name under the root, whether or not there is such a file."""
+    if any(name.startswith(".") for name in path.parts):
+        return "it is a dotfile, or in a dot folder"
+    return _exclusion(str(path), exclude)
+
+
+def is_script(name: str) -> bool:
+    """Apache also runs `a.php.html`."""
+    return bool(_SCRIPT.search(name))
+
+
+def restricts(htaccess: str) -> bool:
+    return bool(_RESTRICTION.search("\n".join(htaccess.splitlines()).replace("\\\n", " ")))
+
+
+def _plain_path(url: str) -> str:
+    path = unquote(urls.path(url), errors="surrogateescape")
+    kept: list[str] = []
+    for name in path.split("/"):
+        if name == "..":
+            del kept[-1:]
+        elif name not in ("", "."):
+            kept.append(name)
+    return "".join(f"/{name}" for name in kept) + "/" * (path.endswith("/") or not kept)
+
+
+def _exclusion(path: str, exclude: Sequence[str]) -> str | None:
+    """A pattern covers all below what it matches. One with no slash before its end matches at any depth."""
+    for pattern in exclude:
+        glob = pattern.removeprefix("./").strip("/")
+        starts = ("",) if "/" in pattern.rstrip("/") else ("", "*/")
+        if any(fnmatchcase(path, start + glob + end) for start in starts for end in ("", "/*")):
+            return f"--exclude {pattern}"
+    return None
