@@ -17,13 +17,16 @@ _LINKS = 200
 _AMOUNTS = 100
 # An apology is a short page, even with a template and suggestions around it.
 _LONGEST_APOLOGY = 6000
-# A table has so many amounts, each within so many words of the last.
+# A table has so many amounts in a row, each within so many characters of the last.
 _SHORTEST_ROW = 6
-_WIDEST_GAP = 3
+_WIDEST_GAP = 20
 
 _NUMBER = re.compile(r"\d{1,18}")
-_AMOUNT = re.compile(r"\d{1,18}(?:,\d{3})*(?:[.,]\d+)?")
-_AROUND_AMOUNT = "()+-−$€£¥%°.,;:"
+# A number that is no part of a code, a date or a time. It opens with its digit, which makes the search quick.
+_AMOUNT = re.compile(
+    r"[0-9](?<![0-9a-z][0-9])(?<!\d[-.,:/]\d)"
+    r"\d{0,17}(?:,\d{3})*(?:[.,]\d+)?(?![0-9a-z]|[-.,:/]\d)"
+)
 _PLACE = re.compile(r"(\d{1,9}) (?:of|de|von|sur|di|van|/) (\d[\d,]{0,9})")
 # An id at the end of a URL. A longer number is likelier to be a time.
 _ITEM = re.compile(r"(?<!\d)(\d{1,7})(?:/|\.[a-z]{2,5})?$")
@@ -147,20 +150,19 @@ def _numbers(text: str) -> set[int]:
 
 def _figures(said: str, echoed: set[int]) -> list[str]:
     """The amounts that stand close together, as in a table. One on its own may be a counter or a clock."""
-    tokens = said.replace(". ", " stop" * _WIDEST_GAP + " ").split()  # A full stop ends a row.
-    written = ((at, token.strip(_AROUND_AMOUNT)) for at, token in enumerate(tokens) if not token.isalpha())
-    amounts = list(islice(((at, each) for at, each in written if _AMOUNT.fullmatch(each)), _AMOUNTS))
-    whole = {int(amount) for _, amount in amounts if amount.isdecimal()}
+    amounts = list(islice(_AMOUNT.finditer(said), _AMOUNTS))
+    whole = {int(amount[0]) for amount in amounts if amount[0].isdecimal()}
     # The numbers of days, weeks and years come one after another.
     ignored = echoed | {n for n in whole if (n <= 60 or 1800 < n < 2200) and whole & {n - 1, n + 1}}
     rows: list[list[str]] = []
-    last = -_WIDEST_GAP - 1
-    for at, amount in amounts:
-        if not (amount.isdecimal() and int(amount) in ignored):
-            if at - last > _WIDEST_GAP:
+    end = 0
+    for amount in amounts:
+        if not (amount[0].isdecimal() and int(amount[0]) in ignored):
+            gap = said[end : amount.start()]
+            if not rows or len(gap) > _WIDEST_GAP or ". " in gap or ".\n" in gap:
                 rows.append([])
-            rows[-1].append(amount)
-            last = at
+            rows[-1].append(amount[0])
+            end = amount.end()
     return [amount for row in rows if len(row) >= _SHORTEST_ROW for amount in row[1:-1]]
 
 

@@ -15,6 +15,7 @@ _ALLOWANCE = 150
 # A next page costs one request, where a branch may cost any number, so a chain is followed further.
 MOST_REPEATS = 500
 _LONGEST_STEP = 100
+_MOST_VERSIONS = 30
 
 _MOST_SEGMENTS = 32
 _MOST_PARAMETERS = 64
@@ -56,12 +57,19 @@ def barren(url: str, links: Iterable[str], repeats: int) -> set[str]:
         # Children are more of the same only where the tree above, branching as they do, would be large.
         if kind == "child" and len(group) ** len(_segments(path)) < _ALLOWANCE:
             continue
-        # One link leads back to where we came from.
-        if repeats * max(len(group) - 1, 1) >= _ALLOWANCE:
+        if repeats * _cost(kind, group) >= _ALLOWANCE:
             spent.update(group)
     if spent and repeats < MOST_REPEATS and not is_dated(target):
         spent -= _next_and_previous(target, spent)
     return {site + each for each in spent}
+
+
+def _cost(kind: str, group: list[str]) -> int:
+    """How much of the allowance a page's links use up. One of them is taken to lead back."""
+    cost = max(len(group) - 1, 1)
+    # Names that people chose differ in length. A manual kept in many versions repeats its pages of them.
+    chosen = kind in ("child", "sibling") and len(set(map(len, group))) > 2
+    return min(cost, _ALLOWANCE // _MOST_VERSIONS) if chosen else cost
 
 
 def _segments(path: str) -> list[str]:

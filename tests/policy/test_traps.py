@@ -128,6 +128,10 @@ TRAPS = {
     "names": generated("/maze/{}", 5),
     "names written out": generated("/maze/{}", 5, named=True),
     "numbers": generated("/maze/{}", 3, named=True, alphabet="123456789", length=6),
+    "names of many lengths": (
+        lambda target: Page("Room", "Go on.", [name((target, n), length=5 + n) for n in range(10)]),
+        "/maze/start",
+    ),
     "a narrow tree": generated("{}/", 2),
     "a wide tree": generated("{}/", 10, named=True, **HEX),
     "a spiral": spiral("more/"),
@@ -198,6 +202,17 @@ def test_daily_figures_are_no_calendar():
         return Page(f"Rain on {day}", figures(target), [f"/rain/{day - timedelta(1)}"])
 
     assert len(crawl(site, "/rain/2026-01-01", most=LAST)) == LAST
+
+
+def test_every_version_of_a_manual_is_crawled():
+    chapters = [f"{name(n, length=3 + n % 9)}.html" for n in range(40)]
+
+    def site(target):
+        if target == "/":
+            return Page("Versions", "Choose one.", [f"/docs/{version}/" for version in range(20)])
+        return target.endswith("/") and Page("Contents", prose("contents"), chapters)
+
+    assert len(crawl(site, "/")) == 1 + 20 * 41
 
 
 def test_links_to_other_things_are_never_barren():
