@@ -25,8 +25,8 @@ _LONGEST_RETRY_AFTER = 600.0
 _STRANGER_SILENCE = 15.0
 _KNOWN_SILENCE = 90.0
 # Waiting for chunks uses up the same allowance, and each one earns this much back. So a server cannot hold
-# us by dribbling: it has to keep up 4.6 kB a second.
-_EARNED_BY_CHUNK = 0.25
+# us by dribbling: it has to keep up 2.3 kB a second.
+_EARNED_BY_CHUNK = 0.5
 # Parcels of one request that may turn out bad, or be replaced half way, before the server is given up.
 _SETBACKS = 8
 # How soon to look again when other servers' chunks fill the socket's buffer.
@@ -87,9 +87,10 @@ class Link:
             self._acknowledgements.append(Done(id, self._token))
 
     def reject(self, id: str, why: str, now: float) -> None:
-        """The parcel was bad. The server is told to let go of it, in case the fault is in its copy."""
+        """The parcel was bad. If that keeps happening, the server is told to drop its copy."""
         exchange = self._exchanges[id]
-        self.acknowledge(id)
+        if exchange.setbacks >= _SETBACKS // 2:
+            self.acknowledge(id)
         self._poll_at(exchange, now + _SHORTEST_POLL)
         self._set_back(exchange, why)
 
@@ -142,7 +143,10 @@ class Link:
         elif isinstance(reply, messages.Refused) and reply.retry_after is None:
             self._fail(exchange, exchange.order.refusal(reply.reason))
         else:
-            wait = max(_pause(now - exchange.began_at), min(reply.retry_after or 0, _LONGEST_RETRY_AFTER))
+            # A parcel that is only being rationed is taken up again as soon as the server allows.
+            rationed = exchange.download and isinstance(reply, messages.Refused)
+            pause = _SHORTEST_POLL if rationed else _pause(now - exchange.began_at)
+            wait = max(pause, min(reply.retry_after or 0, _LONGEST_RETRY_AFTER))
             self._poll_at(exchange, now + wait)
             self._report(exchange, Progress.QUEUED)
 

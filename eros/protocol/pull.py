@@ -1,13 +1,15 @@
 """Fetching parcels from one server: which chunks to ask for, and when to give one up for lost."""
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from eros.protocol.messages import CHUNK_BYTES, Chunk, count_chunks
 from eros.protocol.window import RoundTrip, Window
 
 # A pull's chunks come in one burst, so it is kept well under what the protocol allows.
 _BATCH = 16
+# Chance seldom takes this many chunks off the end of a burst.
+_TAIL = 3
 # After a silence, only this many chunks are asked for until one comes.
 _PROBE = 2
 # A window says nothing about a path that has not been used for this long.
@@ -24,7 +26,7 @@ class Download:
         self.count = count_chunks(size)
         self.chunks: dict[int, bytes] = {}
         self.asked = 0  # Chunks below this have been asked for at least once.
-        self.lost: dict[int, None] = {}
+        self.lost: set[int] = set()
         self.flights: dict[int, _Flight] = {}
         self.waiting_since: float | None = None
 
@@ -53,7 +55,8 @@ class _Flight:
     sent_at: float
     fresh: int
     filled: bool
-    awaited: set[int] = field(default_factory=set)
+    chunks: tuple[int, ...]
+    awaited: set[int]
     arrived: int = 0
     timed: bool = False
 
@@ -79,6 +82,7 @@ class Puller:
     def start(self, download: Download, now: float) -> None:
         if not self._downloads and now - self._heard_at > _IDLE:
             self._window = Window()
+        self._round_trip.answered()
         download.waiting_since = None
         self._downloads[download] = None
 
@@ -98,12 +102,12 @@ class Puller:
         if flight := download.flights.pop(chunk.index, None):
             self._land(flight, chunk.index, now)
         else:
-            del download.lost[chunk.index]
+            download.lost.remove(chunk.index)
         return True
 
-    def expire(self, now: float) -> set[Download]:
+    def expire(self, now: float) -> list[Download]:
         """Gives up on overdue chunks. Returns the downloads that have stalled."""
-        stalled = set()
+        stalled: dict[Download, None] = {}
         while (deadline := self.deadline()) is not None and deadline <= now:
             overdue = [self._flights[0]]
             if overdue[0].number > self._newest_heard:
@@ -111,13 +115,11 @@ class Puller:
                 self._round_trip.timed_out()
                 self._silent = True
             for flight in overdue:
-                # A pull that drew nothing was most likely lost itself: one datagram, not one a chunk.
-                lost = len(flight.awaited) if flight.arrived else 1
-                self._window.settled(flight.arrived, lost, flight.sent_at, flight.filled, now)
-                self._write_off(flight)
+                self._lose(flight, now)
                 if now - (flight.download.waiting_since or 0) >= _STALL:
-                    stalled.add(flight.download)
-        return stalled
+                    stalled[flight.download] = None
+        # A restart loses every parcel, and to find that out one at a time would take too long.
+        return list(self._downloads if stalled and self._silent else stalled)
 
     def due(self, now: float, room: int) -> list[tuple[Download, tuple[int, ...]]]:
         """What to pull now, first asks and retries alike. `room` is the most that may be in flight."""
@@ -147,16 +149,17 @@ class Puller:
     def _launch(self, download: Download, count: int, now: float) -> tuple[int, ...]:
         self._sent += 1
         self.in_flight += count
-        flight = _Flight(self._sent, download, now, download.asked, self.in_flight >= self._window.size / 2)
-        while download.lost and len(flight.awaited) < count:
-            flight.awaited.add(download.lost.popitem()[0])
-        download.asked += count - len(flight.awaited)
-        flight.awaited.update(range(flight.fresh, download.asked))
-        download.flights.update(dict.fromkeys(flight.awaited, flight))
+        again = sorted(download.lost.pop() for _ in range(min(count, len(download.lost))))
+        fresh = download.asked
+        download.asked += count - len(again)
+        chunks = (*again, *range(fresh, download.asked))
+        filled = self.in_flight >= self._window.size / 2
+        flight = _Flight(self._sent, download, now, fresh, filled, chunks, set(chunks))
+        download.flights.update(dict.fromkeys(chunks, flight))
         if download.waiting_since is None:
             download.waiting_since = now
         self._flights.append(flight)
-        return tuple(sorted(flight.awaited))
+        return chunks
 
     def _land(self, flight: _Flight, index: int, now: float) -> None:
         self.in_flight -= 1
@@ -170,9 +173,17 @@ class Puller:
         if not flight.awaited:
             self._window.settled(flight.arrived, 0, flight.sent_at, flight.filled, now)
 
+    def _lose(self, flight: _Flight, now: float) -> None:
+        if flight.arrived and flight.awaited.issuperset(flight.chunks[-_TAIL:]):
+            self._window.overflowed(flight.sent_at, now)
+        # A pull that drew nothing was most likely lost itself: one datagram, not one a chunk.
+        lost = len(flight.awaited) if flight.arrived else 1
+        self._window.settled(flight.arrived, lost, flight.sent_at, flight.filled, now)
+        self._write_off(flight)
+
     def _write_off(self, flight: _Flight) -> None:
         self.in_flight -= len(flight.awaited)
         for index in flight.awaited:
             del flight.download.flights[index]
-            flight.download.lost[index] = None
+        flight.download.lost |= flight.awaited
         flight.awaited.clear()

@@ -12,9 +12,15 @@ _LARGEST = 256
 _ROUND_CHUNKS = 20
 _HEAVY_LOSS = 0.1
 _QUEUE = 1.25
+# A deep queue overflows too seldom to teach us our share, so we keep no more chunks than this in it.
+_BACKLOG = 24
 _SHRINK = 0.7
 # With that factor, this many chunks a round take the same share as TCP (RFC 9438, section 4.3).
 _GROWTH = 0.5
+# With no queue in sight, and well clear of the size at which one last overflowed, nobody competes: the
+# window then grows by a part of itself each round.
+_CLEAR = 1.5
+_FREE_GROWTH = 0.1
 
 _FIRST_TIMEOUT = 1.0
 _SHORTEST_TIMEOUT = 0.2
@@ -42,6 +48,11 @@ class RoundTrip:
         if self.timeout < _LONGEST_TIMEOUT:
             self._backoff *= 2
 
+    def answered(self) -> None:
+        """The server is there. Until a trip has been timed, though, the path may be longer than we wait."""
+        if self._smoothed is not None:
+            self._backoff = 1
+
     @property
     def overdue(self) -> float:
         """How long after its pull a chunk is lost, if chunks of a later pull have come."""
@@ -64,6 +75,7 @@ class Window:
         self._quickest = deque([math.inf], maxlen=3)
         self._arrived = self._lost = 0
         self._shrunk_at = -math.inf
+        self._overflowed_at_size = 0.0
 
     def measured(self, seconds: float) -> None:
         """A round's quickest trip shows a standing queue, and is blind to a passing stall at either end."""
@@ -77,16 +89,41 @@ class Window:
         self._arrived += arrived
         self._lost += lost
         if filled:
-            growth = arrived if self._slow_start else arrived * _GROWTH / self.size
-            self.size = min(self.size + growth, _LARGEST)
+            self.size = min(self.size + arrived * self._growth(), _LARGEST)
         if self._arrived + self._lost >= max(_ROUND_CHUNKS, self.size / 2 if self._slow_start else self.size):
             self._end_round(now)
 
+    def overflowed(self, sent_at: float, now: float) -> None:
+        """A pull lost its tail: the mark of a full queue, even one too short to show in the round trip."""
+        if sent_at >= self._shrunk_at:
+            self._overflowed_at_size = self.size
+            self._shrink(now)
+
+    def _growth(self) -> float:
+        if self._slow_start:
+            return 1
+        crowded = self._queued() or self.size < _CLEAR * self._overflowed_at_size
+        return _GROWTH / self.size if crowded else _FREE_GROWTH
+
     def _end_round(self, now: float) -> None:
-        queued = any(self._base * _QUEUE < seconds < math.inf for seconds in self._quickest)
-        if self._lost > _HEAVY_LOSS * (self._arrived + self._lost) or (self._lost and queued):
-            self.size = max(self.size * _SHRINK, _SMALLEST)
-            self._slow_start = False
-            self._shrunk_at = now
+        if (
+            self._lost > _HEAVY_LOSS * (self._arrived + self._lost)
+            or (self._lost and self._queued())
+            or self._backlog(self._quickest[-1]) > _BACKLOG
+        ):
+            self._shrink(now)
         self._arrived = self._lost = 0
         self._quickest.append(math.inf)
+
+    def _shrink(self, now: float) -> None:
+        self.size = max(self.size * _SHRINK, _SMALLEST)
+        self._slow_start = False
+        self._shrunk_at = now
+        self._arrived = self._lost = 0
+
+    def _queued(self) -> bool:
+        return any(map(self._backlog, self._quickest))
+
+    def _backlog(self, round_trip: float) -> float:
+        """How many of our chunks wait in a queue, if this round trip shows one."""
+        return self.size * (1 - self._base / round_trip) if self._base * _QUEUE < round_trip < math.inf else 0
