@@ -51,3 +51,9 @@ class Allowance:
         self._senders[sender] = max(self._senders.pop(sender, 0.0), now) + amount * self._each_cost
         if len(self._senders) > _REMEMBERED:
             self._senders.popitem(last=False)
+
+
+class Quotas:
+    def __init__(self, limits: Limits) -> None:
+        self.requests = Allowance(limits.sender_requests, limits.requests)
+        self.bytes = Allowance(limits.sender_megabytes * MB, limits.megabytes * MB)

@@ -106,7 +106,9 @@ class Daemons(ExitStack):
 
     def server(self, site, *arguments, **where):
         """`twistd eros-server`, with its gate open unless `--idle` is given."""
-        return self.twistd("eros-server", "--site", site, "--idle", "0", *arguments, **where)
+        server = self.twistd("eros-server", "--site", site, "--idle", "0", *arguments, **where)
+        server.wait_for(lambda: "Eros: " in server.log)
+        return server
 
     def _path(self, kind):
         return self._home / f"{kind}-{next(self._numbers)}"

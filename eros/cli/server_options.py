@@ -1,0 +1,163 @@
+"""The options of `twistd eros-server`. Those that say what is published serve `eros preview` too."""
+
+from collections.abc import Callable, Mapping
+from ipaddress import ip_address, ip_network
+from pathlib import Path
+from typing import Any
+
+import click
+
+from eros.cli.config import Parsed, config_option, options
+from eros.core import urls
+from eros.core.limits import MIB
+from eros.core.options import Selectors
+from eros.protocol.messages import SERVER_PORT
+from eros.server.access import LOOPBACK, Access, Network
+from eros.server.library import LibraryOptions
+from eros.server.quotas import Limits
+from eros.server.service import ServerOptions
+
+_URL = Parsed("URL", urls.typed)
+_PATH = click.Path(path_type=Path)
+_COUNT = click.IntRange(1, 10**9)
+_YEAR = 365 * 24 * 3600
+
+_LIMITS = {
+    "requests": "New requests a minute",
+    "megabytes": "Megabytes sent a minute",
+    "queue": "Requests that wait for an answer",
+    "outbox": "Megabytes of answers that wait in memory to be pulled",
+}
+
+
+def _number(most: float) -> Parsed:
+    def parse(text: str) -> float:
+        try:
+            if 0 <= (number := float(text)) <= most:
+                return number
+        except ValueError:
+            pass
+        raise ValueError(f"{text!r} is not a number from 0 to {most}")
+
+    return Parsed("NUMBER", parse)
+
+
+def _networks(text: str) -> tuple[Network, ...]:
+    if not (words := text.replace(",", " ").split()):
+        raise ValueError("it names no network")
+    return tuple(ip_network(word, strict=False) for word in words)
+
+
+def _trusted(text: str) -> tuple[Network, ...]:
+    return () if text.lower() == "none" else _networks(text)
+
+
+def _option(name: str, help: str, **details: Any) -> Callable[[Any], Any]:
+    return click.option(name, help=help, show_default=True, **details)
+
+
+library_options = options(
+    _option("--site", "The site as visitors know it: https://example.org", type=_URL, required=True),
+    _option("--root", "Read pages from this wholly public folder.", type=_PATH, metavar="DIR"),
+    _option("--origin", "Read pages from the web server at this address.", type=_URL),
+    _option("--ca-file", "Certificates to trust for an https origin.", type=_PATH, metavar="FILE"),
+    _option("--start", "Also publish what is reached from this URL or path.", multiple=True, metavar="URL"),
+    _option("--exclude", "Withhold the paths that match.", multiple=True, metavar="GLOB"),
+    _option("--select", "The main content of a page.", metavar="CSS"),
+    _option("--drop", "Parts to leave out of the main content.", metavar="CSS"),
+    _option(
+        "--rescan",
+        "The least time between two looks for changes.",
+        type=_number(_YEAR),
+        metavar="SECONDS",
+        default=LibraryOptions.rescan,
+    ),
+    _option(
+        "--delay-factor",
+        "Pause for this many times as long as the origin took to answer.",
+        type=_number(1000),
+        default=LibraryOptions.delay_factor,
+    ),
+    _option(
+        "--max-pages", "URLs in the catalog.", type=_COUNT, metavar="N", default=LibraryOptions.max_pages
+    ),
+    _option(
+        "--max-catalog",
+        "Mebibytes of catalog on disk.",
+        type=_COUNT,
+        metavar="N",
+        default=LibraryOptions.catalog_bytes // MIB,
+    ),
+)
+
+_limit_options = options(
+    *(
+        _option(
+            f"--max-{whose}{name}".replace("_", "-"),
+            f"{subject}, {scope}.",
+            type=_COUNT,
+            metavar="N",
+            default=getattr(Limits(), whose + name),
+        )
+        for name, subject in _LIMITS.items()
+        for whose, scope in (("", "in all"), ("sender_", "for one sender"))
+    )
+)
+
+
+@click.command("eros-server")
+@config_option()
+@library_options
+@_option(
+    "--state", "Where the queue, catalog and key are kept.", type=_PATH, metavar="DIR", default="eros-state"
+)
+@_option("--port", "The UDP port.", type=click.IntRange(0, 65535), metavar="PORT", default=SERVER_PORT)
+@_option(
+    "--interface", "Listen on this address alone.", type=Parsed("ADDR", lambda text: str(ip_address(text)))
+)
+@_option(
+    "--idle",
+    "Work only while this much of the CPU is idle; 0 works always.",
+    type=_number(100),
+    metavar="PERCENT",
+    default=ServerOptions.idle,
+)
+@_option("--allow", "Answer only these networks.", type=Parsed("CIDR", _networks), multiple=True)
+@_option(
+    "--trust",
+    "Networks that may send one-line requests, and ask for unlinked pages.  [default: loopback]",
+    type=Parsed("CIDR", _trusted),
+    metavar="CIDR|none",
+    multiple=True,
+)
+@_limit_options
+def server_command(**params: object) -> None:
+    """Answers robots' requests for a site's pages over UDP, while the machine is idle."""
+
+
+def read_library_options(params: Mapping[str, Any]) -> LibraryOptions:
+    return LibraryOptions(
+        site=params["site"],
+        root=params["root"],
+        origin=params["origin"],
+        ca_file=params["ca_file"],
+        start=params["start"],
+        exclude=params["exclude"],
+        selectors=Selectors(params["select"], params["drop"]),
+        rescan=params["rescan"],
+        delay_factor=params["delay_factor"],
+        max_pages=params["max_pages"],
+        catalog_bytes=params["max_catalog"] * MIB,
+    )
+
+
+def read_server_options(params: Mapping[str, Any]) -> ServerOptions:
+    return ServerOptions(
+        library=read_library_options(params),
+        state=params["state"],
+        port=params["port"],
+        interface=params["interface"],
+        idle=params["idle"],
+        access=Access(sum(params["allow"], ()), sum(params["trust"], ()) if params["trust"] else LOOPBACK),
+        limits=Limits(**{name: params[f"max_{name}"] for name in Limits.__struct_fields__}),
+    )

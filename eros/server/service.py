@@ -1,0 +1,131 @@
+"""The server as one service: its parts put together, started and stopped."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from twisted.application.service import Service
+from twisted.internet.defer import Deferred, maybeDeferred
+from twisted.internet.task import LoopingCall
+from twisted.logger import Logger
+
+from eros.core import urls
+from eros.protocol.discovery import Offer
+from eros.protocol.messages import SERVER_PORT
+from eros.runtime.database import Database
+from eros.runtime.state import claim
+from eros.runtime.tasks import Fatal, Reactor
+from eros.runtime.udp import listen
+from eros.runtime.workers import Workers
+from eros.server.access import Access
+from eros.server.front import Front
+from eros.server.gate import SAMPLE_SECONDS, Gate
+from eros.server.idleness import Idleness
+from eros.server.keys import load_key
+from eros.server.library import Library, LibraryOptions
+from eros.server.queue import open_queue
+from eros.server.quotas import Limits
+from eros.server.status import Status, StatusFile
+
+_log = Logger()
+
+
+@dataclass(frozen=True)
+class ServerOptions:
+    """`idle` is the percentage of the CPU that must be idle for work to be done. Port 0 is any free one."""
+
+    library: LibraryOptions
+    state: Path
+    port: int = SERVER_PORT
+    interface: str | None = None
+    idle: float = 50
+    access: Access = field(default_factory=Access)
+    limits: Limits = field(default_factory=Limits)
+
+
+class Server(Service):
+    """Making one takes its state directory and its port, or raises ErosError. `offer` is where it listens."""
+
+    def __init__(self, reactor: Reactor, options: ServerOptions, fatal: Fatal) -> None:
+        self._options = options
+        self._fatal = fatal
+        self._gate = Gate(options.idle)
+        self._workers = Workers(reactor, humble=True)
+        self._idleness = Idleness(lambda: self._workers.pids) if options.idle else None
+        self._ticker = LoopingCall(self._tick)
+        self._ticker.clock = reactor
+
+        with ExitStack() as on_failure:
+            self._lock = on_failure.enter_context(claim(options.state))
+            key = load_key(options.state)
+            connection, stored = open_queue(options.state)
+            on_failure.callback(connection.close)
+            self._socket = listen(reactor, options.port, options.interface)
+            on_failure.callback(self._socket.close)
+            self._library = Library(
+                reactor, options.library, options.state, self._workers, self._gate, fatal=fatal
+            )
+            on_failure.pop_all()
+        self.offer = Offer(urls.host(self._library.site), self._socket.port, key.public)
+
+        self._database = Database(reactor, connection)
+        self._front = Front(
+            reactor,
+            library=self._library,
+            workers=self._workers,
+            gate=self._gate,
+            database=self._database,
+            stored=stored,
+            key=key,
+            socket=self._socket,
+            access=options.access,
+            limits=options.limits,
+            fatal=fatal,
+        )
+        self._status = StatusFile(reactor, options.state)
+        self._status.write_now(self._snapshot())
+
+    def startService(self) -> None:
+        self.running = 1
+        self._library.startService()
+        self._front.startService()
+        self._ticker.start(SAMPLE_SECONDS, now=False).addErrback(self._fatal)
+        _log.info("Serving {site} on UDP port {port}", site=self._library.site, port=self.offer.port)
+        _log.info("Put this line in robots.txt: Eros: {offer}", offer=str(self.offer))
+        root, state = self._options.library.root, self._options.state
+        if root and state.resolve().is_relative_to(root.resolve()):
+            _log.warn("{state} holds the secret key, and is inside the web root: move it", state=str(state))
+
+    def stopService(self) -> Deferred[None]:
+        self.running = 0
+        return Deferred.fromCoroutine(self._stop())
+
+    async def _stop(self) -> None:
+        if self._ticker.running:
+            self._ticker.stop()
+        await self._socket.close()
+        await self._front.stopService()
+        await maybeDeferred(self._library.stopService)
+        await self._workers.close()
+        await self._database.close()
+        await self._status.write(self._snapshot())
+        self._lock.close()
+
+    def _tick(self) -> None:
+        """The server's only timer at rest."""
+        if self._idleness:
+            self._gate.observe(self._idleness())
+        self._front.expire()
+        if not self._status.is_writing:
+            self._status.write(self._snapshot())
+
+    def _snapshot(self) -> Status:
+        return Status(
+            site=self._library.site,
+            key=str(self.offer.key),
+            robots_line=f"Eros: {self.offer}",
+            gate_open=self._gate.is_open,
+            queued=len(self._front.queue),
+            parcels=len(self._front.outbox),
+            **vars(self._front.tally),
+        )

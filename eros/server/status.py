@@ -1,0 +1,112 @@
+"""What `eros status` tells of a server. The server keeps it in a file, which it rewrites on a change."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec import DecodeError, Struct, json
+from msgspec.structs import replace
+from twisted.internet.defer import Deferred, DeferredLock, succeed
+from twisted.internet.threads import deferToThreadPool
+
+from eros.core.errors import ErosError
+from eros.runtime.state import is_claimed
+from eros.runtime.tasks import Reactor
+from eros.server.catalog import figures
+from eros.server.complaints import Complaints
+from eros.server.queue import count_stored
+
+# Robots name themselves, so the names past this many are counted together, under one that none can have.
+_ROBOTS = 100
+OTHER_ROBOTS = "(others)"
+
+_FILE = "server.json"
+
+
+@dataclass
+class Tally:
+    """What has happened since the server started."""
+
+    requests: dict[str, int] = field(default_factory=dict)
+    refusals: dict[str, int] = field(default_factory=dict)
+    bytes_sent: int = 0
+    page_bytes: int = 0
+    dropped: int = 0
+
+    def count_request(self, robot: str) -> None:
+        name = robot if robot in self.requests or len(self.requests) < _ROBOTS else OTHER_ROBOTS
+        self.requests[name] = self.requests.get(name, 0) + 1
+
+    def count_refusal(self, reason: str) -> None:
+        self.refusals[reason] = self.refusals.get(reason, 0) + 1
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    """The counts are those of the present run, or of the last one."""
+
+    kind: str = "server"
+    running: bool = True
+    site: str
+    key: str
+    robots_line: str
+    gate_open: bool
+    queued: int
+    parcels: int
+    requests: dict[str, int]  # by robot
+    refusals: dict[str, int]  # by reason
+    bytes_sent: int
+    page_bytes: int  # the size of the pages that the parcels stood for
+    dropped: int  # datagrams that got no answer: junk, replies, and strangers' lines
+    catalog: dict[str, int] = {}
+
+
+class StatusFile:
+    """A status that cannot be written is worth a warning, and no more."""
+
+    def __init__(self, reactor: Reactor, state: Path) -> None:
+        self._reactor = reactor
+        self._path = state / _FILE
+        self._complain = Complaints(reactor)
+        self._written = b""
+        self._turn = DeferredLock()
+
+    @property
+    def is_writing(self) -> bool:
+        return self._turn.locked
+
+    def write(self, status: Status) -> Deferred[None]:
+        """In a thread, since a busy disk may take its time."""
+        if (encoded := json.encode(status)) == self._written:
+            return succeed(None)
+        pool = self._reactor.getThreadPool()
+        return self._turn.run(deferToThreadPool, self._reactor, pool, self._replace, encoded)
+
+    def write_now(self, status: Status) -> None:
+        self._replace(json.encode(status))
+
+    def _replace(self, encoded: bytes) -> None:
+        """A reader sees the old file or the new, never a part."""
+        draft = self._path.with_suffix(".new")
+        try:
+            draft.write_bytes(encoded)
+            draft.replace(self._path)
+            self._written = encoded
+        except OSError as error:
+            self._complain("Cannot save the server's status", error)
+
+
+def is_server_state(state: Path) -> bool:
+    return (state / _FILE).exists()
+
+
+def read_status(state: Path) -> Status:
+    """From any process, whether or not the server runs. Raises ErosError."""
+    path = state / _FILE
+    try:
+        status = json.decode(path.read_bytes(), type=Status)
+    except OSError as error:
+        raise ErosError(f"cannot read {path}: {error.strerror}") from None
+    except (DecodeError, UnicodeError):
+        raise ErosError(f"{path} is damaged: the server writes it anew when it starts") from None
+    if not is_claimed(state):
+        status = replace(status, running=False, gate_open=False, queued=count_stored(state), parcels=0)
+    return replace(status, catalog=figures(state))

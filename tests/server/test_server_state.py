@@ -1,0 +1,77 @@
+import sqlite3
+from contextlib import closing
+from ipaddress import ip_network
+
+import click
+import pytest
+
+from eros.cli.server_options import read_server_options, server_command
+from eros.core.errors import ErosError
+from eros.server.keys import load_key
+from eros.server.queue import open_queue
+from eros.server.quotas import Limits
+from eros.server.status import read_status
+
+
+def parsed(*arguments):
+    context = server_command.make_context("server", ["--site", "site.test", *arguments])
+    return read_server_options(context.params)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "trusted"),
+    [
+        ([], [True, False]),
+        (["--trust", "none"], [False, False]),
+        (["--trust", "10.1.2.3/8"], [False, True]),
+        (["--trust", "::1, 10.0.0.0/8", "--trust", "127.0.0.1"], [True, True]),
+    ],
+)
+def test_trust_takes_the_place_of_loopback(arguments, trusted):
+    assert [parsed(*arguments).access.trusts(host) for host in ("127.0.0.1", "10.0.0.1")] == trusted
+
+
+def test_each_limit_has_a_flag():
+    options = parsed("--max-queue", "5", "--max-sender-megabytes", "7", "--allow", "fd00::/8")
+    assert options.limits == Limits(queue=5, sender_megabytes=7)
+    assert options.access.allowed == (ip_network("fd00::/8"),)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        "--idle=101",
+        "--idle=nan",
+        "--rescan=-1",
+        "--allow=none",
+        "--allow=",
+        "--max-queue=0",
+        "--interface=eth0",
+    ],
+)
+def test_a_senseless_value_is_refused_by_its_option_s_name(mistake):
+    with pytest.raises(click.BadParameter) as raised:
+        parsed(mistake)
+    assert mistake.partition("=")[0] in raised.value.format_message()
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff", b'{"secret": "a", "public": "b"}'])
+def test_a_damaged_key_is_named_and_left_alone(tmp_path, damage):
+    (tmp_path / "key").write_bytes(damage)
+    with pytest.raises(ErosError, match="key is damaged"):
+        load_key(tmp_path)
+    assert (tmp_path / "key").read_bytes() == damage
+
+
+def test_a_newer_queue_is_refused_by_name(tmp_path):
+    open_queue(tmp_path)[0].close()
+    with closing(sqlite3.connect(tmp_path / "queue.db")) as queue:
+        queue.execute("PRAGMA user_version = 99")
+    with pytest.raises(ErosError, match=r"queue\.db .* version 99"):
+        open_queue(tmp_path)
+
+
+def test_a_damaged_status_is_named(tmp_path):
+    (tmp_path / "server.json").write_text("{")
+    with pytest.raises(ErosError, match=r"server\.json is damaged"):
+        read_status(tmp_path)

@@ -1,0 +1,156 @@
+"""A server's front on a simulated network and a fake clock, before a library that answers anything."""
+
+import random
+
+import pytest
+from twisted.internet.defer import execute
+from twisted.internet.task import Clock, LoopingCall
+
+from eros.client import Client, Order
+from eros.core.addresses import Address
+from eros.core.records import Record
+from eros.protocol import messages, parcel
+from eros.protocol.requests import Request
+from eros.runtime.tasks import sleep
+from eros.server.access import Access
+from eros.server.front import Front
+from eros.server.gate import Gate
+from eros.server.keys import load_key
+from eros.server.library import Answer
+from eros.server.queue import open_queue
+from eros.server.quotas import Limits
+from tests.support.inline import InlineDatabase, InlineWorkers
+from tests.support.network import Network
+
+SERVER = Address("192.0.2.1", 2100)
+SITE = "http://site.test"
+JOB_SECONDS = 0.1
+
+
+class Shelf:
+    """The library. `outcomes` are given or raised first; then each page has `size` bytes."""
+
+    def __init__(self, clock, site):
+        self.site = site
+        self.asked = []
+        self.outcomes = []
+        self.size = 10
+        self._clock = clock
+
+    async def answer(self, request, *, trusted, asked_at):
+        self.asked.append((request.urls[0].removeprefix(self.site), trusted))
+        await sleep(self._clock, JOB_SECONDS)
+        if self.outcomes:
+            if isinstance(outcome := self.outcomes.pop(0), Exception):
+                raise outcome
+            return outcome
+        body = random.Random(1).randbytes(self.size)
+        records = [Record(url, 200, title="Walrus", body=body) for url in request.urls]
+        head = parcel.Head(site=self.site, options=request.options, summarizer=1)
+        return Answer(parcel.pack(head, records, request.encodings), stands_for=1000)
+
+    @property
+    def paths(self):
+        return [path for path, _ in self.asked]
+
+
+class Peer:
+    """Speaks the protocol a datagram at a time."""
+
+    def __init__(self, bench, host, port):
+        self._bench = bench
+        self._heard = []
+        self.socket = bench.network.socket(host, port)
+        self.socket.receiver = lambda data, peer, local: self._heard.append(data)
+        self.address = self.socket.address
+        self.token = None
+
+    def prove(self):
+        (reply,) = self.say(messages.Ask(messages.new_id()))
+        self.token = reply.token
+        return self
+
+    def heard(self, seconds=0.01):
+        """Plain answers stay bytes."""
+        self._bench.run(seconds)
+        heard, self._heard[:] = list(self._heard), []
+        return [messages.decode(data) if data.startswith(b"EROS/") else data for data in heard]
+
+    def say(self, message, seconds=0.01):
+        self.socket.send(message if isinstance(message, bytes) else messages.encode(message), SERVER)
+        return self.heard(seconds)
+
+    def asking(self, path="/", site=SITE, robot="eros", destination=None):
+        body = Request(site, robot, urls=(site + path,)).encode()
+        return messages.Ask(messages.new_id(), self.token, destination=destination, body=body)
+
+    def pull(self, ready, *chunks):
+        return self.say(messages.Pull(ready.id, self.token, ready.tag, chunks or (0,)))
+
+
+class Bench:
+    def __init__(self, state):
+        self.state = state
+        self.clock = Clock()
+        self.network = Network(self.clock)
+        self.run = self.network.run
+        self.front = None
+
+    def start(self, site=SITE, access=None, idle=0, **limits):
+        """Replaces a front that runs, as after a crash."""
+        self.stop()
+        connection, stored = open_queue(self.state)
+        self.database, self.key = InlineDatabase(connection), load_key(self.state)
+        self.library, self.gate = Shelf(self.clock, site), Gate(idle)
+        self._socket = self.network.socket(*SERVER)
+        self._failures = []
+        self.front = Front(
+            self.clock,
+            library=self.library,
+            workers=InlineWorkers(),
+            gate=self.gate,
+            database=self.database,
+            stored=stored,
+            key=self.key,
+            socket=self._socket,
+            access=access or Access(),
+            limits=Limits(**limits),
+            fatal=self._failures.append,
+        )
+        self._ticker = LoopingCall(self.front.expire)
+        self._ticker.clock = self.clock
+        self._ticker.start(5)
+        self.front.startService()
+        return self
+
+    def stop(self):
+        if self.front:
+            self._ticker.stop()
+            self._socket.close()
+            self.front.stopService()
+            self.database.close()
+            self.front = None
+            assert not self._failures
+
+    def machine_is(self, idle):
+        self.gate.observe(idle)
+        self.gate.observe(idle)
+
+    def rows(self):
+        return self.database.connection.value("SELECT count(*) FROM requests")
+
+    def peer(self, host="198.51.100.1", port=0):
+        return Peer(self, host, port)
+
+    def robot(self, host="198.51.100.1"):
+        return Client(self.clock, self.network.socket(host), offload=execute)
+
+    def order(self, path="/", key=None):
+        return Order.new(SERVER, key, Request(self.library.site, urls=(self.library.site + path,)))
+
+
+@pytest.fixture
+def bench(tmp_path):
+    made = Bench(tmp_path)
+    yield made
+    made.stop()
