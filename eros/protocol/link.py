@@ -127,6 +127,8 @@ class Link:
 
     def _receive_token(self, exchange: _Exchange, token: str, now: float) -> None:
         """Only one token hurries a poll, or a server that sent nothing else would have us spin."""
+        if self._token is None and exchange.unanswered_since is not None:
+            self.puller.round_trip.greeted(now - exchange.unanswered_since)
         self._token = token
         if exchange in self._polls and exchange.unanswered_since is not None and not exchange.given_token:
             exchange.given_token = True
@@ -182,9 +184,9 @@ class Link:
     def _poll(self, now: float) -> list[Message]:
         asks: list[Message] = []
         for exchange in [exchange for exchange, time in self._polls.items() if time <= now]:
-            since = exchange.unanswered_since = (
-                now if exchange.unanswered_since is None else exchange.unanswered_since
-            )
+            if exchange.unanswered_since is None:
+                exchange.unanswered_since = now
+            since = exchange.unanswered_since
             if now >= since + self._silence:
                 self._fail(exchange, Unreachable(f"the EROS server at {self._server} does not answer"))
                 continue

@@ -69,7 +69,7 @@ class Puller:
         self._downloads: dict[Download, None] = {}
         self._flights: deque[_Flight] = deque()
         self._window = Window()
-        self._round_trip = RoundTrip()
+        self.round_trip = RoundTrip()
         self._sent = 0
         self._newest_heard = 0
         self._heard_at = 0.0
@@ -82,7 +82,7 @@ class Puller:
     def start(self, download: Download, now: float) -> None:
         if not self._downloads and now - self._heard_at > _IDLE:
             self._window = Window()
-        self._round_trip.answered()
+        self.round_trip.answered()
         download.waiting_since = None
         self._downloads[download] = None
 
@@ -112,7 +112,7 @@ class Puller:
             overdue = [self._flights[0]]
             if overdue[0].number > self._newest_heard:
                 overdue = [flight for flight in self._flights if flight.awaited]
-                self._round_trip.timed_out()
+                self.round_trip.timed_out()
                 self._silent = True
             for flight in overdue:
                 self._lose(flight, now)
@@ -143,8 +143,8 @@ class Puller:
             return None
         oldest = self._flights[0]
         if oldest.number < self._newest_heard:
-            return oldest.sent_at + self._round_trip.overdue
-        return max(oldest.sent_at, self._heard_at) + self._round_trip.timeout
+            return oldest.sent_at + self.round_trip.overdue
+        return max(oldest.sent_at, self._heard_at) + self.round_trip.timeout
 
     def _launch(self, download: Download, count: int, now: float) -> tuple[int, ...]:
         self._sent += 1
@@ -168,7 +168,7 @@ class Puller:
         self._newest_heard = max(self._newest_heard, flight.number)
         if not flight.timed and index >= flight.fresh:
             flight.timed = True
-            self._round_trip.measured(now - flight.sent_at)
+            self.round_trip.measured(now - flight.sent_at)
             self._window.measured(now - flight.sent_at)
         if not flight.awaited:
             self._window.settled(flight.arrived, 0, flight.sent_at, flight.filled, now)

@@ -34,6 +34,7 @@ class RoundTrip:
     def __init__(self) -> None:
         self._smoothed: float | None = None
         self._variation = 0.0
+        self._first_timeout = _FIRST_TIMEOUT
         self._backoff = 1
 
     def measured(self, seconds: float) -> None:
@@ -49,15 +50,17 @@ class RoundTrip:
             self._backoff *= 2
 
     def answered(self) -> None:
-        """The server is there. Until a trip has been timed, though, the path may be longer than we wait."""
-        if self._smoothed is not None:
-            self._backoff = 1
+        self._backoff = 1
+
+    def greeted(self, seconds: float) -> None:
+        """The wait for a token is no less than a round trip, and serves until a chunk has been timed."""
+        self._first_timeout = 2 * seconds
 
     @property
     def overdue(self) -> float:
         """How long after its pull a chunk is lost, if chunks of a later pull have come."""
         if self._smoothed is None:
-            return _FIRST_TIMEOUT
+            return self._first_timeout
         return self._smoothed + max(4 * self._variation, self._smoothed / 4, _REORDERING)
 
     @property
@@ -83,7 +86,7 @@ class Window:
         self._quickest[-1] = min(self._quickest[-1], seconds)
 
     def settled(self, arrived: int, lost: int, sent_at: float, filled: bool, now: float) -> None:
-        """Takes the outcome of one pull. Unless that `filled` much of the window, there is no need to grow."""
+        """Takes the outcome of one pull. Unless it `filled` much of the window, that need not grow."""
         if sent_at < self._shrunk_at:
             return
         self._arrived += arrived

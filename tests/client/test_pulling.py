@@ -86,10 +86,10 @@ def test_light_random_loss_on_a_long_path_leaves_a_megabyte_a_second(seed):
     world.collect(world.order(4_000_000), seconds=4)
 
 
-def test_a_path_slower_than_the_first_timeout_is_learnt():
-    world = World(delay=0.8)
+def test_a_path_of_seconds_draws_no_needless_retries():
+    world = World(delay=1.5)
     world.collect(world.order(500_000))
-    assert sum(pulled(world).values()) < 1.1 * len(pulled(world))
+    assert sum(pulled(world).values()) == len(pulled(world))
 
 
 def test_a_slow_link_is_filled_but_not_flooded():
