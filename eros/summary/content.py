@@ -9,7 +9,7 @@ from lxml import etree
 from eros.core.options import Selectors
 from eros.summary.selecting import compiled
 from eros.summary.text import BLOCKS, HEADINGS
-from eros.summary.tree import Element, text_of
+from eros.summary.tree import Element, has_text, text_of
 
 # A block with less text than this is a label or a notice; one with more is a passage.
 _PASSAGE = 200
@@ -23,9 +23,9 @@ _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGN
 
 _FURNITURE_ROLES = frozenset({"navigation", "banner", "contentinfo", "complementary", "search", "menubar"})
 _MENU_NAME = re.compile(
-    r"(?<![a-z])(?:nav(?!y|al)|sidebar|pager)|nav(?![a-z])|navbar|navigation|menu|breadcrumb|pagination|toolbar"
-    r"|masthead|footer|(?:page|site|global)[-_]?header|^(?:header|path) |(?:top|bottom)[-_]?(?:bar|lang)"
-    r"|skip[-_]?(?:link|to)"
+    r"(?<![a-z])(?:nav(?!y|al)|sidebar|pager)|nav(?![a-z])|navbar|navigation|menu|breadcrumb|pagination"
+    r"|toolbar|masthead|footer|(?:page|site|global)[-_]?header|^(?:header|path) "
+    r"|(?:top|bottom)[-_]?(?:bar|lang)|skip[-_]?(?:link|to)"
 )
 _EMBLEM_NAME = re.compile(r"logo|tagline|slogan")
 _MENU_HOLDERS = ("div", "ul", "ol", "dl", "table", "tr", "td", "p", "section", "form", "center", "menu")
@@ -61,7 +61,7 @@ def main_content(root: Element, selectors: Selectors) -> list[Element]:
         return selected
     roles = {element: element.get("role").strip().lower() for element in _ROLED(root)}
     marked = [*root.iter("main")] or [element for element, role in roles.items() if role == "main"]
-    if mains := [main for main in _outermost(marked) if _has_text(main)]:
+    if mains := [main for main in _outermost(marked) if has_text(main)]:
         for main in mains:
             _drop_unless_all(main, _menus_above_title(main))
         return mains
@@ -121,21 +121,9 @@ def _is_menu(element: Element) -> bool:
 def _drop_unless_all(within: Element, elements: Iterable[Element]) -> None:
     """Drops these elements, unless that would leave nothing: then they are the content."""
     unwanted = _outermost(list(elements))
-    if unwanted and _has_text(within, frozenset(unwanted)):
+    if unwanted and has_text(within, frozenset(unwanted)):
         for element in unwanted:
             _drop(element)
-
-
-def _has_text(root: Element, apart_from: frozenset[Element] = frozenset()) -> bool:
-    walk = etree.iterwalk(root, events=("start",))
-    for _, element in walk:
-        if element is not root and (element.tail or "").strip():
-            return True
-        if element in apart_from:
-            walk.skip_subtree()
-        elif (element.text or "").strip():
-            return True
-    return False
 
 
 def _outermost(elements: list[Element]) -> list[Element]:

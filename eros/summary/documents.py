@@ -1,15 +1,18 @@
 """Documents that are not HTML, turned into HTML so that one reader serves all."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from html import escape, unescape
 from io import BytesIO
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile, ZipFile
 
 from eros.core.errors import ErosError
 from eros.core.limits import MIB
 from eros.summary import kinds
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 _LONGEST_TITLE = 200
 _URL = re.compile(r"""(https?://(?:[^\s<>"()\[\]、。，）」]|\([^\s<>"()]*\))+(?<![.,;:!?'*`]))""")
@@ -55,18 +58,29 @@ def _first_line(text: str) -> str:
 
 
 def _paragraphs(text: str) -> str:
-    pieces = _URL.split("\n".join(text.splitlines()))
-    marked = "".join(
+    paragraphs = re.split(r"\n\s*\n", _linked("\n".join(text.splitlines())))
+    return "".join(f"<p>{paragraph}</p>" for paragraph in paragraphs).replace("\n", "<br>")
+
+
+def _linked(text: str) -> str:
+    """Text as HTML, with each URL in it made a link."""
+    return "".join(
         f'<a href="{escape(piece)}">{escape(piece)}</a>' if number % 2 else escape(piece)
-        for number, piece in enumerate(pieces)
+        for number, piece in enumerate(_URL.split(text))
     )
-    return "".join(f"<p>{paragraph}</p>" for paragraph in re.split(r"\n\s*\n", marked)).replace("\n", "<br>")
+
+
+def _render_text(renderer: object, tokens: "Sequence[Token]", at: int, options: object, env: object) -> str:
+    text = tokens[at].content
+    return escape(text) if at and tokens[at - 1].type == "link_open" else _linked(text)
 
 
 def _from_markdown(text: str, title: str) -> str:
     from markdown_it import MarkdownIt
 
-    html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text)
+    converter = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    converter.add_render_rule("text", _render_text)
+    html = converter.render(text)
     heading = _FIRST_HEADING.search(html)
     return _page(
         title or _first_line(_without_tags(heading[1] if heading else html)),

@@ -19,22 +19,24 @@ HEADING_WEIGHT = 2
 EMPHASIS_WEIGHT = 1
 
 _SAMPLE = 1000
-_ENOUGH_TO_TELL = 200  # bytes of UTF-8, which hold about as much meaning in every script
+# In bytes of UTF-8, which hold about as much meaning in every script.
+_ENOUGH_TO_GUESS = 40
+_ENOUGH_TO_TELL = 200
 _LONGEST = 40
 # English possessives, and the elided articles of French, Italian and Catalan.
-_CLITICS = re.compile(r"^(?:[cdjlmnst]|qu|un|(?:d[ae]|ne|su|a)ll)'(?=...)|'s$")
+_CLITICS = re.compile(r"^(?:[cdjlmnst]|qu|un|(?:d[ae]|ne|su|a)ll)'(?=..)|'s$")
 # A word in hiragana alone is a particle or an ending.
 _NO_KEYWORD = re.compile(r"[\W\d_]*|[ぁ-ゟー]+|[^一-鿿]")
 _IDEOGRAPHS = re.compile(r"[一-鿿]{2,}")
 _ALIASES = {"nb": "no", "nn": "no", "iw": "he", "fil": "tl"}
 
 
-def detect_language(text: str) -> str | None:
+def detect_language(text: str) -> tuple[str | None, bool]:
+    """The likeliest language, and whether there was enough text to be sure of it."""
     sample = text[:_SAMPLE]
-    if len(sample.encode()) < _ENOUGH_TO_TELL:
-        return None
-    language: str = detect_fast(sample)[0]
-    return None if language == "unknown" else language
+    size = len(sample.encode())
+    language: str = detect_fast(sample)[0] if size >= _ENOUGH_TO_GUESS else "unknown"
+    return None if language == "unknown" else language, size >= _ENOUGH_TO_TELL
 
 
 def rank_keywords(

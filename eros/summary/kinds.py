@@ -57,8 +57,8 @@ _SYNONYMS = {
 }
 # Under no useful label, these are not worth a download to see what they are.
 _BINARY_NAME = re.compile(
-    r"7z|aac|apk|avif?|bin|bmp|bz2|deb|dll|dmg|eot|exe|flac|gif|gz|ico|img|iso|jar|jpe?g|m4[av]|mkv|mov|mp[34]"
-    r"|msi|og[gv]|otf|pkg|png|rar|rpm|so|tar|tgz|tiff?|ttf|wasm|wav|web[mp]|whl|woff2?|xz|zip|zst"
+    r"7z|aac|apk|avif?|bin|bmp|bz2|deb|dll|dmg|eot|exe|flac|gif|gz|ico|img|iso|jar|jpe?g|m4[av]|mkv|mov"
+    r"|mp[34]|msi|og[gv]|otf|pkg|png|rar|rpm|so|tar|tgz|tiff?|ttf|wasm|wav|web[mp]|whl|woff2?|xz|zip|zst"
 )
 _ESSENCE = re.compile(r"[a-z\d][\w.+-]*/[\w.+-]+", re.ASCII)
 
@@ -122,7 +122,7 @@ def _binary_kind(response: Response, label: str, opening: str) -> str | None:
     # "BM" or "ID3" can also open a sentence, and a text may hold a few stray control characters.
     if signature in (HTML, XML, TEXT) or not (controls := _CONTROL.findall(start)):
         return None
-    return None if signature == UNKNOWN and 20 * len(controls) < len(start) else signature
+    return None if signature == UNKNOWN and len(controls) < 5 + len(start) // 20 else signature
 
 
 def _text_kind(response: Response, label: str, opening: str) -> str:

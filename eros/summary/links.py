@@ -44,7 +44,8 @@ _SRCSET = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,+(?=\s|$)|\s[^,]*|$)")
 _CSS_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
 # Comments and other strings are matched only to be passed over.
 _CSS_TOKEN = re.compile(
-    rf"""/\*.*?(?:\*/|\Z)|(?:url\(|@import)\s*({_CSS_STRING})|url\(\s*((?:[^\s"'()\\]|\\.)++)\s*\)|{_CSS_STRING}""",
+    r"/\*.*?(?:\*/|\Z)"
+    rf"""|(?:url\(|@import)\s*({_CSS_STRING})|url\(\s*((?:[^\s"'()\\]|\\.)++)\s*\)|{_CSS_STRING}""",
     re.IGNORECASE | re.DOTALL,
 )
 _CSS_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,5})\s?|(.))", re.DOTALL)
@@ -72,7 +73,7 @@ class Base:
     def resolve_all(self, references: Iterable[str]) -> tuple[str, ...]:
         """Each target once, without its fragment."""
         found = filter(None, map(self.resolve, references))
-        return within_limit(tuple(dict.fromkeys(map(urls.without_fragment, found))))
+        return tuple(dict.fromkeys(map(urls.without_fragment, found)))
 
     def _escape(self, character: re.Match[str]) -> str:
         return quote_from_bytes(character[0].encode(self._encoding, "xmlcharrefreplace"))
@@ -111,11 +112,11 @@ def find_ids(root: Element) -> tuple[str, ...]:
 
 
 def find_assets(root: Element, base: Base) -> tuple[str, ...]:
-    return base.resolve_all(filter(_is_elsewhere, _written_assets(root)))
+    return within_limit(base.resolve_all(filter(_is_elsewhere, _written_assets(root))))
 
 
 def stylesheet_assets(css: str, base: Base) -> tuple[str, ...]:
-    return base.resolve_all(filter(_is_elsewhere, _css_references(css)))
+    return within_limit(base.resolve_all(filter(_is_elsewhere, _css_references(css))))
 
 
 def _is_elsewhere(reference: str) -> bool:

@@ -3,41 +3,47 @@
 import re
 
 from eros.core.responses import Response
-from eros.summary.tree import Element, text_of
+from eros.summary.tree import Element, has_text
 
 CHALLENGE = "a challenge page: the site asks for proof of a browser or a person"
 SHELL = "an empty JavaScript shell: the content appears only when scripts run"
 
 # A page with more words than this has something of its own to say.
 FEW_WORDS = 120
-_HARDLY_ANY_WORDS = 12
+_HARDLY_ANY_WORDS = 40
 
 _CHALLENGE_TITLE = re.compile(
     r"\W*(just a moment|one moment|one more step|please wait|attention required|access denied|security check"
     r"|checking (your browser|if)|(human|bot|browser) (verification|check)|verif\w+ (that )?you are"
-    r"|captcha|are you (a )?(robot|human)|robot (check|or human)|making sure you.re not a bot|pardon our interruption"
-    r"|ddos.guard|client challenge|vercel security checkpoint|access to this page has been denied)",
+    r"|captcha|are you (a )?(robot|human)|robot (check|or human)|making sure you.re not a bot"
+    r"|pardon our interruption|ddos.guard|client challenge|vercel security checkpoint"
+    r"|access to this page has been denied)",
     re.IGNORECASE,
 )
+# What only a challenge says, and what an ordinary form may say too.
 _CHALLENGE_WORDING = re.compile(
     r"checking (your browser|if the site connection)|enable (javascript|js) and (cookies|disable any ad)"
-    r"|(verify(ing)?|confirm|prove|sure) (that )?you( are|.re) (a |not a )?(human|robot|bot)"
-    r"|review the security of your connection|unusual traffic from your|complete the (security check|captcha)"
-    r"|ddos protection by|think you were a bot|press (&|and) hold|request is being verified|incapsula incident",
+    r"|review the security of your connection|unusual traffic from your|ddos protection by|verifying you are"
+    r"|think you were a bot|request is being verified|incapsula incident",
     re.IGNORECASE,
 )
-_CHALLENGE_MARKUP = re.compile(
-    r"_cf_chl_|cf-browser-verification|challenge-platform/h/\w+/orchestrate|id=.challenge-(form|running)"
-    r"|anubis_challenge|captcha-delivery\.com|px-captcha|_Incapsula_Resource\?(SWUDNSAI|CWUDNSAI)|gokuProps"
-    r"|sucuri_cloudproxy_js|ddos-guard/js-challenge|/\.well-known/sgcaptcha|/_fs-ch-|/errors/validateCaptcha"
+_CAPTCHA_WORDING = re.compile(
+    r"(verify|confirm|prove|sure) (that )?you( are|.re) (a |not a )?(human|robot|bot)"
+    r"|complete the (security check|captcha)|press (&|and) hold",
+    re.IGNORECASE,
+)
+_CHALLENGE_MARKUP = (
+    *("_cf_chl_", "cf-browser-verification", "/orchestrate/chl_", 'id="challenge-form"', "anubis_challenge"),
+    *("captcha-delivery.com", "px-captcha", "_Incapsula_Resource?CWUDNSAI", "gokuProps", "sucuri_cloudproxy"),
+    *("ddos-guard/js-challenge", "/.well-known/sgcaptcha", "/errors/validateCaptcha"),
 )
 
+_SENTENCE = re.compile(r"[^.!…\n]*\w[^.!…\n]*")
 _PLACEHOLDER = re.compile(
-    r"\W*((loading|please wait)( \w+)?\W*)*"
-    r"|.{0,120}((enable|turn on|requires?|needs?) javascript|javascript (is |must be )?(required|enabled|disabled))"
-    r".{0,120}",
-    re.IGNORECASE | re.DOTALL,
+    r"javascript|your browser|enable it|^\W*((loading( app\w*| page| content)?|please wait|sorry)\W*)+$",
+    re.IGNORECASE,
 )
+_PLEA = re.compile(r"enable|turn on|require|need|disabled|without|loading|wait", re.IGNORECASE)
 _MOUNT_POINTS = frozenset({"root", "app", "__next", "__nuxt", "___gatsby", "app-root", "svelte"})
 _PICTURES = ("img", "frame", "iframe", "video", "audio", "object", "embed", "canvas", "input", "area")
 
@@ -47,16 +53,19 @@ def is_announced_challenge(response: Response) -> bool:
 
 
 def is_challenge(html: str, title: str, text: str, word_count: int) -> bool:
-    """Any one sign also turns up in real pages, so it takes two."""
+    """Any one sign also turns up in real pages, so it takes two. A bare page's script may be the second."""
     if word_count > FEW_WORDS:
         return False
-    signs = bool(_CHALLENGE_TITLE.match(title)) + bool(_CHALLENGE_WORDING.search(text))
-    if signs == 2:
+    named = _CHALLENGE_TITLE.match(title)
+    worded = _CHALLENGE_WORDING.search(html if named else text)  # It may stand in a noscript.
+    signs = bool(named) + bool(worded or _CAPTCHA_WORDING.search(text))
+    is_bare = word_count <= _HARDLY_ANY_WORDS
+    if signs == 2 or not (signs or is_bare):
+        return signs == 2
+    is_certain = worded or (named and not any(map(str.isalnum, title[named.end() :])))
+    if is_certain and is_bare and "<script" in html.lower():
         return True
-    if signs == 0 and word_count > _HARDLY_ANY_WORDS:
-        return False
-    markup = _CHALLENGE_MARKUP.search(html)
-    return markup is not None and markup[0] not in text
+    return any(mark in html and mark not in text for mark in _CHALLENGE_MARKUP)
 
 
 def may_be_shell(root: Element) -> bool:
@@ -68,13 +77,12 @@ def may_be_shell(root: Element) -> bool:
 
 def is_placeholder(root: Element, text: str) -> bool:
     """Whether the text only holds the place of content to come."""
-    if _PLACEHOLDER.fullmatch(text):
+    if not text or (_PLEA.search(text) and all(map(_PLACEHOLDER.search, _SENTENCE.findall(text)))):
         return True
-    mounts = (
-        element for element in root.iter("div", "app-root") if element.get("id", element.tag) in _MOUNT_POINTS
-    )
-    is_all_links = len(text) <= sum(len(text_of(link)) + 3 for link in root.iter("a"))
-    return is_all_links and len(text) < 80 and any(not text_of(mount) for mount in mounts)
+    if has_text(root, apart_from=frozenset(root.iter("header", "nav", "footer"))):
+        return False
+    holders = root.iter("div", "main", "app-root")
+    return any(each.get("id", each.tag) in _MOUNT_POINTS and not has_text(each) for each in holders)
 
 
 def _is_decoration(element: Element) -> bool:

@@ -100,9 +100,8 @@ def _read_listing(response: Response, known: Digest) -> Digest:
 
     if (found := read_xml(response)) is None:
         return replace(known, skipped=f"not a document: {kinds.XML}")
-    return replace(
-        known, skipped=f"{found.name}: only its links are kept", links=found.pages + found.sitemaps
-    )
+    entries = links.within_limit(found.pages + found.sitemaps)
+    return replace(known, skipped=f"{found.name}: only its links are kept", links=entries)
 
 
 def _read_page(
@@ -151,7 +150,7 @@ def _read_page(
 def _content(head: Head, seen: Text) -> Content:
     title, counts = head.title or "", words.count_words(seen.text)
     # A template often claims English whatever is written in it, so both languages lose their stop words.
-    detected = keywords.detect_language(seen.text)
+    detected, is_sure = keywords.detect_language(seen.text)
     places = (
         (title, keywords.TITLE_WEIGHT),
         (" ".join(heading.text for heading in seen.headings), keywords.HEADING_WEIGHT),
@@ -159,7 +158,7 @@ def _content(head: Head, seen: Text) -> Content:
     )
     return Content(
         hash=sha256(f"{title}\n{seen.text}".encode()).hexdigest()[:16],
-        lang=head.lang or detected,
+        lang=head.lang or (detected if is_sure else None),
         title=title or None,
         meta=head.meta,
         headings=tuple(heading for heading in seen.headings if heading.level <= 3),

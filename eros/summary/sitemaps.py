@@ -8,6 +8,7 @@ import html
 import re
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
@@ -18,6 +19,8 @@ from eros.core.responses import Response
 from eros.summary.links import Base
 
 _GZIP_LAYERS = 3
+# The protocol allows 50,000, but 50 MB of bare entries is many more.
+MOST_ENTRIES = 1_000_000
 
 _COMMENT_OR_CDATA = re.compile(r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _ROOT = re.compile(r"<([\w.-]+:)?(urlset|sitemapindex|rss|feed|RDF)[\s>]", re.IGNORECASE)
@@ -42,7 +45,7 @@ def read_sitemap(response: Response) -> tuple[tuple[str, ...], tuple[str, ...]]:
         return found.pages, found.sitemaps
     if text.lstrip().startswith("<"):  # a page served in place of a missing sitemap
         return (), ()
-    return base.resolve_all(_URL_LINE.findall(text)), ()
+    return _resolved(base, (line[1] for line in _URL_LINE.finditer(text))), ()
 
 
 def read_xml(response: Response) -> Listed | None:
@@ -78,11 +81,18 @@ def _scan(text: str, base: Base) -> Listed | None:
     if not (root := _ROOT.search(text, 0, 4096)):
         return None
     if root[2].lower() not in ("urlset", "sitemapindex"):
-        return Listed("a feed", base.resolve_all(_entries(text, base)))
+        return Listed("a feed", _resolved(base, _entries(text, base)))
     # The root's prefix tells a page's <loc> from an <image:loc>.
-    written = re.findall(rf"<(?:{re.escape(root[1] or '')})?loc(?:\s[^<>]*)?>([^<]*)<", text, re.IGNORECASE)
-    found = base.resolve_all(filter(None, map(_unescape, written)))
+    written = re.finditer(rf"<(?:{re.escape(root[1] or '')})?loc(?:\s[^<>]*)?>([^<]*)<", text, re.IGNORECASE)
+    found = _resolved(base, (_unescape(loc[1]) for loc in written))
     return Listed("a sitemap", found) if root[2].lower() == "urlset" else Listed("a sitemap", (), found)
+
+
+def _resolved(base: Base, entries: Iterator[str]) -> tuple[str, ...]:
+    found = base.resolve_all(filter(None, islice(entries, MOST_ENTRIES)))
+    if next(entries, None) is not None:
+        raise ErosError(f"it has more than the {MOST_ENTRIES:,} entries allowed in a sitemap")
+    return found
 
 
 def _entries(text: str, base: Base) -> Iterator[str]:

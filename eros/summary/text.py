@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from eros.core.records import Heading
-from eros.summary.tree import Element, text_of
+from eros.summary.tree import CONTROL_BYTES, Element, text_of
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _PREFORMATTED = frozenset({"pre", "listing", "plaintext", "xmp", "textarea"})
@@ -69,7 +69,8 @@ class Text(NamedTuple):
 
 
 def read_text(roots: list[Element]) -> Text:
-    flat = _BREAK.join(str(_flatten(root)) for root in roots)
+    # A character reference can still bring in a control character.
+    flat = _BREAK.join(bytes(_flatten(root)).translate(None, CONTROL_BYTES).decode() for root in roots)
     marked = [element for root in roots for element in root.iter(*HEADINGS, *_BOLD, *_ITALIC)]
     text, spans = _lay_out(flat)
     headings = zip((element for element in marked if element.tag in HEADINGS), spans, strict=True)

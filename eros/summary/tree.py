@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 Element = etree._Element
 
-_UNPRINTABLE_BYTES = bytes([*range(0x09), 0x0B, *range(0x0E, 0x20)])
+CONTROL_BYTES = bytes([*range(0x09), 0x0B, *range(0x0E, 0x20)])
 _NOT_IN_XML = re.compile(r"[\0-\x08\x0b\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _XML_NAME = re.compile(r"[A-Za-z][\w.-]*", re.ASCII)
 # libxml2 ignores the end tag of one of these while a div is open inside it, so it swallows the page.
@@ -23,7 +23,7 @@ _DEEPEST = 512
 
 def parse(html: str) -> Element:
     """The root element, with no comments below it."""
-    data = html.encode(errors="replace").translate(None, _UNPRINTABLE_BYTES)
+    data = html.encode(errors="replace").translate(None, CONTROL_BYTES)
     # Repeated ids would fill the error log, and without huge_tree parsing stops 300 levels down.
     parser = etree.HTMLParser(
         encoding="utf-8", huge_tree=True, collect_ids=False, remove_comments=True, remove_pis=True
@@ -53,6 +53,18 @@ def text_of(element: Element) -> str:
         else element.text
     )
     return " ".join(text.split()) if text else ""
+
+
+def has_text(root: Element, apart_from: frozenset[Element] = frozenset()) -> bool:
+    walk = etree.iterwalk(root, events=("start",))
+    for _, element in walk:
+        if element is not root and (element.tail or "").strip():
+            return True
+        if element in apart_from:
+            walk.skip_subtree()
+        elif (element.text or "").strip():
+            return True
+    return False
 
 
 def _has_lost_content(root: Element, parser: etree.HTMLParser) -> bool:

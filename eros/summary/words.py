@@ -10,7 +10,7 @@ from eros.summary.memo import Memo
 
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 # ICU's rules, as far as they concern ASCII: can't, json.dumps, 1,024.5 and snake_case are one word each.
-_ASCII_WORD = re.compile(r"\w+(?:(?:(?<=[A-Za-z])[.'](?=[A-Za-z])|(?<=\d)[.,;'](?=\d))\w+)*", re.ASCII)
+_ASCII_WORD = re.compile(r"\w+(?:(?:(?<=[A-Za-z])[.:'](?=[A-Za-z])|(?<=\d)[.,;'](?=\d))\w+)*", re.ASCII)
 
 
 def break_words(text: str) -> tuple[str, ...]:

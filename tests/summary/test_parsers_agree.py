@@ -1,0 +1,75 @@
+"""The lxml path is held to html5lib's reading of the same markup."""
+
+import re
+from unittest.mock import patch
+
+import html5lib
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from eros.core import urls
+from eros.summary import tree
+from tests.summary.samples import PAGE, record
+
+# Tables, in which a browser moves stray text about, come only whole.
+TAGS = [
+    *("div", "p", "span", "b", "em", "ul", "li", "dl", "dd", "h1", "h2", "pre", "blockquote"),
+    *("section", "article", "nav", "aside", "header", "footer", "main"),
+]
+WORDS = st.sampled_from(
+    ["lamp", " oil ", "caf&eacute;", "灯台", "a &amp; b", "&copy", "1 < 2", "\n", "&#x41;"]
+)
+LINKS = st.builds('<a href="{}">to</a>'.format, st.sampled_from(["a", "/b?x=1&amp;y&copy=2", " ../c#d", "é"]))
+ASIDES = st.sampled_from(["<br>", "<hr>", "<!-- <a href=no> -->", "<script>'</p>'</script>", "<img src=x>"])
+LEAVES = WORDS | LINKS | ASIDES
+
+
+def within(children):
+    inner = st.lists(children, max_size=4).map("".join)
+    blocks = st.sampled_from(["div", "section", "article", "nav", "aside", "footer", "main", "blockquote"])
+    inline = st.lists(WORDS | LINKS, max_size=3).map("".join)
+    return (
+        st.builds("<{0}>{1}</{0}>".format, blocks, inner)
+        | st.builds("<{0}>{1}</{0}>".format, st.sampled_from(["p", "h1", "h2", "b", "em", "pre"]), inline)
+        | st.builds("<ul><li>{}<li>{}</ul>".format, inner, inner)
+        | st.builds("<table><tr><td>{}<td>{}</table>".format, inner, inner)
+    )
+
+
+SOUND = st.lists(st.recursive(LEAVES, within, max_leaves=12), max_size=4).map("".join)
+STRAY = st.sampled_from([*map("<{}>".format, TAGS), *map("</{}>".format, [*TAGS, "body", "html"])])
+DAMAGED = st.lists(LEAVES | STRAY, max_size=20).map("".join)
+
+
+def page(title, body):
+    return f"<!doctype html><html><head><title>{title}</title></head><body>Start {body}"
+
+
+@settings(max_examples=150)
+@given(WORDS, SOUND)
+def test_sound_markup_gives_the_same_record_by_either_parser(title, body):
+    fast = record(page(title, body))
+    with patch.object(tree, "parse", tree.parse_as_browser):
+        assert fast == record(page(title, body))
+
+
+@settings(max_examples=300)
+@given(WORDS, DAMAGED)
+@example("lamp", "<p>one</body></html>two<a href=a>to</a>")
+def test_damaged_markup_loses_no_title_link_or_text(title, body):
+    oracle = html5lib.parse(page(title, body), namespaceHTMLElements=False)
+    for parent in oracle.iter():
+        for child in parent:
+            if child.tag == "script" or not isinstance(child.tag, str):
+                child.text = ""
+    links = (urls.without_fragment(urls.resolve(PAGE, anchor.get("href"))) for anchor in oracle.iter("a"))
+
+    found = record(page(title, body), select="html")
+    assert (found.title or "").split() == oracle.findtext(".//title").split()
+    assert found.links == tuple(dict.fromkeys(links))
+    assert re.sub(r"\s", "", found.text) == re.sub(r"\s", "", "".join(oracle.find("body").itertext()))
+
+
+def test_names_and_characters_that_xml_forbids_do_not_stop_the_fallback():
+    found = record('<p 1="x" a"b=c xml:lang=en><o:p>one&#1;</o:p><x@y>two</html> <a href=/a>three</a>')
+    assert (found.text, len(found.links)) == ("onetwo three", 1)
