@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from email.utils import formatdate
 from functools import cache
+from itertools import accumulate
 from mimetypes import MimeTypes
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, BinaryIO
@@ -114,28 +115,35 @@ class Tree:
         """Why this name under the root is withheld, by itself or by what it leads to."""
         if reason := self._objection(path):
             return reason
+        if not self._is_linked(path):
+            return None
         real = Path(os.path.realpath(self.root / path))
         if not real.is_relative_to(self.root):
             return "it is a link out of the root"
-        if (inner := PurePosixPath(real.relative_to(self.root))) == path:
-            return None
+        inner = PurePosixPath(real.relative_to(self.root))
         reason = self._objection(inner)
         if (
             not reason
             and summary.type_of_file(path.name)
-            and real.is_file()
+            and os.path.isfile(real)
             and not summary.type_of_file(inner.name)
         ):
             reason = "it is not of a known document type"
         return reason and f"it is a link to {inner}, and {reason}"
 
     def _objection(self, path: PurePosixPath) -> str | None:
-        script = is_script(path.name) and not (self.root / path).is_dir()
-        return (
-            file_objection(path, self._options.exclude)
-            or ("it is a script" if script else None)
-            or self._lock(path if (self.root / path).is_dir() else path.parent)
-        )
+        if reason := file_objection(path, self._options.exclude):
+            return reason
+        if os.path.isdir(self._place(path)):
+            return self._lock(path)
+        return "it is a script" if is_script(path.name) else self._lock(path.parent)
+
+    def _is_linked(self, path: PurePosixPath) -> bool:
+        places = accumulate(path.parts, os.path.join, initial=str(self.root))
+        return any(map(os.path.islink, places))
+
+    def _place(self, path: PurePosixPath) -> str:
+        return f"{self.root}/{path}"
 
     def _lock(self, folder: PurePosixPath) -> str | None:
         if folder not in self._locks:
@@ -146,7 +154,7 @@ class Tree:
     def _own_lock(self, folder: PurePosixPath) -> str | None:
         name = folder / ".htaccess"
         try:
-            with _open(self.root / name) as file:
+            with _open(self._place(name)) as file:
                 rules = file.read(_HTACCESS_BYTES + 1)
         except OSError as error:
             if error.errno == errno.ENOTDIR and is_script(folder.name):
@@ -166,7 +174,7 @@ class Tree:
             return Withheld(reason)
         if not last:
             return self._read_index(target, path)
-        if (self.root / path).is_dir():
+        if os.path.isdir(self._place(path)):
             front, mark, query = target.url.partition("?")
             return self._parse(target, Response(target.url, 301, (("location", f"{front}/{mark}{query}"),)))
         if not path.suffix and any(self._has(path.with_suffix(ending)) for ending in (".html", ".php")):
@@ -174,7 +182,7 @@ class Tree:
         return self._read_file(target, path)
 
     def _read_index(self, target: Target, folder: PurePosixPath) -> Outcome:
-        os.stat(f"{self.root / folder}/.")
+        os.stat(self._place(folder) + "/.")
         if self._has(folder / "index.php"):
             return Withheld("its index is a script")
         index = next((folder / name for name in INDEXES if self._has(folder / name)), None)
@@ -184,10 +192,10 @@ class Tree:
         return Withheld(reason) if reason else self._read_file(target, index)
 
     def _has(self, path: PurePosixPath) -> bool:
-        return os.path.lexists(self.root / path)
+        return os.path.lexists(self._place(path))
 
     def _read_file(self, target: Target, path: PurePosixPath) -> Outcome:
-        with _open(self.root / path) as file:
+        with _open(self._place(path)) as file:
             facts = os.fstat(file.fileno())
             stamp = f"{facts.st_ino}-{facts.st_size}-{facts.st_mtime_ns}-{facts.st_ctime_ns}"
             if stamp == target.stamp:
@@ -208,7 +216,7 @@ class Tree:
         return parse(target, response, self._options.selectors, stamp)
 
 
-def _open(path: Path) -> BinaryIO:
+def _open(path: Path | str) -> BinaryIO:
     """Opens a regular file alone: a named pipe would keep the worker waiting."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):

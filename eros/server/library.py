@@ -58,9 +58,10 @@ class Library(Service):
         self._reactor = reactor
         self._state = state
         self._workers = workers
+        self._gate = gate
         self._options = options = _checked(options)
         self.site = options.site
-        self._source = _source(reactor, options, workers)
+        self._source = _source(reactor, options, workers, gate)
         self._tasks = Tasks(fatal)
         self._opened_at: float = reactor.seconds()
 
@@ -108,7 +109,7 @@ class Library(Service):
             self._wait_for(chosen, asked_at)
             left = now + _TURN_SECONDS - self._reactor.seconds()
             if not chosen.urls or left <= 0 or self.trouble:
-                return NotYet(min(max((now - asked_at) / 20, 0.1), 2))
+                return NotYet(min(max((now - asked_at) / 5, 0.05), 1))
             await self._walk.named_read.wait(left)
 
     @property
@@ -158,7 +159,8 @@ class Library(Service):
                 made = await self._workers.run(packing.render, self._state, self._options.selectors, some)
                 break
             except WorkerDied:
-                continue
+                if not self._gate.is_open:  # On a busy machine a worker starves.
+                    return 0
         await self._database.run(catalog.keep_markdown, made)
         return len(made)
 
@@ -194,10 +196,10 @@ def _origin(option: str, given: str) -> str:
     return urls.origin(url)
 
 
-def _source(reactor: Reactor, options: LibraryOptions, workers: Workers) -> Source:
+def _source(reactor: Reactor, options: LibraryOptions, workers: Workers, gate: Gate) -> Source:
     if options.root:
         return Files(options.root, options, workers)
     from eros.server.origin import Origin  # The fetcher is large, and --root does without it.
 
     assert options.origin
-    return Origin(reactor, options.origin, options, workers)
+    return Origin(reactor, options.origin, options, workers, gate)

@@ -16,6 +16,7 @@ from eros.policy.traits import Traits
 from eros.runtime.tasks import Reactor, sleep
 from eros.runtime.workers import Workers
 from eros.server.exposure import allows
+from eros.server.gate import Gate
 from eros.server.publication import LibraryOptions
 from eros.server.reading import Kept, Outcome, Page, SourceDown, Target, Withheld, on_site, parse
 
@@ -31,11 +32,14 @@ class Origin:
     batch = 1
     patience = inf  # A proxy that has lost its application may answer 404 to everything, for hours.
 
-    def __init__(self, reactor: Reactor, address: str, options: LibraryOptions, workers: Workers) -> None:
+    def __init__(
+        self, reactor: Reactor, address: str, options: LibraryOptions, workers: Workers, gate: Gate
+    ) -> None:
         self._reactor = reactor
         self._address = address
         self._options = options
         self._workers = workers
+        self._gate = gate
         # An application behind a TLS proxy would otherwise redirect us to the very URL that we asked for.
         self._headers = (WALK_HEADER, ("x-forwarded-proto", options.site.partition(":")[0]))
         self._fetcher = Fetcher(
@@ -89,7 +93,11 @@ class Origin:
                 return Withheld("it redirects with a cookie, which a robot must get for itself", leads)
             if urls.key(urls.tidy(location)) == target.key:
                 return Withheld("it redirects to itself")
-        stamp = json.encode(response.conditions).decode() if response.status == 200 else None
+        stamp = (
+            json.encode(response.conditions).decode()
+            if response.status == 200 and response.conditions
+            else None
+        )
         return await self._workers.run(parse, target, response, self._options.selectors, stamp, True)
 
     async def _get_twice(self, target: Target) -> Response:
@@ -103,6 +111,7 @@ class Origin:
 
     async def _get(self, target: Target, attempt: int) -> Response:
         await self.rest()
+        await self._gate.opened()  # One step of the walk may take several requests.
         began = self._reactor.seconds()
         response = None
         try:

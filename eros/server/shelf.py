@@ -1,4 +1,4 @@
-"""A document as the catalog stores it: in compressed pieces, so that a short summary loads little."""
+"""A document as the catalog stores it: in pieces, so that a short summary loads little."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -33,12 +33,12 @@ class Document(NamedTuple):
 def shelve(leads: Iterable[str], digest: Digest | None = None, response: Response | None = None) -> Document:
     if not digest:
         return Document(packed(list(leads)))
+    content = digest.content
+    brief = structs.replace(digest, content=content and _opening(content), packed_inventory=b"")
     return Document(
         packed(list(leads)),
-        packed(
-            structs.replace(digest, content=digest.content and _opening(digest.content), packed_inventory=b"")
-        ),
-        packed(digest.content) if digest.content else None,
+        msgpack.encode(brief),  # Every summary needs it, and inflating it would be a quarter of the cost.
+        packed(content) if content else None,
         zstd.compress(digest.packed_inventory),
         packed(response) if response else None,
     )
@@ -63,7 +63,7 @@ def response_in(piece: bytes) -> Response:
 
 def digest_in(brief: bytes, content: bytes | None = None, inventory: bytes | None = None) -> Digest:
     """As much of the digest as these pieces hold."""
-    digest = _read_digest(zstd.decompress(brief))
+    digest = _read_digest(brief)
     if content:
         digest = structs.replace(digest, content=_read_content(zstd.decompress(content)))
     if inventory:

@@ -197,7 +197,10 @@ class Walk:
     async def _check_front_page(self) -> None:
         """When a page is lost, the front page tells whether the whole site is."""
         [front] = await self._database.run(passes.targets, [f"{self._options.site}/"])
-        [outcome] = await self._source.read([front], self.robots)
+        try:
+            [outcome] = await self._source.read([front], self.robots)
+        except WorkerDied:
+            return  # There was a page to die of.
         if isinstance(outcome, Kept) and outcome.failure:
             raise SourceDown(f"cannot read {front.url}: {outcome.failure}")
         waited = self._reactor.seconds() - self.outage.since if self.outage else 0

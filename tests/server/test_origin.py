@@ -92,7 +92,7 @@ async def test_the_origin_is_asked_as_the_site_by_a_visitor_without_cookies(serv
     }
 
 
-async def test_a_page_with_a_validator_is_asked_for_only_if_changed_and_its_links_still_count(serve):
+async def test_a_page_is_asked_for_only_if_changed_and_its_links_still_count(serve):
     statuses = []
 
     def validated(hit):
@@ -137,8 +137,14 @@ async def test_redirects_are_reported_unless_only_a_robot_of_its_own_can_follow_
     }
     records = await served.changes()
     assert said(records) == {
-        "/": "Home", "/away": 301, "/inner": 301, "/inner/": 404, "/self": "http", "/cookie": "http", "/b": "B",
-    }  # fmt: skip
+        "/": "Home",
+        "/away": 301,
+        "/inner": 301,
+        "/inner/": 404,
+        "/self": "http",
+        "/cookie": "http",
+        "/b": "B",
+    }
     assert {each.location for each in records} == {None, "https://elsewhere.example/", f"{SITE}/inner/"}
 
 
