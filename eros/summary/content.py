@@ -9,7 +9,7 @@ from lxml import etree
 from eros.core.options import Selectors
 from eros.summary.selecting import compiled
 from eros.summary.text import BLOCKS, HEADINGS
-from eros.summary.tree import Element, has_text, text_of
+from eros.summary.tree import Element, has_text, opening_of, text_of
 
 # A block with less text than this is a label or a notice; one with more is a passage.
 _PASSAGE = 200
@@ -30,17 +30,14 @@ _MENU_NAME = re.compile(
 _EMBLEM_NAME = re.compile(r"logo|tagline|slogan")
 _MENU_HOLDERS = ("div", "ul", "ol", "dl", "table", "tr", "td", "p", "section", "form", "center", "menu")
 
-# The attribute axis is many times quicker than a predicate on every element.
-_ROLED = etree.XPath("descendant::*/@role/..")
-_HIDDEN = etree.XPath("descendant::*/@hidden/..")
-_STYLED = etree.XPath("descendant::*/@style")
+_ATTRIBUTES = {name: etree.XPath(f"descendant::*/@{name}") for name in ("role", "hidden", "style")}
 
 
 def remove_unseen(root: Element) -> None:
     """Takes out what a reader does not see as text."""
     etree.strip_elements(root, *_NEVER_SHOWN, with_tail=False)
-    styled = [style.getparent() for style in _STYLED(root) if _HIDING_STYLE.search(style)]
-    for element in (*_HIDDEN(root), *styled):
+    styled = [element for element, style in _having(root, "style").items() if _HIDING_STYLE.search(style)]
+    for element in (*_having(root, "hidden"), *styled):
         # A hidden passage is a tab or a folded section, one click away.
         if element.tag != "body" and element.get("hidden") != "until-found" and not _is_passage(element):
             _drop(element)
@@ -59,7 +56,7 @@ def main_content(root: Element, selectors: Selectors) -> list[Element]:
             _drop(element)
     if selectors.select and (selected := _outermost(compiled(selectors.select)(root))):
         return selected
-    roles = {element: element.get("role").strip().lower() for element in _ROLED(root)}
+    roles = _having(root, "role")
     marked = [*root.iter("main")] or [element for element, role in roles.items() if role == "main"]
     if mains := [main for main in _outermost(marked) if has_text(main)]:
         for main in mains:
@@ -67,6 +64,11 @@ def main_content(root: Element, selectors: Selectors) -> list[Element]:
         return mains
     _drop_unless_all(root, _furniture(root, roles))
     return [root]
+
+
+def _having(root: Element, attribute: str) -> dict[Element, str]:
+    """The elements that have an attribute, with its value. This is far quicker than a predicate on each."""
+    return {value.getparent(): value.strip().lower() for value in _ATTRIBUTES[attribute](root)}
 
 
 def _menus_above_title(main: Element) -> list[Element]:
@@ -132,7 +134,7 @@ def _outermost(elements: list[Element]) -> list[Element]:
 
 
 def _is_passage(element: Element) -> bool:
-    return element.get("role") == "tabpanel" or len(text_of(element)) >= _PASSAGE
+    return element.get("role") == "tabpanel" or len(opening_of(element, _PASSAGE)) == _PASSAGE
 
 
 def _drop(element: Element) -> None:

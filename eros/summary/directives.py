@@ -12,11 +12,11 @@ _MEANINGS = {
     **{word: (word,) for word in ("notranslate", "nocache", "noai", "noimageai")},
 }
 # These take a value after a colon, as in "max-image-preview: none", and so look like a robot's name.
-_SETTING = re.compile(r"(max-[\w-]+|unavailable_after)\s*:\s*[^,;\s]*")
+_SETTING = re.compile(r"(max-[\w-]{1,20}|unavailable_after)\s*:\s*[^,;\s]*")
 _ADDRESSEE = re.compile(r"\s*([a-z][\w.-]*)(?:/[\w.]+)?\s*:")
 
 _REFRESH = re.compile(
-    r"""\s*(?=[\d.])(?P<delay>\d*)[\d.]*(?=[;,\s]|$)\s*[;,]?\s*(?:url\s*=\s*)?
+    r"""\s*(?=[\d.])(?P<delay>\d*+)[\d.]*+(?=[;,\s]|$)\s*[;,]?\s*(?:url\s*=\s*)?
         (?:"(?P<double>[^"]*)|'(?P<single>[^']*)|(?P<bare>.*))""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL | re.ASCII,
 )

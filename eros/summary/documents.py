@@ -20,8 +20,8 @@ _FRONT_MATTER = re.compile(
     r"\A(---|\+\+\+)[ \t]*\r?\n(\w[\w-]* *[:=].*?)\n\1[ \t]*\r?$", re.DOTALL | re.MULTILINE
 )
 _FRONT_TITLE = re.compile(r"""^title *[:=] *(["']?)(.+?)\1\s*$""", re.MULTILINE)
-_FIRST_HEADING = re.compile(r"<h[1-6][^>]*>(.*?)</h[1-6]>", re.DOTALL)
-_PLAIN_HEADING = re.compile(r"<(h[1-6])>(.*?)</\1>")
+_FIRST_HEADING = re.compile(r"<h[1-6][^<>]*>(.{0,2000}?)</h[1-6]>", re.DOTALL)
+_PLAIN_HEADING = re.compile(r"<(h[1-6])>(.{0,2000}?)</\1>")
 _METADATA_MEMBER = re.compile(r"docProps/core\.xml|meta\.xml|.*\.opf")
 _METADATA_TITLE = re.compile(r"<dc:title(?:\s[^<>]*)?>([^<]+)")
 

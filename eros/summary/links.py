@@ -12,8 +12,9 @@ from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.limits import LINKS_PER_PAGE
 from eros.core.records import Anchor
-from eros.summary.tree import Element, text_of
+from eros.summary.tree import Element, opening_of
 
+_LINK_TEXT = 300
 _FEEDS = ("application/rss+xml", "application/atom+xml")
 _PAGE_RELATIONS = frozenset({"next", "prev"})
 _ASSET_RELATIONS = re.compile(r"stylesheet|icon|preload|manifest", re.IGNORECASE)
@@ -41,11 +42,11 @@ _REMEMBERED_LENGTH = 400
 _resolve_remembered = lru_cache(maxsize=20_000)(urls.resolve)
 
 _SRCSET = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,+(?=\s|$)|\s[^,]*|$)")
-_CSS_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
+_CSS_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?)"""
 # Comments and other strings are matched only to be passed over.
 _CSS_TOKEN = re.compile(
     r"/\*.*?(?:\*/|\Z)"
-    rf"""|(?:url\(|@import)\s*({_CSS_STRING})|url\(\s*((?:[^\s"'()\\]|\\.)++)\s*\)|{_CSS_STRING}""",
+    rf"""|(?:url\(|@import)\s*+({_CSS_STRING})|url\(\s*+((?:[^\s"'()\\]|\\.)++)\s*\)|{_CSS_STRING}""",
     re.IGNORECASE | re.DOTALL,
 )
 _CSS_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,5})\s?|(.))", re.DOTALL)
@@ -133,7 +134,7 @@ def _written_links(root: Element) -> Iterator[tuple[str, str, str | None]]:
             rel = element.get("rel")
             rel = rel and " ".join(rel.lower().split())
             if tag == "a":
-                yield href, text_of(element) or _alternative_text(element), rel or None
+                yield href, opening_of(element, _LINK_TEXT) or _alternative_text(element), rel or None
             elif tag == "area":
                 yield href, element.get("alt", ""), rel or None
             elif rel and _leads_on(rel.split(), element.get("type", "")):

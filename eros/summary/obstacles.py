@@ -38,9 +38,9 @@ _CHALLENGE_MARKUP = (
     *("ddos-guard/js-challenge", "/.well-known/sgcaptcha", "/errors/validateCaptcha"),
 )
 
-_SENTENCE = re.compile(r"[^.!…\n]*\w[^.!…\n]*")
+_SENTENCE = re.compile(r"\w[^.!…\n]*")
 _PLACEHOLDER = re.compile(
-    r"javascript|your browser|enable it|^\W*((loading( app\w*| page| content)?|please wait|sorry)\W*)+$",
+    r"javascript|your browser|enable it|^((loading( app\w*| page| content)?|please wait|sorry)\W*)+$",
     re.IGNORECASE,
 )
 _PLEA = re.compile(r"enable|turn on|require|need|disabled|without|loading|wait", re.IGNORECASE)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from eros.core.records import Heading
-from eros.summary.tree import CONTROL_BYTES, Element, text_of
+from eros.summary.tree import CONTROL_BYTES, Element, has_text, opening_of
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _PREFORMATTED = frozenset({"pre", "listing", "plaintext", "xmp", "textarea"})
@@ -37,6 +37,7 @@ _BOLD = ("b", "strong")
 _ITALIC = ("i", "em")
 # Anything longer is a passage set in that style, or a tag left open, and not a phrase that stands out.
 _PHRASE = 200
+_HEADING = 500
 
 
 # libxslt walks a tree several times faster than a loop in Python. It writes _BREAK around each block, and
@@ -70,7 +71,7 @@ class Text(NamedTuple):
 
 def read_text(roots: list[Element]) -> Text:
     # A character reference can still bring in a control character.
-    flat = _BREAK.join(bytes(_flatten(root)).translate(None, CONTROL_BYTES).decode() for root in roots)
+    flat = _BREAK.join(str(_flatten(root)).encode().translate(None, CONTROL_BYTES).decode() for root in roots)
     marked = [element for root in roots for element in root.iter(*HEADINGS, *_BOLD, *_ITALIC)]
     text, spans = _lay_out(flat)
     headings = zip((element for element in marked if element.tag in HEADINGS), spans, strict=True)
@@ -111,7 +112,8 @@ def _as_written(flat: str) -> str:
 def _headings(text: str, spans: Iterable[tuple[Element, list[int]]]) -> Iterator[Heading]:
     taken: set[str | None] = set()
     for element, (start, end) in spans:
-        if words := text[start:end].split():
+        written = text[start : min(end, start + _HEADING)]
+        if words := (written.partition("\n")[0] if end - start > _HEADING else written).split():
             # Of two elements with one id, a browser finds only the first.
             name = next((name for name in _names(element) if name and name not in taken), None)
             taken.add(name)
@@ -125,7 +127,7 @@ def _names(heading: Element) -> Iterator[str | None]:
     while (parent := element.getparent()) is not None:
         before: list[str | None] = []
         for sibling in element.itersiblings(preceding=True):
-            if (sibling.tail or "").strip() or text_of(sibling):
+            if (sibling.tail or "").strip() or has_text(sibling):
                 yield from before
                 return
             before += map(_name, sibling.iter("a", "span", "div", "p"))
@@ -141,5 +143,5 @@ def _name(element: Element) -> str | None:
 
 
 def _phrases(elements: list[Element], tags: tuple[str, ...]) -> tuple[str, ...]:
-    phrases = dict.fromkeys(text_of(element) for element in elements if element.tag in tags)
+    phrases = dict.fromkeys(opening_of(element, _PHRASE + 1) for element in elements if element.tag in tags)
     return tuple(phrase for phrase in phrases if 0 < len(phrase) <= _PHRASE)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from lxml import etree
@@ -53,6 +54,13 @@ def text_of(element: Element) -> str:
         else element.text
     )
     return " ".join(text.split()) if text else ""
+
+
+def opening_of(element: Element, length: int) -> str:
+    """The start of `text_of`, at a bounded cost: a tag that was left open holds the rest of the page."""
+    if len(element) == 0:
+        return " ".join((element.text or "").split())[:length]
+    return " ".join("".join(islice(element.itertext(), length)).split())[:length]
 
 
 def has_text(root: Element, apart_from: frozenset[Element] = frozenset()) -> bool:

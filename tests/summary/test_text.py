@@ -121,6 +121,11 @@ def test_a_heading_has_the_id_that_leads_to_it(html, name):
     assert (heading.text, heading.id) == ("Title", name)
 
 
+def test_a_tag_left_open_does_not_make_the_page_its_text():
+    found = record(f"<h1>Title<div>{PROSE}</div><a href=/a><span>{PROSE}")
+    assert (found.headings[0].text, len(found.anchors[0].text)) == ("Title", 300)
+
+
 def test_emphasis_is_listed_once():
     found = record(f"<b>one</b> <strong>two <em>three</em></strong> <b>one</b> <i>{PROSE}</i>")
     assert (found.bold, found.italic) == (("one", "two three"), ("three",))
