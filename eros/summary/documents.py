@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _LONGEST_TITLE = 200
-_URL = re.compile(r"""(https?://(?:[^\s<>"()\[\]、。，）」]|\([^\s<>"()]*\))+(?<![.,;:!?'*`]))""")
+_URL = re.compile(r"""(https?://(?:[^\s<>"()\[\]‘’“”«»、。，）」]|\([^\s<>"()]*\))+(?<![.,;:!?'*`]))""")
 _FRONT_MATTER = re.compile(
     r"\A(---|\+\+\+)[ \t]*\r?\n(\w[\w-]* *[:=].*?)\n\1[ \t]*\r?$", re.DOTALL | re.MULTILINE
 )

@@ -69,11 +69,11 @@ def _join_compounds(scores: dict[str, int], counts: Counter[str], text: str) -> 
             scores["".join(pair)] = max(share.values(), default=0)
             for piece, taken in share.items():
                 scores[piece] -= taken
-    for word in [word for word in scores if len(word) == 1 or scores[word] <= 0]:
-        if scores[word] > 0:
-            scores[word] //= 2
-        else:
+    for word, score in list(scores.items()):
+        if score <= 0:
             del scores[word]
+        elif len(word) == 1:  # still more likely a piece than a word
+            scores[word] = score // 2
 
 
 @lru_cache(maxsize=16)

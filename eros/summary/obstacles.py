@@ -88,4 +88,4 @@ def is_placeholder(root: Element, text: str) -> bool:
 def _is_decoration(element: Element) -> bool:
     """A tracking pixel, a logo or a spinner."""
     is_aside = next(element.iterancestors("noscript", "header", "nav", "footer"), None) is not None
-    return is_aside or bool(re.search("logo|spinner|load(er|ing)", element.get("src", "")))
+    return is_aside or bool(re.search(r"\b(logo|spinner|loader|loading)", element.get("src", "")))

@@ -122,7 +122,7 @@ def test_without_the_extra_the_record_says_what_to_install(kind, monkeypatch):
 
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16"])
 def test_plain_text_stays_text(codec):
-    text = f"=====\r\nCafé notes\r\n\r\nUse <b> & see {LINK}, or ({SITE}/a_(b))."
+    text = f"=====\r\nCafé notes\r\n\r\nUse <b> & see ‘{LINK}’, or ({SITE}/a_(b))."
     found = record(response(text.encode(codec), "text/plain"))
     assert (found.title, found.text) == ("Café notes", text.replace("\r\n\r\n", "\n").replace("\r", ""))
     assert paths(found.links) == ["/tides", "/a_(b)"]

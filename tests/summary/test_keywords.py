@@ -8,8 +8,8 @@ from tests.summary.samples import record
 
 TEXTS = {
     "en": "The system keeps an index of text. When the system's disk is full, the index can't grow, "
-    "and so the system has to wait for 2024 seconds before it writes to the index again. Alas.",
-    "es": "El faro de la isla guía a los barcos que llegan por la noche. Cuando hay niebla, los barcos buscan "
+    "and so the system has to wait for 2024 seconds before it writes to the index again.",
+    "es": "El faro de la isla guía a los barcos que llegan por la noche. Con niebla, los barcos buscan "
     "la luz del faro, y el faro responde con una sirena que se oye desde muy lejos de la costa del norte.",
     "fr": "L'océan entoure le phare de l’île. Quand l'océan se lève, le gardien du phare allume la lampe, et "
     "les marins qui traversent l’océan savent alors qu'il y a des rochers tout près de la côte du nord.",
