@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from eros.core.responses import Headers
 
@@ -74,6 +74,11 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def has_content(self) -> bool:
         return self.hash is not None and not (self.skipped or self.location or self.duplicate_of)
+
+    def as_line(self) -> bytes:
+        """As it is printed: always with a `status`, which is null if the URL never answered."""
+        line = json.encode(self)
+        return (line if self.status is not None else line[:-1] + b',"status":null}') + b"\n"
 
     def followed(self) -> list[str]:
         """The links that a polite crawler may follow."""

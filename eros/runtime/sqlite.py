@@ -18,6 +18,7 @@ _FROM_POSTGRESQL = {
     r"\$(\d+)": r"?\1",
     r"\bgreatest\(": "max(",
     r"\bleast\(": "min(",
+    r"extract\(epoch FROM clock_timestamp\(\)\)": "CAST(strftime('%s') AS REAL)",
     r"FOR (UPDATE|SHARE)( OF \w+)?( SKIP LOCKED)?": "",  # There is one writer at a time.
 }
 _DAMAGED = frozenset({sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB})

@@ -14,13 +14,19 @@ class StateInUse(ErosError):
     pass
 
 
-def claim(state: Path) -> BinaryIO:
-    """Makes the directory if need be. It is ours until the returned file closes, or we die."""
+def make_state(state: Path) -> None:
     try:
         state.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        cause = "it is not a directory" if isinstance(error, FileExistsError) else error.strerror
+        raise ErosError(f"cannot keep state in {state}: {cause}") from None
+
+
+def claim(state: Path) -> BinaryIO:
+    """Makes the directory if need be. It is ours until the returned file closes, or we die."""
+    make_state(state)
+    try:
         lock = (state / "lock").open("ab")
-    except (FileExistsError, NotADirectoryError):
-        raise ErosError(f"cannot keep state in {state}: it is not a directory") from None
     except OSError as error:
         raise ErosError(f"cannot keep state in {state}: {error.strerror}") from None
     try:

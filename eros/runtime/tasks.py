@@ -19,8 +19,12 @@ def sleep(reactor: Reactor, seconds: float) -> Deferred[None]:
 
 def settle(result: Deferred[Any], outcome: object) -> None:
     """Fires with a value or an exception, unless whoever waited has cancelled."""
-    if not result.called:
-        result.callback(Failure(outcome) if isinstance(outcome, BaseException) else outcome)
+    if result.called:
+        return
+    if isinstance(outcome, BaseException):
+        result.errback(outcome)
+    else:
+        result.callback(outcome)
 
 
 class Signal:
@@ -61,7 +65,9 @@ class Tasks:
         return len(self._running)
 
     def start(self, coroutine: Coroutine[Deferred[Any], Any, object]) -> Deferred[Any]:
-        task = Deferred.fromCoroutine(coroutine)
+        return self.watch(Deferred.fromCoroutine(coroutine))
+
+    def watch(self, task: Deferred[Any]) -> Deferred[Any]:
         self._running.add(task)
         return task.addBoth(self._ended, task)
 

@@ -20,7 +20,7 @@ Receiver = Callable[[bytes, Address, str | None], object]
 
 _READ_BYTES = 1201  # One more than the protocol allows, so that a longer datagram can be told and refused.
 _READS_PER_TURN = 256  # A flood must leave the timers their turn.
-_RECEIVE_BUFFER = 4 * MIB
+_BUFFER_BYTES = 4 * MIB  # The default holds 92 datagrams, less than one window.
 _BUFFER_PER_DATAGRAM = 2304  # What Linux charges for a full one.
 _IP_PKTINFO = 8  # Python 3.11 lacks the name.
 _MAPPED = "::ffff:"
@@ -48,9 +48,9 @@ class Socket(DatagramProtocol):
 
     def __init__(self, reactor: Reactor, port: int, interface: str) -> None:
         self.receiver: Receiver = lambda data, peer, local: None
-        self._port: udp.Port = _Port(port, self, interface, reactor=reactor)  # type: ignore[no-untyped-call]
-        self._port.startListening()
-        self.port: int = self._port.getHost().port
+        self._port = _Port(port, self, interface, reactor=reactor)  # type: ignore[no-untyped-call]
+        self._port.startListening()  # type: ignore[no-untyped-call]
+        self.port: int = self._port.socket.getsockname()[1]
         buffer = self._port.socket.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF)
         self.capacity: int = buffer // _BUFFER_PER_DATAGRAM  # Datagrams that may arrive at once.
 
@@ -75,7 +75,8 @@ class _Port(udp.Port):
 
     def createInternetSocket(self) -> socket.socket:
         made = socket.socket(self.addressFamily, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
-        made.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER)
+        for buffer in socket.SO_RCVBUF, socket.SO_SNDBUF:
+            made.setsockopt(socket.SOL_SOCKET, buffer, _BUFFER_BYTES)
         if self.interface == "::":
             made.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, False)
             made.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, True)

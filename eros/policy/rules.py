@@ -1,0 +1,59 @@
+"""What a run leaves out, among the URLs that are in scope."""
+
+from fnmatch import fnmatchcase
+from urllib.parse import unquote
+
+from msgspec import Struct
+
+from eros.core import urls
+from eros.policy.traps import trapped
+
+# Browsers give up after as many.
+REDIRECTS = 20
+
+# Never a document that we read, so not worth a request.
+SKIPPED_EXTENSIONS = tuple(
+    """apng avif bmp gif heic ico jpeg jpg png psd svg tif tiff webp
+    aac avi flac flv m4a m4v mkv mov mp3 mp4 mpeg mpg ogg ogv opus wav webm wma wmv
+    7z apk bin bz2 deb dmg exe gz img iso jar msi rar rpm tar tgz whl xz zip zst
+    css eot js map mjs otf ttf wasm woff woff2""".split()  # noqa: SIM905
+)
+
+
+class Rules(Struct, frozen=True):
+    """A glob is held against the whole URL, and its path and query with or without the first slash."""
+
+    depth: int | None = None
+    skip_dynamic: bool = False
+    extensions: tuple[str, ...] = SKIPPED_EXTENSIONS
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    def refusal(self, url: str, depth: int | None) -> str | None:
+        """Why a linked page is not to be fetched."""
+        if self.depth is not None and depth is not None and depth > self.depth:
+            return f"deeper than --depth {self.depth}"
+        if (extension := urls.extension(url)) in self.extensions and not _names_a_page(url):
+            return f"skipped by its extension, .{extension}"
+        if self.skip_dynamic and "?" in url:
+            return "has a query, and --skip-dynamic is on"
+        if self.include and not first_match(url, self.include):
+            return "matches no --include"
+        return self.exclusion(url) or trapped(url)
+
+    def exclusion(self, url: str) -> str | None:
+        glob = self.exclude and first_match(url, self.exclude)
+        return f"matches --exclude {glob}" if glob else None
+
+
+def first_match(url: str, globs: tuple[str, ...]) -> str | None:
+    target = urls.target(url)
+    spellings = {url, target, target[1:]}
+    spellings |= set(map(unquote, spellings))
+    return next((glob for glob in globs if any(fnmatchcase(each, glob) for each in spellings)), None)
+
+
+def _names_a_page(url: str) -> bool:
+    """Wikis and tag lists name pages after their subjects: /wiki/File:Cat.png, /tag/node.js."""
+    folder, _, name = urls.path(url).rpartition("/")
+    return ":" in name or folder.endswith(("/wiki", "/tag", "/tags"))

@@ -1,0 +1,74 @@
+"""How far a crawl goes from each start URL.
+
+A scope is a folder of one site. It opens when a start URL has been read, so that it can follow that URL's
+redirects. A site's reach says which other sites its links may open.
+"""
+
+from enum import IntEnum
+from functools import cache, lru_cache
+from typing import Any, Literal, NamedTuple
+
+from eros.core import urls
+from eros.core.addresses import is_numeric
+
+ScopeName = Literal["prefix", "site", "domain", "web"]
+
+OUT_OF_SCOPE = "out of scope"
+
+
+class Reach(IntEnum):
+    NONE = 0
+    DOMAIN = 1
+    WEB = 2
+
+    def extends(self, source: str, target: str) -> bool:
+        """Whether a link from the site `source` opens the whole of the site `target`."""
+        return self is Reach.WEB or (self is Reach.DOMAIN and same_domain(source, target))
+
+
+class Start(NamedTuple):
+    url: str
+    scope: ScopeName = "prefix"
+
+    @property
+    def path(self) -> str:
+        """The path that the scope is worked out from."""
+        return urls.path(self.url) if self.scope == "prefix" else "/"
+
+    @property
+    def reach(self) -> Reach:
+        return {"domain": Reach.DOMAIN, "web": Reach.WEB}.get(self.scope, Reach.NONE)
+
+
+def prefix(start_path: str, arrived: str) -> str:
+    """The scope of a start URL that led to the page `arrived`: the typed folder, if still above it."""
+    site = urls.origin(arrived)
+    typed = site + start_path
+    folders = typed.removesuffix("/") + "/", urls.folder(typed)
+    return next(
+        (each for each in folders if urls.key(arrived).startswith(urls.key(each))), urls.folder(arrived)
+    )
+
+
+def folders_above(url: str) -> list[str]:
+    """Every scope that would hold this URL, widest first."""
+    front = url.partition("?")[0]
+    root = front.index("/", 8)
+    return [front[: at + 1] for at in range(root, len(front)) if front[at] == "/"]
+
+
+def same_domain(one: str, other: str) -> bool:
+    return _domain(urls.host(one)) == _domain(urls.host(other))
+
+
+@lru_cache(maxsize=4096)
+def _domain(host: str) -> str:
+    """What its owner registered. An address, or a name on a private network, stands for itself."""
+    return host if is_numeric(host) or "." not in host else _suffixes().privatesuffix(host) or host
+
+
+@cache
+def _suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()

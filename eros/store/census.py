@@ -1,0 +1,68 @@
+"""A crawl in figures."""
+
+from msgspec import Struct
+
+from eros.runtime.connection import Connection
+from eros.store import leases, runs
+
+STATES = ("pending", "selected", "requested", "received", "failed", "skipped")
+
+
+class SiteFigures(Struct, frozen=True):
+    """`eros_bytes` crossed the wire in the place of pages of `page_bytes`."""
+
+    origin: str
+    door: str | None
+    note: str | None
+    pages: int
+    eros_bytes: int
+    page_bytes: int
+
+
+class Census(Struct, frozen=True, kw_only=True):
+    """`pages` have content, duplicates included. `top_sites` are those with a note, then the largest."""
+
+    pages: int
+    urls: dict[str, int]
+    sites: int
+    robots: int
+    open_requests: int
+    eros_bytes: int
+    page_bytes: int
+    dropped_parcels: int
+    top_sites: list[SiteFigures]
+
+
+def take(db: Connection, most_sites: int = 100) -> Census:
+    ((sites, pages, moved, stands_for),) = db.all(
+        "SELECT count(*), sum(pages), sum(eros_bytes), sum(eros_stands_for) FROM sites"
+    )
+    top = db.all(
+        """SELECT origin, door, note, pages, eros_bytes, eros_stands_for FROM sites
+        ORDER BY note IS NULL, pages DESC, origin LIMIT $1""",
+        most_sites,
+    )
+    return Census(
+        pages=int(pages or 0),
+        urls=dict.fromkeys(STATES, 0) | dict(db.all("SELECT state, count(*) FROM urls GROUP BY state")),
+        sites=sites,
+        robots=leases.live_robots(db),
+        open_requests=db.value("SELECT count(*) FROM requests"),
+        eros_bytes=int(moved or 0),
+        page_bytes=int(stands_for or 0),
+        dropped_parcels=runs.dropped_parcels(db),
+        top_sites=[SiteFigures(*row) for row in top],
+    )
+
+
+def queue_length(db: Connection) -> int:
+    return int(
+        db.value(
+            """SELECT (SELECT count(*) FROM urls WHERE state = 'pending')
+                + (SELECT count(*) FROM urls WHERE state IN ('selected', 'requested'))"""
+        )
+    )
+
+
+def start_urls(db: Connection, most: int) -> list[str]:
+    return [url for (url,) in db.all("SELECT url FROM urls WHERE start IS NOT NULL LIMIT $1", most)]

@@ -1,0 +1,44 @@
+"""All that the store knows of how one URL was treated."""
+
+from msgspec import Struct
+
+from eros.runtime.connection import Connection
+from eros.store.keys import keys
+
+
+class Dossier(Struct, frozen=True):
+    """`history` has the time and the hash of each change, the latest last."""
+
+    url: str
+    state: str
+    reason: str | None
+    role: str
+    depth: int | None
+    referrer: str | None
+    is_start: bool
+    fed: bool
+    by_http: bool
+    attempts: int
+    tried_at: float | None
+    retry_at: float | None
+    checked_at: float | None
+    revisit_at: float | None
+    visits: int
+    changes: int
+    history: list[tuple[float, str | None]]
+
+
+def dossier(db: Connection, url: str) -> Dossier | None:
+    site, id = keys(url)
+    row = db.one(
+        """SELECT url, state, reason, role, depth, referrer, start, fed, by_http, attempts,
+            tried_at, retry_at, checked_at, revisit_at, visits, changes
+        FROM urls WHERE site = $1 AND id = $2""",
+        site,
+        id,
+    )
+    if not row:
+        return None
+    history = db.all("SELECT at, hash FROM history WHERE site = $1 AND id = $2 ORDER BY change", site, id)
+    values = *row[:6], row[6] is not None, bool(row[7]), bool(row[8]), *row[9:], history
+    return Dossier(*values)

@@ -1,0 +1,41 @@
+"""Storing a parcel: its records, their links and its cursor go in together, or not at all."""
+
+from typing import NamedTuple
+
+from eros.policy.leads import Lead, Place
+from eros.protocol.orders import Order
+from eros.protocol.parcel import Head
+from eros.runtime.connection import Connection
+from eros.store import frontier, links, pages, requests, scopes, sites
+from eros.store.keys import url_key
+from eros.store.leases import Lease
+
+
+class Delivery(NamedTuple):
+    """A parcel, sorted out. `moved` is what it cost on the wire."""
+
+    order: Order
+    head: Head
+    arrivals: list[pages.Arrival]
+    use_http: list[str]
+    moved: int
+
+
+def store(
+    db: Connection, lease: Lease, source: links.Source, intake: pages.Intake, delivery: Delivery, now: float
+) -> pages.Receipt:
+    order, head, arrivals, use_http, moved = delivery
+    if not requests.close_request(db, lease, order):
+        return pages.Receipt()
+    prefix = order.request.prefix
+    if prefix and head.reset:
+        scopes.reset(db, lease, prefix)
+    receipt = pages.receive(db, lease, source, intake, arrivals, now, fed=bool(prefix))
+    links.add(db, source, [Lead(url, Place()) for url in use_http], intake.plan, now)
+    frontier.use_http(db, lease, [*map(url_key, use_http)])
+    sites.count_parcel(db, lease, moved, sum(arrival.record.size or 0 for arrival in arrivals))
+    if prefix:
+        scopes.advance(db, lease, scopes.Feed(prefix, head.cursor))
+        if head.end != "more":
+            scopes.finish(db, lease, prefix, now, now + intake.plan.revisits.shortest)
+    return receipt

@@ -1,0 +1,130 @@
+"""Reading a crawl's records, also while it runs. These calls block."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+
+from msgspec import json
+from msgspec.structs import replace
+
+from eros.core import urls
+from eros.core.records import Record
+from eros.policy.rules import REDIRECTS
+from eros.runtime.connection import Connection, Row
+from eros.store import runs
+from eros.store.keys import keys
+from eros.store.location import Location
+from eros.store.twins import Originals
+
+NOT_YET = "not fetched yet"
+
+# How far each site's changes have been read, by origin.
+Cursor = Mapping[str, int]
+
+_read_record = json.Decoder(Record).decode
+
+
+@contextmanager
+def reading(location: Location, *, with_links: bool = False, duplicates: bool = True) -> Iterator["Reader"]:
+    with closing(location.open_to_read()) as db, db.reading():
+        yield Reader(db, with_links=with_links, duplicates=duplicates)
+
+
+class Reader:
+    """One steady view of the store. Its iterators hold one record in memory at a time.
+
+    With `with_links`, a type C crawl's records have the links that the robot kept for its own use.
+    Without `duplicates`, every page is given as it was stored, whatever twins it has.
+    """
+
+    def __init__(self, db: Connection, *, with_links: bool = False, duplicates: bool = True) -> None:
+        self.db = db
+        self.recipe = runs.recipe(db)
+        self._originals = Originals(db)
+        self._duplicates = duplicates
+        self._hide_links = self.recipe.summary.type == "C" and not with_links
+
+    def pages(self) -> Iterator[Record]:
+        """The pages with content, in the order of their URLs."""
+        for site, id in self.db.each("SELECT site, id FROM records WHERE twin IS NOT NULL ORDER BY url"):
+            if (record := self._stored(site, id)) and record.has_content:
+                yield record
+
+    def everything(self) -> Iterator[Record]:
+        """A record for every URL that the crawl knows, with the reason where it has no content."""
+        return map(
+            self._explained,
+            self.db.each("SELECT site, id, url, reason, failed_status, checked_at FROM urls ORDER BY url"),
+        )
+
+    def get(self, url: str) -> Record | None:
+        row = self.db.one(
+            "SELECT site, id, url, reason, failed_status, checked_at FROM urls WHERE site = $1 AND id = $2",
+            *keys(url),
+        )
+        return self._explained(row) if row else None
+
+    def follow(self, url: str) -> list[Record]:
+        """The URL's record, and those of the redirects that it leads through."""
+        chain: dict[str, Record] = {}
+        target: str | None = url
+        while target and len(chain) <= REDIRECTS and (record := self.get(target)) and record.url not in chain:
+            chain[record.url] = record
+            target = record.location
+        return list(chain.values())
+
+    def cursor(self) -> dict[str, int]:
+        """Where the change log ends, in this view."""
+        return dict(self.db.all("SELECT origin, change FROM sites WHERE change > 0"))
+
+    def changes(self, since: Cursor) -> Iterator[Record]:
+        """Every record that has changed since, with or without content.
+
+        So does a page that another's change may have turned into a duplicate, or back into an original.
+        """
+        for site, origin, last in self.db.all("SELECT site, origin, change FROM sites ORDER BY origin"):
+            if last == since.get(origin, 0):
+                continue
+            for id, twin, former in self.db.each(
+                "SELECT id, twin, former_twin FROM records WHERE site = $1 AND change > $2 ORDER BY change",
+                site,
+                since.get(origin, 0),
+            ):
+                record = self._stored(site, id)
+                assert record
+                yield record
+                if since:
+                    yield from self._affected(record, twin, former, since)
+
+    def _affected(
+        self, record: Record, twin: int | None, former: int | None, since: Cursor
+    ) -> Iterator[Record]:
+        ousted = self._originals.leaders(twin)[1:] if twin is not None and record.has_content else []
+        heirs = self._originals.leaders(former)[:1] if former not in (None, twin) else []
+        for url in ousted + heirs:
+            change = self.db.value("SELECT change FROM records WHERE site = $1 AND id = $2", *keys(url))
+            if change <= since.get(urls.origin(url), 0) and (other := self._stored(*keys(url))):
+                yield other
+
+    def _explained(self, row: Row) -> Record:
+        site, id, url, reason, status, checked_at = row
+        stored = None if checked_at is None else self._stored(site, id)
+        return stored or Record(url, status, skipped=reason or NOT_YET)
+
+    def _stored(self, site: int, id: int) -> Record | None:
+        row = self.db.one("SELECT record, twin FROM records WHERE site = $1 AND id = $2", site, id)
+        if not row:
+            return None
+        record = _read_record(row[0])
+        if (
+            self._duplicates
+            and row[1] is not None
+            and (original := self._originals.of(record, row[1])) != record.url
+        ):
+            record = _as_duplicate(record, original)
+        return replace(record, links=None, nofollow=None) if self._hide_links else record
+
+
+def _as_duplicate(record: Record, original: str) -> Record:
+    """Its links stay: the same text at another URL may lead elsewhere."""
+    content = "lang", "description", "meta", "headings", "bold", "italic", "keywords", "text", "markdown"
+    return replace(record, duplicate_of=original, **dict.fromkeys(content))
