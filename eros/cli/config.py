@@ -3,6 +3,7 @@
 import difflib
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,6 +30,22 @@ class Parsed(click.ParamType[Any]):
             return self._parse(value) if isinstance(value, str) else value
         except (ErosError, ValueError) as error:
             self.fail(str(error), param, ctx)
+
+
+def number(most: float, least: float = 0) -> Parsed:
+    """Unlike click's FloatRange, it refuses `nan`."""
+
+    def parse(text: str) -> float:
+        with suppress(ValueError):
+            if least <= (value := float(text)) <= most:
+                return value
+        raise ValueError(f"{text!r} is not a number from {least:,} to {most:,.0f}")
+
+    return Parsed("NUMBER", parse)
+
+
+def option(name: str, help: str, **details: Any) -> Callable[[Any], Any]:
+    return click.option(name, help=help, show_default=True, **details)
 
 
 def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:

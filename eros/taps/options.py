@@ -1,15 +1,19 @@
-"""A click command in the place of twistd's options, so that each option is defined once."""
+"""A click command stands in for twistd's options, so that each is defined once."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import ClassVar
 
 import click
+from twisted.application.service import IService, MultiService
 from twisted.python import usage
 
 from eros.cli.errors import explain
 from eros.core.errors import ErosError
+from eros.runtime.daemon import die, notify, steady_reactor
+from eros.runtime.tasks import Fatal, Reactor
 
 
 class ClickOptions(usage.Options):
@@ -27,6 +31,31 @@ class ClickOptions(usage.Options):
         twistd: dict[str, object] = self.parent or {}
         if twistd.get("nodaemon") and not any(map(twistd.get, ("logger", "logfile", "syslog"))):
             twistd["logger"] = "eros.runtime.daemon.LineLog"
+
+
+def daemon(given: ClickOptions, make: Callable[[Reactor, Fatal], IService]) -> IService:
+    """The service that `make` gives, on a steady clock, known to systemd, and exiting with 1 if it fails."""
+    # The reactor loads pyOpenSSL wherever it is installed, at a cost of 13 MB; our TLS does without it.
+    sys.modules.setdefault("OpenSSL", None)  # type: ignore[arg-type]
+    reactor = steady_reactor()
+    reactor.callWhenRunning(notify, "READY=1")
+    service = partial(make, reactor, partial(die, reactor))
+    if given.parent and not given.parent["nodaemon"]:
+        return _AfterFork(service)
+    with one_line_errors():
+        return service()
+
+
+class _AfterFork(MultiService):
+    """Threads and SQLite's locks do not survive the fork with which twistd goes into the background."""
+
+    def __init__(self, make: Callable[[], IService]) -> None:
+        MultiService.__init__(self)
+        self._make = make
+
+    def startService(self) -> None:
+        self.addService(self._make())  # type: ignore[no-untyped-call]
+        MultiService.startService(self)
 
 
 @contextmanager

@@ -1,0 +1,3 @@
+from eros.cli.main import main
+
+main()

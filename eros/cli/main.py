@@ -1,0 +1,68 @@
+"""The `eros` command. Each subcommand is a module with a `command`, imported only when it is run."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+
+import click
+
+from eros import __version__
+from eros.cli.errors import explain
+from eros.core.errors import ErosError
+
+_COMMANDS = {
+    "demo": "Serve a site on loopback, crawl it both ways, show the difference.",
+    "crawl": "Crawl until nothing is left; run it again to resume.",
+    "add": "Give a running or stopped robot more URLs.",
+    "get": "Print the records of some pages, keeping no state.",
+    "ask": "Print what an EROS server says of some pages.",
+    "status": "Show how a robot or a server is doing.",
+    "why": "Tell how a URL was found, and what became of it.",
+    "export": "Write out a crawl's pages.",
+    "search": "Search a crawl.",
+    "serve": "Search and watch a crawl in a browser.",
+    "check": "Find broken links on a site, or in a folder.",
+    "stats": "Describe a crawl in figures.",
+    "graph": "Rank, export and replay a crawl's link graph.",
+    "doctor": "Check a site's EROS deployment from outside.",
+    "preview": "List what a server would give to robots, and what it would withhold.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"eros.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+
+@click.group("eros", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="eros")
+def command() -> None:
+    """A polite crawler that uses EROS where a site offers it, and HTTP elsewhere."""
+
+
+def main() -> None:
+    # Twisted loads pyOpenSSL wherever it is installed; our TLS is the standard library's.
+    sys.modules.setdefault("OpenSSL", None)  # type: ignore[arg-type]
+    try:
+        status = command.main(standalone_mode=False)
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        status = 2
+    except (ErosError, click.ClickException) as error:
+        status = explain(error)
+    except click.Abort:
+        status = 128 + signal.SIGINT
+    except OSError as error:  # The output has nowhere to go: `head` has left, or the disk is full.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        quiet = isinstance(error, BrokenPipeError)
+        status = 1 if quiet else explain(ErosError(f"{error.filename or 'output'}: {error.strerror}"))
+    sys.exit(status)

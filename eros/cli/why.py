@@ -1,0 +1,102 @@
+"""`eros why`."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import click
+from msgspec.structs import asdict
+
+from eros.cli.store_options import json_option, read_location, store_options
+from eros.cli.terminal import print_json, table
+from eros.core import urls
+from eros.core.errors import ErosError
+from eros.core.records import Record
+from eros.core.text import counted
+from eros.store import scopes
+from eros.store.dossier import Dossier, dossier
+from eros.store.reader import Reader, reading
+
+_LONGEST_PATH = 12
+
+
+@click.command("why")
+@click.argument("url")
+@store_options
+@json_option
+def command(url: str, as_json: bool, **params: Any) -> None:
+    """Tells how a URL was found, what was tried, and which rule applied."""
+    url = urls.tidy(urls.typed(url))
+    with reading(read_location(params)) as reader:
+        known, record = dossier(reader.db, url), reader.get(url)
+        if not known or not record:
+            in_scope = scopes.covered(reader.db, urls.origin(url), [url])
+            raise ErosError(
+                f"no page of this crawl links to {url}" + ", and it is out of scope" * (not in_scope)
+            )
+        path = _path(reader, known)
+    if as_json:
+        print_json(
+            asdict(known) | {"status": record.status, "outcome": _outcome(known, record), "path": path}
+        )
+        return
+    rows = {
+        "url": known.url,
+        "outcome": _outcome(known, record),
+        "found": _found(known),
+        "path": " > ".join([*path, known.url]) if len(path) > 1 else None,
+        "read": _read(known, record),
+        "tried": _tried(known),
+        "changed": ", ".join(_moment(at) for at, _ in known.history[1:][-5:]),
+        "next": _moment(due) if (due := known.retry_at or known.revisit_at) else None,
+    }
+    click.echo(table(rows))
+
+
+def _outcome(known: Dossier, record: Record) -> str:
+    if known.state in ("failed", "skipped"):
+        return f"{known.state}: {known.reason}" + "; its earlier record is kept" * (
+            known.checked_at is not None
+        )
+    if known.checked_at is None:
+        return f"{known.state}: not fetched yet"
+    if record.location:
+        return f"redirects to {record.location}"
+    if record.duplicate_of:
+        return f"a duplicate of {record.duplicate_of}"
+    if record.skipped:
+        return f"skipped: {record.skipped}"
+    return "collected" if record.has_content else f"failed: HTTP {record.status}"
+
+
+def _found(known: Dossier) -> str:
+    if not known.referrer:
+        return "as a start URL" if known.is_start else "in the site's EROS feed"
+    depth = "" if known.depth is None else f", at depth {known.depth}"
+    return f"on {known.referrer}{depth}"
+
+
+def _path(reader: Reader, known: Dossier) -> list[str]:
+    """The pages that led here, from the furthest back."""
+    path: list[str] = []
+    step: Dossier | None = known
+    while step and step.referrer and step.referrer not in path and len(path) < _LONGEST_PATH:
+        path.append(step.referrer)
+        step = dossier(reader.db, step.referrer)
+    return path[::-1]
+
+
+def _read(known: Dossier, record: Record) -> str | None:
+    if known.checked_at is None:
+        return None
+    door = "by EROS" if record.via == "eros" else "by HTTP" + ", as its EROS server asked" * known.by_http
+    return f"{_moment(known.checked_at)} {door}, status {record.status}"
+
+
+def _tried(known: Dossier) -> str | None:
+    if known.state != "failed" or known.tried_at is None:
+        return None
+    return f"{counted(known.attempts, 'request')} for it, until {_moment(known.tried_at)}"
+
+
+def _moment(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S} UTC"

@@ -1,0 +1,200 @@
+"""Collecting a site's pages by HTTP. The next page is fetched while the last ones are parsed and stored."""
+
+from collections import deque
+from collections.abc import Awaitable, Callable
+
+from msgspec import json
+from msgspec.structs import replace
+from twisted.internet.defer import DeferredLock
+
+from eros import summary
+from eros.core import urls
+from eros.core.errors import ErosError
+from eros.core.limits import SITEMAP_BYTES
+from eros.core.records import NOT_MODIFIED, Record
+from eros.core.responses import Response
+from eros.fetch import FetchError
+from eros.policy import soft404
+from eros.policy.leads import Role
+from eros.policy.politeness import ATTEMPTS, PASSING
+from eros.policy.traits import Traits
+from eros.robot.kit import Kit
+from eros.robot.options import ROBOT
+from eros.robot.reading import Reading, read_page, read_sitemap, stamped
+from eros.robot.site import ActiveSite
+from eros.runtime.connection import Connection
+from eros.runtime.tasks import Tasks
+from eros.store import failures, frontier, leases, pages, sites
+from eros.store.frontier import Entry
+from eros.store.keys import url_key
+
+_TEMPORARY_REDIRECTS = frozenset({302, 303, 307})
+_INLINE_HOPS = 3
+
+
+class HttpDoor:
+    """`settled` hears of each entry that is done with. `select_next` gives the best pending one, if any."""
+
+    def __init__(
+        self,
+        kit: Kit,
+        site: ActiveSite,
+        tasks: Tasks,
+        settled: Callable[[pages.Receipt], None],
+        select_next: Callable[[], Awaitable[list[Entry]]],
+    ) -> None:
+        self.in_hand = 0
+        self._kit, self._site, self._tasks = kit, site, tasks
+        self._settled, self._select_next = settled, select_next
+        self._queue: deque[Entry] = deque()
+        self._lanes = 0
+        self._probing = DeferredLock()
+
+    def take(self, entries: list[Entry]) -> None:
+        self._queue += entries
+        self.in_hand += len(entries)
+        while self._queue and self._lanes < self._kit.options.per_site:
+            self._lanes += 1
+            self._tasks.start(self._lane())
+
+    def give_back(self) -> None:
+        """Drops what has not been requested. It returns to pending when the visit ends."""
+        self.in_hand -= len(self._queue)
+        self._queue.clear()
+
+    async def _lane(self) -> None:
+        while self._queue:
+            entry = self._queue.popleft()
+            try:
+                response = await self._fetch(entry)
+            except FetchError as error:
+                self._settle(await self._fail(entry, str(error), passing=error.passing))
+                continue
+            if response.status in _TEMPORARY_REDIRECTS and self._queue:
+                # It may be a detour for a cookie, without which the queued pages would all go the same way.
+                await self._file(entry, response)
+                ahead = await self._select_next()
+                self._queue.extendleft(ahead)
+                self.in_hand += len(ahead)
+            else:
+                self._tasks.start(self._file(entry, response))
+        self._lanes -= 1
+
+    async def _fetch(self, entry: Entry) -> Response:
+        kit, site = self._kit, self._site
+        self._tasks.watch(kit.database.run(frontier.note_request, site.lease, entry.id))
+        whole = entry.role is Role.SITEMAP or entry.role is Role.ASSET
+        url = entry.url
+        for _ in range(_INLINE_HOPS):
+            response = await site.get(
+                url,
+                headers=entry.conditions,
+                attempt=entry.attempts,
+                limit=SITEMAP_BYTES if entry.role is Role.SITEMAP else kit.options.max_size,
+                wanted=None if whole else summary.wanted,
+            )
+            # The frontier cannot follow a redirect to another spelling of the same URL.
+            moved = response.location
+            if not moved or moved == url or url_key(urls.tidy(moved)) != entry.id:
+                break
+            if not site.robots.allows(url := urls.without_credentials(moved), ROBOT):
+                break
+        return replace(response, url=entry.url)
+
+    async def _file(self, entry: Entry, response: Response) -> None:
+        self._kit.pacer.note_backlog(len(response.body))
+        try:
+            receipt = await self._judge(entry, response)
+        finally:
+            self._kit.pacer.note_backlog(-len(response.body))
+        self._settle(receipt)
+
+    async def _judge(self, entry: Entry, response: Response) -> pages.Receipt:
+        status = response.status
+        if status == 304 and entry.conditions:
+            return await self._store(pages.Arrival(Record(entry.url, verdict=NOT_MODIFIED)))
+        try:
+            reading = await self._read(response, entry.role)
+        except ErosError as error:
+            return await self._fail(entry, str(error), status)
+        record = reading.record
+        if reading.obstacle:
+            return await self._fail(entry, record.skipped or "", status)
+        if status in PASSING or status >= 500 or status == 403:
+            return await self._fail(entry, f"HTTP {status}", status, passing=status in PASSING)
+        if reading.traits and await self._is_soft_404(entry.url, reading.traits):
+            record = Record(entry.url, status, skipped=soft404.MISSING)
+        return await self._store(
+            pages.Arrival(
+                stamped(record, "http", self._kit.reactor.seconds()),
+                reading.traits.gist if reading.traits else None,
+                response.conditions if status == 200 else (),
+                reading.sitemaps,
+                self._kit.fetcher.has_cookies(self._site.lease.origin),
+            )
+        )
+
+    async def _read(self, response: Response, role: Role) -> Reading:
+        kit = self._kit
+        if role is Role.SITEMAP and response.status == 200:
+            return await kit.workers.run(read_sitemap, response)
+        return await kit.workers.run(read_page, response, kit.summary, kit.recipe.selectors)
+
+    async def _is_soft_404(self, url: str, traits: Traits) -> bool:
+        if not soft404.suspect(url, traits):
+            return False
+        await self._probing.acquire()
+        try:
+            site = self._site
+            if site.stored.probe is None:
+                site.stored = site.stored._replace(probe=json.encode(await self._probe()).decode())
+                await self._kit.database.run(sites.keep_probe, site.lease, site.stored.probe or "")
+            probe = json.decode(site.stored.probe or "", type=Traits | None)
+        finally:
+            self._probing.release()
+        return probe is not None and soft404.is_missing(url, traits, probe)
+
+    async def _probe(self) -> Traits | None:
+        """The page that the site gives for a URL that it cannot have; None if it owns up to a 404."""
+        site, origin = self._site, self._site.lease.origin
+        url: str | None = soft404.probe_url(origin)
+        try:
+            for _ in range(_INLINE_HOPS):
+                if not url or urls.origin(url) != origin or not site.robots.allows(url, ROBOT):
+                    break
+                response = await site.get(url, limit=self._kit.options.max_size, wanted=summary.wanted)
+                if response.status == 200:
+                    return (await self._read(response, Role.PAGE)).traits
+                url = response.location
+        except ErosError:
+            pass
+        return None
+
+    async def _store(self, arrival: pages.Arrival) -> pages.Receipt:
+        kit, site = self._kit, self._site
+        source, next_request, now = site.source, site.next_request, kit.reactor.seconds()
+
+        def store(db: Connection) -> pages.Receipt:
+            leases.hold(db, site.lease, next_request)
+            return pages.receive(db, site.lease, source, kit.intake, [arrival], now)
+
+        return await kit.database.run(store)
+
+    async def _fail(
+        self, entry: Entry, reason: str, status: int | None = None, *, passing: bool = False
+    ) -> pages.Receipt:
+        kit, site, now = self._kit, self._site, self._kit.reactor.seconds()
+        attempts = entry.attempts + 1
+        again = passing and attempts < ATTEMPTS
+        retry_at = now + kit.options.politeness.backoff(attempts) if again else None
+        failure = failures.Failure(reason, status, passing, retry_at, site.not_before)
+        await kit.database.run(
+            failures.fail, site.lease, entry.id, failure, now, now + kit.options.plan.revisits.every
+        )
+        receipt = pages.Receipt()
+        receipt.tally["failed"] += not again
+        return receipt
+
+    def _settle(self, receipt: pages.Receipt) -> None:
+        self.in_hand -= 1
+        self._settled(receipt)

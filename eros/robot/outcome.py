@@ -1,0 +1,39 @@
+"""Whether a run did its job."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from eros.core import urls
+from eros.core.errors import ErosError
+from eros.policy.scope import Start
+from eros.store import census
+from eros.store.dossier import dossier
+from eros.store.location import Location
+from eros.store.reader import Reader, reading
+
+_STARTS_EXAMINED = 1000
+
+
+def require_a_start(location: Location, starts: Sequence[Start], tally: Counter[str]) -> None:
+    """Raises ErosError if the run got nothing because none of its start URLs could be read."""
+    if any(tally[outcome] for outcome in ("new", "changed", "unchanged")):
+        return
+    with reading(location) as reader:
+        named = [start.url for start in starts[:_STARTS_EXAMINED]]
+        troubles = [trouble(reader, url) for url in named or census.start_urls(reader.db, _STARTS_EXAMINED)]
+    if troubles and all(troubles):
+        raise ErosError(f"no start URL could be read: {troubles[0]}")
+
+
+def trouble(reader: Reader, url: str) -> str | None:
+    """Why a URL, followed through its redirects, could not be read when it was last tried."""
+    last = reader.follow(url)[-1]
+    known = dossier(reader.db, last.url)
+    assert known
+    named = urls.tidy(url)
+    subject = named if last.url == named else f"{named} redirects to {last.url}"
+    if known.state in ("failed", "skipped"):
+        return f"{subject}: {known.reason}"
+    if last.location:
+        return f"{named}: its redirects go round in a circle"
+    return f"{subject}: HTTP {last.status}" if (last.status or 0) >= 300 else None

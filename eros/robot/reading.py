@@ -1,0 +1,64 @@
+"""What the robot's workers do: a response in, and all that the robot needs of it out."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from eros import summary
+from eros.core.errors import ErosError
+from eros.core.options import Selectors, SummaryOptions
+from eros.core.records import NOT_MODIFIED, USE_HTTP, Record
+from eros.core.responses import Response
+from eros.policy.traits import Traits, traits
+
+if TYPE_CHECKING:  # A worker imports this module, and no Twisted.
+    from eros.runtime.workers import Workers
+
+
+class Reading(Struct, frozen=True):
+    record: Record
+    traits: Traits | None = None
+    obstacle: bool = False
+    sitemaps: tuple[str, ...] = ()
+
+
+def read_page(response: Response, options: SummaryOptions, selectors: Selectors) -> Reading:
+    digest, record = summary.summarize(response, options, selectors)
+    if not (content := digest.content):
+        return Reading(record, obstacle=digest.obstacle)
+    found = traits(response.url, content.title, content.text, digest.links or (), digest.inventory.assets)
+    return Reading(record, found)
+
+
+def read_sitemap(response: Response) -> Reading:
+    pages, sitemaps = summary.listed(response)
+    record = Record(response.url, response.status, skipped="a sitemap", size=len(response.body), links=pages)
+    return Reading(record, sitemaps=sitemaps)
+
+
+def asked_of_server(options: SummaryOptions, selectors: Selectors) -> SummaryOptions:
+    """With selectors of our own, pages must come whole, to be summarized here."""
+    return replace(options, type="T", words=0, keywords=0, markdown=False) if selectors else options
+
+
+async def summarized_here(
+    workers: "Workers", record: Record, options: SummaryOptions, selectors: Selectors
+) -> Record:
+    """Of a record that came whole."""
+    if not record.body or not record.status:
+        return record if options.type == "T" else replace(record, headers=None, body=None)
+    response = Response(record.url, record.status, record.headers or (), record.body)
+    try:
+        return (await workers.run(read_page, response, options, selectors)).record
+    except ErosError:
+        return Record(record.url, verdict=USE_HTTP)
+
+
+def stamped(record: Record, via: str, now: float) -> Record:
+    """As it is stored or printed: with its door and time, and any verdict in words."""
+    if record.verdict:
+        reason = "not modified since that date" if record.verdict == NOT_MODIFIED else "use HTTP"
+        record = replace(record, verdict=None, skipped=reason)
+    return replace(record, via=via, fetched_at=datetime.fromtimestamp(int(now), UTC))

@@ -1,0 +1,143 @@
+"""Takes the sites that have work from the store, and keeps a visit going at each."""
+
+from collections import Counter
+from math import inf
+from secrets import token_hex
+
+from twisted.internet.defer import Deferred
+
+from eros.core.errors import ErosError
+from eros.policy.revisit import HOUR
+from eros.robot.kit import Kit
+from eros.robot.visit import Visit
+from eros.runtime.tasks import Fatal, Signal, TaskService, settle
+from eros.store import leases, runs, sites
+from eros.store.pages import Receipt
+
+BUSY = "waiting: site busy"
+
+# A polite robot spends most of its time pausing, so it takes many sites to fill one connection.
+_SITES_PER_CONNECTION = 16
+_FEWEST_SITES = 256
+# How long a visit lasts while other sites wait for room.
+_TURN = 30.0
+# Every request is queued for a moment; that is not worth a word.
+_NOTICEABLE = 3.0
+
+
+class Scheduler(TaskService):
+    """`finished` fires when nothing is left, unless the robot stays. `tally` is of this run's pages."""
+
+    def __init__(self, kit: Kit, fatal: Fatal) -> None:
+        super().__init__(fatal)
+        self.finished: Deferred[None] = Deferred()
+        self.tally = Counter[str]()
+        self.began: float = kit.reactor.seconds()
+        self.robot = token_hex(8)
+        self._kit, self._fatal = kit, fatal
+        self._signal = Signal(kit.reactor)
+        self._visits: dict[int, Visit] = {}
+        self._noted: dict[Visit, tuple[str | None, str | None]] = {}
+        self.pages = 0
+        self._admitting = False
+        self._tidied_at = -inf
+        self._dropped = 0
+
+    @property
+    def visits(self) -> list[Visit]:
+        return list(self._visits.values())
+
+    @property
+    def is_full(self) -> bool:
+        most = self._kit.options.max_pages
+        return most is not None and self.pages >= most
+
+    def allowance(self, visit: Visit) -> float:
+        """How many more URLs a visit may take in hand without the crawl passing --max-pages."""
+        if (most := self._kit.options.max_pages) is None or self.is_full:
+            return inf
+        if self._admitting:
+            return 0
+        # A page is kept back for each site that the strategy prefers.
+        claims = (other.in_hand or other.priority > visit.priority for other in self._visits.values())
+        return most - self.pages - sum(claims)
+
+    def count(self, receipt: Receipt) -> None:
+        self.tally += receipt.tally
+        self.pages += receipt.pages
+        if receipt.other_sites:
+            self._admitting = True
+            self._signal.fire()
+        self._share_out()
+
+    def note(self, visit: Visit) -> str | None:
+        since = visit.waiting_since
+        return BUSY if since is not None and self._kit.reactor.seconds() - since > _NOTICEABLE else None
+
+    async def run(self) -> None:
+        kit, options = self._kit, self._kit.options
+        most = max(_FEWEST_SITES, _SITES_PER_CONNECTION * options.connections)
+        self.pages = await kit.database.run(sites.total_pages)
+        while True:
+            now = kit.reactor.seconds()
+            next_revisit = await kit.database.run(runs.wake_for_revisits, now) if options.stays else None
+            active = [visit.lease for visit in self._visits.values()]
+            round = await kit.database.run(leases.take_round, self.robot, active, most, now)
+            await self._keep_house(now)
+            if not (active or round.leases or options.stays) and round.next_due is None:
+                break
+            self._make_room(round, now)
+            for lease in round.leases:
+                self._visits[lease.site] = visit = Visit(kit, self, lease, self._fatal)
+                self.tasks.start(self._host(visit))
+            self._admitting = False
+            self._share_out()
+            self._lose_patience(round, now)
+            soon = [moment for moment in (round.next_due, next_revisit) if moment and moment > now]
+            await self._signal.wait(min([now + options.poll, *soon]) - kit.reactor.seconds())
+        settle(self.finished, None)
+
+    async def _host(self, visit: Visit) -> None:
+        await visit.run()
+        del self._visits[visit.lease.site]
+        self._noted.pop(visit, None)
+        if self.running:
+            self._signal.fire()
+
+    def _share_out(self) -> None:
+        if self._kit.options.max_pages is not None:
+            for visit in self.visits:
+                visit.poke()
+
+    def _make_room(self, round: leases.Round, now: float) -> None:
+        hosts = list(dict.fromkeys(visit.lease.host for visit in self.visits))
+        surplus = set(hosts[len(hosts) - round.surplus :])
+        for visit in self.visits:
+            if visit.lease.host in surplus or (round.crowded and now - visit.began > _TURN):
+                visit.leave()
+
+    def _lose_patience(self, round: leases.Round, now: float) -> None:
+        options, visits = self._kit.options, self.visits
+        tired = [
+            v for v in visits if v.waiting_since is not None and now - v.waiting_since > options.patience
+        ]
+        if tired and len(tired) == len(visits) and not options.stays and (round.next_due or now) <= now:
+            raise ErosError(
+                f"{tired[0].lease.origin} has been busy for {options.patience:g} s (--patience):"
+                " run the same command again to go on"
+            )
+
+    async def _keep_house(self, now: float) -> None:
+        kit = self._kit
+        kit.pacer.sweep()
+        for visit in self.visits:
+            state = visit.door, self.note(visit)
+            if visit.door and self._noted.setdefault(visit, state) != state:
+                self._noted[visit] = state
+                await kit.database.run(sites.describe, visit.lease, *state)
+        if dropped := kit.client.dropped - self._dropped:
+            self._dropped += dropped
+            await kit.database.run(runs.count_dropped, dropped)
+        if now - self._tidied_at > 24 * HOUR:
+            self._tidied_at = now
+            await kit.database.run(runs.forget_history, now - kit.options.history)

@@ -1,0 +1,161 @@
+"""The robot as one service: the scheduler and the destination's socket, on one reactor."""
+
+import os
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from twisted.application.service import Service
+from twisted.internet.defer import Deferred
+from twisted.internet.threads import deferToThreadPool
+from twisted.python.failure import Failure
+
+from eros.client import Client
+from eros.core import urls
+from eros.fetch import Fetcher
+from eros.policy.scope import Start
+from eros.robot.kit import Kit
+from eros.robot.options import RobotOptions
+from eros.robot.pacing import Pacer
+from eros.robot.scheduler import Scheduler
+from eros.runtime import udp
+from eros.runtime.connection import Connection
+from eros.runtime.database import Database
+from eros.runtime.state import claim
+from eros.runtime.tasks import Fatal, Reactor, Tasks, settle
+from eros.runtime.workers import Workers
+from eros.store import leases, links, runs
+from eros.store.location import Location
+
+_MOST_WORKERS = 8
+
+
+class Robot(Service):
+    """`release` is called last of all, when the robot has stopped."""
+
+    def __init__(self, kit: Kit, fatal: Fatal, release: Callable[[], Deferred[None]]) -> None:
+        self.kit = kit
+        self.scheduler = Scheduler(kit, fatal)
+        self._release = release
+
+    @property
+    def bytes_moved(self) -> int:
+        return self.kit.fetcher.bytes_moved + sum(each.total for each in self.kit.client.traffic.values())
+
+    def startService(self) -> None:
+        self.running = 1
+        self.scheduler.startService()
+
+    def stopService(self) -> Deferred[None]:
+        self.running = 0
+        return Deferred.fromCoroutine(self._stop())
+
+    async def _stop(self) -> None:
+        kit = self.kit
+        await self.scheduler.stopService()
+        kit.client.close()
+        await kit.fetcher.close()
+        await kit.workers.close()
+        # If the database has failed us, the leases run out by themselves.
+        await kit.database.run(leases.resign, self.scheduler.robot).addErrback(lambda failure: None)
+        await kit.database.close()
+        await self._release()
+
+
+def open_robot(
+    reactor: Reactor,
+    location: Location,
+    options: RobotOptions,
+    starts: Sequence[Start],
+    fatal: Fatal,
+    *,
+    port: int = 0,
+    interface: str | None = None,
+) -> Robot:
+    """Takes the store and the port. This blocks, so it comes before any other work. Raises ErosError."""
+    fetcher = Fetcher(reactor, options.fetch)
+    with ExitStack() as undo:
+        lock = undo.enter_context(claim(location.state))
+        connection = location.open()
+        undo.callback(connection.close)
+        socket = udp.listen(reactor, port, interface)
+        undo.callback(socket.close)
+        recipe = prepare(connection, options, starts, reactor.seconds())
+        undo.pop_all()
+
+    def release() -> Deferred[None]:
+        lock.close()
+        return socket.close()
+
+    offload = partial(_in_thread, reactor)
+    workers = Workers(reactor, min(len(os.sched_getaffinity(0)), _MOST_WORKERS))
+    client = Client(reactor, socket, offload)
+    database = Database(reactor, connection)
+    return Robot(
+        equip(reactor, options, recipe, starts, database, workers, fetcher, client, offload), fatal, release
+    )
+
+
+async def run_robot(
+    reactor: Reactor,
+    location: Location,
+    options: RobotOptions,
+    starts: Sequence[Start],
+    *,
+    watch: Callable[[Robot], Coroutine[Deferred[Any], Any, object]] | None = None,
+    stopped: Callable[[Robot], object] = lambda robot: None,
+) -> Robot:
+    """Runs a robot until nothing is left, with `watch` beside it. `stopped` is called however it ends."""
+
+    def fatal(failure: Failure) -> None:
+        settle(robot.scheduler.finished, failure)
+
+    robot, beside = open_robot(reactor, location, options, starts, fatal), Tasks(fatal)
+    try:
+        robot.startService()
+        if watch:
+            beside.start(watch(robot))
+        await robot.scheduler.finished
+    finally:
+        await beside.cancel()
+        await robot.stopService()
+        stopped(robot)
+    return robot
+
+
+def prepare(db: Connection, options: RobotOptions, starts: Sequence[Start], now: float) -> runs.Recipe:
+    """Readies the store for a run."""
+    with db.writing():
+        leases.dismiss_all(db)
+        recipe = runs.adopt_recipe(db, options.summary, options.refresh)
+        runs.begin(db, repr((options.plan.rules, type(options.plan.strategy), options.topic)), now)
+        if options.refresh:
+            runs.refresh(db, now)
+    links.add_starts(db, starts, now)
+    return recipe
+
+
+def equip(
+    reactor: Reactor,
+    options: RobotOptions,
+    recipe: runs.Recipe,
+    starts: Sequence[Start],
+    database: Database,
+    workers: Workers,
+    fetcher: Fetcher,
+    client: Client,
+    offload: Callable[[Callable[[], Any]], Deferred[Any]],
+) -> Kit:
+    """Secrets go to the sites that this run names; if it names none, to all that the user ever typed."""
+    for start in starts:
+        fetcher.authorize(urls.origin(start.url), credentials=urls.credentials(start.url))
+    authorize = (lambda origin: None) if starts and not options.stays else fetcher.authorize
+    options = replace(options, plan=replace(options.plan, assets=recipe.assets))
+    pacer = Pacer(reactor, options.per_site, options.connections)
+    return Kit(reactor, options, recipe, database, workers, fetcher, client, pacer, offload, authorize)
+
+
+def _in_thread(reactor: Reactor, function: Callable[[], Any]) -> Deferred[Any]:
+    return deferToThreadPool(reactor, reactor.getThreadPool(), function)
