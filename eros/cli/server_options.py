@@ -19,7 +19,7 @@ from eros.server.service import ServerOptions
 
 _URL = Parsed("URL", urls.typed)
 _PATH = click.Path(path_type=Path)
-_COUNT = click.IntRange(1, 10**9)
+_COUNT = click.IntRange(min=1)
 _YEAR = 365 * 24 * 3600
 
 _LIMITS = {

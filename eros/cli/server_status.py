@@ -14,16 +14,12 @@ _NAMED = 10
 
 def describe(status: Status) -> str:
     gate = "open" if status.gate_open else "closed: the machine is busy"
-    catalog = (
-        f"{amount(figure)} {name.removesuffix('bytes')}" if name.endswith("bytes") else f"{figure:,} {name}"
-        for name, figure in status.catalog.items()
-    )
     rows = {
         "server": f"{status.site}, {'running' if status.running else 'stopped'}",
         "robots.txt": status.robots_line,
         "gate": gate if status.running else "",
         "queue": f"{counted(status.queued, 'request')} waiting, {counted(status.parcels, 'parcel')} ready",
-        "catalog": ", ".join(figure.replace("_", " ").strip() for figure in catalog),
+        "catalog": _catalog(status.catalog) if status.catalog else "",
         "requests": _ranked(status.requests) or "none",
         "refused": _ranked(status.refusals),
         "sent": f"{amount(status.bytes_sent)} for {amount(status.page_bytes)} of pages",
@@ -60,6 +56,11 @@ def families(status: Status) -> Iterator["Metric"]:
         for value, count in counts.items():
             family.add_metric([status.site, value], count)
         yield family
+
+
+def _catalog(figures: Mapping[str, int]) -> str:
+    others = (f"{figures[name]:,} {name}" for name in ("withheld", "unread") if figures[name])
+    return ", ".join([counted(figures["pages"], "page"), *others, f"{amount(figures['bytes'])} on disk"])
 
 
 def _ranked(counts: Mapping[str, int]) -> str:

@@ -146,6 +146,7 @@ class Queue:
 def open_queue(state: Path) -> tuple[Connection, list[Job]]:
     """The queue's file, and the jobs in it. Raises StorageError."""
     connection = open_sqlite(state / _FILE, _SCHEMA)
+    connection.execute("PRAGMA cache_size = 32")  # Pages. After this one read, rows only come and go.
     with connection.reading():
         rows = connection.all(
             "SELECT id, body, peer, local, destination, asked_at FROM requests ORDER BY rowid"

@@ -1,5 +1,6 @@
 """The server as one service: its parts put together, started and stopped."""
 
+import ctypes
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,6 +53,7 @@ class Server(Service):
         self._gate = Gate(options.idle)
         self._workers = Workers(reactor, humble=True)
         self._idleness = Idleness(lambda: self._workers.pids) if options.idle else None
+        self._activity = 0
         self._ticker = LoopingCall(self._tick)
         self._ticker.clock = reactor
 
@@ -118,6 +120,9 @@ class Server(Service):
         self._front.expire()
         if not self._status.is_writing:
             self._status.write(self._snapshot())
+        before, self._activity = self._activity, len(self._workers.pids) + len(self._front.outbox)
+        if self._activity < before and not self._workers.pids:
+            _return_memory()
 
     def _snapshot(self) -> Status:
         return Status(
@@ -129,3 +134,9 @@ class Server(Service):
             parcels=len(self._front.outbox),
             **vars(self._front.tally),
         )
+
+
+def _return_memory() -> None:
+    """glibc keeps what the parcels took unless it is asked. Other C libraries have no such call, or need."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
