@@ -39,12 +39,7 @@ class Line(Struct, frozen=True, omit_defaults=True):
     withheld: str | None = None
 
 
-class Preview(Struct, frozen=True):
-    lines: list[Line]
-    truncated: bool
-
-
-async def preview(reactor: Reactor, options: LibraryOptions, robot: str) -> Preview:
+async def preview(reactor: Reactor, options: LibraryOptions, robot: str) -> list[Line]:
     """Raises ErosError if the site cannot be read."""
     with TemporaryDirectory(prefix="eros-preview-") as folder:
         workers = Workers(reactor)
@@ -71,10 +66,10 @@ async def preview(reactor: Reactor, options: LibraryOptions, robot: str) -> Prev
         tree = Tree(options.root, options)
         for path in _files(tree, PurePosixPath()):
             if not _is_among(path, reached):
-                url = f"{library.site}/{quote(os.fsencode(path))}{'/' * (tree.root / path).is_dir()}"
+                url = f"{library.site}/{quote(os.fsencode(path))}{'/' * os.path.isdir(tree.root / path)}"
                 reason = tree.objection(path) or url_objection(url, robots, options.exclude)
                 lines.append(Line(url, withheld=reason or unreached))
-    return Preview(sorted(lines, key=lambda line: line.url), truncated)
+    return sorted(lines, key=lambda line: line.url)
 
 
 async def _whole_feed(
@@ -117,7 +112,7 @@ def _files(tree: Tree, folder: PurePosixPath) -> Iterator[PurePosixPath]:
         path = folder / each.name
         if each.is_dir(follow_symlinks=False) and not tree.objection(path):
             yield from _files(tree, path)
-        elif not each.is_dir() or tree.objection(path):
+        elif not os.path.isdir(each) or tree.objection(path):
             yield path
 
 

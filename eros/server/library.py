@@ -5,6 +5,7 @@ from pathlib import Path
 
 from twisted.application.service import Service
 from twisted.internet.defer import Deferred
+from twisted.logger import Logger
 
 from eros import summary
 from eros.core import urls
@@ -31,6 +32,8 @@ __all__ = ["Answer", "Library", "LibraryOptions", "NotYet", "Unavailable"]
 _TURN_SECONDS = 0.5
 # After this, a robot gets what a slow pass has found so far, however little.
 _PATIENCE_SECONDS = 60
+
+_log = Logger()
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class Library(Service):
         self.site = options.site
         self._source = _source(reactor, options, workers, gate)
         self._tasks = Tasks(fatal)
+        self._reported: str | None = None
         self._opened_at: float = reactor.seconds()
 
         # The bounds and pauses are left out: they change how a pass goes, not what it would find.
@@ -101,6 +105,7 @@ class Library(Service):
         now = self._reactor.seconds()
         if asked_at > now:  # It was queued before a restart, and the clock has been set back since.
             asked_at = self._opened_at
+        self._report_trouble()
         while True:
             robots_txt = self._walk.robots_txt
             chosen = await self._select(request, trusted, asked_at)
@@ -116,6 +121,13 @@ class Library(Service):
     def trouble(self) -> str | None:
         """Why the site's documents could not be read at the last try."""
         return self._walk.outage.reason if self._walk.outage else None
+
+    def _report_trouble(self) -> None:
+        if self.trouble and self.trouble != self._reported:
+            _log.warn("Robots must wait: {reason}", reason=self.trouble)
+        elif self._reported and not self.trouble:
+            _log.info("The site's documents can be read again")
+        self._reported = self.trouble
 
     def _select(self, request: Request, trusted: bool, asked_at: float) -> Deferred[Selection | Wanted]:
         run, rescan = self._database.run, self._options.rescan

@@ -115,7 +115,7 @@ class Walk:
         for url in named:
             if urls.key(url) in done:
                 del self._named[url]
-        self._note_recovery()
+        self.outage = None
         self.named_read.fire()
 
     async def _step(self, asked_at: float) -> None:
@@ -134,7 +134,7 @@ class Walk:
             read = await self._read(targets, spared_since=this.started - options.rescan)
             this = structs.replace(this, worked=this.worked + rested + self._reactor.seconds() - began)
             self._pass = await run(passes.record, options, this, read, began)
-            self._note_recovery()
+            self.outage = None
         else:
             self._pass = await run(passes.advance, options, this, began)
             if self._pass.is_finished:
@@ -207,17 +207,10 @@ class Walk:
         if _is_lost(front, outcome) and waited < self._source.patience:
             raise SourceDown(f"the front page, {front.url}, has vanished")
 
-    def _note_recovery(self) -> None:
-        if self.outage:
-            _log.info("The site's documents can be read again")
-            self.outage = None
-
     async def _back_off(self, error: ErosError) -> None:
         """The pass stays where it is, and goes on if a robot still waits after the pause."""
         now, last = self._reactor.seconds(), self.outage
         since = last.since if last and now - last.failed_at < OUTAGE_SECONDS else now
-        if not last or last.reason != str(error):
-            _log.warn("Robots must wait: {reason}", reason=str(error))
         self.outage = Outage(since, now, str(error))
         self._asked_at, self._named, self._robots_read_at = None, {}, None
         await sleep(self._reactor, min(max(now - since, 1), _LONGEST_BACKOFF))

@@ -1,12 +1,9 @@
 import json
 import subprocess
-import sys
-
-import pytest
 
 from eros.apps.preview import Line, preview
-from eros.core.errors import ErosError
 from eros.server.library import LibraryOptions
+from tests.support.daemons import PROGRAMS
 from tests.support.library import SITE, write
 from tests.support.parts import free_port
 from tests.support.web import Site, links, page
@@ -27,7 +24,7 @@ FILES = {
 
 async def test_every_file_is_given_or_has_its_reason(reactor, tmp_path):
     found = await preview(reactor, LibraryOptions(SITE, write(tmp_path, FILES), exclude=("drafts",)), "picky")
-    assert found.lines == [
+    assert found == [
         Line(f"{SITE}/", 200, "Home"),
         Line(f"{SITE}/.git/", withheld="it is a dotfile, or in a dot folder"),
         Line(f"{SITE}/a.html", 200, "A\u202e"),
@@ -41,26 +38,29 @@ async def test_every_file_is_given_or_has_its_reason(reactor, tmp_path):
         Line(f"{SITE}/private/a.html", withheld="robots.txt disallows it"),
         Line(f"{SITE}/robots.txt", withheld="no link or sitemap leads to it"),
     ]
-    assert not found.truncated
 
 
 async def test_a_dynamic_site_is_previewed_through_its_origin(reactor):
     with Site({"/": page("Home", links("/a")), "/a": page("A")}) as site:
-        found = await preview(reactor, LibraryOptions(SITE, origin=site.origin, max_pages=2), "eros")
-    assert found.lines == [Line(f"{SITE}/", 200, "Home")]
-    assert found.truncated
-
-
-async def test_an_origin_that_is_down_is_an_error_at_once(reactor):
-    with pytest.raises(ErosError, match=r"robots\.txt"):
-        await preview(reactor, LibraryOptions(SITE, origin=f"http://127.0.0.1:{free_port()}"), "eros")
+        found = await preview(reactor, LibraryOptions(SITE, origin=site.origin), "eros")
+    assert found == [Line(f"{SITE}/", 200, "Home"), Line(f"{SITE}/a", 200, "A")]
 
 
 def run(*arguments):
-    program = "from eros.cli.preview import command; command()"
-    return subprocess.run(
-        [sys.executable, "-c", program, *arguments], capture_output=True, text=True, check=True
-    )
+    return subprocess.run([PROGRAMS / "eros", "preview", *arguments], capture_output=True, text=True)
+
+
+def test_an_origin_that_is_down_is_an_error_of_one_line():
+    shown = run("--site", SITE, "--origin", f"http://127.0.0.1:{free_port()}")
+    [line] = shown.stderr.splitlines()
+    assert "cannot read robots.txt" in line
+    assert shown.returncode == 1
+
+
+def test_a_walk_that_stops_short_says_so(tmp_path):
+    shown = run("--site", SITE, "--root", write(tmp_path, FILES), "--max-pages", "3")
+    assert "raise --max-pages" in shown.stderr
+    assert "b.html  no link or sitemap leads to it, or the walk stopped short" in shown.stdout
 
 
 def test_the_command_reads_the_servers_config_and_prints_safe_lines(tmp_path):

@@ -10,6 +10,7 @@ from eros.core.errors import UsageError
 from eros.core.options import Selectors, SummaryOptions
 from eros.core.responses import Response
 from eros.protocol.requests import Request
+from eros.runtime.connection import StorageError
 from eros.runtime.workers import WorkerDied
 from eros.server import catalog, files, selection
 from eros.server.gate import Gate
@@ -273,13 +274,14 @@ def test_a_root_in_the_middle_of_a_deploy_deletes_nothing(serve, left):
     assert reader.read() == ()
 
 
-def test_a_root_that_stays_away_ends_the_wait_until_it_is_back(serve):
+def test_a_root_that_stays_away_ends_the_wait_until_it_is_back(serve, logged):
     back = serve(SMALL)
     shutil.rmtree(back.root)
     began = back.now()
     with pytest.raises(Unavailable, match="www"):
         back.feed()
     assert 600 < back.now() - began < 700
+    assert sum("must wait" in event["log_format"] for event in logged) == 1
     write(back.root, SMALL)
     assert back.feed() == WHOLE
 
@@ -299,6 +301,25 @@ def test_a_root_that_is_a_switched_symlink_is_followed(serve, tmp_path):
     current.unlink()
     current.symlink_to(write(tmp_path / "next", SMALL | {"a.html": page("A2")}))
     assert said(reader.read()) == {"/a.html": "A2"}
+
+
+def test_a_full_disk_only_delays_the_pass(serve, monkeypatch):
+    def refuse(*_, **__):
+        raise StorageError("database or disk is full")
+
+    back = serve(SMALL)
+    with monkeypatch.context() as patch:
+        patch.setattr(catalog, "store", refuse)
+        assert back.ask(back.reader().request, seconds=30) is None
+    assert back.feed() == WHOLE
+
+
+def test_a_robot_that_has_waited_a_minute_gets_the_little_there_is(serve):
+    back = serve(SMALL)
+    back.workers.before = lambda function, _: setattr(back.gate, "is_open", function.__name__ != "_read_some")
+    began = back.now()
+    assert said(back.reader().take()) == {"/": "Home"}
+    assert back.now() - began > 60
 
 
 def test_a_pass_that_hits_its_bound_says_so_and_unlists_nothing(serve):

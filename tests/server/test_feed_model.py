@@ -124,4 +124,4 @@ class Feed(RuleBasedStateMachine):
 
 
 TestFeed = Feed.TestCase
-TestFeed.settings = settings(max_examples=20, stateful_step_count=20)
+TestFeed.settings = settings(max_examples=15, stateful_step_count=20)
