@@ -61,7 +61,8 @@ def test_its_own_command_starts_reports_ready_logs_for_journald_and_stops(unit, 
         daemon.wait_for(lambda: listening(port, "udp"))
         assert systemd.recv(100) == b"READY=1"
         assert daemon.stop() in (0, -signal.SIGTERM)
-    assert {line[:3] for line in daemon.log.splitlines()} == {"<6>"}, daemon.log
+    assert [line for line in daemon.log.splitlines() if not line.startswith("<6>")] == []
+    assert "robot" in unit or "Eros: udp://" in daemon.log
 
 
 @pytest.mark.parametrize("name", ["server", "robot"])

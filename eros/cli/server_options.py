@@ -1,13 +1,13 @@
 """The options of `twistd eros-server`. Those that say what is published serve `eros preview` too."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Any
 
 import click
 
-from eros.cli.config import Parsed, config_option, options
+from eros.cli.config import Parsed, config_option, number, option, options
 from eros.core import urls
 from eros.core.limits import MIB
 from eros.core.options import Selectors
@@ -19,7 +19,7 @@ from eros.server.service import ServerOptions
 
 _URL = Parsed("URL", urls.typed)
 _PATH = click.Path(path_type=Path)
-_COUNT = click.IntRange(min=1)
+_COUNT = click.IntRange(1, 10**9)
 _YEAR = 365 * 24 * 3600
 
 _LIMITS = {
@@ -28,18 +28,6 @@ _LIMITS = {
     "queue": "Requests that wait for an answer",
     "outbox": "Megabytes of answers that wait in memory to be pulled",
 }
-
-
-def _number(most: float) -> Parsed:
-    def parse(text: str) -> float:
-        try:
-            if 0 <= (number := float(text)) <= most:
-                return number
-        except ValueError:
-            pass
-        raise ValueError(f"{text!r} is not a number from 0 to {most}")
-
-    return Parsed("NUMBER", parse)
 
 
 def _networks(text: str) -> tuple[Network, ...]:
@@ -52,36 +40,30 @@ def _trusted(text: str) -> tuple[Network, ...]:
     return () if text.lower() == "none" else _networks(text)
 
 
-def _option(name: str, help: str, **details: Any) -> Callable[[Any], Any]:
-    return click.option(name, help=help, show_default=True, **details)
-
-
 library_options = options(
-    _option("--site", "The site as visitors know it: https://example.org", type=_URL, required=True),
-    _option("--root", "Read pages from this wholly public folder.", type=_PATH, metavar="DIR"),
-    _option("--origin", "Read pages from the web server at this address.", type=_URL),
-    _option("--ca-file", "Certificates to trust for an https origin.", type=_PATH, metavar="FILE"),
-    _option("--start", "Also publish what is reached from this URL or path.", multiple=True, metavar="URL"),
-    _option("--exclude", "Withhold the paths that match.", multiple=True, metavar="GLOB"),
-    _option("--select", "The main content of a page.", metavar="CSS"),
-    _option("--drop", "Parts to leave out of the main content.", metavar="CSS"),
-    _option(
+    option("--site", "The site as visitors know it: https://example.org", type=_URL, required=True),
+    option("--root", "Read pages from this wholly public folder.", type=_PATH, metavar="DIR"),
+    option("--origin", "Read pages from the web server at this address.", type=_URL),
+    option("--ca-file", "Certificates to trust for an https origin.", type=_PATH, metavar="FILE"),
+    option("--start", "Also publish what is reached from this URL or path.", multiple=True, metavar="URL"),
+    option("--exclude", "Withhold the paths that match.", multiple=True, metavar="GLOB"),
+    option("--select", "The main content of a page.", metavar="CSS"),
+    option("--drop", "Parts to leave out of the main content.", metavar="CSS"),
+    option(
         "--rescan",
         "The least time between two looks for changes.",
-        type=_number(_YEAR),
+        type=number(_YEAR),
         metavar="SECONDS",
         default=LibraryOptions.rescan,
     ),
-    _option(
+    option(
         "--delay-factor",
         "Pause for this many times as long as the origin took to answer.",
-        type=_number(1000),
+        type=number(1000),
         default=LibraryOptions.delay_factor,
     ),
-    _option(
-        "--max-pages", "URLs in the catalog.", type=_COUNT, metavar="N", default=LibraryOptions.max_pages
-    ),
-    _option(
+    option("--max-pages", "URLs in the catalog.", type=_COUNT, metavar="N", default=LibraryOptions.max_pages),
+    option(
         "--max-catalog",
         "Mebibytes of catalog on disk.",
         type=_COUNT,
@@ -92,7 +74,7 @@ library_options = options(
 
 _limit_options = options(
     *(
-        _option(
+        option(
             f"--max-{whose}{name}".replace("_", "-"),
             f"{subject}, {scope}.",
             type=_COUNT,
@@ -108,22 +90,22 @@ _limit_options = options(
 @click.command("eros-server")
 @config_option()
 @library_options
-@_option(
+@option(
     "--state", "Where the queue, catalog and key are kept.", type=_PATH, metavar="DIR", default="eros-state"
 )
-@_option("--port", "The UDP port.", type=click.IntRange(0, 65535), metavar="PORT", default=SERVER_PORT)
-@_option(
+@option("--port", "The UDP port.", type=click.IntRange(0, 65535), metavar="PORT", default=SERVER_PORT)
+@option(
     "--interface", "Listen on this address alone.", type=Parsed("ADDR", lambda text: str(ip_address(text)))
 )
-@_option(
+@option(
     "--idle",
     "Work only while this much of the CPU is idle; 0 works always.",
-    type=_number(100),
+    type=number(100),
     metavar="PERCENT",
     default=ServerOptions.idle,
 )
-@_option("--allow", "Answer only these networks.", type=Parsed("CIDR", _networks), multiple=True)
-@_option(
+@option("--allow", "Answer only these networks.", type=Parsed("CIDR", _networks), multiple=True)
+@option(
     "--trust",
     "Networks that may send one-line requests, and ask for unlinked pages.  [default: loopback]",
     type=Parsed("CIDR", _trusted),

@@ -4,13 +4,14 @@ from ipaddress import ip_network
 
 import click
 import pytest
+from msgspec.structs import replace
 
 from eros.cli.server_options import read_server_options, server_command
 from eros.core.errors import ErosError
 from eros.server.keys import load_key
 from eros.server.queue import open_queue
 from eros.server.quotas import Limits
-from eros.server.status import read_status
+from eros.server.status import Status, StatusFile, Tally, read_status
 
 
 def parsed(*arguments):
@@ -75,3 +76,14 @@ def test_a_damaged_status_is_named(tmp_path):
     (tmp_path / "server.json").write_text("{")
     with pytest.raises(ErosError, match=r"server\.json is damaged"):
         read_status(tmp_path)
+
+
+async def test_the_status_is_written_only_when_it_has_changed(tmp_path, reactor):
+    status = Status(site="s", key="k", robots_line="l", gate_open=True, queued=0, parcels=0, **vars(Tally()))
+    file, path = StatusFile(reactor, tmp_path), tmp_path / "server.json"
+    await file.write(status)
+    path.unlink()
+    await file.write(status)
+    assert not path.exists()
+    await file.write(replace(status, queued=1))
+    assert b'"queued":1' in path.read_bytes()
