@@ -120,6 +120,7 @@ crawl_options = options(
 @option(
     "--interface", "Listen on this address alone.", type=Parsed("ADDR", lambda text: str(ip_address(text)))
 )
+@option("--web", "Serve the web UI here: a port, or an endpoint such as tcp:8080.", metavar="ENDPOINT")
 @crawl_options
 def robot_command(**params: object) -> None:
     """Crawls what `eros add` gives it, and keeps it fresh."""
