@@ -5,6 +5,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 from twisted.logger import formatEvent, globalLogPublisher
 
+from tests.support.daemons import daemons
+
+__all__ = ["daemons"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

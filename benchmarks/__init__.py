@@ -1,0 +1,1 @@
+"""Measurements, as ratios from one run. All traffic stays on this machine."""

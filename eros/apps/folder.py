@@ -1,0 +1,50 @@
+"""A real web server for a folder, on loopback: keep-alive, gzip and conditional GETs."""
+
+import os
+from pathlib import Path
+from typing import Any, ClassVar
+
+from twisted.internet.defer import Deferred, maybeDeferred
+from twisted.web import pages, resource, server, static
+
+from eros.core.errors import UsageError
+from eros.runtime.tasks import Reactor
+
+
+def serve_folder(reactor: Reactor, root: Path) -> "FolderServer":
+    if not root.is_dir():
+        raise UsageError(f"{root} is not a folder")
+    return FolderServer(reactor, root)
+
+
+class FolderServer(server.Site):
+    """`url` ends in a slash. `requests` counts those that it has answered."""
+
+    noisy = False
+
+    def __init__(self, reactor: Reactor, root: Path) -> None:
+        # Idle connections need no timer: the robot that made them is our own.
+        server.Site.__init__(self, _File(os.path.abspath(root), "application/octet-stream"), timeout=None)
+        self.requests = 0
+        self._port = reactor.listenTCP(0, self, interface="127.0.0.1")
+        self.url = f"http://127.0.0.1:{self._port.getHost().port}/"
+
+    def getResourceFor(self, request: server.Request) -> resource.IResource:
+        self.requests += 1
+        found: resource.IResource = server.Site.getResourceFor(self, request)
+        return resource.EncodingResourceWrapper(found, [_Gzip()])
+
+    def close(self) -> Deferred[Any]:
+        return maybeDeferred(self._port.stopListening)
+
+
+class _Gzip(server.GzipEncoderFactory):
+    compressLevel = 6
+
+
+class _File(static.File):
+    indexNames = ["index.html", "index.htm"]  # noqa: RUF012
+    contentEncodings: ClassVar[dict[str, str]] = {}  # type: ignore[misc]
+
+    def directoryListing(self) -> Any:
+        return pages.notFound()

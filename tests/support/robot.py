@@ -1,0 +1,50 @@
+"""The real robot, in the test's own process or as the `eros` command."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+
+from eros.cli.crawl import command
+from eros.cli.robot_options import read_crawl_options
+from eros.cli.starts import read_starts
+from eros.cli.store_options import read_location
+from eros.robot.service import run_robot
+from eros.store.reader import reading
+from tests.support.daemons import PROGRAMS
+
+
+@dataclass
+class Crawl:
+    """`records` has every URL that the store knows, and `tally` what this run counted."""
+
+    records: dict
+    tally: dict
+
+    @property
+    def pages(self):
+        return {url: record for url, record in self.records.items() if record.has_content}
+
+    @property
+    def titles(self):
+        return sorted(record.title for record in self.pages.values())
+
+
+async def crawl(reactor, state, *arguments):
+    """Takes the arguments of `eros crawl`, and makes no pauses unless they give --delay."""
+    context = command.make_context("crawl", [*map(str, ("--delay", 0, "--state", state, *arguments))])
+    location = read_location(context.params)
+    starts = read_starts(context.params["urls"], context.params["scope"])
+    robot = await run_robot(reactor, location, read_crawl_options(context), starts)
+    with reading(location) as reader:
+        return Crawl({record.url: record for record in reader.everything()}, +robot.scheduler.tally)
+
+
+def eros(*arguments, status=0, input=None, **options):
+    """Returns the finished process, whose `stdout` and `stderr` are text, and `json` its objects."""
+    argv = [PROGRAMS / "eros", *map(str, arguments)]
+    done = subprocess.run(argv, input=input or b"", capture_output=True, timeout=120, **options)
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stderr
+    done.json = [json.loads(line) for line in done.stdout.split("\n") if line.startswith('{"')]
+    return done
