@@ -1,0 +1,131 @@
+"""Errors, outages and pages that are not what they seem."""
+
+import pytest
+
+from eros.policy.politeness import ATTEMPTS, Politeness
+from tests.support.web import Reply, in_turn, links, moved, page, prose, text
+
+CHALLENGE = """<title>Just a moment...</title><p>Enable JavaScript and cookies to continue
+    <script src="/cdn-cgi/challenge-platform/h/b/orchestrate/chl_page/v1"></script>"""
+
+
+@pytest.fixture(autouse=True)
+def no_backoff(monkeypatch):
+    monkeypatch.setattr(Politeness, "backoff", lambda self, attempt, asked=None: 0.0)
+
+
+@pytest.mark.parametrize(
+    ("status", "requests"),
+    [(401, 1), (403, 1), (404, 1), (410, 1), (501, 1), (429, ATTEMPTS), (500, ATTEMPTS)],
+)
+async def test_only_passing_errors_are_retried_and_none_is_content(site, crawl, status, requests):
+    web = site({"/bad": Reply(page("Error"), status)})
+    done = await crawl(web.url())
+    assert web.paths.count("/bad") == requests
+    assert done.records[web.url("/bad")].status == status
+    assert (done.titles, done.tally) == (["Home"], {"new": 1, "failed": 1})
+
+
+async def test_a_dropped_or_cut_off_reply_is_asked_for_again(site, crawl):
+    cut = b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n<title>Half"
+    web = site({"/a": in_turn(b"", b"", cut, page("Whole"))})
+    assert (await crawl(web.url())).titles == ["Home", "Whole"]
+
+
+async def test_nothing_is_fetched_while_robots_txt_fails_and_the_next_run_tries_again(site, crawl):
+    web = site({"/robots.txt": text("", 503)})
+    done = await crawl(web.url())
+    assert web.paths == ["/robots.txt"] * ATTEMPTS
+    assert done.records[web.url()].skipped == "robots.txt answered HTTP 503"
+    del web.routes["/robots.txt"]
+    assert (await crawl()).titles == ["Home"]
+
+
+async def test_a_site_that_has_gone_down_is_left_for_the_next_run(site, crawl):
+    web = site({f"/{number}": Reply("", 503) for number in range(200)})
+    web.routes["/"] = in_turn(web.routes["/"], Reply("", 503))
+    assert (await crawl(web.url())).tally["failed"] == 200
+    assert len(web.hits) < 60
+    web.routes |= {f"/{number}": page(number) for number in range(200)}
+    assert (await crawl()).tally == {"new": 200}
+
+
+async def test_many_broken_pages_do_not_cost_the_sound_ones(site, crawl):
+    web = site({f"/{number}": Reply("", 503) for number in range(35)} | {"/a-long-name": page("Sound")})
+    assert (await crawl(web.url())).titles == ["Home", "Sound"]
+
+
+@pytest.mark.parametrize(
+    "trouble", [Reply("", 500), Reply("", 403), b"", Reply(CHALLENGE), Reply(CHALLENGE, 503)]
+)
+async def test_an_outage_or_a_challenge_never_replaces_a_good_record(site, crawl, trouble):
+    web = site({"/a": in_turn(page("A"), trouble)})
+    before = await crawl(web.url())
+    after = await crawl("--refresh")
+    assert after.pages == before.pages
+    assert after.tally == {"unchanged": 1, "failed": 1}
+
+
+async def test_a_refresh_asks_conditionally_for_every_known_page_linked_or_not(site, crawl):
+    def tagged(hit):
+        return Reply(page("Same"), 304 if hit.headers["If-None-Match"] == '"1"' else 200, {"ETag": '"1"'})
+
+    web = site({"/same": tagged, "/edited": page("First"), "/gone": page("Gone"), "/moved": page("Moved")})
+    await crawl(web.url())
+    web.routes |= {"/": page("Bare"), "/edited": page("Second", links("/new")), "/new": page("New")}
+    web.routes |= {"/gone": Reply("", 410), "/moved": moved("/new")}
+    done = await crawl("--refresh")
+    assert done.titles == ["Bare", "New", "Same", "Second"]
+    assert done.tally == {"unchanged": 1, "changed": 2, "new": 1, "gone": 2}
+    assert done.records[web.url("/gone")].status == 410
+
+
+async def test_a_page_past_the_size_limit_fails_alone(site, crawl):
+    web = site({"/big": page("Big", "x " * 2**20), "/a": page("A")})
+    done = await crawl(web.url(), "--max-size", 1)
+    assert done.titles == ["A", "Home"]
+    assert "1 MiB" in done.records[web.url("/big")].skipped
+
+
+async def test_soft_404s_are_told_by_one_probe(site, crawl):
+    def apology(hit):
+        return f"<title>Page not found</title><p>Sorry, we could not find {hit.path}."
+
+    web = site({"/": page("Home", links("/x", "/y", "/a")), "/a": page("A"), "*": apology})
+    done = await crawl(web.url())
+    assert done.titles == ["A", "Home"]
+    assert done.records[web.url("/y")].skipped.startswith("soft 404")
+    assert len(web.hits) == 6
+
+
+async def test_an_endless_calendar_runs_dry(site, crawl):
+    def month(hit):
+        number = int(hit.path.partition("=")[2].replace("-", "")[:4]) * 12 + int(hit.path[-2:]) - 1
+        near = (f"?month={each // 12}-{each % 12 + 1:02}" for each in (number - 1, number + 1))
+        return f"<title>Events</title><p>Nothing is planned in {hit.path[-7:]}.{links(*near)}"
+
+    web = site({"/": page("Home", links("/calendar?month=2026-01")), "*": month})
+    done = await crawl(web.url())
+    assert len(web.hits) < 1000
+    assert sum("trap" in (record.skipped or "") for record in done.records.values()) == 2
+
+
+async def test_twins_give_way_to_the_canonical_page_or_else_the_shortest_url(site, crawl):
+    def canonical(target):
+        return f'<link rel="canonical" href="{target}">'
+
+    article = f"<p>{prose(1, 300)}"
+    web = site(
+        {
+            "/a/": page("A"),
+            "/a/index.html": page("A"),
+            "/b": page("B", article + " Printed on Monday", canonical("/b/proper")),
+            "/b/proper": page("B", article),
+            "/ring1": page("Ring", prose(2), canonical("/ring2")),
+            "/ring2": page("Ring", prose(3), canonical("/ring1")),
+            "/misled": page("Misled", head=canonical("/")),
+        }
+    )
+    done = await crawl(web.url())
+    twins = {url: record.duplicate_of for url, record in done.records.items() if record.duplicate_of}
+    assert twins == {web.url("/a/index.html"): web.url("/a/"), web.url("/b"): web.url("/b/proper")}
