@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from eros.cli.config import config_option, option, options
 from eros.store.location import Location
@@ -25,12 +26,31 @@ def _server_command() -> click.Command:
 # The robot's file serves every command that reads its crawl, and the server's serves `eros status`.
 shared_config = config_option(_robot_command, _server_command)
 
-location_options = option(
-    "--state",
-    "Where the crawl is kept.",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    default="eros-state",
+
+def _unless_overruled(context: click.Context, parameter: click.Parameter, url: str | None) -> str | None:
+    """A --state that is typed overrules a database that the environment or a file names."""
+    state, database = (
+        context.get_parameter_source(name) is ParameterSource.COMMANDLINE for name in ("state", "database")
+    )
+    return None if state and not database else url
+
+
+location_options = options(
+    option(
+        "--state",
+        "Where the crawl is kept.",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        default="eros-state",
+    ),
+    click.option(
+        "--database",
+        metavar="URL",
+        envvar="EROS_DATABASE",
+        show_envvar=True,
+        callback=_unless_overruled,
+        help="Keep it in PostgreSQL instead, where many robots can share it: postgresql://USER@HOST/NAME.",
+    ),
 )
 
 store_options = options(shared_config, location_options)
@@ -39,4 +59,4 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 
 
 def read_location(params: Mapping[str, Any]) -> Location:
-    return Location(params["state"])
+    return Location(params["state"], params["database"])

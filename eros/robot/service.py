@@ -77,7 +77,7 @@ def open_robot(
     """Takes the store and the port. This blocks, so it comes before any other work. Raises ErosError."""
     fetcher = Fetcher(reactor, options.fetch)
     with ExitStack() as undo:
-        lock = undo.enter_context(claim(location.state))
+        lock = None if location.database else undo.enter_context(claim(location.state))
         connection = location.open()
         undo.callback(connection.close)
         socket = udp.listen(reactor, port, interface)
@@ -86,7 +86,8 @@ def open_robot(
         undo.pop_all()
 
     def release() -> Deferred[None]:
-        lock.close()
+        if lock:
+            lock.close()
         return socket.close()
 
     offload = partial(_in_thread, reactor)
@@ -128,7 +129,8 @@ async def run_robot(
 def prepare(db: Connection, options: RobotOptions, starts: Sequence[Start], now: float) -> runs.Recipe:
     """Readies the store for a run."""
     with db.writing():
-        leases.dismiss_all(db)
+        if not db.shared:
+            leases.dismiss_all(db)
         recipe = runs.adopt_recipe(db, options.summary, options.refresh)
         runs.begin(db, repr((options.plan.rules, type(options.plan.strategy), options.topic)), now)
         if options.refresh:

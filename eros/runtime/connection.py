@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from eros.core.errors import ErosError
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 Row = tuple[Any, ...]
 Work = Callable[["Connection"], Any]
@@ -40,6 +43,9 @@ class Schema:
 
 class Connection(ABC):
     """SQL is written as PostgreSQL has it, with `$1` placeholders. A list goes with `= ANY($1)`."""
+
+    # Whether several processes may be writing at the same moment.
+    shared = False
 
     @abstractmethod
     def execute(self, sql: str, *values: object) -> int:
@@ -74,6 +80,18 @@ class Connection(ABC):
     @abstractmethod
     def perform(self, works: Sequence[Work]) -> list[Any]:
         """Commits each piece of work. One that raises is undone, and its exception is its result."""
+
+    def transact(
+        self, function: Callable[Concatenate["Connection", P], T], *args: P.args, **keywords: P.kwargs
+    ) -> T:
+        """Like `writing`, but it outlasts a deadlock or a restart, by calling `function` again."""
+        (outcome,) = self.perform([lambda connection: function(connection, *args, **keywords)])
+        if isinstance(outcome, Exception):
+            raise outcome
+        return cast(T, outcome)
+
+    def stop_waiting(self) -> None:  # noqa: B027
+        """From now on, work fails at once if the database is away. Any thread may call this."""
 
     @abstractmethod
     def close(self) -> None: ...

@@ -31,6 +31,10 @@ class Database:
         """
         return self._submit(lambda connection: function(connection, *args, **keywords))
 
+    def stop_waiting(self) -> None:
+        """For a process that is stopping: an absent database must not hold it up."""
+        self._connection.stop_waiting()
+
     def close(self) -> Deferred[None]:
         """Finishes what was submitted."""
         return self._submit(None)

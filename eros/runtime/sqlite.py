@@ -19,6 +19,7 @@ _FROM_POSTGRESQL = {
     r"\bgreatest\(": "max(",
     r"\bleast\(": "min(",
     r"extract\(epoch FROM clock_timestamp\(\)\)": "CAST(strftime('%s') AS REAL)",
+    r' COLLATE "C"': "",
     r"FOR (UPDATE|SHARE)( OF \w+)?( SKIP LOCKED)?": "",  # There is one writer at a time.
 }
 _DAMAGED = frozenset({sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB})
@@ -71,7 +72,7 @@ class SQLite(Connection):
 
     def _upgrade(self, schema: Schema, version: int, scripts: list[str]) -> None:
         self.value("PRAGMA journal_mode = WAL")
-        steps = ";\n".join(scripts)
+        steps = _translated(";\n".join(scripts))
         try:
             self._sqlite.executescript(
                 f"""BEGIN IMMEDIATE; {steps};

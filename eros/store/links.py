@@ -63,8 +63,7 @@ def add_starts(db: Connection, starts: Iterable[Start], now: float) -> int:
     """Commits as it goes, so that a running robot is not kept waiting. Returns how many of them were news."""
     added, rest = 0, iter(starts)
     while batch := list(islice(rest, _STARTS_AT_ONCE)):
-        with db.writing():
-            added += _add_starts(db, batch, now)
+        added += db.transact(_add_starts, batch, now)
     return added
 
 

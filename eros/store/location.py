@@ -1,15 +1,20 @@
 """Where a crawl's store is, and how to open it."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from eros.core.errors import ErosError
+from eros.core.errors import ErosError, UsageError
+from eros.core.extras import require
 from eros.runtime.connection import Connection, Schema
 from eros.runtime.sqlite import open_sqlite
 from eros.runtime.state import make_state
 
 SCHEMA = Schema("robot store", 0x45524F52, Path(__file__).with_name("schema"))
 STORE_FILE = "robot.db"
+
+# With a stray @, / or ?, a piece of the password would be taken for the host, and shown.
+_DATABASE = re.compile(r"(postgres(?:ql)?://)(?:([^:@/?]*)(?::[^@/?]*)?@)?([^@?]*)(?:\?[^@]*)?")
 
 
 @dataclass(frozen=True)
@@ -19,15 +24,32 @@ class Location:
     state: Path = Path("eros-state")
     database: str | None = field(default=None, repr=False)
 
+    def __post_init__(self) -> None:
+        if self.database is not None and not _DATABASE.fullmatch(self.database):
+            raise UsageError(
+                "--database takes postgresql://USER:PASSWORD@HOST:PORT/NAME;"
+                " in a password, write @ as %40, / as %2F and ? as %3F"
+            )
+        if str(self.state).startswith(("postgres:/", "postgresql:/")):
+            raise UsageError("--state takes a directory: give a PostgreSQL URL as --database")
+
     def __str__(self) -> str:
-        return str(self.state)
+        """It never holds a password."""
+        if not (parts := _DATABASE.fullmatch(self.database or "")):
+            return str(self.state)
+        scheme, user, place = parts.groups()
+        return f"{scheme}{user}@{place}" if user else scheme + place
 
     def open(self, *, durable: bool = False) -> Connection:
         """For writing, creating the store if need be. A crawl can do again what a power cut takes."""
+        if self.database:
+            return self._connect(self.database, read_only=False)
         make_state(self.state)
         return open_sqlite(self.state / STORE_FILE, SCHEMA, durable=durable)
 
     def open_to_read(self) -> Connection:
+        if self.database:
+            return self._connect(self.database, read_only=True)
         try:
             (self.state / STORE_FILE).stat()
         except PermissionError:
@@ -35,3 +57,9 @@ class Location:
         except OSError:
             raise ErosError(f"there is no crawl in {self.state}") from None
         return open_sqlite(self.state / STORE_FILE, SCHEMA, read_only=True)
+
+    def _connect(self, url: str, read_only: bool) -> Connection:
+        require("postgres", "psycopg")
+        from eros.runtime.postgres import open_postgres
+
+        return open_postgres(url, str(self), SCHEMA, read_only=read_only)

@@ -24,7 +24,7 @@ CREATE TABLE addresses (
 
 CREATE TABLE sites (
     site BIGINT PRIMARY KEY,
-    origin TEXT NOT NULL,
+    origin TEXT COLLATE "C" NOT NULL,
     host TEXT NOT NULL,
     trust INTEGER NOT NULL,
     reach INTEGER NOT NULL,
@@ -62,7 +62,7 @@ CREATE INDEX scopes_wanted ON scopes (site, length(prefix)) WHERE wanted_at IS N
 CREATE TABLE urls (
     site BIGINT NOT NULL,
     id BIGINT NOT NULL,
-    url TEXT NOT NULL,
+    url TEXT COLLATE "C" NOT NULL,
     state TEXT NOT NULL,  -- pending, selected, requested, received; or failed, skipped
     cause TEXT,  -- the kind of reason, which says what may undo it: scope, link, strategy, rule, limit, passing
     reason TEXT,
@@ -97,7 +97,7 @@ CREATE INDEX urls_to_relink ON urls (site, depth) WHERE relink = 1;
 CREATE TABLE records (
     site BIGINT NOT NULL,
     id BIGINT NOT NULL,
-    url TEXT NOT NULL,
+    url TEXT COLLATE "C" NOT NULL,
     change BIGINT NOT NULL,
     status INTEGER,
     twin BIGINT,  -- the duplicate key; null without content

@@ -1,0 +1,104 @@
+"""A real PostgreSQL from Debian's package, on loopback.
+
+Import the fixtures that you use: `postgres` (the server), `database` (the URL of an empty database) and
+`location` (a test that takes it runs twice: on SQLite and on PostgreSQL).
+"""
+
+import atexit
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from functools import cache
+from itertools import count
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from eros.store.location import Location
+from tests.support.daemons import until
+from tests.support.parts import free_port, program
+
+PASSWORD = "hunter2-of-the-tests"
+
+
+class Postgres:
+    """`settings` are the server's, such as fsync="on"."""
+
+    def __init__(self, **settings):
+        debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
+        self._programs = Path(program("initdb", *debian)).parent
+        self._settings = {"fsync": "off", "unix_socket_directories": "", "listen_addresses": "127.0.0.1"}
+        self._settings |= settings
+        self._home = Path(tempfile.mkdtemp(prefix="eros-postgres-"))
+        self._as_owner = {"cwd": self._home}
+        if os.geteuid() == 0:  # It refuses to run as root.
+            self._as_owner["user"] = "postgres"
+            shutil.chown(self._home, "postgres")
+        self._numbers = count()
+        self.port = free_port()
+        (self._home / "password").write_text(PASSWORD)
+        options = "--pgdata=data --username=eros --auth=password --pwfile=password --no-sync --encoding=UTF8"
+        # Unlike bytes, this locale puts "a" before "B", as most servers' locales do.
+        locale = "--locale=C --locale-provider=icu --icu-locale=en"
+        initdb = [self._programs / "initdb", *options.split(), *locale.split()]
+        subprocess.run(initdb, check=True, stdout=subprocess.DEVNULL, **self._as_owner)
+        self.start()
+
+    def url(self, name="postgres"):
+        return f"postgresql://eros:{PASSWORD}@127.0.0.1:{self.port}/{name}"
+
+    def new_database(self):
+        name = f"crawl{next(self._numbers)}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} STRATEGY file_copy")
+        return self.url(name)
+
+    def start(self):
+        settings = [f"--{name}={value}" for name, value in self._settings.items()]
+        with (self._home / "log").open("wb") as log:
+            self._process = subprocess.Popen(
+                [self._programs / "postgres", "-D", "data", "-p", str(self.port), *settings],
+                stderr=log,
+                **self._as_owner,
+            )
+        until(lambda: "ready to accept" in self.log or self._process.poll() is not None)
+        assert self._process.poll() is None, self.log
+
+    @property
+    def log(self):
+        return (self._home / "log").read_text(errors="replace")
+
+    def stop(self, *, crash=False):
+        """A crash loses what was not yet written, and the next start recovers from the log."""
+        self._process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
+        self._process.wait(60)
+
+    def close(self):
+        self.stop(crash=True)
+        shutil.rmtree(self._home)
+
+
+@cache
+def _shared():
+    server = Postgres()
+    atexit.register(server.close)
+    return server
+
+
+@pytest.fixture
+def postgres():
+    """One server for the whole run. A test that stops it starts it again."""
+    return _shared()
+
+
+@pytest.fixture
+def database():
+    return _shared().new_database()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def location(request, tmp_path):
+    return Location(tmp_path / "state", _shared().new_database() if request.param == "postgresql" else None)
