@@ -220,14 +220,12 @@ def test_parcels_come_during_the_pass_and_grow_and_asking_on_starts_no_other(ser
 
 
 @pytest.mark.usefixtures("small_parcels")
-def test_no_page_is_given_before_the_pass_has_confirmed_it(serve, monkeypatch):
-    monkeypatch.setattr(files.Files, "batch", 2)
+def test_no_page_is_given_before_the_pass_has_confirmed_it(serve):
     back = serve(wide(40))
     back.feed()
-    write(back.root, {"030.html": page("New")})
-    titles = [record.title for record in back.reader().read()]
-    assert len(titles) == 41
-    assert "Page 30" not in titles
+    write(back.root, {"000.html": page("New")})
+    back.workers.before = lambda function, _: setattr(back.gate, "is_open", function.__name__ != "_read_some")
+    assert back.ask(back.reader().request, seconds=30) is None
 
 
 def test_a_pass_goes_on_where_a_restart_stopped_it(serve, parsed):

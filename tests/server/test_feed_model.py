@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, rule
 from msgspec.structs import replace
 
 from eros.server import catalog, files, selection
@@ -40,11 +40,13 @@ class Feed(RuleBasedStateMachine):
             each.start()
         self.root = write(self.home / "www", {"robots.txt": ""})
         for name in NAMES:
-            self.edit(name, 0, NAMES[1:3] if name == "index.html" else NAMES[3:], 0)
+            self.edit(name, 0, NAMES[1:3] if name == "index.html" else NAMES[3:])
         self.back = Back(self.root, self.home / "state")
         self.readers = {kind: self.back.reader(type=kind) for kind in "AT"}
-        self.backup = None
-        self.refresh("A")
+        self.back.feed()
+        self.restart(backup=True)
+        for reader in self.readers.values():
+            reader.read()
 
     def teardown(self):
         try:
@@ -56,18 +58,19 @@ class Feed(RuleBasedStateMachine):
                 each.stop()
             shutil.rmtree(self.home)
 
-    @rule(name=names, version=st.integers(0, 2), linked=st.lists(names, max_size=3), footer=st.integers(0, 1))
-    def edit(self, name, version, linked, footer):
+    @rule(name=names, version=st.integers(0, 2), linked=st.lists(names, max_size=3))
+    def edit(self, name, version, linked):
         html = page(f"{name} {version}", links(*(f"/{each}" for each in linked)))
-        write(self.root, {name: f"{html}<footer>{footer}</footer>"})
+        write(self.root, {name: html})
+
+    @rule()
+    def rebuild_with_new_footers(self):
+        for file in self.root.rglob("*.html"):
+            file.write_text(file.read_text() + "<footer>Built again</footer>")
 
     @rule(name=names)
     def delete(self, name):
         (self.root / name).unlink(missing_ok=True)
-
-    @rule(name=st.none() | names)
-    def disallow(self, name):
-        write(self.root, {"robots.txt": f"User-agent: *\nDisallow: /{name}"})
 
     @rule(name=names)
     def a_trusted_robot_names_a_page(self, name):
@@ -78,10 +81,6 @@ class Feed(RuleBasedStateMachine):
         self.back.turn(self.back.reader().request, self.back.now())
         self.back.wait(seconds)
 
-    @rule()
-    def a_month_goes_by(self):
-        self.back.wait(catalog.TOMBSTONE_SECONDS + 1)
-
     @rule(backup=st.booleans())
     def restart(self, backup):
         self.back.stop()
@@ -89,14 +88,15 @@ class Feed(RuleBasedStateMachine):
             self.backup = (self.back.state / catalog.FILE).read_bytes()
         self.back.start()
 
-    @rule()
-    def lose_the_state(self):
-        self.replace_catalog(b"")
-
-    @precondition(lambda self: self.backup)
-    @rule()
-    def restore_the_backup(self):
-        self.replace_catalog(self.backup)
+    @rule(kind=st.sampled_from(["restore", "lose", "month", "rules"]), name=names)
+    def upset(self, kind, name):
+        """One rule for all that may cause a reset, since a reset hides the faults before it."""
+        if kind == "rules":
+            write(self.root, {"robots.txt": f"User-agent: *\nDisallow: /{name}"})
+        elif kind == "month":
+            self.back.wait(catalog.TOMBSTONE_SECONDS + 1)
+        else:
+            self.replace_catalog(self.backup if kind == "restore" else b"")
 
     def replace_catalog(self, data):
         self.back.stop()
