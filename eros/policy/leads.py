@@ -19,6 +19,7 @@ UNSCORED = -1e30
 
 NOFOLLOW = "linked only with nofollow"
 OFF_TOPIC = "passed over by the strategy"
+PROBED = "asked for only to check a link"
 
 
 class Role(StrEnum):
@@ -107,6 +108,13 @@ def assets(record: Record, plan: Plan) -> Iterator[Lead]:
         yield from unscored(ours, record.url, Role.ASSET)
     if plan.probe:
         yield from unscored(filter(plan.probe, record.assets or ()), record.url, Role.PROBE)
+
+
+def glimpse(record: Record) -> Record:
+    """What is kept of a probe: enough to judge a link to it, and nothing that leads on or counts as a page."""
+    kept = ("url", "status", "via", "fetched_at", "location", "content_type", "size", "ids")
+    skipped = PROBED if record.has_content else record.skipped
+    return Record(**{name: getattr(record, name) for name in kept}, skipped=skipped)
 
 
 def _redirect(record: Record, target: str, place: Place, cookies: bool) -> Lead:
