@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
-from importlib.resources import files
 from itertools import pairwise
 
 from resiliparse.parse.lang import detect_fast
 
 from eros.core.limits import KEYWORDS
+from eros.core.stop_words import stop_words
 from eros.summary.memo import Memo
 from eros.summary.words import break_words, count_words
 
@@ -28,7 +28,6 @@ _CLITICS = re.compile(r"^(?:[cdjlmnst]|qu|un|(?:d[ae]|ne|su|a)ll)'(?=..)|'s$")
 # A word in hiragana alone is a particle or an ending.
 _NO_KEYWORD = re.compile(r"[\W\d_]*|[ぁ-ゟー]+|[^一-鿿]")
 _IDEOGRAPHS = re.compile(r"[一-鿿]{2,}")
-_ALIASES = {"nb": "no", "nn": "no", "iw": "he", "fil": "tl"}
 
 
 def detect_language(text: str) -> tuple[str | None, bool]:
@@ -79,16 +78,11 @@ def _join_compounds(scores: dict[str, int], counts: Counter[str], text: str) -> 
 @lru_cache(maxsize=16)
 def _vocabulary(languages: frozenset[str]) -> Memo[str | None]:
     """The keyword that each word stands for in a text of these languages, if any."""
-    # English turns up in pages of every language. The library's list for it has too many real words.
-    stop_words = set(files("eros.summary").joinpath("english.txt").read_text("ascii").split())
-    if others := languages - {"en"}:
-        from stopwordsiso import stopwords
-
-        stop_words |= stopwords([_ALIASES.get(language, language) for language in others])
+    empty = stop_words(languages)
 
     def keyword_for(word: str) -> str | None:
         # Turkish İ has no lower case of one character.
         word = _CLITICS.sub("", word.replace("’", "'").replace("i\u0307", "i").replace("\xad", ""))
-        return None if len(word) > _LONGEST or word in stop_words or _NO_KEYWORD.fullmatch(word) else word
+        return None if len(word) > _LONGEST or word in empty or _NO_KEYWORD.fullmatch(word) else word
 
     return Memo(keyword_for)
