@@ -33,13 +33,17 @@ _log = Logger()
 
 @dataclass(frozen=True)
 class ServerOptions:
-    """`idle` is the percentage of the CPU that must be idle for work to be done. Port 0 is any free one."""
+    """`idle` is the percentage of the CPU that must be idle for work to be done. Port 0 is any free one.
+
+    A `humble` server's worker runs at the lowest priority.
+    """
 
     library: LibraryOptions
     state: Path
     port: int = SERVER_PORT
     interface: str | None = None
     idle: float = 50
+    humble: bool = True
     access: Access = field(default_factory=Access)
     limits: Limits = field(default_factory=Limits)
 
@@ -51,7 +55,7 @@ class Server(Service):
         self._options = options
         self._fatal = fatal
         self._gate = Gate(options.idle)
-        self._workers = Workers(reactor, humble=True)
+        self._workers = Workers(reactor, humble=options.humble)
         self._idleness = Idleness(lambda: self._workers.pids) if options.idle else None
         self._activity = 0
         self._ticker = LoopingCall(self._tick)

@@ -1,0 +1,211 @@
+"""Checks a site's EROS deployment as a robot would meet it."""
+
+import random
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+from twisted.internet import defer
+
+from eros import summary
+from eros.client import AskFailed, Client, Order, Progress, Refused, UnknownKey
+from eros.core import urls
+from eros.core.addresses import Address, Trust, is_public
+from eros.core.errors import ErosError
+from eros.core.options import Selectors, SummaryOptions
+from eros.core.records import Record
+from eros.core.responses import GONE
+from eros.core.robots import Robots
+from eros.fetch import Fetcher, FetchError, FetchOptions, read_robots
+from eros.protocol.discovery import Offer
+from eros.protocol.messages import Reason
+from eros.protocol.requests import Request
+from eros.robot.options import ROBOT
+from eros.robot.reading import read_page
+from eros.runtime import udp
+from eros.runtime.tasks import Reactor
+from eros.runtime.workers import Workers
+
+_HASH_ALONE = SummaryOptions("C", keywords=0, words=0, parts=())
+_PAGES_LISTED = 50_000
+
+_PASTE = "put the line that `eros status` shows on the server into robots.txt"
+_WITHHOLD = "withhold it with --exclude, or serve the site with --origin so that the web server's rules hold"
+_REFUSALS: dict[str, str] = {
+    Reason.SITE: "start the server with --site set to this scheme, host and port",
+    Reason.FORBIDDEN: "add this machine's network to the server's --allow, or leave --allow out",
+    Reason.UNSEALED: _PASTE,
+}
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    check: str
+    verdict: Literal["ok", "warning", "failed"]
+    detail: str
+    remedy: str | None = None
+
+
+class _Stuck(Exception):
+    """A failure past which nothing more can be checked."""
+
+    def __init__(self, check: str, detail: object, remedy: str) -> None:
+        self.finding = Finding(check, "failed", str(detail), remedy)
+
+
+@dataclass
+class Doctor:
+    reactor: Reactor
+    site: str
+    fetch: FetchOptions
+    sample: int
+    patience: float
+
+    async def examine(self) -> AsyncIterator[Finding]:
+        async with AsyncExitStack() as stack:
+            self._fetcher, self._workers = Fetcher(self.reactor, self.fetch), Workers(self.reactor)
+            socket = udp.listen(self.reactor, 0)
+            self._client = Client(self.reactor, socket)
+            for close in self._fetcher.close, self._workers.close, socket.close:
+                stack.push_async_callback(close)
+            stack.callback(self._client.close)
+            try:
+                async for finding in self._steps():
+                    yield finding
+            except _Stuck as stuck:
+                yield stuck.finding
+
+    async def _steps(self) -> AsyncIterator[Finding]:
+        offer = await self._offer()
+        yield Finding("robots.txt", "ok", f"Eros: {offer}")
+        server = await self._locate(offer)
+        pages, selectors = await self._read_feed(server, offer)
+        yield Finding("UDP", "ok", f"{server} answers")
+        if offer.key:
+            yield Finding("key", "ok", "the server holds the key in robots.txt")
+        else:
+            yield Finding("key", "warning", "the line has no key, so pages travel unsealed", _PASTE)
+        if not pages:
+            raise _Stuck(
+                "pages", "the server offers no page", "run `eros preview` with its options, to see why"
+            )
+        sample = _spread(pages, self.sample)
+        faults = [fault for page in sample if (fault := await self._compare(page, selectors))]
+        for fault in faults:
+            yield fault
+        if same := len(sample) - len(faults):
+            yield Finding("pages", "ok", f"{same} of {len(sample)} sampled pages are the same by both doors")
+
+    async def _offer(self) -> Offer:
+        try:
+            robots = Robots.parse(await read_robots(self._fetcher, self.site, Trust.TYPED))
+        except FetchError as error:
+            raise _Stuck(
+                "robots.txt", error, f"make {self.site}/robots.txt answer; no robot crawls without"
+            ) from None
+        if not robots.offers:
+            raise _Stuck("robots.txt", "it has no Eros: line", _PASTE)
+        offers, faults = [], []
+        for line in robots.offers:
+            try:
+                offers.append(Offer.parse(line))
+            except ErosError as error:
+                faults.append(error)
+        if not offers:
+            raise _Stuck("robots.txt", faults[0], _PASTE)
+        if not (usable := [offer for offer in offers if offer.key or not urls.is_secure(self.site)]):
+            raise _Stuck("key", "the line has no key, and robots never read an https site unsealed", _PASTE)
+        return usable[0]
+
+    async def _locate(self, offer: Offer) -> Address:
+        """With the trust that a robot would have: a public site cannot send it to a private address."""
+        remedy = "name the server in robots.txt by a public name or address"
+        try:
+            address = await self._fetcher.locate(self.site, Trust.TYPED)
+            trust = Trust.LOCAL if address and not is_public(address) else Trust.PUBLIC
+            return Address(await self._fetcher.locate(offer.host, trust) or "", offer.port)
+        except FetchError as error:
+            raise _Stuck("UDP", f"{offer.host}: {error}", remedy) from None
+
+    async def _read_feed(self, server: Address, offer: Offer) -> tuple[list[Record], Selectors]:
+        request = Request(self.site, ROBOT, _HASH_ALONE, prefix=self.site + "/")
+        pages: list[Record] = []
+        heard: list[Progress] = []
+        selectors, deadline = Selectors(), self.reactor.seconds() + self.patience
+        while len(pages) < _PAGES_LISTED:
+            order = Order.new(server, offer.key, request)
+            try:
+                asking = self._client.ask(order, heard.append)
+                parcel = await asking.addTimeout(max(deadline - self.reactor.seconds(), 0), self.reactor)
+            except (AskFailed, defer.TimeoutError) as error:
+                if pages:
+                    break
+                raise self._diagnose(error, offer, bool(heard)) from None
+            self._client.done(order)
+            pages += [record for record in parcel.records if record.has_content]
+            selectors = parcel.head.selectors
+            if parcel.head.end != "more":
+                break
+            request = replace(request, cursor=parcel.head.cursor)
+        return pages, selectors
+
+    def _diagnose(self, error: Exception, offer: Offer, answered: bool) -> _Stuck:
+        if isinstance(error, UnknownKey):
+            return _Stuck("key", error, _PASTE)
+        if isinstance(error, Refused):
+            return _Stuck("UDP", error, _REFUSALS.get(error.reason, "see the server's log"))
+        if answered and isinstance(error, defer.TimeoutError):
+            remedy = (
+                "`eros status` on the server tells whether the machine is busy; if it always is, lower --idle"
+            )
+            return _Stuck("pages", f"the server answers, but sent no page in {self.patience:g} s", remedy)
+        remedy = f"start eros-server, and open UDP port {offer.port} in every firewall on the way to it"
+        return _Stuck(
+            "UDP", error if isinstance(error, AskFailed) else f"{offer.host} does not answer", remedy
+        )
+
+    async def _compare(self, page: Record, selectors: Selectors) -> Finding | None:
+        def fault(verdict: Literal["warning", "failed"], detail: str, remedy: str) -> Finding:
+            return Finding("pages", verdict, f"{page.url} {detail}", remedy)
+
+        try:
+            response = await self._fetcher.get(page.url, trust=Trust.TYPED, wanted=summary.wanted)
+            record = (await self._workers.run(read_page, response, _HASH_ALONE, selectors)).record
+        except ErosError as error:
+            return fault("warning", f"cannot be read by HTTP: {error}", "see the web server's log")
+        if record.has_content:
+            remedy = (
+                "wait for --rescan; if it stays, check --root, or --drop the parts that vary between requests"
+            )
+            return None if record.hash == page.hash else fault("warning", "differs between the doors", remedy)
+        if response.status in GONE or response.status >= 500:
+            remedy = f"check that --root is what the web server serves; if it hides this page, {_WITHHOLD}"
+            verdict: Literal["warning", "failed"] = "failed" if response.status in GONE else "warning"
+            return fault(verdict, f"is given by EROS, but the web server answers {response.status}", remedy)
+        if record.location and urls.key(record.location).rstrip("/") in _tidier_names(page.url):
+            return None
+        how = (
+            f"redirects to {record.location}"
+            if record.location
+            else record.skipped or f"answers {response.status}"
+        )
+        return fault("failed", f"is given by EROS, but the web server protects it: {how}", _WITHHOLD)
+
+
+def _tidier_names(url: str) -> set[str]:
+    """Where a web server that prefers clean URLs would send a visitor."""
+    bare = urls.key(url).removesuffix(".html").removesuffix(".htm")
+    return {bare.rstrip("/"), bare.removesuffix("/index")}
+
+
+def _spread(pages: list[Record], size: int) -> list[Record]:
+    """Access rules mostly go by folder, so every folder gives a page before any gives two."""
+    folders: defaultdict[str, list[Record]] = defaultdict(list)
+    for page in random.sample(pages, len(pages)):
+        folders[urls.folder(page.url)].append(page)
+    rounds = zip_longest(*(folders[name] for name in sorted(folders, key=lambda name: name.count("/"))))
+    return list(islice(filter(None, chain.from_iterable(rounds)), size))

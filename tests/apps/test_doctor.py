@@ -1,0 +1,68 @@
+import socket
+
+import pytest
+
+from eros.apps.doctor import Doctor
+from eros.fetch import FetchOptions
+from eros.protocol.seal import ServerKey
+from eros.server.status import read_status
+from tests.support.robot import eros
+from tests.support.web import links, page
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tmp_path / "staff").mkdir()
+    (tmp_path / "index.html").write_text(
+        page("Home", links("staff/rota.html", *(f"{n}.html" for n in range(30))))
+    )
+    for name in ("staff/rota", *range(30)):
+        (tmp_path / f"{name}.html").write_text(page(name))
+    return tmp_path
+
+
+@pytest.fixture
+def examine(reactor, root):
+    async def run(nginx, line, patience=30):
+        (root / "robots.txt").write_text(line)
+        doctor = Doctor(reactor, nginx.url.rstrip("/"), FetchOptions(), 3, patience)
+        return [finding async for finding in doctor.examine() if finding.verdict != "ok"]
+
+    return run
+
+
+def test_a_sound_deployment_passes_every_check(daemons, root):
+    nginx = daemons.nginx(root)
+    server = daemons.server(nginx.url, "--root", root)
+    (root / "robots.txt").write_text(read_status(server.state).robots_line)
+    found = eros("doctor", nginx.url, "--json").json
+    assert [(each["check"], each["verdict"]) for each in found] == [
+        (check, "ok") for check in ("robots.txt", "UDP", "key", "pages")
+    ]
+    (root / "robots.txt").unlink()
+    assert "remedy" in eros("doctor", nginx.url, status=1).stdout
+
+
+@pytest.mark.parametrize("rule", ["deny all", "return 302 /0.html", "add_header X-Robots-Tag noindex"])
+async def test_a_small_sample_finds_a_folder_that_only_the_web_server_protects(daemons, root, examine, rule):
+    nginx = daemons.nginx(root, f"location /staff/ {{ {rule}; }}")
+    server = daemons.server(nginx.url, "--root", root)
+    (finding,) = await examine(nginx, read_status(server.state).robots_line)
+    assert finding.verdict == "failed"
+    assert "staff/rota.html" in finding.detail
+    assert "--exclude" in finding.remedy
+
+
+async def test_each_fault_on_the_way_has_its_remedy(daemons, root, examine):
+    nginx = daemons.nginx(root)
+    server = daemons.server("http://127.0.0.1:9", "--root", root)
+    with socket.socket(type=socket.SOCK_DGRAM) as silent:
+        silent.bind(("127.0.0.1", 0))
+        for line, patience, check, remedy in [
+            ("Eros: tcp://host", 30, "robots.txt", "eros status"),
+            (f"Eros: udp://127.0.0.1:{silent.getsockname()[1]}", 0.05, "UDP", "firewall"),
+            (f"Eros: {server.url}/{ServerKey.generate().public}", 30, "key", "eros status"),
+            (f"Eros: {server.url}", 30, "UDP", "--site"),
+        ]:
+            (finding,) = await examine(nginx, line, patience)
+            assert (finding.check, remedy in finding.remedy) == (check, True), finding

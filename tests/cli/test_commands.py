@@ -1,0 +1,157 @@
+"""The `eros` command as a user meets it."""
+
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from eros.cli.main import command
+from eros.runtime.state import claim
+from tests.support.daemons import PROGRAMS, until
+from tests.support.robot import eros
+from tests.support.web import Reply, Site, links, moved, page, text
+
+
+@pytest.fixture(scope="module")
+def web():
+    routes = {
+        "/": page("Home", links("/a", "/old", "/private", "/broken")),
+        "/a": page("A \x1b[2J", links("/deep")),
+        "/deep": page("Deep"),
+        "/old": moved("/a"),
+        "/broken": Reply("", 501),
+        "/robots.txt": text("User-agent: *\nDisallow: /private"),
+    }
+    with Site(routes) as site:
+        yield site
+
+
+@pytest.fixture(scope="module")
+def crawled(web, tmp_path_factory):
+    state = tmp_path_factory.mktemp("crawled")
+    summary = eros("crawl", web.url(), "--delay", 0, "--state", state).stderr
+    assert summary.startswith("3 pages: 3 new, 0 changed, 0 gone, 1 failed.")
+    return "--state", state
+
+
+def test_export_gives_pages_and_with_all_every_url_and_its_status(web, crawled):
+    assert [record["url"] for record in eros("export", *crawled).json] == [
+        *map(web.url, ("/", "/a", "/deep"))
+    ]
+    others = {record["url"]: record for record in eros("export", *crawled, "--all").json}
+    assert others[web.url("/old")]["location"] == web.url("/a")
+    assert others[web.url("/private")] == {
+        "url": web.url("/private"),
+        "status": None,
+        "skipped": "disallowed by robots.txt",
+    }
+
+
+@pytest.mark.parametrize(
+    ("path", "words"),
+    [
+        ("/deep", ["collected", "/a, at depth 2", "by HTTP, status 200"]),
+        ("/private", ["skipped: disallowed by robots.txt", "at depth 1"]),
+        ("/broken", ["failed: HTTP 501", "1 request for it"]),
+    ],
+)
+def test_why_tells_how_a_url_was_found_and_what_became_of_it(web, crawled, path, words):
+    told = eros("why", web.url(path), *crawled).stdout
+    assert all(each in told for each in words), told
+
+
+def test_status_speaks_to_people_programs_and_prometheus(crawled):
+    assert "3 from 1 site" in eros("status", *crawled).stdout
+    (status,) = eros("status", *crawled, "--json").json
+    assert (status["running"], status["urls"]["received"]) == (False, 4)
+    assert 'eros_robot_urls{state="failed"} 1.0' in eros("status", *crawled, "--prometheus").stdout
+
+
+def test_get_follows_redirects_and_no_links_and_keeps_no_state(web, tmp_path):
+    web.hits.clear()
+    redirect, record = eros("get", web.url("/old"), "--words", 1, "--delay", 0, cwd=tmp_path).json
+    assert (redirect["status"], record["url"], record["text"]) == (301, web.url("/a"), "link")
+    assert web.paths == ["/robots.txt", "/old", "/a"]
+    assert not os.listdir(tmp_path)
+
+
+def test_ask_prints_use_http_as_skipped(daemons, tmp_path):
+    for name in "index.html", "run.php":
+        (tmp_path / name).write_text(page("Home"))
+    site = "http://127.0.0.1:9/"
+    server = daemons.server(site, "--root", tmp_path)
+    home, script = eros("ask", server.url, site, site + "run.php", "--type", "C").json
+    assert (home["title"], home["via"], script["skipped"]) == ("Home", "eros", "use HTTP")
+
+
+def test_a_config_file_is_read_however_it_was_saved_and_flags_overrule_it(web, tmp_path):
+    config = tmp_path / "robot.toml"
+    lines = (
+        f'urls = ["{web.url()}"]',
+        "delay = 0",
+        "max-pages = 1",
+        'parts = ["title"]',
+        "words = 9",
+        "port = 1",
+    )
+    config.write_bytes("\r\n".join(lines).encode("utf-16"))
+    eros("crawl", "--config", config, "--words", 1, cwd=tmp_path)
+    assert [record["text"] for record in eros("export", "--config", config, cwd=tmp_path).json] == ["link"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        (["crawl", "http://[bad"], 2, "[bad"),
+        (["crawl", "URL", "--parts", "h9"], 2, "h9"),
+        (["crawl", "URL", "--delay", "nan"], 2, "--delay"),
+        (["crawl", "URL", "--select", "a["], 2, "a["),
+        (["crawl", "URL", "--config", "typo.toml"], 2, "did you mean delay"),
+        (["crawl", "URL", "--config", "absent.toml"], 2, "absent.toml"),
+        (["crawl", "URL", "--state", "typo.toml"], 1, "not a directory"),
+        (["crawl", "URL", "--state", "busy"], 1, "in use"),
+        (["crawl", "URL", "--state", "damaged"], 1, "robot.db is damaged"),
+        (["crawl", "URL/private", "--delay", "0"], 1, "disallowed by robots.txt"),
+        (["crawl"], 1, "no crawl in eros-state"),
+        (["add", "absent.txt"], 2, "cannot read absent.txt"),
+        (["add", "http://ann:secret@127.0.0.1/"], 2, "--auth"),
+    ],
+)
+def test_a_mistake_gets_one_line_that_names_its_cause(web, tmp_path, arguments, status, cause):
+    (tmp_path / "typo.toml").write_text("dealy = 1")
+    (tmp_path / "damaged").mkdir()
+    (tmp_path / "damaged" / "robot.db").write_bytes(b"junk" * 999)
+    with claim(tmp_path / "busy"):
+        said = eros(
+            *(word.replace("URL", web.origin) for word in arguments), status=status, cwd=tmp_path
+        ).stderr
+    assert cause in said.splitlines()[-1]
+    assert len(said.splitlines()) <= 1 + ("robots.txt" in cause)
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_stops_a_crawl_that_then_resumes(tmp_path):
+    ours, theirs = pty.openpty()
+    with Site({"/": page("Home", links("/slow"))}) as site, open(ours, "rb", 0) as screen:
+        site.routes["/slow"] = site.stall()
+        argv = [PROGRAMS / "eros", "crawl", site.url(), "--delay", "0", "--state", tmp_path]
+        with subprocess.Popen(argv, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as crawl:
+            os.close(theirs)
+            until(lambda: b"1 page  1 queued" in (line := screen.read(4096)) and b"(http)" in line)
+            crawl.send_signal(signal.SIGINT)
+            assert crawl.wait(30) == 130
+        site.routes["/slow"] = page("Slow")
+        assert eros("crawl", "--delay", 0, "--state", tmp_path).stderr.startswith("2 pages: 1 new")
+
+
+def test_every_command_loads_and_none_installs_a_reactor():
+    assert all(command.get_command(None, name).name == name for name in command.list_commands(None))
+    program = """if True:
+        import eros, pkgutil, sys
+        for module in pkgutil.walk_packages(eros.__path__, "eros."):
+            if module.name != "eros.__main__":
+                __import__(module.name)
+        sys.exit("twisted.internet.reactor" in sys.modules)"""
+    subprocess.run([sys.executable, "-c", program], check=True)
