@@ -1,0 +1,162 @@
+"""Putting a record into the index, and taking it out again."""
+
+import re
+from collections.abc import Iterator, Sequence
+from hashlib import blake2b
+
+from msgspec import json, msgpack
+
+from eros.apps.search.words import composed, fold, fold_apart
+from eros.core import urls
+from eros.core.records import Record
+from eros.core.sections import Section, sections
+from eros.runtime.connection import Connection, Row
+from eros.store.keys import url_key
+
+# A passage's id is its page's, shifted by this, plus its place in the page.
+PASSAGE_BITS = 24
+
+# The keys of the URL with key $1, and of the redirects and duplicates that lead to it.
+ALIASES = """WITH RECURSIVE aliases (key) AS
+    (SELECT $1 UNION SELECT pages.key FROM pages JOIN aliases ON leads_to = aliases.key)"""
+
+# A long section is cut, at the end of a line if it has one, so that a match far down in it still counts.
+_PASSAGE = re.compile(r"(?s).{1,2000}\Z|.{200,2000}\n|.{200,2000}\s|.{2000}")
+_MOST_ANCHOR_TEXTS = 50
+_COLUMNS = {
+    "page_words": ("title", "headings", "keywords", "text", "anchors"),
+    "title_words": ("title",),
+    "passage_words": ("heading", "text"),
+}
+
+
+def key_of(url: str) -> int:
+    return url_key(urls.tidy(url))
+
+
+def enter(db: Connection, record: Record) -> bool:
+    """Returns whether the index had anything else for its URL."""
+    url, key, fingerprint = record.url, key_of(record.url), blake2b(msgpack.encode(record)).digest()[:8]
+    if known := db.one("SELECT id, fingerprint FROM pages WHERE key = $1", key):
+        if known[1] == fingerprint:
+            return False
+        _withdraw(db, known[0])
+    title = composed(record.title or "") if record.has_content else None
+    onward = record.location or record.duplicate_of
+    page = db.value(
+        """INSERT INTO pages (key, url, host, port, target, title, leads_to, fingerprint)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+        ON CONFLICT (key) DO UPDATE SET url = $2, title = $6, leads_to = $7, fingerprint = $8 RETURNING id""",
+        *(key, url, urls.host(url), urls.port(url), urls.target(url)),
+        *(title, onward and key_of(onward), fingerprint),
+    )
+    db.many("INSERT OR IGNORE INTO links VALUES ($1, $2, $3)", ((page, *link) for link in _links(record)))
+    _note_relinked(db, page)
+    if record.has_content:
+        db.many(
+            "INSERT INTO passages VALUES ($1, $2, $3, $4, $5)",
+            ((id, *passage) for id, passage in enumerate(_passages(record), page << PASSAGE_BITS)),
+        )
+        db.execute(
+            "INSERT INTO labels VALUES ($1, $2, $3, $4)",
+            page,
+            fold_apart(composed(heading.text) for heading in record.headings or ()),
+            fold_apart(map(composed, [record.description or "", *(record.keywords or ())])),
+            _anchor_text(db, key),
+        )
+        _teach(db, _word_rows(db, page))
+    return True
+
+
+def gather_anchors(db: Connection, most: int) -> None:
+    """Gives pages the words by which others now link to them."""
+    keys = db.all("DELETE FROM relinked WHERE key IN (SELECT key FROM relinked LIMIT $1) RETURNING key", most)
+    for page, key, former in db.all(
+        """WITH RECURSIVE onward (key) AS (SELECT key FROM pages WHERE key = ANY($1)
+            UNION SELECT leads_to FROM pages JOIN onward USING (key))
+        SELECT id, key, anchors FROM onward JOIN pages USING (key) JOIN labels USING (id) ORDER BY id""",
+        [key for (key,) in keys],
+    ):
+        if (anchors := _anchor_text(db, key)) != former:
+            (row,) = _word_rows(db, page)["page_words"]
+            _teach(db, {"page_words": [row]}, forget=True)
+            _teach(db, {"page_words": [(*row[:-1], anchors)]})
+            db.execute("UPDATE labels SET anchors = $2 WHERE id = $1", page, anchors)
+
+
+def _passage_range(page: int) -> tuple[int, int]:
+    return page << PASSAGE_BITS, ((page + 1) << PASSAGE_BITS) - 1
+
+
+def _withdraw(db: Connection, page: int) -> None:
+    _note_relinked(db, page)
+    _teach(db, _word_rows(db, page), forget=True)
+    db.execute("DELETE FROM passages WHERE id BETWEEN $1 AND $2", *_passage_range(page))
+    db.execute("DELETE FROM labels WHERE id = $1", page)
+    db.execute("DELETE FROM links WHERE source = $1", page)
+
+
+def _passages(record: Record) -> Iterator[tuple[str, str, str, str]]:
+    for section in list(sections(record)) or [Section(record.url, (), record.description or "")]:
+        fragment, path = section.url.removeprefix(record.url), json.encode(section.path).decode()
+        heading = composed(section.path[-1]) if section.path else ""
+        for text in _PASSAGE.findall(composed(section.body)) or [""]:
+            yield fragment, path, heading, text
+            heading = ""
+
+
+def _links(record: Record) -> Iterator[tuple[int, str]]:
+    """Every link once without a text, and again with each text that the page vouches for."""
+    own, followed = key_of(record.url), frozenset(record.followed())
+    yield from ((key, "") for key in map(key_of, record.links or ()) if key != own)
+    for anchor in record.anchors or ():
+        if (url := urls.without_fragment(anchor.url)) in followed and (key := key_of(url)) != own:
+            yield key, composed(anchor.text)
+
+
+def _note_relinked(db: Connection, page: int) -> None:
+    targets = db.all(
+        """SELECT target FROM links WHERE source = $1 AND text <> ''
+        UNION SELECT leads_to FROM pages WHERE id = $1 AND leads_to IS NOT NULL""",
+        page,
+    )
+    db.many("INSERT OR IGNORE INTO relinked VALUES ($1)", targets)
+
+
+def _anchor_text(db: Connection, key: int) -> str:
+    """Each text counts once, or a menu's would drown all others."""
+    texts = db.all(
+        f"""{ALIASES} SELECT text FROM aliases JOIN links ON target = key WHERE text <> ''
+        GROUP BY text ORDER BY count(*) DESC, text LIMIT $2""",
+        key,
+        _MOST_ANCHOR_TEXTS,
+    )
+    return fold_apart(sorted(text for (text,) in texts))
+
+
+def _word_rows(db: Connection, page: int) -> dict[str, Sequence[Row]]:
+    """What each word table is to hold for a page, from what the other tables have."""
+    labels = db.one(
+        "SELECT title, headings, keywords, anchors FROM pages JOIN labels USING (id) WHERE id = $1", page
+    )
+    if not labels:
+        return {}
+    title, headings, keywords, anchors = fold(labels[0]), *labels[1:]
+    stored = db.all(
+        "SELECT id, heading, text FROM passages WHERE id BETWEEN $1 AND $2", *_passage_range(page)
+    )
+    passages = [(id, fold(heading), fold(text)) for id, heading, text in stored]
+    whole = " ".join(f"{heading} {text}" for _, heading, text in passages)
+    return {
+        "page_words": [(page, title, headings, keywords, whole, anchors)],
+        "title_words": [(page, title)],
+        "passage_words": passages,
+    }
+
+
+def _teach(db: Connection, tables: dict[str, Sequence[Row]], *, forget: bool = False) -> None:
+    command = "'delete'" if forget else "NULL"
+    for table, rows in tables.items():
+        columns = ("rowid", *_COLUMNS[table])
+        values = ", ".join("?" * len(columns))
+        db.many(f"INSERT INTO {table} ({table}, {', '.join(columns)}) VALUES ({command}, {values})", rows)

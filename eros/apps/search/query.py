@@ -1,0 +1,73 @@
+"""What a person typed, as a query. No text is an error."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from eros.apps.search.words import UNSPACED, Phrase, composed, words
+from eros.core import urls
+
+# What comes after is ignored.
+QUERY_LENGTH = 500
+MOST_TERMS = 32
+
+# Two dashes begin the name of an option, which is a word like any other.
+_TERM = re.compile(
+    r"""(?P<without>-(?!-))?
+        (?: site:(?P<site>\S+) | ["“„«「](?P<phrase>[^"“”»」]*)["“”»」]? | (?P<word>[^\s"“„«「]+) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+class Place(NamedTuple):
+    """A host with its subdomains; on any port, unless one is named."""
+
+    host: str
+    port: int | None
+    path: str
+
+
+class Query(NamedTuple):
+    """A page must have every phrase that is `wanted`, and lie in any one of the `places`."""
+
+    wanted: tuple[Phrase, ...]
+    unwanted: tuple[Phrase, ...]
+    places: tuple[Place, ...]
+    shunned: tuple[Place, ...]
+
+
+def parse(text: str) -> Query:
+    text = composed(text[:QUERY_LENGTH]).encode(errors="replace").decode()
+    wanted: list[Phrase] = []
+    unwanted: list[Phrase] = []
+    places: list[Place] = []
+    shunned: list[Place] = []
+    for term in list(_TERM.finditer(text))[:MOST_TERMS]:
+        if term["site"]:
+            (shunned if term["without"] else places).append(_place(term["site"]))
+        elif term["without"]:
+            unwanted.append(words(term["word"] or term["phrase"]))
+        else:
+            wanted += map(words, _broken(term["word"]) if term["word"] else [term["phrase"]])
+    return Query(_distinct(wanted), _distinct(unwanted), tuple(places), tuple(shunned))
+
+
+def _broken(run: str) -> Iterable[str]:
+    """`os.path.join` is one phrase, but a run of Chinese may be several words that a page has apart."""
+    if not UNSPACED.search(run):
+        return [run]
+    from eros.summary.words import break_words
+
+    return break_words(run)
+
+
+def _place(written: str) -> Place:
+    address = re.sub(r"(?i)^(https?://)?[*.]*", "", written.strip('"'))
+    if not (url := urls.resolve("http://nowhere/", "http://" + address)):
+        return Place("", None, "/")
+    port = urls.port(url) if re.match(r"[^/]*:\d+(/|$)", address) else None
+    return Place(urls.host(url), port, urls.target(urls.without_fragment(url)))
+
+
+def _distinct(phrases: list[Phrase]) -> tuple[Phrase, ...]:
+    return tuple(dict.fromkeys(filter(None, phrases)))[:MOST_TERMS]

@@ -1,0 +1,35 @@
+-- All of this is derived from a crawl's store, and is made anew rather than upgraded.
+
+CREATE TABLE progress (json BLOB NOT NULL);
+
+-- Every record, so that links can be followed through redirects and duplicates. `key` is a hash of the URL.
+CREATE TABLE pages (
+    id INTEGER PRIMARY KEY,
+    key INTEGER NOT NULL UNIQUE,
+    url TEXT NOT NULL,
+    host TEXT NOT NULL,
+    port INTEGER NOT NULL,
+    target TEXT NOT NULL,
+    title TEXT,  -- null without content
+    leads_to INTEGER,
+    fingerprint BLOB NOT NULL,
+    rank REAL NOT NULL DEFAULT 0
+);
+CREATE INDEX pages_by_lead ON pages (leads_to) WHERE leads_to IS NOT NULL;
+
+-- Folded. The word tables keep no text, and forget a row only when they are told again what it held.
+CREATE TABLE labels (id INTEGER PRIMARY KEY, headings TEXT NOT NULL, keywords TEXT NOT NULL, anchors TEXT NOT NULL);
+
+-- A section, or a part of a long one. The high bits of `id` are its page's.
+CREATE TABLE passages (id INTEGER PRIMARY KEY, fragment TEXT NOT NULL, path TEXT NOT NULL, heading TEXT NOT NULL, text TEXT NOT NULL);
+
+CREATE TABLE links (source INTEGER NOT NULL, target INTEGER NOT NULL, text TEXT NOT NULL, PRIMARY KEY (source, target, text)) WITHOUT ROWID;
+CREATE INDEX links_by_target ON links (target);
+
+-- The keys of pages whose anchor text is to be gathered again.
+CREATE TABLE relinked (key INTEGER PRIMARY KEY);
+
+-- BM25 discounts a match by the length of its whole row, so titles and passages have tables of their own.
+CREATE VIRTUAL TABLE page_words USING fts5(title, headings, keywords, text, anchors, content = '', tokenize = 'ascii');
+CREATE VIRTUAL TABLE title_words USING fts5(title, content = '', tokenize = 'ascii');
+CREATE VIRTUAL TABLE passage_words USING fts5(heading, text, content = '', tokenize = 'ascii');

@@ -1,0 +1,53 @@
+"""Where the UI listens: on loopback, unless it is told otherwise."""
+
+import re
+
+from twisted.internet.endpoints import quoteStringArgument, serverFromString
+from twisted.internet.error import CannotListenError
+from twisted.internet.interfaces import IListeningPort
+from twisted.internet.protocol import Factory
+from twisted.python.failure import Failure
+
+from eros.core.errors import ErosError, UsageError
+from eros.runtime.tasks import Reactor
+
+_ADDRESS = re.compile(r"(?:(localhost|[\d.]+|\[[\da-fA-F:.]+\])?:)?(\d+)")
+_LOOPBACK = {"tcp": "127.0.0.1", "tcp6": "::1"}
+
+
+def description(typed: str) -> str:
+    """A port, ADDRESS:PORT or one of Twisted's endpoints, as the last of these."""
+    if address := _ADDRESS.fullmatch(typed):
+        host = (address[1] or "localhost").replace("localhost", _LOOPBACK["tcp"]).strip("[]")
+        return f"tcp:{address[2]}:interface={quoteStringArgument(host)}"
+    kind, _, rest = typed.partition(":")
+    if kind not in (*_LOOPBACK, "unix", "systemd"):
+        raise _no_endpoint(typed)
+    if kind in _LOOPBACK and "interface=" not in rest:
+        return f"{typed}:interface={quoteStringArgument(_LOOPBACK[kind])}"
+    return typed
+
+
+def listen(reactor: Reactor, typed: str, factory: Factory) -> IListeningPort:
+    """Raises ErosError."""
+    try:
+        endpoint = serverFromString(reactor, description(typed))
+    except (ValueError, TypeError, LookupError):
+        raise _no_endpoint(typed) from None
+    outcomes: list[IListeningPort | Failure] = []
+    endpoint.listen(factory).addBoth(outcomes.append)  # The kinds that we take all bind at once.
+    (outcome,) = outcomes
+    if not isinstance(outcome, Failure):
+        return outcome
+    error = outcome.value
+    if not isinstance(error, CannotListenError):
+        raise _no_endpoint(typed)
+    cause = getattr(error.socketError, "strerror", None) or "it is in use"
+    raise ErosError(f"cannot serve the web UI on {typed}: {cause}")
+
+
+def _no_endpoint(typed: str) -> UsageError:
+    return UsageError(
+        f"cannot serve the web UI on {typed!r}: give a port, ADDRESS:PORT, or an endpoint such as"
+        " tcp:8080:interface=0.0.0.0 or unix:PATH"
+    )

@@ -1,0 +1,154 @@
+"""What each address shows, as a page or under /api/ as JSON. These calls block."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from eros.apps.search import ranking
+from eros.apps.search.index import NoIndex, consulting, is_behind
+from eros.apps.search.neighbours import Neighbour, links_in, titled
+from eros.apps.web.replies import Reply, as_json, as_page
+from eros.core import urls
+from eros.core.errors import ErosError, UsageError
+from eros.core.records import Record
+from eros.runtime.state import is_claimed
+from eros.store import activity, census
+from eros.store.dossier import Dossier, dossier
+from eros.store.location import Location
+from eros.store.reader import reading
+
+MOST_LISTED = 500
+_MOST_TROUBLES = 50
+_STEPS, _STEP_SECONDS = 60, 5
+
+
+class Asked(NamedTuple):
+    """`complaint` says why the index could not be brought up to date."""
+
+    location: Location
+    alpha: float
+    path: str
+    parameters: dict[str, str]
+    now: float
+    complaint: str | None
+
+
+class NotFound(ErosError):
+    pass
+
+
+class Search(Struct, frozen=True):
+    """While `indexing`, the crawl has pages that cannot be found yet."""
+
+    query: str
+    total: int
+    page: int
+    pages: int
+    indexing: bool
+    hits: list[ranking.Hit]
+
+
+class Crawl(census.Census, frozen=True, kw_only=True):
+    """`readings` counts the URLs read in each step of time up to `until`: now, or when the robot last read."""
+
+    running: bool
+    per_minute: int
+    readings: list[int]
+    step_seconds: int
+    until: float
+    error_count: int
+    errors: list[activity.Trouble]
+
+
+class Page(Struct, frozen=True):
+    """`count_in` is null until there is an index."""
+
+    record: Record
+    treatment: Dossier
+    count_in: int | None
+    links_in: list[Neighbour]
+    count_out: int
+    links_out: list[Neighbour]
+
+
+def answer(asked: Asked) -> Reply:
+    name = asked.path.removeprefix("/api").removeprefix("/") or "search"
+    is_api = asked.path.startswith("/api/")
+    try:
+        if name not in _VIEWS:
+            raise NotFound("there is nothing at this address")
+        shown = _VIEWS[name](asked)
+    except ErosError as error:
+        status = {NotFound: 404, UsageError: 400}.get(type(error), 503)
+        if is_api:
+            return as_json(status, {"error": str(error)})
+        return as_page(status, "error.html", asked=asked, message=str(error))
+    return as_json(200, shown) if is_api else as_page(200, f"{name}.html", asked=asked, **asdict(shown))
+
+
+def _search(asked: Asked) -> Search:
+    query = asked.parameters.get("q", "")
+    page = int(_number(asked, "page", int, 1, ranking.MOST_HITS) or 1)
+    limit = int(_number(asked, "limit", int, 1, 100) or 10)
+    alpha = _number(asked, "alpha", float, 0, 1)
+    try:
+        with consulting(asked.location) as index, reading(asked.location) as reader:
+            indexing = is_behind(index, reader)
+            found = ranking.search(
+                index, query, page=page, limit=limit, alpha=asked.alpha if alpha is None else alpha
+            )
+    except NoIndex:
+        indexing, found = True, ranking.Results(0, [])
+    if asked.complaint and indexing and not found.total:
+        raise ErosError(asked.complaint)
+    pages = -(-min(found.total, ranking.MOST_HITS) // limit)
+    return Search(query, found.total, page, pages, indexing, found.hits)
+
+
+def _crawl(asked: Asked) -> Crawl:
+    location = asked.location
+    with reading(location) as reader:
+        figures = census.take(reader.db)
+        running = bool(figures.robots) if location.database else is_claimed(location.state)
+        until = asked.now if running else activity.last_read(reader.db) or asked.now
+        readings = activity.readings(reader.db, until, _STEPS, _STEP_SECONDS)
+        error_count, errors = activity.troubles(reader.db, _MOST_TROUBLES)
+    return Crawl(
+        running=running,
+        per_minute=sum(readings[-60 // _STEP_SECONDS :]) * running,
+        readings=readings,
+        step_seconds=_STEP_SECONDS,
+        until=until,
+        error_count=error_count,
+        errors=errors,
+        **asdict(figures),
+    )
+
+
+def _page(asked: Asked) -> Page:
+    url = urls.tidy(urls.typed(asked.parameters.get("url", "")))
+    with reading(asked.location, with_links=True) as reader:
+        treatment, record = dossier(reader.db, url), reader.get(url)
+    if not treatment or not record:
+        raise NotFound(f"this crawl has not met {url}")
+    links = list(record.links or ())
+    count_in, inward, outward = None, [], [Neighbour(link, None) for link in links[:MOST_LISTED]]
+    with suppress(NoIndex), consulting(asked.location) as index:
+        count_in, inward = links_in(index, url, MOST_LISTED)
+        outward = titled(index, links[:MOST_LISTED])
+    return Page(replace(record, body=None), treatment, count_in, inward, len(links), outward)
+
+
+def _number(asked: Asked, name: str, parse: Callable[[str], float], least: int, most: int) -> float | None:
+    if not (text := asked.parameters.get(name)):
+        return None
+    with suppress(ValueError):
+        if least <= (value := parse(text)) <= most:
+            return value
+    raise UsageError(f"{name} takes a number from {least} to {most:,}")
+
+
+_VIEWS: dict[str, Callable[[Asked], Struct]] = {"search": _search, "crawl": _crawl, "page": _page}

@@ -1,0 +1,115 @@
+"""`eros search`."""
+
+import shutil
+import textwrap
+from typing import Any
+
+import click
+
+from eros.apps.search.index import NoIndex, consulting, update
+from eros.apps.search.ranking import ALPHA, MOST_HITS, Hit, Results, search
+from eros.apps.search.snippets import pieces
+from eros.cli.config import number, option
+from eros.cli.store_options import json_option, read_location, store_options
+from eros.cli.terminal import is_live, print_json, redraw, say
+from eros.core.extras import require
+from eros.core.text import counted, printable
+from eros.store.location import Location
+
+_MARK, _END_MARK = "\x01", "\x02"  # No printable text has them.
+
+
+def _needs_ranks(context: click.Context, parameter: click.Parameter, alpha: float) -> float:
+    if alpha not in (0, ALPHA):
+        require("graph", "numpy")
+    return alpha
+
+
+alpha_option = option(
+    "--alpha",
+    "The weight of PageRank against the words, from 0 to 1.",
+    type=number(1),
+    default=ALPHA,
+    callback=_needs_ranks,
+)
+
+
+class _TakesExclusions(click.Command):
+    """`-word` is a part of the query, which a space before it keeps from being read as options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        shielded = [f" {word}" if word[:1] == "-" != word[1:2] and word != "-h" else word for word in args]
+        return super().parse_args(ctx, shielded)
+
+
+@click.command("search", cls=_TakesExclusions)
+@click.argument("query", nargs=-1, required=True)
+@store_options
+@option("--limit", "Hits on a page of results.", type=click.IntRange(1, MOST_HITS), metavar="N", default=10)
+@option("--page", "Which page of results.", type=click.IntRange(1), metavar="N", default=1)
+@alpha_option
+@json_option
+def command(
+    query: tuple[str, ...], limit: int, page: int, alpha: float, as_json: bool, **params: Any
+) -> None:
+    """Finds the pages that have all the words of QUERY, best first.
+
+    "A phrase" must occur as written, -word drops the pages that have it, and site:example.org/docs/ keeps
+    to one place. Case and accents do not matter.
+    """
+    location = read_location(params)
+
+    def answer() -> Results:
+        _update(location)
+        with consulting(location) as index:
+            return search(index, " ".join(query), page=page, limit=limit, alpha=alpha)
+
+    try:
+        results = answer()
+    except NoIndex:  # The query came upon damage.
+        results = answer()
+    first = (page - 1) * limit + 1
+    for place, hit in enumerate(results.hits, first):
+        if as_json:
+            print_json(hit)
+        else:
+            click.echo(_described(place, hit))
+    if not as_json:
+        say(_tally(results, first, page))
+
+
+def _update(location: Location) -> None:
+    if not is_live():
+        update(location)
+        return
+    update(location, lambda entered: redraw(f"indexing: {counted(entered, 'page')}"))
+    redraw("")
+
+
+def _described(place: int, hit: Hit) -> str:
+    title = click.style(printable(hit.title or hit.url), bold=True)
+    heading = (
+        f" > {printable(hit.headings[-1])}" if hit.headings and hit.headings[-1] not in hit.title else ""
+    )
+    marked = "".join(
+        f"{_MARK}{printable(piece)}{_END_MARK}" if found else printable(piece)
+        for piece, found in pieces(hit.snippet, hit.highlights)
+    )
+    indent = " " * len(f"{place}. ")
+    lines = textwrap.wrap(marked, min(shutil.get_terminal_size().columns, 110) - len(indent) - 1)
+    on, off = click.style(_MARK, fg="yellow", bold=True).split(_MARK)
+    below = [click.style(printable(hit.section), fg="cyan"), *lines]
+    text = "".join(f"{indent}{line}\n" for line in below).replace(_MARK, on).replace(_END_MARK, off)
+    return f"{place}. {title}{heading}\n{text}"
+
+
+def _tally(results: Results, first: int, page: int) -> str:
+    if not results.hits:
+        return (
+            f"{counted(results.total, 'page')} found, none this far down"
+            if results.total
+            else "no page found"
+        )
+    last = first + len(results.hits) - 1
+    more = f"; --page {page + 1} has more" * (last < min(results.total, MOST_HITS))
+    return f"{first} to {last} of {counted(results.total, 'page')}{more}"
