@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
-from eros.core.errors import ErosError
+from eros.core.extras import require
 
 if TYPE_CHECKING:
     import numpy
@@ -21,11 +20,6 @@ Name = TypeVar("Name")
 _AT_REST = 1e-10
 # Undamped ranks can circle for ever. The usual damping is at rest within 150 steps.
 _MOST_STEPS = 1000
-
-
-def require_numpy() -> None:
-    if find_spec("numpy") is None:
-        raise ErosError("ranking pages needs numpy: pip install 'eros[graph]'")
 
 
 def pagerank(
@@ -85,7 +79,7 @@ def blend(scores: Mapping[Name, float], ranks: Mapping[Name, float], alpha: floa
 
 
 def _edges(sources: ArrayLike, targets: ArrayLike, size: int) -> tuple[Pages, Pages]:
-    require_numpy()
+    require("graph", "numpy")
     import numpy
 
     edges = numpy.sort(numpy.asarray(sources, numpy.int64) * size + numpy.asarray(targets, numpy.int64))

@@ -1,14 +1,21 @@
 """The order of a crawl. The pending URL with the highest score goes first, and the shorter one in a tie."""
 
 from collections.abc import Mapping, Sequence
-from pkgutil import resolve_name
 from typing import NamedTuple
 
 from eros.core.errors import UsageError
+from eros.core.extras import require
 from eros.core.records import Record
+from eros.policy import rank
+from eros.policy.graph import Graph
+from eros.policy.topic import Topic
 from eros.policy.traits import fingerprint
 
 START_SCORE = 1.0
+PENDING_COUNTED = 10_000
+
+# A page that came with no cash, from a sitemap or under another strategy, still has a vote.
+_PITTANCE = 1e-100
 
 
 class Page(NamedTuple):
@@ -20,7 +27,7 @@ class Page(NamedTuple):
 
 
 class Site(NamedTuple):
-    """`pending` is counted up to ten thousand."""
+    """`pending` is counted up to PENDING_COUNTED."""
 
     pages: int
     pending: int
@@ -30,6 +37,10 @@ class Strategy:
     """Override what you need. `parts` are those that `scores` reads, whether or not the crawl keeps them."""
 
     parts: tuple[str, ...] = ()
+
+    def __init__(self, topic: str | None = None) -> None:
+        if topic is not None:
+            raise UsageError("--topic goes only with --strategy focused")
 
     def scores(self, page: Page, links: Sequence[str]) -> Mapping[str, float]:
         """A score for each link. One that is left out is not followed from this page."""
@@ -43,6 +54,23 @@ class Strategy:
         """Decides among sites when there are too few connections, or too few pages left, for all."""
         return 0.0
 
+    def rescore(self, graph: Graph) -> Sequence[float]:
+        """A score for each name in the graph of all links seen so far. It is called in batches."""
+        raise NotImplementedError
+
+    @property
+    def ranks_sites(self) -> bool:
+        return type(self).site_score is not Strategy.site_score
+
+    @property
+    def has_batches(self) -> bool:
+        return type(self).rescore is not Strategy.rescore
+
+
+def next_batch(pages: int) -> int:
+    """Each batch waits for the crawl to grow by a tenth, so that all of them cost a dozen times the last."""
+    return pages + max(5, pages // 10)
+
 
 class Breadth(Strategy):
     pass
@@ -50,7 +78,7 @@ class Breadth(Strategy):
 
 class Depth(Strategy):
     def scores(self, page: Page, links: Sequence[str]) -> Mapping[str, float]:
-        return dict.fromkeys(links, 1.0 + page.depth)
+        return dict.fromkeys(links, page.score + 1)
 
     def merge(self, old: float, new: float) -> float:
         return old
@@ -73,7 +101,22 @@ class Opic(Backlinks):
     """Each page shares out its cash among its links."""
 
     def scores(self, page: Page, links: Sequence[str]) -> Mapping[str, float]:
-        return dict.fromkeys(links, page.score / max(len(links), 1))
+        return dict.fromkeys(links, max(page.score, _PITTANCE) / max(len(links), 1))
+
+
+class PageRank(Opic):
+    """Until the next batch, a new URL has the share that its best referrer gives it."""
+
+    def __init__(self, topic: str | None = None) -> None:
+        super().__init__(topic)
+        require("graph", "numpy")
+
+    merge = Strategy.merge
+
+    def rescore(self, graph: Graph) -> list[float]:
+        # Rounded, or the order in which the pages were numbered would decide between equals.
+        ranks: list[float] = rank.pagerank(graph.sources, graph.targets, len(graph)).astype("f").tolist()
+        return ranks
 
 
 class LargerSites(Strategy):
@@ -86,26 +129,43 @@ class NewSites(Strategy):
         return -site.pages
 
 
+class Focused(Strategy):
+    """Best first, as in Fish search. A score is a whole number, with the path's patience in its last digit."""
+
+    parts = ("title", "anchors")
+    patience = 3  # irrelevant pages in a row
+    width = 5  # links that an irrelevant page passes on
+
+    def __init__(self, topic: str | None = None) -> None:
+        self.topic = Topic(topic or "")
+
+    def scores(self, page: Page, links: Sequence[str]) -> Mapping[str, float]:
+        relevance = self.topic.of_page(page.record)
+        is_relevant = relevance > 0 or page.depth == 0
+        patience = self.patience if is_relevant else min(int(page.score % 10), self.patience) - 1
+        if patience <= 0:
+            return {}
+        promise = self.topic.of_links(page.record, links)
+        if not is_relevant:
+            links = sorted(links, key=lambda link: (-promise[link], len(link)))[: self.width]
+        return {link: round(1000 * (2 * promise[link] + relevance)) * 10 + patience for link in links}
+
+    def merge(self, old: float, new: float) -> float:
+        return max(old // 10, new // 10) * 10 + max(old % 10, new % 10)
+
+
 STRATEGIES: dict[str, type[Strategy]] = {
     "breadth": Breadth,
     "depth": Depth,
     "random": Random,
     "backlinks": Backlinks,
     "opic": Opic,
+    "pagerank": PageRank,
     "larger-sites": LargerSites,
     "new-sites": NewSites,
+    "focused": Focused,
 }
 
 
 def choose(name: str | None, topic: str | None = None) -> Strategy:
-    """One of ours, or a subclass of Strategy by its dotted path."""
-    name = name or "opic"
-    if name in STRATEGIES:
-        return STRATEGIES[name]()
-    try:
-        found = resolve_name(name) if "." in name or ":" in name else None
-    except (ImportError, AttributeError, ValueError) as error:
-        raise UsageError(f"cannot load the strategy {name}: {error}") from None
-    if not (isinstance(found, type) and issubclass(found, Strategy)):
-        raise UsageError(f"{name!r} is no strategy (there are {', '.join(STRATEGIES)}, or a dotted path)")
-    return found()
+    return STRATEGIES[name or "opic"](topic)
