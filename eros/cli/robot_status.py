@@ -1,14 +1,15 @@
 """A robot's status: as a value, for people, and for Prometheus."""
 
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
 
-from eros.cli.terminal import table
+from eros.cli.terminal import duration, table
 from eros.core.text import amount, counted, printable
 from eros.runtime.state import is_claimed
-from eros.store import census
+from eros.store import census, freshness
 from eros.store.location import Location
 from eros.store.reader import reading
 
@@ -19,16 +20,20 @@ _NAMED_SITES = 20
 
 
 class Status(census.Census, frozen=True, kw_only=True):
+    """`freshness` and `age` are those of `freshness.Estimate`; None until there are pages."""
+
     kind: str = "robot"
     running: bool
+    freshness: float | None = None
+    age: float | None = None
 
 
 def read(location: Location) -> Status:
     with reading(location) as reader:
         figures = census.take(reader.db)
-    return Status(
-        running=bool(figures.robots) if location.database else is_claimed(location.state), **asdict(figures)
-    )
+        estimate = freshness.estimate(reader.db, figures.pages, time.time())
+    running = bool(figures.robots) if location.database else is_claimed(location.state)
+    return Status(running=running, **asdict(figures), **(asdict(estimate) if estimate else {}))
 
 
 def describe(status: Status) -> str:
@@ -40,6 +45,10 @@ def describe(status: Status) -> str:
         else f"{status.robots} running",
         "pages": f"{status.pages:,} from {counted(status.sites, 'site')}",
         "URLs": ", ".join(f"{count:,} {state}" for state, count in status.urls.items() if count) or "none",
+        "freshness": None
+        if status.freshness is None
+        else f"about {status.freshness:.1%} of pages are up to date",
+        "age": None if status.age is None else f"out of date by about {duration(status.age)}, on average",
         "requests": f"{status.open_requests:,} open with EROS servers" if status.open_requests else None,
         "by EROS": _savings(status.eros_bytes, status.page_bytes),
         "dropped": counted(status.dropped_parcels, "bad parcel") if status.dropped_parcels else None,
@@ -86,8 +95,11 @@ def families(status: Status) -> Iterator["Metric"]:
             "Parcels that were forged or damaged.",
             status.dropped_parcels,
         ),
+        (GaugeMetricFamily, "freshness_ratio", "Estimated share of pages up to date.", status.freshness),
+        (GaugeMetricFamily, "age_seconds", "Estimated mean time out of date.", status.age),
     ):
-        yield kind(f"eros_robot_{name}", meaning, value=figure)
+        if figure is not None:
+            yield kind(f"eros_robot_{name}", meaning, value=figure)
     by_state = GaugeMetricFamily("eros_robot_urls", "URLs in each state.", labels=["state"])
     for state, count in status.urls.items():
         by_state.add_metric([state], count)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from msgspec import json
 
 from eros.core.records import Record
-from eros.core.text import printable
+from eros.core.text import counted, printable
 
 _CLEAR_LINE = "\r\x1b[K"
 
@@ -39,3 +39,10 @@ def table(rows: Mapping[str, str | None]) -> str:
     """A label and a value a line, leaving out the empty ones."""
     width = max(map(len, rows)) + 2
     return "\n".join(f"{label:<{width}}{printable(text)}" for label, text in rows.items() if text)
+
+
+def duration(seconds: float) -> str:
+    for unit, length in ("days", 86400), ("hours", 3600), ("minutes", 60):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return counted(round(seconds), "second")

@@ -45,6 +45,14 @@ def change_rate(visits: int, changes: int, observed: float) -> float:
     return rate if changes else min(rate, _UNKNOWN_RATE)
 
 
+def feed_rate(changes: int, observed: float) -> float:
+    """The rate of a page whose every change is reported, as a feed does: that of ever more visits."""
+    if observed <= 0:
+        return _UNKNOWN_RATE
+    rate = (changes + 0.5) / observed
+    return rate if changes else min(rate, _UNKNOWN_RATE)
+
+
 def _observed_rate(visits: int, changes: int, observed: float) -> float:
     """A visit sees at most one change, so the rate comes from the share of visits that saw none.
 
