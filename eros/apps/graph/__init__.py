@@ -1,0 +1,1 @@
+"""Ranking, exporting and replaying a link graph."""

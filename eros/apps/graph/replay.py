@@ -1,0 +1,133 @@
+"""A crawl with no network and no store: the robot's strategies, over a frontier that is kept in memory."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from itertools import count
+
+from msgspec.structs import replace
+
+from eros.apps.graph.webs import Web
+from eros.policy.graph import Graph
+from eros.policy.leads import UNSCORED, Place, Plan
+from eros.policy.strategies import PENDING_COUNTED, Site, Strategy, next_batch
+from eros.store.keys import url_key
+
+# As the store orders them: urgent, score, length, id. Then comes the name.
+_Turn = tuple[bool, float, int, int, str]
+
+
+def replay(web: Web, strategy: Strategy) -> Iterator[str]:
+    """The pages with content, in the order in which a robot would fetch them, one at a time."""
+    frontier, plan, seen = _Frontier(strategy), Plan(strategy=strategy), Graph()
+    for name, place in web.seeds.items():
+        frontier.offer(web.site(name), name, place)
+    pages, due = 0, next_batch(0)
+    while fetched := frontier.take():
+        record = web.fetch(fetched)
+        nearer = [
+            lead.url
+            for lead in web.leads(record, frontier.places[fetched], plan)
+            if frontier.offer(web.site(lead.url), lead.url, lead.place)
+        ]
+        _relink(web, frontier, plan, deque(nearer))
+        if web.page(fetched) is not None:
+            pages += 1
+            frontier.count_page(web.site(fetched))
+            yield fetched
+        if strategy.has_batches:
+            web.add_links(seen, record)
+            if pages >= due:
+                scores, due = strategy.rescore(seen), next_batch(pages)
+                for name in frontier.waiting:
+                    if (number := seen.numbers.get(web.key(name))) is not None:
+                        frontier.rescore(web.site(name), name, scores[number])
+
+
+def _relink(web: Web, frontier: "_Frontier", plan: Plan, nearer: deque[str]) -> None:
+    """A fetched page that turns out to be fewer clicks away brings its links nearer too."""
+    while nearer:
+        name = nearer.popleft()
+        place = replace(frontier.places[name], score=UNSCORED)
+        leads = web.leads(web.fetch(name), place, plan)
+        nearer += [lead.url for lead in leads if frontier.approach(lead.url, lead.place.depth)]
+
+
+@dataclass
+class _Site:
+    queue: list[_Turn] = field(default_factory=list)
+    pages: int = 0
+    pending: int = 0
+    served: int = 0
+
+
+class _Frontier:
+    """The heaps keep entries that are out of date; those are dropped when they come to the top."""
+
+    def __init__(self, strategy: Strategy) -> None:
+        self.places: dict[str, Place] = {}
+        self.waiting: dict[str, _Turn] = {}
+        self._strategy = strategy
+        self._sites = defaultdict[str, _Site](_Site)
+        self._rota: list[tuple[float, int, str]] = []
+        self._changed: set[str] = set()
+        self._clock = count(1)
+
+    def offer(self, site: str, name: str, place: Place) -> bool:
+        """True if it has been fetched already, and is nearer than was thought."""
+        urgent = bool(place.hops or place.start)
+        if name not in self.places:
+            self.places[name] = place
+            self._sites[site].pending += 1
+            self._changed.add(site)
+            self._queue(site, (not urgent, -place.score, len(name), url_key(name), name))
+            return False
+        if turn := self.waiting.get(name):
+            score = -turn[1]
+            if place.score != UNSCORED:
+                score = place.score if score == UNSCORED else self._strategy.merge(score, place.score)
+            self._queue(site, (turn[0] and not urgent, -score, *turn[2:]))
+        return self.approach(name, place.depth)
+
+    def approach(self, name: str, depth: int | None) -> bool:
+        known = self.places.get(name)
+        if not known or depth is None or (known.depth is not None and known.depth <= depth):
+            return False
+        self.places[name] = replace(known, depth=depth)
+        return name not in self.waiting
+
+    def rescore(self, site: str, name: str, score: float) -> None:
+        turn = self.waiting[name]
+        self._queue(site, (turn[0], -score, *turn[2:]))
+
+    def count_page(self, site: str) -> None:
+        self._sites[site].pages += 1
+
+    def take(self) -> str | None:
+        """From the site that the strategy prefers; among equals, from the one that has waited longest."""
+        for origin in self._changed:
+            heappush(self._rota, self._standing(origin))
+        self._changed.clear()
+        while self._rota:
+            standing = heappop(self._rota)
+            site = self._sites[origin := standing[-1]]
+            if site.pending and standing == self._standing(origin):
+                while self.waiting.get((turn := heappop(site.queue))[-1]) != turn:
+                    pass
+                del self.waiting[name := turn[-1]]
+                self.places[name] = replace(self.places[name], score=-turn[1])
+                site.pending, site.served = site.pending - 1, next(self._clock)
+                self._changed.add(origin)
+                return name
+        return None
+
+    def _standing(self, origin: str) -> tuple[float, int, str]:
+        site = self._sites[origin]
+        size = Site(site.pages, min(site.pending, PENDING_COUNTED))
+        return -self._strategy.site_score(size), site.served, origin
+
+    def _queue(self, site: str, turn: _Turn) -> None:
+        if self.waiting.get(turn[-1]) != turn:
+            self.waiting[turn[-1]] = turn
+            heappush(self._sites[site].queue, turn)

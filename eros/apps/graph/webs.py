@@ -1,0 +1,104 @@
+"""What a simulated robot crawls: a store's records, or an edge list."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from eros.core import urls
+from eros.core.errors import UsageError
+from eros.core.records import Record
+from eros.policy.graph import Graph
+from eros.policy.leads import Lead, Place, Plan, leads
+from eros.policy.strategies import START_SCORE, Page
+from eros.store import graph as stored
+from eros.store.reader import Reader
+
+_START = Place(depth=0, score=START_SCORE, start="/")
+
+
+class Web(Protocol):
+    """`graph` has the pages that are to be found, and `seeds` the names from which a crawl sets out."""
+
+    graph: Graph
+    seeds: dict[str, Place]
+
+    def fetch(self, name: str) -> Record: ...
+
+    def page(self, name: str) -> str | None:
+        """Its name in the graph, which for a duplicate is another; None if it has no content."""
+
+    def site(self, name: str) -> str: ...
+
+    def leads(self, record: Record, place: Place, plan: Plan) -> Iterator[Lead]:
+        """Those that can be fetched."""
+
+    def add_links(self, graph: Graph, record: Record) -> None: ...
+
+    def key(self, name: str) -> str:
+        """What `add_links` calls it."""
+
+
+class StoredWeb:
+    """A URL that the crawl never fetched, for whatever reason, is not fetched here either."""
+
+    site = staticmethod(urls.origin)
+    key = staticmethod(urls.key)
+    add_links = staticmethod(stored.add_links)
+
+    def __init__(self, reader: Reader, starts: Sequence[str] = ()) -> None:
+        self._db = reader.db
+        self._fetched = {urls.key(url): url for url in stored.fetched_urls(reader.db)}
+        self._stands_for, _ = stored.aliases(reader)
+        self.graph = stored.link_graph(reader)
+        typed = [urls.tidy(urls.typed(start)) for start in starts]
+        if unknown := [url for url in typed if urls.key(url) not in self._fetched]:
+            raise UsageError(f"this crawl has not fetched {unknown[0]}")
+        seeds = dict.fromkeys(typed, _START) or stored.seeds(reader.db)
+        self.seeds = {
+            name: place for url, place in seeds.items() if (name := self._fetched.get(urls.key(url)))
+        }
+
+    def fetch(self, name: str) -> Record:
+        return stored.stored_record(self._db, name)
+
+    def page(self, name: str) -> str | None:
+        return self._stands_for.get(urls.key(name))
+
+    def leads(self, record: Record, place: Place, plan: Plan) -> Iterator[Lead]:
+        for lead in leads(record, place, plan, repeats=0, cookies=False):
+            if not lead.bar and (name := self._fetched.get(urls.key(lead.url))):
+                yield lead if name == lead.url else Lead(name, lead.place)
+
+
+class ListedWeb:
+    """Every name is a page with nothing but links. A crawl starts from the first, unless told otherwise."""
+
+    def __init__(self, graph: Graph, starts: Sequence[str] = ()) -> None:
+        if unknown := [name for name in starts if name not in graph.numbers]:
+            raise UsageError(f"no edge names {unknown[0]!r}")
+        self.graph = graph
+        self.seeds = dict.fromkeys(starts or graph.names[:1], _START)
+        self._links = defaultdict[str, list[str]](list)
+        for source, target in graph.edges():
+            if source != target:
+                self._links[graph.names[source]].append(graph.names[target])
+
+    def fetch(self, name: str) -> Record:
+        return Record(name, 200, links=tuple(dict.fromkeys(self._links.get(name, ()))))
+
+    def page(self, name: str) -> str:
+        return name
+
+    def site(self, name: str) -> str:
+        return "/".join(name.split("/", 3)[:3]) if "://" in name else ""
+
+    def leads(self, record: Record, place: Place, plan: Plan) -> Iterator[Lead]:
+        depth, links = place.depth or 0, record.links or ()
+        scores = plan.strategy.scores(Page(record, depth, place.score), links)
+        return (Lead(link, Place(depth=depth + 1, score=scores[link])) for link in links if link in scores)
+
+    def add_links(self, graph: Graph, record: Record) -> None:
+        graph.link(record.url, record.links or ())
+
+    def key(self, name: str) -> str:
+        return name

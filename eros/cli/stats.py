@@ -1,0 +1,57 @@
+"""`eros stats`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import click
+
+from eros.apps.stats import Stats, gather
+from eros.cli.config import option
+from eros.cli.store_options import read_location, store_options
+from eros.cli.terminal import print_json
+from eros.core.text import amount, counted, printable
+from eros.store.reader import reading
+
+_ROWS = 20
+
+
+@click.command("stats")
+@store_options
+@option(
+    "--hosts", "How many of the largest hosts to name.", type=click.IntRange(0), metavar="N", default=_ROWS
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(hosts: int, as_json: bool, **params: Any) -> None:
+    """Counts a crawl's pages by size, type, status, language, depth and host."""
+    with reading(read_location(params)) as reader:
+        stats = gather(reader, hosts)
+    if as_json:
+        print_json(stats)
+    else:
+        click.echo("\n".join(map(printable, _describe(stats))))
+
+
+def _describe(stats: Stats) -> Iterator[str]:
+    sizes, pages = stats.sizes, stats.pages
+    yield f"{counted(pages, 'page')} from {counted(stats.hosts, 'host')}, {amount(sizes.total)} in all"
+    spread = f"median {amount(sizes.median)}, mean {amount(sizes.mean)}, largest {amount(sizes.largest)}"
+    yield from _section(f"sizes ({spread})", sizes.bands, pages)
+    yield from _section("types", stats.types, pages)
+    yield from _section("status codes", stats.statuses, sum(stats.statuses.values()))
+    yield from _section("languages", stats.languages, pages)
+    yield from _section("depth", stats.depths, pages)
+    yield from _section("static and dynamic", {"static": stats.static, "dynamic": stats.dynamic}, pages)
+    hosts = {}
+    for host in stats.top_hosts:
+        others = ", ".join(seen.address for seen in host.addresses if seen.address != host.host)
+        hosts[f"{host.host} ({others})" if others else host.host] = host.pages
+    yield from _section("hosts", hosts, pages, len(hosts))
+
+
+def _section(title: str, counts: Mapping[str, int], total: int, most: int = _ROWS) -> Iterator[str]:
+    rows = list(counts.items())[:most]
+    if rest := total - sum(count for _, count in rows):
+        rows.append(("others", rest))
+    if total:
+        yield from ("", title)
+        yield from (f"{count:>11,} {count / total:>7.1%}  {label}" for label, count in rows)
