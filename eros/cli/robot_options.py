@@ -10,6 +10,7 @@ import click
 from eros.cli.config import Parsed, config_option, number, option, options
 from eros.cli.starts import scope_option
 from eros.cli.store_options import location_options
+from eros.cli.strategy_options import choose
 from eros.cli.summary_options import given_summary, summary_options
 from eros.core.errors import UsageError
 from eros.core.limits import DOCUMENT_BYTES, MIB
@@ -21,6 +22,7 @@ from eros.policy.revisit import DAY, RevisitPolicy, Revisits
 from eros.policy.rules import SKIPPED_EXTENSIONS, Rules
 from eros.protocol.discovery import Offer
 from eros.robot.options import RobotOptions
+from eros.store.robots import RobotRole
 
 ROBOT_PORT = 2200
 
@@ -90,7 +92,7 @@ crawl_options = options(
         f"{', '.join(strategies.STRATEGIES)}, or a dotted path.  [default: opic]",
         metavar="NAME",
     ),
-    option("--topic", "What the focused strategy looks for.", metavar="WORDS"),
+    option("--topic", "Crawl towards pages about this; it implies --strategy focused.", metavar="WORDS"),
     summary_options,
     option("--assets/--no-assets", "With --type T, also fetch images and styles."),
     request_options,
@@ -121,6 +123,12 @@ crawl_options = options(
     "--interface", "Listen on this address alone.", type=Parsed("ADDR", lambda text: str(ip_address(text)))
 )
 @option("--web", "Serve the web UI here: a port, or an endpoint such as tcp:8080.", metavar="ENDPOINT")
+@option(
+    "--role",
+    "A destination only pulls and stores parcels, for the crawlers on its --database.",
+    type=click.Choice(get_args(RobotRole)),
+    default="crawler",
+)
 @crawl_options
 def robot_command(**params: object) -> None:
     """Crawls what `eros add` gives it, and keeps it fresh."""
@@ -153,6 +161,7 @@ def read_crawl_options(context: click.Context, *, stays: bool = False) -> RobotO
         plan=_plan(params),
         history=params["history"] * DAY,
         stays=stays,
+        role=params.get("role", "crawler"),
         **{name: params[name] for name in ("max_pages", "topic", "refresh")},
     )
 
@@ -161,7 +170,7 @@ def _plan(params: Mapping[str, Any]) -> Plan:
     if params["revisit_min"] > params["revisit_max"]:
         raise UsageError("--revisit-min is longer than --revisit-max")
     return Plan(
-        strategy=strategies.choose(params["strategy"], params["topic"]),
+        strategy=choose(params["strategy"], params["topic"]),
         rules=Rules(
             params["depth"],
             params["skip_dynamic"],

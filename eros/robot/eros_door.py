@@ -1,24 +1,23 @@
 """Collecting a site's pages from its EROS server: by the feed, or by name."""
 
+from collections import Counter
 from collections.abc import Callable
-from functools import partial
 
 from msgspec.structs import replace
 from twisted.logger import Logger
 
 from eros.client import AskFailed, Order, Progress, UnknownKey, Unreachable
-from eros.core import urls
 from eros.core.addresses import Address, Trust
 from eros.core.errors import ErosError
-from eros.core.records import USE_HTTP, Record
 from eros.fetch import FetchError
 from eros.policy.leads import Role
 from eros.protocol.discovery import Offer, usable_offers
-from eros.protocol.parcel import Parcel
 from eros.protocol.requests import Request, batches
+from eros.robot.delivery import sort_out
+from eros.robot.destination import Courier
 from eros.robot.kit import Kit
 from eros.robot.options import ROBOT
-from eros.robot.reading import asked_of_server, stamped, summarized_here
+from eros.robot.reading import asked_of_server
 from eros.robot.site import ActiveSite
 from eros.runtime.tasks import Tasks
 from eros.store import frontier, pages, parcels, requests, sites
@@ -44,6 +43,7 @@ class ErosDoor:
         self.waiting_since: float | None = None
         self._choosing = False
         self._kit, self._site, self._tasks, self._settled = kit, site, tasks, settled
+        self._courier = Courier(kit, site.lease, site.source)
         self._offer: Offer | None = None
         self._server: Address | None = None
         self._failed: set[Offer] = set()
@@ -163,23 +163,28 @@ class ErosDoor:
         kit, site = self._kit, self._site
         receipt = pages.Receipt()
         try:
-            parcel = await kit.client.ask(order, self._watch)
-            self.waiting_since = None
-            if order.request.prefix:
-                self._bound_feed(order, parcel)
+            if report := await self._courier.send(order, self._watch):
+                receipt = pages.Receipt(Counter(report.tally), report.pages, report.other_sites)
+                self._note_parcel(order, report.outline)
+            else:
+                receipt = await self._pull(order)
         except AskFailed as error:
             await kit.database.run(requests.close_request, site.lease, order)
             if order.server == self._server and order.key == self._key:
                 await self._fall_back(error)
-        else:
-            delivery = await self._deliver(order, parcel)
-            now = kit.reactor.seconds()
-            receipt = await kit.database.run(
-                parcels.store, site.lease, site.source, kit.intake, delivery, now
-            )
-            kit.client.done(order)
         del self._orders[order.id]
         self._settled(receipt)
+
+    async def _pull(self, order: Order) -> pages.Receipt:
+        kit, site = self._kit, self._site
+        parcel = await kit.client.ask(order, self._watch)
+        self._note_parcel(order, parcels.Outline.of(parcel))
+        before, self._counted = self._counted, kit.client.traffic[order.server].total
+        delivery = await sort_out(kit, site.robots, order, parcel, max(self._counted - before, 0))
+        now = kit.reactor.seconds()
+        receipt = await kit.database.run(parcels.store, site.lease, site.source, kit.intake, delivery, now)
+        kit.client.done(order)
+        return receipt
 
     def _watch(self, progress: Progress) -> None:
         if progress is Progress.RECEIVING:
@@ -187,13 +192,15 @@ class ErosDoor:
         elif self.waiting_since is None:
             self.waiting_since = self._kit.reactor.seconds()
 
-    def _bound_feed(self, order: Order, parcel: Parcel) -> None:
+    def _note_parcel(self, order: Order, outline: parcels.Outline) -> None:
+        self.waiting_since = None
+        if not order.request.prefix:
+            return
         # A sample of each parcel tells a feed that goes round, in little memory.
-        sample = {hash(record.url) for record in parcel.records[:1] + parcel.records[-1:]}
-        self._idle = self._idle + 1 if sample <= self._seen else 0
-        self._seen |= sample
-        self._fed += max(len(parcel.records), 100)
-        if parcel.head.end != "more":
+        self._idle = self._idle + 1 if outline.sample <= self._seen else 0
+        self._seen |= outline.sample
+        self._fed += max(outline.records, 100)
+        if not outline.more:
             self._fed = self._idle = 0
             self._seen.clear()
         elif self._idle > _IDLE_PARCELS or self._fed > _FEED_RECORDS:
@@ -218,30 +225,3 @@ class ErosDoor:
         if not self.is_open:
             self._abandon(offer, error)
             await self._kit.database.run(sites.postpone_eros, self._site.lease, self._retry_at or 0.0)
-
-    async def _deliver(self, order: Order, parcel: Parcel) -> parcels.Delivery:
-        kit, now = self._kit, self._kit.reactor.seconds()
-        records = await kit.offload(partial(self._wanted, order.request, parcel.records))
-        if selectors := kit.recipe.selectors:
-            records = [await summarized_here(kit.workers, each, kit.summary, selectors) for each in records]
-        arrivals = [pages.Arrival(stamped(each, "eros", now)) for each in records if each.verdict != USE_HTTP]
-        use_http = [record.url for record in records if record.verdict == USE_HTTP]
-        if not records:
-            use_http = list(order.request.urls)  # Asking again would bring no more.
-        before, self._counted = self._counted, kit.client.traffic[order.server].total
-        return parcels.Delivery(order, parcel.head, arrivals, use_http, max(self._counted - before, 0))
-
-    def _wanted(self, request: Request, records: tuple[Record, ...]) -> list[Record]:
-        """A server's records are held to what we asked for, and to our own rules."""
-        tidy = (record for record in records if urls.tidy(record.url) == record.url)
-        if not request.prefix:
-            asked = set(map(urls.key, request.urls))
-            return [record for record in tidy if urls.key(record.url) in asked]
-        prefix, rules, robots = urls.key(request.prefix), self._kit.options.plan.rules, self._site.robots
-        return [
-            record
-            for record in tidy
-            if urls.key(record.url).startswith(prefix)
-            and robots.allows(record.url, ROBOT)
-            and not rules.refusal(record.url, None)
-        ]

@@ -11,6 +11,7 @@ from twisted.internet.defer import Deferred
 from eros.client import Client
 from eros.core.options import PARTS, SummaryOptions
 from eros.fetch import Fetcher
+from eros.robot.batches import Batches
 from eros.robot.options import RobotOptions
 from eros.robot.pacing import Pacer
 from eros.runtime.database import Database
@@ -34,6 +35,7 @@ class Kit:
     pacer: Pacer
     offload: Callable[[Callable[[], Any]], Deferred[Any]]
     authorize: Callable[[str], None]
+    name: str  # by which the store knows this robot
 
     @cached_property
     def summary(self) -> SummaryOptions:
@@ -42,6 +44,10 @@ class Kit:
         needed = {*kept.parts, *self.options.plan.strategy.parts, *(["assets"] * self.recipe.assets)}
         parts = tuple(part for part in PARTS if part in needed)
         return replace(kept, type="A" if kept.type == "C" else kept.type, parts=parts)
+
+    @cached_property
+    def batches(self) -> Batches:
+        return Batches(self.options.plan.strategy, self.database, self.offload)
 
     @cached_property
     def intake(self) -> Intake:

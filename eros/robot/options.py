@@ -1,15 +1,17 @@
 """What a user may choose for one run of the robot."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from eros.core.limits import DOCUMENT_BYTES
-from eros.fetch import FetchOptions
+from eros.fetch import Fetcher, FetchOptions
 from eros.policy.leads import Plan
 from eros.policy.politeness import Politeness
 from eros.policy.revisit import DAY
 from eros.protocol.discovery import Offer
+from eros.runtime.tasks import Reactor
+from eros.store.robots import RobotRole
 
 ROBOT = "eros"
 
@@ -26,6 +28,7 @@ class RobotOptions:
     plan: Plan = field(default_factory=Plan)
     politeness: Politeness = field(default_factory=Politeness)
     fetch: FetchOptions = field(default_factory=FetchOptions)
+    fetcher: Callable[[Reactor, FetchOptions], Fetcher] = Fetcher
     per_site: int = 1
     connections: int = 64
     max_size: int = DOCUMENT_BYTES
@@ -38,6 +41,7 @@ class RobotOptions:
     stays: bool = False
     history: float = 365 * DAY
     poll: float = 1.0
+    role: RobotRole = "crawler"
 
     @property
     def is_selective(self) -> bool:

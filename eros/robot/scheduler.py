@@ -2,16 +2,18 @@
 
 from collections import Counter
 from math import inf
-from secrets import token_hex
+from typing import Any
 
 from twisted.internet.defer import Deferred
+from twisted.logger import Logger
 
 from eros.core.errors import ErosError
 from eros.policy.revisit import HOUR
 from eros.robot.kit import Kit
+from eros.robot.tenure import Tenure
 from eros.robot.visit import Visit
 from eros.runtime.tasks import Fatal, Signal, TaskService, settle
-from eros.store import leases, runs, sites
+from eros.store import leases, robots, runs, sites
 from eros.store.pages import Receipt
 
 BUSY = "waiting: site busy"
@@ -24,6 +26,8 @@ _TURN = 30.0
 # Every request is queued for a moment; that is not worth a word.
 _NOTICEABLE = 3.0
 
+_log = Logger()
+
 
 class Scheduler(TaskService):
     """`finished` fires when nothing is left, unless the robot stays. `tally` is of this run's pages."""
@@ -33,12 +37,14 @@ class Scheduler(TaskService):
         self.finished: Deferred[None] = Deferred()
         self.tally = Counter[str]()
         self.began: float = kit.reactor.seconds()
-        self.robot = token_hex(8)
         self._kit, self._fatal = kit, fatal
         self._signal = Signal(kit.reactor)
         self._visits: dict[int, Visit] = {}
+        self._stays: dict[Visit, Deferred[Any]] = {}
+        self._tenure = Tenure(kit.reactor, self._drop_visits)
         self._noted: dict[Visit, tuple[str | None, str | None]] = {}
         self.pages = 0
+        self._ceiling = kit.options.max_pages  # lower while other robots have a part of what is left
         self._admitting = False
         self._tidied_at = -inf
         self._dropped = 0
@@ -54,13 +60,11 @@ class Scheduler(TaskService):
 
     def allowance(self, visit: Visit) -> float:
         """How many more URLs a visit may take in hand without the crawl passing --max-pages."""
-        if (most := self._kit.options.max_pages) is None or self.is_full:
+        if (most := self._ceiling) is None or self.is_full:
             return inf
         if self._admitting:
             return 0
-        # A page is kept back for each site that the strategy prefers.
-        claims = (other.in_hand or other.priority > visit.priority for other in self._visits.values())
-        return most - self.pages - sum(claims)
+        return most - self.pages - sum(other.claim(visit) for other in self._visits.values())
 
     def count(self, receipt: Receipt) -> None:
         self.tally += receipt.tally
@@ -68,11 +72,17 @@ class Scheduler(TaskService):
         if receipt.other_sites:
             self._admitting = True
             self._signal.fire()
+        elif receipt.pages and self.pages == self._ceiling:
+            self._signal.fire()
         self._share_out()
 
     def note(self, visit: Visit) -> str | None:
         since = visit.waiting_since
         return BUSY if since is not None and self._kit.reactor.seconds() - since > _NOTICEABLE else None
+
+    def stopService(self) -> Deferred[Any]:
+        self._tenure.end()
+        return super().stopService()
 
     async def run(self) -> None:
         kit, options = self._kit, self._kit.options
@@ -82,27 +92,51 @@ class Scheduler(TaskService):
             now = kit.reactor.seconds()
             next_revisit = await kit.database.run(runs.wake_for_revisits, now) if options.stays else None
             active = [visit.lease for visit in self._visits.values()]
-            round = await kit.database.run(leases.take_round, self.robot, active, most, now)
+            round = await kit.database.run(
+                leases.take_round, kit.name, active, most, now, options.connections
+            )
             await self._keep_house(now)
+            if kit.database.shared:
+                await self._reserve_pages(bool(active or round.leases))
+                if not self._tenure.renew(now):
+                    continue
             if not (active or round.leases or options.stays) and round.next_due is None:
                 break
             self._make_room(round, now)
             for lease in round.leases:
                 self._visits[lease.site] = visit = Visit(kit, self, lease, self._fatal)
-                self.tasks.start(self._host(visit))
+                self._stays[visit] = self.tasks.start(self._host(visit))
             self._admitting = False
             self._share_out()
             self._lose_patience(round, now)
             soon = [moment for moment in (round.next_due, next_revisit) if moment and moment > now]
             await self._signal.wait(min([now + options.poll, *soon]) - kit.reactor.seconds())
+        self.pages = await kit.database.run(sites.total_pages)
         settle(self.finished, None)
 
     async def _host(self, visit: Visit) -> None:
-        await visit.run()
-        del self._visits[visit.lease.site]
-        self._noted.pop(visit, None)
+        try:
+            await visit.run()
+        finally:
+            del self._visits[visit.lease.site]
+            self._stays.pop(visit, None)
+            self._noted.pop(visit, None)
         if self.running:
             self._signal.fire()
+
+    def _drop_visits(self) -> None:
+        if self._stays:
+            _log.warn("The leases could not be renewed in time; no site is visited until they are")
+        while self._stays:
+            self._stays.popitem()[1].cancel()
+
+    async def _reserve_pages(self, wants_more: bool) -> None:
+        kit = self._kit
+        if (most := kit.options.max_pages) is not None:
+            self._admitting = True
+            in_hand = sum(visit.in_hand for visit in self.visits)
+            self.pages, granted = await kit.database.run(robots.reserve, kit.name, most, in_hand, wants_more)
+            self._ceiling = self.pages + granted
 
     def _share_out(self) -> None:
         if self._kit.options.max_pages is not None:
@@ -111,7 +145,7 @@ class Scheduler(TaskService):
 
     def _make_room(self, round: leases.Round, now: float) -> None:
         hosts = list(dict.fromkeys(visit.lease.host for visit in self.visits))
-        surplus = set(hosts[len(hosts) - round.surplus :])
+        surplus = set(hosts[::-1][: round.surplus])
         for visit in self.visits:
             if visit.lease.host in surplus or (round.crowded and now - visit.began > _TURN):
                 visit.leave()

@@ -5,17 +5,21 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from secrets import token_hex
 from typing import Any
 
 from twisted.application.service import Service
 from twisted.internet.defer import Deferred
 from twisted.internet.threads import deferToThreadPool
+from twisted.logger import Logger
 from twisted.python.failure import Failure
 
 from eros.client import Client
 from eros.core import urls
+from eros.core.errors import UsageError
 from eros.fetch import Fetcher
 from eros.policy.scope import Start
+from eros.robot.destination import Destination
 from eros.robot.kit import Kit
 from eros.robot.options import RobotOptions
 from eros.robot.pacing import Pacer
@@ -26,10 +30,13 @@ from eros.runtime.database import Database
 from eros.runtime.state import claim
 from eros.runtime.tasks import Fatal, Reactor, Tasks, settle
 from eros.runtime.workers import Workers
-from eros.store import leases, links, runs
+from eros.store import links, robots, runs
 from eros.store.location import Location
 
 _MOST_WORKERS = 8
+_CLOCKS_APART = 2.0
+
+_log = Logger()
 
 
 class Robot(Service):
@@ -38,6 +45,7 @@ class Robot(Service):
     def __init__(self, kit: Kit, fatal: Fatal, release: Callable[[], Deferred[None]]) -> None:
         self.kit = kit
         self.scheduler = Scheduler(kit, fatal)
+        self._work = Destination(kit, fatal) if kit.options.role == "destination" else self.scheduler
         self._release = release
 
     @property
@@ -46,7 +54,7 @@ class Robot(Service):
 
     def startService(self) -> None:
         self.running = 1
-        self.scheduler.startService()
+        self._work.startService()
 
     def stopService(self) -> Deferred[None]:
         self.running = 0
@@ -54,12 +62,13 @@ class Robot(Service):
 
     async def _stop(self) -> None:
         kit = self.kit
-        await self.scheduler.stopService()
+        kit.database.stop_waiting()
+        await self._work.stopService()
         kit.client.close()
         await kit.fetcher.close()
         await kit.workers.close()
         # If the database has failed us, the leases run out by themselves.
-        await kit.database.run(leases.resign, self.scheduler.robot).addErrback(lambda failure: None)
+        await kit.database.run(robots.resign, kit.name).addErrback(lambda failure: None)
         await kit.database.close()
         await self._release()
 
@@ -75,14 +84,16 @@ def open_robot(
     interface: str | None = None,
 ) -> Robot:
     """Takes the store and the port. This blocks, so it comes before any other work. Raises ErosError."""
-    fetcher = Fetcher(reactor, options.fetch)
+    if options.role == "destination" and (starts or not location.database):
+        raise UsageError("--role destination needs --database, and takes no URLs: give those to a crawler")
+    fetcher, name = options.fetcher(reactor, options.fetch), token_hex(8)
     with ExitStack() as undo:
         lock = None if location.database else undo.enter_context(claim(location.state))
         connection = location.open()
         undo.callback(connection.close)
         socket = udp.listen(reactor, port, interface)
         undo.callback(socket.close)
-        recipe = prepare(connection, options, starts, reactor.seconds())
+        recipe = prepare(connection, name, options, starts, reactor.seconds)
         undo.pop_all()
 
     def release() -> Deferred[None]:
@@ -95,7 +106,9 @@ def open_robot(
     client = Client(reactor, socket, offload)
     database = Database(reactor, connection)
     return Robot(
-        equip(reactor, options, recipe, starts, database, workers, fetcher, client, offload), fatal, release
+        equip(reactor, name, options, recipe, starts, database, workers, fetcher, client, offload),
+        fatal,
+        release,
     )
 
 
@@ -126,21 +139,25 @@ async def run_robot(
     return robot
 
 
-def prepare(db: Connection, options: RobotOptions, starts: Sequence[Start], now: float) -> runs.Recipe:
+def prepare(
+    db: Connection, name: str, options: RobotOptions, starts: Sequence[Start], clock: Callable[[], float]
+) -> runs.Recipe:
     """Readies the store for a run."""
-    with db.writing():
-        if not db.shared:
-            leases.dismiss_all(db)
-        recipe = runs.adopt_recipe(db, options.summary, options.refresh)
-        runs.begin(db, repr((options.plan.rules, type(options.plan.strategy), options.topic)), now)
-        if options.refresh:
-            runs.refresh(db, now)
-    links.add_starts(db, starts, now)
+    if db.shared and (apart := abs(db.transact(robots.clock) - clock())) > _CLOCKS_APART:
+        _log.warn(
+            "This clock is {apart:.0f} s off the database's: pauses may not outlast a handover", apart=apart
+        )
+    if options.role == "destination":
+        return db.transact(runs.recipe)
+    rules = repr((options.plan.rules, type(options.plan.strategy), options.topic))
+    recipe = db.transact(runs.enter, name, options.summary, rules, options.refresh, clock())
+    links.add_starts(db, starts, clock())
     return recipe
 
 
 def equip(
     reactor: Reactor,
+    name: str,
     options: RobotOptions,
     recipe: runs.Recipe,
     starts: Sequence[Start],
@@ -156,7 +173,7 @@ def equip(
     authorize = (lambda origin: None) if starts and not options.stays else fetcher.authorize
     options = replace(options, plan=replace(options.plan, assets=recipe.assets))
     pacer = Pacer(reactor, options.per_site, options.connections)
-    return Kit(reactor, options, recipe, database, workers, fetcher, client, pacer, offload, authorize)
+    return Kit(reactor, options, recipe, database, workers, fetcher, client, pacer, offload, authorize, name)
 
 
 def _in_thread(reactor: Reactor, function: Callable[[], Any]) -> Deferred[Any]:

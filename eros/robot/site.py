@@ -70,6 +70,10 @@ class ActiveSite:
         self.address = await kit.fetcher.locate(self.lease.origin, stored.trust)
         self._pace = kit.pacer.join(self.address or self.lease.host)
         self._pace.not_before = max(self._pace.not_before, stored.host_not_before)
+        if stored.cut_short:
+            self.robots = await kit.offload(partial(Robots.parse, stored.robots or b""))
+            self._rest(self._pace, 0.0)
+            self._pace.not_before = max(self._pace.not_before, self.next_request)
         if self.address:
             await kit.database.run(sites.see_address, self.lease, self.address, now)
         if stored.robots_at is None or stored.robots_at < max(run_began, now - _ROBOTS_LIFE):

@@ -10,7 +10,6 @@ from eros.core.addresses import Trust
 from eros.core.limits import KIB
 from eros.fetch import FetchError
 from eros.policy.leads import Role, unscored
-from eros.policy.strategies import Strategy
 from eros.robot.eros_door import ErosDoor
 from eros.robot.http_door import HttpDoor
 from eros.robot.kit import Kit
@@ -33,6 +32,7 @@ class Crawl(Protocol):
     """What a visit needs of the robot as a whole."""
 
     began: float
+    pages: int
 
     @property
     def is_full(self) -> bool: ...
@@ -47,8 +47,10 @@ class Visit:
         self.lease = lease
         self.began: float = kit.reactor.seconds()
         self._kit, self._crawl, self._fatal = kit, crawl, fatal
-        self._ranks_sites = type(kit.options.plan.strategy).site_score is not Strategy.site_score
-        self.priority = inf if self._ranks_sites else 0.0
+        self._ranks_sites = kit.options.plan.strategy.ranks_sites
+        self._priority = inf if self._ranks_sites else 0.0
+        self._pending = 1
+        self._has_grown = False
         self._tasks = Tasks(self._failed)
         self._signal = Signal(kit.reactor)
         self._doors: tuple[HttpDoor, ErosDoor] | None = None
@@ -67,6 +69,11 @@ class Visit:
     @property
     def waiting_since(self) -> float | None:
         return self._doors[1].waiting_since if self._doors else None
+
+    def claim(self, rival: "Visit") -> int:
+        """The pages that are kept from a rival: those in hand, and all that wait if this site is preferred."""
+        goes_first = self._priority > rival._priority and self.waiting_since is None
+        return self.in_hand + self._pending * goes_first
 
     def poke(self) -> None:
         self._signal.fire()
@@ -88,10 +95,11 @@ class Visit:
                 await kit.database.run(self._end, site, kit.reactor.seconds())
 
     def _begin(self, db: Connection, now: float) -> sites.Site:
+        stored = sites.load(db, self.lease)
         frontier.begin(db, self.lease)
         if self._kit.options.stays:
             scopes.want_revisits(db, self.lease, now)
-        return sites.load(db, self.lease)
+        return stored
 
     def _end(self, db: Connection, site: ActiveSite, now: float) -> None:
         hold(db, self.lease, site.next_request)
@@ -135,6 +143,8 @@ class Visit:
     async def _find_work(self, site: ActiveSite, http: HttpDoor, eros: ErosDoor) -> bool | None:
         """None if there is no room to look for any."""
         options = self._kit.options
+        if self._has_grown:
+            await self._rank(site)
         narrow = options.is_selective or options.politeness.delay
         window = _EROS_WINDOW if eros.is_open else options.per_site * (1 if narrow else _HTTP_WINDOW)
         room = int(min(window - self.in_hand, self._crawl.allowance(self)))
@@ -154,6 +164,7 @@ class Visit:
 
     async def _select(self, site: ActiveSite, most: int) -> frontier.Selection:
         kit, revisits = self._kit, None
+        await kit.batches.keep_up(self._crawl.pages)
         if kit.options.stays:  # New pages and revisits have half of the requests each.
             self._revisit_next = not self._revisit_next
             revisits = (most + self._revisit_next) // 2
@@ -167,16 +178,19 @@ class Visit:
         return (await self._select(site, 1)).entries if self._crawl.allowance(self) > 0 else []
 
     async def _rank(self, site: ActiveSite) -> None:
+        self._has_grown = False
         if self._ranks_sites:
             size = await self._kit.database.run(frontier.size, self.lease)
-            self.priority = site.priority = self._kit.options.plan.strategy.site_score(size)
+            self._priority = site.priority = self._kit.options.plan.strategy.site_score(size)
+            self._pending = size.pending
+            self._crawl.count(Receipt())  # Others may have been waiting for this site to fall behind.
 
     def _do_without(self, db: Connection, feed: scopes.Feed, site: ActiveSite, now: float) -> None:
-        """In the feed's place come the sitemaps, but not under --depth: no number of clicks leads there."""
+        """In the feed's place come the sitemaps, but not under --depth or --topic, which go by paths."""
         plan = self._kit.options.plan
         hold(db, self.lease)
         scopes.pass_over(db, self.lease, feed.prefix, now + plan.revisits.every)
-        if plan.rules.depth is None:
+        if plan.rules.depth is None and self._kit.options.topic is None:
             named = unscored(site.sitemaps(), self.lease.origin + "/robots.txt", Role.SITEMAP)
             links.add(db, site.source, named, plan, now)
 
@@ -188,6 +202,7 @@ class Visit:
         return not site.troubles
 
     def _settled(self, receipt: Receipt) -> None:
+        self._has_grown = True
         self._crawl.count(receipt)
         self.poke()
 

@@ -20,6 +20,10 @@ class StorageError(ErosError):
     """The disk or the database has failed us. The transaction changed nothing."""
 
 
+class Contended(Exception):
+    """Another writer has changed what this work had read. `perform` undoes the work, and calls it again."""
+
+
 @dataclass(frozen=True)
 class Schema:
     """`folder` holds `1.sql`, `2.sql` and so on; each brings the version before it up to its own."""
@@ -52,7 +56,8 @@ class Connection(ABC):
         """Returns how many rows the statement changed."""
 
     @abstractmethod
-    def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
+    def many(self, sql: str, rows: Iterable[Sequence[object]]) -> int:
+        """Returns how many rows were changed in all."""
 
     @abstractmethod
     def each(self, sql: str, *values: object) -> Iterator[Row]:
@@ -68,6 +73,9 @@ class Connection(ABC):
         """The first column of the first row; None if there is no row."""
         row = self.one(sql, *values)
         return row and row[0]
+
+    def exclude(self, subject: str, keys: Iterable[int] = (0,)) -> None:  # noqa: B027
+        """Until this transaction ends, others wait here if they name any of the same keys."""
 
     @abstractmethod
     def writing(self) -> AbstractContextManager[None]:

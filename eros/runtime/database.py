@@ -18,6 +18,7 @@ class Database:
     def __init__(self, reactor: Reactor, connection: Connection) -> None:
         self._reactor = reactor
         self._connection = connection
+        self.shared = connection.shared
         self._waiting: SimpleQueue[tuple[Work | None, Deferred[Any]]] = SimpleQueue()
         Thread(target=self._serve, name="database", daemon=True).start()
 

@@ -17,7 +17,7 @@ from psycopg.conninfo import conninfo_to_dict
 from twisted.logger import Logger
 
 from eros.core.errors import UsageError
-from eros.runtime.connection import Connection, Row, Schema, StorageError, Work
+from eros.runtime.connection import Connection, Contended, Row, Schema, StorageError, Work
 
 # How long a writer waits for a server that has gone away.
 OUTAGE_SECONDS = 600.0
@@ -26,6 +26,8 @@ FROZEN_SECONDS = 10.0
 
 _WRITER = "eros writer"
 _ROWS_AT_ONCE = 200
+# The server's table of locks is small, so keys share this many.
+_LOCKS = 128
 # A server whose machine has vanished is noticed in half a minute. The URL may say otherwise.
 _NETWORK = {
     "connect_timeout": 10,
@@ -39,7 +41,7 @@ _WRITER_SETTINGS = """SET enable_seqscan = off; SET enable_bitmapscan = off; SET
     SET default_transaction_isolation = 'read committed'"""
 _OUR_TABLES = """CREATE TABLE version (application_id BIGINT NOT NULL, version INTEGER NOT NULL);
     CREATE TABLE commits (writer TEXT PRIMARY KEY, serial BIGINT NOT NULL, at TIMESTAMPTZ NOT NULL)"""
-_CONFLICTS = errors.LockNotAvailable, errors.DeadlockDetected, errors.SerializationFailure
+_CONFLICTS = Contended, errors.LockNotAvailable, errors.DeadlockDetected, errors.SerializationFailure
 _NOT_OUR_FAULT = (
     psycopg.OperationalError,
     psycopg.InternalError,
@@ -94,7 +96,7 @@ class PostgreSQL(Connection):
             raise StorageError(f"there is no crawl in {self._name}, or it is of an older version")
         with self.writing():
             # Of several that start at once, one does the work and the others find it done.
-            self.execute("SELECT pg_advisory_xact_lock($1)", schema.application_id)
+            self.exclude("schema")
             if not self.value("SELECT 1 FROM pg_namespace WHERE nspname = 'eros'"):
                 self._script("CREATE SCHEMA eros")
             if not (version := self._version(schema)):
@@ -115,11 +117,11 @@ class PostgreSQL(Connection):
     def execute(self, sql: str, *values: object) -> int:
         return self._cursor.execute(sql, values).rowcount
 
-    def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        if len(listed := list(rows)) > 1:
-            self._cursor.executemany(sql, listed)
-        elif listed:
-            self._cursor.execute(sql, listed[0])
+    def many(self, sql: str, rows: Iterable[Sequence[object]]) -> int:
+        if len(listed := list(rows)) < 2:  # A pipeline is not worth setting up.
+            return sum(self.execute(sql, *row) for row in listed)
+        self._cursor.executemany(sql, listed)
+        return self._cursor.rowcount
 
     def each(self, sql: str, *values: object) -> Iterator[Row]:
         # Outside a transaction, a cursor must be told to outlive the statement that declares it.
@@ -130,6 +132,14 @@ class PostgreSQL(Connection):
 
     def all(self, sql: str, *values: object) -> list[Row]:
         return self._cursor.execute(sql, values).fetchall()
+
+    def exclude(self, subject: str, keys: Iterable[int] = (0,)) -> None:
+        if locks := sorted({key % _LOCKS for key in keys}):
+            self.execute(
+                "SELECT pg_advisory_xact_lock(hashtext($1), lock) FROM unnest($2::integer[]) AS lock",
+                subject,
+                locks,
+            )
 
     def _script(self, sql: str) -> None:
         self._cursor.execute(sql, prepare=False)

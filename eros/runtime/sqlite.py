@@ -20,7 +20,7 @@ _FROM_POSTGRESQL = {
     r"\bleast\(": "min(",
     r"extract\(epoch FROM clock_timestamp\(\)\)": "CAST(strftime('%s') AS REAL)",
     r' COLLATE "C"': "",
-    r"FOR (UPDATE|SHARE)( OF \w+)?( SKIP LOCKED)?": "",  # There is one writer at a time.
+    r"FOR (UPDATE|NO KEY UPDATE|KEY SHARE)( OF \w+)?( SKIP LOCKED)?": "",  # There is one writer at a time.
 }
 _DAMAGED = frozenset({sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB})
 _OUR_FAULT = frozenset({None, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH})
@@ -47,7 +47,9 @@ class SQLite(Connection):
         self.path = path
         self._read_only = read_only
         try:
-            os.close(os.open(path, os.O_RDONLY if read_only else os.O_RDWR | os.O_CREAT, 0o600))
+            # Closing any descriptor of a file would drop the locks of this process's other connections.
+            if not os.access(path, os.R_OK if read_only else os.R_OK | os.W_OK) or not path.is_file():
+                os.close(os.open(path, os.O_RDONLY if read_only else os.O_RDWR | os.O_CREAT, 0o600))
         except OSError as error:
             raise StorageError(f"cannot open {path}: {error.strerror}") from None
         self._sqlite = sqlite3.connect(path, _LOCK_WAIT, isolation_level=None, check_same_thread=False)
@@ -87,8 +89,8 @@ class SQLite(Connection):
     def execute(self, sql: str, *values: object) -> int:
         return self._cursor(sql, values).rowcount
 
-    def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        self._sqlite.executemany(_translated(sql), rows)
+    def many(self, sql: str, rows: Iterable[Sequence[object]]) -> int:
+        return self._sqlite.executemany(_translated(sql), rows).rowcount
 
     def each(self, sql: str, *values: object) -> Iterator[Row]:
         return self._cursor(sql, values)

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from eros.runtime.connection import Connection
-from eros.store import leases, runs
+from eros.store import robots, runs
 
 STATES = ("pending", "selected", "requested", "received", "failed", "skipped")
 
@@ -26,6 +26,7 @@ class Census(Struct, frozen=True, kw_only=True):
     urls: dict[str, int]
     sites: int
     robots: int
+    destinations: int
     open_requests: int
     eros_bytes: int
     page_bytes: int
@@ -46,7 +47,8 @@ def take(db: Connection, most_sites: int = 100) -> Census:
         pages=int(pages or 0),
         urls=dict.fromkeys(STATES, 0) | dict(db.all("SELECT state, count(*) FROM urls GROUP BY state")),
         sites=sites,
-        robots=leases.live_robots(db),
+        robots=len(robots.present(db)),
+        destinations=len(robots.present(db, "destination")),
         open_requests=db.value("SELECT count(*) FROM requests"),
         eros_bytes=int(moved or 0),
         page_bytes=int(stands_for or 0),

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from eros.core.text import printable
 from eros.runtime.connection import Connection
 from eros.store import sites
 from eros.store.leases import Lease, hold
@@ -27,7 +28,7 @@ def fail(db: Connection, lease: Lease, id: int, failure: Failure, now: float, re
         lease.site,
         id,
         "passing" if failure.passing else None,
-        failure.reason.replace("\0", ""),
+        printable(failure.reason),
         failure.status,
         failure.retry_at,
         now,
@@ -43,12 +44,13 @@ def await_site(db: Connection, lease: Lease, reason: str, failures: int, until: 
         "UPDATE sites SET robots_at = NULL, robots_failures = $2, note = $3 WHERE site = $1",
         lease.site,
         failures,
-        f"waiting: {reason}",
+        f"waiting: {printable(reason)}",
     )
 
 
 def fail_site(db: Connection, lease: Lease, reason: str, now: float, revisit_at: float) -> int:
     """Gives up, for this run, on all that a site has waiting. Returns how many URLs that is."""
+    reason = printable(reason)
     hold(db, lease)
     db.execute("DELETE FROM requests WHERE site = $1", lease.site)
     db.execute(

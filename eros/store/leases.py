@@ -1,19 +1,14 @@
 """Which robot may visit which host. That is all that politeness needs, on one machine or fifty."""
 
-from math import ceil
 from typing import NamedTuple
 
+from eros.policy.shares import Member, share
 from eros.runtime.connection import Connection
-
-# How long a robot that has fallen silent keeps its hosts.
-LEASE_SECONDS = 30
-
-_CLOCK = "extract(epoch FROM clock_timestamp())"
-_LIVE = f"SELECT name FROM robots WHERE expires > {_CLOCK}"
+from eros.store import robots
 
 
 class LeaseLost(Exception):
-    """Another robot has the host now. Nothing was written."""
+    """Another robot may have the host now. Nothing was written."""
 
 
 class Lease(NamedTuple):
@@ -35,54 +30,44 @@ class Round(NamedTuple):
     next_due: float | None
 
 
-def renew(db: Connection, robot: str, role: str = "crawler") -> None:
-    db.execute(
-        f"""INSERT INTO robots (name, role, expires) VALUES ($1, $2, {_CLOCK} + {LEASE_SECONDS})
-        ON CONFLICT (name) DO UPDATE SET expires = excluded.expires""",
-        robot,
-        role,
-    )
-
-
-def resign(db: Connection, robot: str) -> None:
-    db.execute("UPDATE hosts SET owner = NULL WHERE owner = $1", robot)
-    db.execute("DELETE FROM robots WHERE name = $1", robot)
-
-
-def dismiss_all(db: Connection) -> None:
-    """For a robot that has the store to itself: it need not wait for the leases of one that was killed."""
-    db.execute("DELETE FROM robots")
-
-
-def take_round(db: Connection, robot: str, active: list[Lease], most: int, now: float) -> Round:
+def take_round(
+    db: Connection, robot: str, active: list[Lease], most: int, now: float, connections: int = 1
+) -> Round:
     """Keeps the hosts of the `active` sites, lets the others go, and takes sites up to `most` in all."""
-    renew(db, robot)
+    robots.renew(db, robot)
+    robots.dismiss_expired(db)
     hosts = {lease.host for lease in active}
     db.execute("UPDATE hosts SET owner = NULL WHERE owner = $1 AND NOT (host = ANY($2))", robot, [*hosts])
-    share = _fair_share(db, most, now)
     room = most - len(active)
     waiting = db.all(
-        f"""SELECT site, origin, hosts.host, fence, owner FROM sites JOIN hosts ON hosts.host = sites.host
-        WHERE due <= $2 AND NOT (site = ANY($3)) AND (owner IS NULL OR owner = $1 OR owner NOT IN ({_LIVE}))
+        """SELECT site, origin, hosts.host, fence, owner FROM sites JOIN hosts ON hosts.host = sites.host
+        WHERE due <= $2 AND NOT (site = ANY($3)) AND (owner IS NULL OR owner = $1)
         ORDER BY due LIMIT $4 FOR UPDATE OF hosts SKIP LOCKED""",
         robot,
         now,
         [lease.site for lease in active],
         room + 1,
     )
+    crowded, peers = len(waiting) > room, robots.peers(db, robot)
+    unclaimed = len({host for _, _, host, _, _ in waiting} - hosts)
+    fair = most if crowded or not peers else share(Member(connections, most, len(hosts)), peers, unclaimed)
     leases = []
     for site, origin, host, fence, owner in waiting[:room]:
-        if host in hosts or len(hosts) < share:
+        if len(hosts) + (host not in hosts) <= fair:
             hosts.add(host)
             leases.append(Lease(site, origin, host, fence if owner == robot else fence + 1))
     db.many(
         "UPDATE hosts SET owner = $1, fence = $2 WHERE host = $3",
         [(robot, lease.fence, lease.host) for lease in leases],
     )
-    soonest = db.value("SELECT min(due) FROM sites WHERE due > $1", now)
-    working = db.value("SELECT 1 FROM sites WHERE due <= $1 LIMIT 1", now)
-    next_due = soonest or (now if working else None)
-    return Round(leases, max(len(hosts) - share, 0), len(waiting) > room, next_due)
+    # Where a host has several sites, fewer hosts fill the robot.
+    robots.describe(db, robot, Member(connections, len(hosts) + room - len(leases), len(hosts)))
+    # One statement, so that a site cannot slip from the one kind to the other unseen.
+    ((soonest, first),) = db.all(
+        "SELECT (SELECT min(due) FROM sites WHERE due > $1), (SELECT min(due) FROM sites WHERE due <= $1)",
+        now,
+    )
+    return Round(leases, max(len(hosts) - fair, 0), crowded, soonest or (None if first is None else now))
 
 
 def hold(db: Connection, lease: Lease, not_before: float = 0.0) -> None:
@@ -94,19 +79,3 @@ def hold(db: Connection, lease: Lease, not_before: float = 0.0) -> None:
         not_before,
     ):
         raise LeaseLost(lease.host)
-
-
-def live_robots(db: Connection) -> int:
-    return int(db.value(f"SELECT count(*) FROM ({_LIVE} AND role = 'crawler') AS live"))
-
-
-def _fair_share(db: Connection, most: int, now: float) -> int:
-    robots = live_robots(db)
-    if robots <= 1:
-        return most
-    busy: int = db.value(
-        "SELECT count(DISTINCT host) FROM (SELECT host FROM sites WHERE due <= $1 LIMIT $2) AS busy",
-        now,
-        most * robots,
-    )
-    return ceil(busy / robots)

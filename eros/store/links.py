@@ -15,7 +15,7 @@ from eros.policy.leads import OFF_TOPIC, UNSCORED, Lead, Place, Plan, Role
 from eros.policy.rules import REDIRECTS, SKIPPED_EXTENSIONS
 from eros.policy.scope import OUT_OF_SCOPE, Reach, Start
 from eros.policy.strategies import START_SCORE
-from eros.runtime.connection import Connection
+from eros.runtime.connection import Connection, Contended, Row
 from eros.store import scopes, sites
 from eros.store.keys import site_key, url_key
 
@@ -54,9 +54,9 @@ class _Row(Struct, gc=False):
 _COLUMNS = ", ".join(_Row.__struct_fields__)
 _INSERT = f"""INSERT INTO urls (site, id, url, {_COLUMNS})
     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) ON CONFLICT DO NOTHING"""
-# The state is compared, since the site's own robot may have moved the URL on in the meantime.
+# What was read is compared, since another robot may have moved the URL on in the meantime.
 _UPDATE = f"""UPDATE urls SET ({_COLUMNS}) = ($4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
-    WHERE site = $1 AND id = $2 AND state = $3"""
+    WHERE site = $1 AND id = $2 AND state = $3 AND coalesce(cause, '') = $15 AND coalesce(depth, -1) = $16"""
 
 
 def add_starts(db: Connection, starts: Iterable[Start], now: float) -> int:
@@ -111,7 +111,7 @@ def _add_to_site(db: Connection, origin: str, leads: list[Lead], plan: Plan, who
     rows = {id: _Row(*values) for id, values in before.items()}
     # Only a URL that has yet to get in is held against the scopes.
     outside = [lead.url for id, lead in zip(ids, leads, strict=True) if _is_outside(rows.get(id))]
-    in_scope = set(outside) if whole else scopes.covered(db, origin, outside)
+    in_scope = set(outside) if whole else scopes.admitted(db, origin, outside)
     new: dict[int, str] = {}
     for id, lead in zip(ids, leads, strict=True):
         if (row := rows.get(id)) is None:
@@ -121,15 +121,22 @@ def _add_to_site(db: Connection, origin: str, leads: list[Lead], plan: Plan, who
             continue
         if _is_outside(row):
             _admit(row, lead, lead.url in in_scope, plan)
-        elif lead.detour and row.state == "received" and _redirected(db, site, id):
+        if lead.detour and row.state == "received" and _redirected(db, site, id):
             row.pend()
         if not lead.bar or id in new:
             _merge(row, lead, plan, again)
-    db.many(_INSERT, [(site, id, url, *rows[id].values()) for id, url in new.items()])
+    written = db.many(_INSERT, [(site, id, url, *rows[id].values()) for id, url in new.items()])
     changed = {id: values for id, values in before.items() if rows[id].values() != values}
-    db.many(_UPDATE, [(site, id, values[0], *rows[id].values()) for id, values in changed.items()])
+    written += db.many(_UPDATE, [(site, id, *_compared(changed[id], rows[id])) for id in sorted(changed)])
+    if written < len(new) + len(changed):
+        raise Contended(origin)
     woken = [id for id, values in changed.items() if values[0] != "pending"]
     return sum(rows[id].state == "pending" or rows[id].relink for id in [*new, *woken])
+
+
+def _compared(before: Row, row: _Row) -> Row:
+    state, cause, _, _, depth, *_ = before
+    return state, *row.values(), cause or "", -1 if depth is None else depth
 
 
 def _is_outside(row: _Row | None) -> bool:

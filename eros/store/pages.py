@@ -89,7 +89,7 @@ def receive(
             receipt.pages += record.has_content - (before.twin is not None)
         elif arrival.conditions:
             writes.conditions(id, arrival.conditions)
-        writes.url(id, record, before, differs)
+        writes.url(id, record, before)
         receipt.tally.update(_outcome(record, before, differs))
         if before.place.start is not None:
             _open_scope(db, source, before.place.start, record, now)
@@ -102,6 +102,7 @@ def receive(
         "UPDATE sites SET change = $2, pages = pages + $3 WHERE site = $1", lease.site, change, receipt.pages
     )
     pended = links.add(db, source, [*offered, *feed_leads(news, intake.plan)], intake.plan, now)
+    twins.pair(db, writes.titles)  # Last, since other robots may have to wait for it.
     receipt.other_sites = any(origin != lease.origin for origin in pended)
     return receipt
 
@@ -110,7 +111,7 @@ def _known(db: Connection, lease: Lease, ids: list[int]) -> dict[int, _Known]:
     rows = db.all(
         """SELECT urls.id, role, depth, referrer, score, hops, start, first_at, visits, changes, twin, record
         FROM urls LEFT JOIN records ON records.site = urls.site AND records.id = urls.id
-        WHERE urls.site = $1 AND urls.id = ANY($2)""",
+        WHERE urls.site = $1 AND urls.id = ANY($2) FOR UPDATE OF urls""",
         lease.site,
         ids,
     )
@@ -128,8 +129,13 @@ def _known(db: Connection, lease: Lease, ids: list[int]) -> dict[int, _Known]:
 
 
 def _essence(record: Record) -> Record:
-    """A change is a change of content: not of the door, the date or the bytes around it."""
+    """A record is not written again for another door, date or size."""
     return replace(record, url="", via=None, fetched_at=None, size=None, modified=None, headers=None)
+
+
+def _content(record: Record | None) -> str | None:
+    """A change is a change of content: not of the links or the bytes around it."""
+    return record.hash if record and record.has_content else None
 
 
 def _outcome(record: Record, before: _Known, differs: bool) -> Iterator[str]:
@@ -177,12 +183,12 @@ class _Writes:
         self._conditions: list[tuple[object, ...]] = []
         self._history: list[tuple[object, ...]] = []
         self._replaced: list[int] = []
-        self._titles: set[int] = set()
+        self.titles: set[int] = set()
 
-    def url(self, id: int, record: Record, before: _Known, differs: bool) -> None:
+    def url(self, id: int, record: Record, before: _Known) -> None:
         first_at = self._now if before.first_at is None else before.first_at
         visits = before.visits + (before.record is not None)
-        changes = before.changes + (before.record is not None and differs)
+        changes = before.changes + (before.record is not None and _content(record) != _content(before.record))
         interval = self._intake.plan.revisits.interval(visits, changes, self._now - first_at)
         revisit_at = None if self._fed else self._now + interval
         by_eros = int(record.via == "eros")
@@ -197,11 +203,11 @@ class _Writes:
         data = _conditions(arrival.conditions), json.encode(record)
         self._records.append((self._site, id, record.url, change, record.status, *found_by, *data))
         if titled:
-            self._titles.add(titled)
+            self.titles.add(titled)
         if before.twin is not None:
             self._replaced.append(id)
-        if twin or before.twin:
-            self._history.append((self._site, id, change, self._now, record.hash if twin else None))
+        if _content(record) != _content(before.record):
+            self._history.append((self._site, id, change, self._now, _content(record)))
 
     def conditions(self, id: int, conditions: Headers) -> None:
         self._conditions.append((self._site, id, _conditions(conditions)))
@@ -230,7 +236,6 @@ class _Writes:
         db.many("INSERT INTO history (site, id, change, at, hash) VALUES ($1, $2, $3, $4, $5)", self._history)
         if self._replaced:
             db.execute("DELETE FROM bands WHERE site = $1 AND id = ANY($2)", self._site, self._replaced)
-        twins.pair(db, self._titles)
 
 
 def _conditions(conditions: Headers) -> str | None:

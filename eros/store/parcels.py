@@ -4,11 +4,26 @@ from typing import NamedTuple
 
 from eros.policy.leads import Lead, Place
 from eros.protocol.orders import Order
-from eros.protocol.parcel import Head
+from eros.protocol.parcel import Head, Parcel
 from eros.runtime.connection import Connection
 from eros.store import frontier, links, pages, requests, scopes, sites
-from eros.store.keys import url_key
+from eros.store.keys import number, url_key
 from eros.store.leases import Lease
+
+
+class Outline(NamedTuple):
+    """Enough of a parcel to tell a feed that never ends. `sample` has hashes of its first and last URL."""
+
+    records: int = 0
+    sample: frozenset[int] = frozenset()
+    more: bool = False
+
+    @classmethod
+    def of(cls, parcel: Parcel) -> "Outline":
+        ends = parcel.records[:1] + parcel.records[-1:]
+        return cls(
+            len(parcel.records), frozenset(number(each.url) for each in ends), parcel.head.end == "more"
+        )
 
 
 class Delivery(NamedTuple):
@@ -18,13 +33,14 @@ class Delivery(NamedTuple):
     head: Head
     arrivals: list[pages.Arrival]
     use_http: list[str]
-    moved: int
+    moved: int = 0
+    outline: Outline = Outline()
 
 
 def store(
     db: Connection, lease: Lease, source: links.Source, intake: pages.Intake, delivery: Delivery, now: float
 ) -> pages.Receipt:
-    order, head, arrivals, use_http, moved = delivery
+    order, head, arrivals, use_http, moved, _ = delivery
     if not requests.close_request(db, lease, order):
         return pages.Receipt()
     prefix = order.request.prefix

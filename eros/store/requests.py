@@ -22,6 +22,8 @@ def open_request(db: Connection, lease: Lease, order: Order, ids: Collection[int
 
 
 def open_orders(db: Connection, lease: Lease) -> list[Order]:
+    """For a new visit, which has no use for reports on the requests of earlier ones."""
+    db.execute("DELETE FROM reports WHERE site = $1", lease.site)
     rows = db.all('SELECT "order" FROM requests WHERE site = $1', lease.site)
     return [json.decode(order, type=Order) for (order,) in rows]
 

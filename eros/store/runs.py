@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from eros.core.errors import UsageError
 from eros.core.options import Selectors, SummaryOptions
 from eros.runtime.connection import Connection
+from eros.store import robots
 
 T = TypeVar("T")
 
@@ -49,11 +50,8 @@ def adopt_recipe(db: Connection, choices: Mapping[str, Any], refresh: bool) -> R
         raise UsageError("--assets needs --type T, which keeps what is fetched")
     if wanted != stored and db.value("SELECT 1 FROM records LIMIT 1"):
         if not refresh:
-            name, was = next(
-                (name, was) for name, was in stored.choices().items() if wanted.choices()[name] != was
-            )
             raise UsageError(
-                f"this crawl was made with another --{name} ({_spelt(name, was)}):"
+                f"this crawl was made with {_difference(stored, wanted)}:"
                 " add --refresh to read every page again, or use another --state"
             )
         db.execute("UPDATE records SET conditions = NULL WHERE conditions IS NOT NULL")
@@ -61,6 +59,36 @@ def adopt_recipe(db: Connection, choices: Mapping[str, Any], refresh: bool) -> R
         db.execute("UPDATE scopes SET cursor = NULL")
     _keep(db, "recipe", wanted)
     return wanted
+
+
+def enter(
+    db: Connection, robot: str, choices: Mapping[str, Any], rules: str, refreshing: bool, now: float
+) -> Recipe:
+    """Begins a run, or joins the one that other robots have under way, undoing none of their work."""
+    db.exclude("run")
+    if not db.shared:
+        robots.dismiss_all(db)
+    others = robots.present(db)
+    robots.renew(db, robot)
+    if others:
+        _join(db, choices, rules, now)
+    else:
+        adopt_recipe(db, choices, refreshing)
+        begin(db, rules, now)
+    # Robots that are started together, with one command line, refresh once.
+    if refreshing and _setting(db, "refresher", str) not in others:
+        _keep(db, "refresher", robot)
+        refresh(db, now)
+    return recipe(db)
+
+
+def _join(db: Connection, choices: Mapping[str, Any], rules: str, now: float) -> None:
+    stored = recipe(db)
+    if (wanted := stored.given(choices)) != stored:
+        raise UsageError(f"other robots are at work on this crawl with {_difference(stored, wanted)}")
+    if _setting(db, "rules", str) != rules:
+        _keep(db, "rules", "mixed")  # The next run judges again what any of us has kept out.
+    _wake_sites(db, now)
 
 
 def begin(db: Connection, rules: str, now: float) -> None:
@@ -113,14 +141,16 @@ def dropped_parcels(db: Connection) -> int:
 
 
 def count_dropped(db: Connection, more: int) -> None:
+    db.exclude("dropped")
     _keep(db, "dropped", dropped_parcels(db) + more)
 
 
 def _wake_sites(db: Connection, now: float) -> None:
     db.execute(
         """UPDATE sites SET due = greatest(not_before, least(coalesce(due, $1), $1))
-        WHERE EXISTS (SELECT 1 FROM urls WHERE urls.site = sites.site AND state = 'pending')
-            OR EXISTS (SELECT 1 FROM scopes WHERE scopes.site = sites.site AND wanted_at IS NOT NULL)""",
+        WHERE (due IS NULL OR due > $1) AND (
+            (SELECT 1 FROM urls WHERE urls.site = sites.site AND state = 'pending' LIMIT 1) = 1 OR
+            (SELECT 1 FROM scopes WHERE scopes.site = sites.site AND wanted_at IS NOT NULL LIMIT 1) = 1)""",
         now,
     )
 
@@ -136,6 +166,11 @@ def _keep(db: Connection, name: str, value: object) -> None:
         name,
         json.encode(value).decode(),
     )
+
+
+def _difference(stored: Recipe, wanted: Recipe) -> str:
+    name, was = next((name, was) for name, was in stored.choices().items() if wanted.choices()[name] != was)
+    return f"another --{name} ({_spelt(name, was)})"
 
 
 def _spelt(name: str, value: object) -> str:

@@ -28,12 +28,25 @@ def covered(db: Connection, origin: str, candidates: Collection[str]) -> set[str
     return {url for url in candidates if not found.isdisjoint(above[urls.folder(url)])}
 
 
+def admitted(db: Connection, origin: str, candidates: Collection[str]) -> set[str]:
+    """`covered`, for a caller that will mark the others: no scope can open and miss them meanwhile."""
+    found = covered(db, origin, candidates)
+    if db.shared and not found.issuperset(candidates) and _lock(db, origin, "KEY SHARE"):
+        return covered(db, origin, candidates)
+    return found
+
+
+def _lock(db: Connection, origin: str, strength: str) -> bool:
+    return bool(db.value(f"SELECT 1 FROM sites WHERE site = $1 FOR {strength}", site_key(origin)))
+
+
 def open_scope(db: Connection, prefix: str, now: float) -> bool:
     """False if it was covered already. Links that other pages gave before it opened are taken up."""
     origin = urls.origin(prefix)
     if covered(db, origin, [prefix]):
         return False
     site = site_key(origin)
+    _lock(db, origin, "UPDATE")
     db.execute("DELETE FROM scopes WHERE site = $1 AND substr(prefix, 1, length($2)) = $2", site, prefix)
     db.execute(
         "INSERT INTO scopes (site, id, prefix, wanted_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",

@@ -11,6 +11,8 @@ from eros.store.leases import Lease
 
 
 class Site(NamedTuple):
+    """With `cut_short`, its last visitor died with URLs in hand, and so perhaps just after a request."""
+
     trust: Trust
     reach: Reach
     pages: int
@@ -21,16 +23,19 @@ class Site(NamedTuple):
     eros_after: float
     not_before: float
     host_not_before: float
+    cut_short: bool
 
 
 def load(db: Connection, lease: Lease) -> Site:
-    ((trust, reach, *rest),) = db.all(
+    ((trust, reach, *rest, cut_short),) = db.all(
         """SELECT trust, reach, pages, robots, robots_at, robots_failures, probe, eros_after,
-            sites.not_before, hosts.not_before
+            sites.not_before, hosts.not_before, (SELECT 1 FROM urls
+                WHERE site = $1 AND state IN ('selected', 'requested') AND request IS NULL LIMIT 1)
         FROM sites JOIN hosts ON hosts.host = sites.host WHERE site = $1""",
         lease.site,
     )
-    return Site(Trust(trust), Reach(reach), *rest)
+    values = Trust(trust), Reach(reach), *rest, bool(cut_short)
+    return Site(*values)
 
 
 def reach_of(db: Connection, origin: str) -> Reach:

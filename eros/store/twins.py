@@ -1,6 +1,6 @@
 """Duplicates. Writing gives each page a key; which page of a key is the original is worked out on reading."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import lru_cache
 
 from msgspec import json
@@ -16,12 +16,17 @@ _CANDIDATES = 20
 _CANONICAL_HOPS = 5
 
 
-def pair(db: Connection, titles: Iterable[int]) -> None:
+def pair(db: Connection, titles: Collection[int]) -> None:
     """Gives near twins one key. A page is sketched only once another has its title, which few ever do."""
-    for title in titles:
-        if len(db.all("SELECT 1 FROM records WHERE titled = $1 LIMIT 2", title)) > 1:
-            for site, id in db.all("SELECT site, id FROM records WHERE titled = $1 AND sketched = 0", title):
-                _pair(db, site, id)
+    if not titles:
+        return
+    db.exclude("titles", titles)  # Or two robots could each store a twin, unseen by the other.
+    for site, id in db.all(
+        """SELECT site, id FROM records AS page WHERE titled = ANY($1) AND sketched = 0
+            AND (SELECT 1 FROM records WHERE titled = page.titled AND id <> page.id LIMIT 1) = 1""",
+        list(titles),
+    ):
+        _pair(db, site, id)
 
 
 def _pair(db: Connection, site: int, id: int) -> None:

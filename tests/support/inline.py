@@ -10,6 +10,8 @@ from eros.runtime.tasks import settle
 class InlineDatabase:
     def __init__(self, connection):
         self.connection = connection
+        self.shared = connection.shared
+        self.stop_waiting = connection.stop_waiting
 
     def run(self, function, *args, **keywords):
         result = Deferred()

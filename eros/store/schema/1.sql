@@ -3,8 +3,16 @@
 
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
--- A robot's leases last while its row does. `expires` is on the database's clock.
-CREATE TABLE robots (name TEXT PRIMARY KEY, role TEXT NOT NULL, expires DOUBLE PRECISION NOT NULL);
+-- A robot's leases last while its row does.
+CREATE TABLE robots (
+    name TEXT PRIMARY KEY,
+    role TEXT NOT NULL,
+    heard DOUBLE PRECISION NOT NULL,  -- on the database's clock
+    connections INTEGER NOT NULL DEFAULT 1,
+    room INTEGER NOT NULL DEFAULT 0,  -- the most hosts that it can hold
+    hosts INTEGER NOT NULL DEFAULT 0,
+    reserved BIGINT NOT NULL DEFAULT 0  -- its part of what is left of --max-pages
+);
 
 CREATE TABLE hosts (
     host TEXT PRIMARY KEY,
@@ -133,11 +141,23 @@ CREATE TABLE history (
     hash TEXT,
     PRIMARY KEY (site, id, change)
 );
+CREATE INDEX history_by_time ON history (at);
 
 CREATE TABLE requests (
     site BIGINT NOT NULL,
     request TEXT NOT NULL,
-    destination TEXT,
     "order" TEXT NOT NULL,  -- JSON
+    destination TEXT,  -- the robot that pulls its parcel; null for the site's own
+    brief TEXT,  -- JSON: how the destination is to store it
+    queued INTEGER NOT NULL DEFAULT 0,  -- the destination has heard that the server is busy
+    PRIMARY KEY (site, request)
+);
+CREATE INDEX requests_by_destination ON requests (destination) WHERE destination IS NOT NULL;
+
+-- What a destination has stored, until the site's own robot has read it.
+CREATE TABLE reports (
+    site BIGINT NOT NULL,
+    request TEXT NOT NULL,
+    report TEXT NOT NULL,  -- JSON
     PRIMARY KEY (site, request)
 );
