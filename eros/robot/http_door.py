@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from msgspec import json
 from msgspec.structs import replace
@@ -83,7 +84,6 @@ class HttpDoor:
     async def _fetch(self, entry: Entry) -> Response:
         kit, site = self._kit, self._site
         self._tasks.watch(kit.database.run(frontier.note_request, site.lease, entry.id))
-        whole = entry.role is Role.SITEMAP or entry.role is Role.ASSET
         url = entry.url
         for _ in range(_INLINE_HOPS):
             response = await site.get(
@@ -91,7 +91,7 @@ class HttpDoor:
                 headers=entry.conditions,
                 attempt=entry.attempts,
                 limit=SITEMAP_BYTES if entry.role is Role.SITEMAP else kit.options.max_size,
-                wanted=None if whole else summary.wanted,
+                wanted=partial(self._is_wanted, entry.role),
             )
             # The frontier cannot follow a redirect to another spelling of the same URL.
             moved = response.location
@@ -100,6 +100,14 @@ class HttpDoor:
             if not site.robots.allows(url := urls.without_credentials(moved), ROBOT):
                 break
         return replace(response, url=entry.url)
+
+    def _is_wanted(self, role: Role, head: Response) -> bool:
+        label = (head.header("content-type") or "text/html").lower()
+        if role is Role.PROBE:  # Only a web page has anchors to check.
+            return "html" in label and summary.wanted(head)
+        # What came up as a link may be an image too, and is not fetched twice.
+        is_asset = self._kit.recipe.assets and label.startswith(("image/", "text/css"))
+        return role is not Role.PAGE or is_asset or summary.wanted(head)
 
     async def _file(self, entry: Entry, response: Response) -> None:
         self._kit.pacer.note_backlog(len(response.body))
