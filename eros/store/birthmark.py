@@ -8,7 +8,9 @@ Birthmark = tuple[int, int, float]
 
 def birthmark(db: Connection) -> Birthmark | None:
     """None until the crawl has a record."""
-    return db.one("SELECT site, id, first_at FROM records JOIN urls USING (site, id) LIMIT 1")
+    return db.one(  # A link check forgets its probes.
+        "SELECT site, id, first_at FROM records JOIN urls USING (site, id) WHERE role <> 'probe' LIMIT 1"
+    )
 
 
 def bears(db: Connection, mark: Birthmark) -> bool:
