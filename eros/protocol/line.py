@@ -75,15 +75,22 @@ def render(record: Record, options: SummaryOptions) -> list[bytes]:
         return [error(f"use HTTP for {url}")]
     if (record.status or 0) >= 400:
         return [error(f"{record.status} {url}")]
-    answer = []
-    if options.type != "C" and not record.location:
-        answer += _datagrams(f"LINKS {url}", "".join(f"{link}\n" for link in record.links or ()))
-    if options.type != "L" or record.location:
-        lines = (f"{name}: {printable(str(value))}\n" for name, value in _fields(record) if value)
-        answer += _datagrams(f"TEXTO {url}", "".join(lines) + _document(record))
+    texts = answers(record, options)
+    answer = [datagram for kind, text in texts.items() for datagram in _datagrams(f"{kind} {url}", text)]
     if len(answer) > _ANSWER_DATAGRAMS:
         return [error(f"the answer is over {_ANSWER_DATAGRAMS} datagrams: use HTTP for {url}")]
     return answer
+
+
+def answers(record: Record, options: SummaryOptions) -> dict[str, str]:
+    """The text that follows the first line, for LINKS and for TEXTO."""
+    texts = {}
+    if options.type != "C" and not record.location:
+        texts["LINKS"] = "".join(f"{link}\n" for link in record.links or ())
+    if options.type != "L" or record.location:
+        lines = (f"{name}: {printable(str(value))}\n" for name, value in _fields(record) if value)
+        texts["TEXTO"] = "".join(lines) + _document(record)
+    return texts
 
 
 def _words(data: bytes) -> list[str]:
