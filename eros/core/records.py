@@ -75,6 +75,11 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     def has_content(self) -> bool:
         return self.hash is not None and not (self.skipped or self.location or self.duplicate_of)
 
+    @property
+    def has_body(self) -> bool:
+        """Whether it holds the whole response. One that was no document may have been let go unread."""
+        return bool(self.body) or (self.body is not None and (self.size == 0 or self.location is not None))
+
     def as_line(self) -> bytes:
         """As it is printed: always with a `status`, which is null if the URL never answered."""
         line = json.encode(self)

@@ -111,7 +111,7 @@ def assets(record: Record, plan: Plan) -> Iterator[Lead]:
 
 
 def glimpse(record: Record) -> Record:
-    """What is kept of a probe: enough to judge a link to it, and nothing that leads on or counts as a page."""
+    """What is kept of a probe: enough to judge a link to it, and nothing that leads on or makes a page."""
     kept = ("url", "status", "via", "fetched_at", "location", "content_type", "size", "ids")
     skipped = PROBED if record.has_content else record.skipped
     return Record(**{name: getattr(record, name) for name in kept}, skipped=skipped)

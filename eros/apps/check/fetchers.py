@@ -1,0 +1,95 @@
+"""The robot's HTTP client during a check. Whatever asks for a URL, it passes through here."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from eros.apps.check.subject import BuiltSite, Subject
+from eros.core import urls
+from eros.core.addresses import Trust
+from eros.core.responses import Response
+from eros.fetch import Fetcher, FetchError, FetchOptions
+from eros.policy.politeness import PASSING, retry_after
+from eros.runtime.tasks import Reactor
+
+LEFT_ALONE = "left alone, by --offline or --ignore"
+COME_BACK_LATER = "the site asks robots to come back later"
+
+# A crawl can wait an hour for a site; someone is waiting for a check.
+_LONGEST_WAIT = 10.0
+_LOOPBACK = "127.0.0.1"
+
+
+class CheckFetcher(Fetcher):
+    """Keeps to --offline and --ignore, and gives other sites two tries. `server` is the host of --eros."""
+
+    def __init__(self, subject: Subject, server: str | None, reactor: Reactor, options: FetchOptions) -> None:
+        super().__init__(reactor, options)
+        self._subject = subject
+        self._servers = {server, subject.url and urls.host(subject.url)}
+        self._busy: set[str] = set()
+
+    async def locate(self, url_or_host: str, trust: Trust) -> str | None:
+        is_own = (
+            self._subject.owns(url_or_host + "/") if "://" in url_or_host else url_or_host in self._servers
+        )
+        if self._subject.offline and not is_own:
+            raise FetchError(LEFT_ALONE)
+        return await super().locate(url_or_host, trust)
+
+    async def get(self, url: str, **how: Any) -> Response:
+        subject = self._subject
+        if (subject.offline and not subject.owns(url)) or (subject.ignores(url) and not _reads_rules(how)):
+            raise FetchError(LEFT_ALONE)
+        return await (super().get(url, **how) if subject.owns(url) else self._get_elsewhere(url, how))
+
+    async def _get_elsewhere(self, url: str, how: dict[str, Any]) -> Response:
+        origin, is_last_try = urls.origin(url), how.get("attempt", 0) > 0
+        if origin in self._busy:
+            raise FetchError(COME_BACK_LATER)
+        try:
+            response = await super().get(url, **how)
+        except FetchError as error:
+            error.passing &= not is_last_try
+            raise
+        if (status := response.status) in PASSING:
+            wait = retry_after(response, self._reactor.seconds()) or 0.0
+            if wait > _LONGEST_WAIT or (status == 429 and is_last_try):
+                self._busy.add(origin)
+                raise FetchError(f"{COME_BACK_LATER} (HTTP {status})")
+            if is_last_try:
+                raise FetchError(f"{'robots.txt answered ' * _reads_rules(how)}HTTP {status}")
+        return response
+
+
+class FolderFetcher(CheckFetcher):
+    """Sends what is meant for the deployed site to the folder's server at `local`."""
+
+    def __init__(self, site: BuiltSite, local: str, reactor: Reactor, options: FetchOptions) -> None:
+        super().__init__(site, None, reactor, options)
+        self._site, self._local = site, local
+
+    async def locate(self, url_or_host: str, trust: Trust) -> str | None:
+        if url_or_host == urls.origin(self._site.url):
+            return _LOOPBACK
+        return await super().locate(url_or_host, trust)
+
+    async def get(self, url: str, **how: Any) -> Response:
+        site = self._site
+        if _reads_rules(how) and urls.origin(url) == urls.origin(site.url):
+            return Response(url, 404)  # Its rules and sitemaps are for other people's robots.
+        if (path := site.path(url)) is None:
+            return await super().get(url, **how)
+        if not path and not urls.path(url).endswith("/"):
+            return Response(url, 301, (("location", site.url),))
+        # A date to the second cannot tell two builds apart, so nothing is asked on condition.
+        how |= {"trust": Trust.TYPED, "headers": (("accept-encoding", "identity"),)}
+        response = await Fetcher.get(self, self._local + path + site.completion(path), **how)
+        if moved := response.location:
+            return Response(url, response.status, (("location", site.url + moved.removeprefix(self._local)),))
+        return replace(response, url=url)
+
+
+def _reads_rules(how: dict[str, Any]) -> bool:
+    """Only robots.txt, and what it redirects to, is read in part."""
+    return bool(how.get("clip"))

@@ -1,0 +1,76 @@
+"""Running the robot for a check."""
+
+from collections.abc import Callable, Coroutine
+from contextlib import closing, nullcontext
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from twisted.internet.defer import Deferred
+
+from eros.apps.check.fetchers import CheckFetcher, FolderFetcher
+from eros.apps.check.subject import BuiltSite, Subject
+from eros.core.options import PARTS
+from eros.policy.leads import Plan
+from eros.policy.politeness import Politeness
+from eros.policy.rules import Rules
+from eros.robot.options import RobotOptions
+from eros.robot.service import Robot, run_robot
+from eros.runtime.state import claim
+from eros.runtime.tasks import Reactor
+from eros.store import checks, runs
+from eros.store.location import Location
+
+_NEEDED = ("anchors", "ids", "assets")
+_FOLDER_LANES = 4
+
+_Watch = Callable[[Robot], Coroutine[Deferred[Any], Any, object]]
+
+
+async def gather(
+    reactor: Reactor, location: Location, subject: Subject, options: RobotOptions, watch: _Watch | None = None
+) -> None:
+    """Reads the subject's pages afresh into the store, and asks once for all else that they name."""
+    starts = subject.starts()
+    kept = _make_ready(location, afresh=True).summary.parts
+    parts = tuple(part for part in PARTS if part in _NEEDED or part in options.summary.get("parts", kept))
+    plan = Plan(rules=Rules(extensions=(), exclude=subject.ignore), probe=subject.may_ask)
+    options = replace(options, summary={**options.summary, "parts": parts}, plan=plan)
+    if not isinstance(subject, BuiltSite):
+        fetcher = partial(CheckFetcher, subject, options.eros and options.eros.host)
+        await run_robot(
+            reactor, location, replace(options, fetcher=fetcher, refresh=True), starts, watch=watch
+        )
+        return
+
+    from eros.apps.folder import serve_folder
+
+    server = serve_folder(reactor, subject.root)
+    try:
+        # The folder needs no manners and other sites do, so each has a run of its own.
+        alone = replace(subject, offline=True)
+        hurried = replace(
+            options,
+            plan=replace(plan, probe=alone.may_ask),
+            fetcher=partial(FolderFetcher, alone, server.url),
+            politeness=Politeness(0),
+            per_site=_FOLDER_LANES,
+            refresh=True,
+        )
+        await run_robot(reactor, location, replace(hurried, no_eros=True), starts, watch=watch)
+        if not subject.offline:
+            _make_ready(location, afresh=False)
+            polite = replace(options, fetcher=partial(FolderFetcher, subject, server.url), no_eros=True)
+            await run_robot(reactor, location, polite, starts[:1], watch=watch)
+    finally:
+        await server.close()
+
+
+def _make_ready(location: Location, *, afresh: bool) -> runs.Recipe:
+    """An earlier run chose which links to ask for, and by other rules. This blocks; nothing else runs yet."""
+    lock = nullcontext() if location.database else claim(location.state)
+    with lock, closing(location.open()) as db, db.writing():
+        if afresh:
+            checks.forget_probes(db)
+        checks.reconsider_links(db)
+        return runs.recipe(db)

@@ -1,0 +1,58 @@
+"""WARC 1.1. A response is written as the crawl kept it: without content codings and cookies."""
+
+import re
+from collections.abc import Iterable
+from http.client import responses
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from eros import __version__
+from eros.apps.export.output import is_zipped, stream
+from eros.core.extras import require
+from eros.core.records import Record
+
+_FRAMING = frozenset({"content-length", "content-encoding", "transfer-encoding"})
+_BREAKS = re.compile(r"[\0\r\n]")
+
+
+def write_warc(records: Iterable[Record], out: Path | None) -> None:
+    require("warc", "warcio")
+    from warcio.warcwriter import WARCWriter  # type: ignore[import-untyped]
+
+    with stream(out) as file:
+        writer = WARCWriter(file, gzip=is_zipped(out), warc_version="1.1")
+        about = {"software": f"eros/{__version__}", "format": "WARC File Format 1.1", "robots": "obey"}
+        writer.write_record(writer.create_warcinfo_record(out.name if out else "", about))
+        for record in records:
+            if record.fetched_at:
+                fields = {"WARC-Date": record.fetched_at.strftime("%Y-%m-%dT%H:%M:%SZ")}
+                data, details = _response(record) if record.has_body else _metadata(record)
+                writer.write_record(
+                    writer.create_warc_record(
+                        record.url,
+                        payload=BytesIO(data),
+                        length=len(data),
+                        warc_headers_dict=fields,
+                        **details,
+                    )
+                )
+
+
+def _response(record: Record) -> tuple[bytes, dict[str, Any]]:
+    from warcio.statusandheaders import StatusAndHeaders  # type: ignore[import-untyped]
+
+    body, status = record.body or b"", record.status or 200
+    headers = [
+        (_BREAKS.sub("", name), _BREAKS.sub(" ", value))
+        for name, value in record.headers or ()
+        if name not in _FRAMING and name.isascii()
+    ]
+    headers.append(("content-length", str(len(body))))
+    head = StatusAndHeaders(f"{status} {responses.get(status, 'Unknown')}", headers, protocol="HTTP/1.1")
+    return body, {"record_type": "response", "http_headers": head}
+
+
+def _metadata(record: Record) -> tuple[bytes, dict[str, Any]]:
+    """The response was not kept, and none is made up."""
+    return record.as_line(), {"record_type": "metadata", "warc_content_type": "application/json"}
