@@ -1,6 +1,6 @@
 """`eros crawl`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
 from typing import Any
 
 import click
@@ -42,7 +42,7 @@ def command(context: click.Context, /, **params: Any) -> None:
 def crawl(
     location: Location,
     options: RobotOptions,
-    starts: Sequence[Start],
+    starts: Collection[Start],
     stopped: Callable[[Robot], object] = lambda robot: None,
 ) -> Robot:
     """Runs a robot to its end, with a progress line if someone is watching."""

@@ -29,7 +29,7 @@ from eros.store.reader import reading
 @click.pass_context
 def command(context: click.Context, /, **params: Any) -> None:
     """Prints the records of these pages, and of the redirects on the way to them, an object a line."""
-    if not (starts := read_starts(params["pages"])):
+    if not (starts := list(read_starts(params["pages"]))):
         raise UsageError("the list holds no URL")
     # A redirect may lead anywhere; no link is followed.
     starts = [start._replace(scope="web") for start in starts]

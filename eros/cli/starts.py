@@ -3,17 +3,20 @@
 import os
 import re
 import sys
-from collections.abc import Iterable
-from pathlib import Path
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from typing import get_args
 
 import click
 
-from eros.cli.config import option, read_saved
+from eros.cli.config import option
 from eros.core import urls
-from eros.core.url_lists import LIST_BYTES, read_urls
+from eros.core.errors import UsageError
+from eros.core.url_lists import LIST_BYTES, TOO_LARGE, read_urls
 from eros.policy.scope import ScopeName, Start
 
+_BLOCK = 4096
 _MEANT_AS_FILE = re.compile(r"(\.{0,2}|~)/(?!/).*|[^:]*\.(csv|tsv|list|lst)|[^.:]*\.txt", re.IGNORECASE)
 
 scope_option = option(
@@ -24,13 +27,41 @@ scope_option = option(
 )
 
 
-def read_starts(arguments: Iterable[str], scope: ScopeName = "prefix") -> list[Start]:
-    return [Start(url, scope) for argument in arguments for url in _urls(argument)]
+def read_starts(arguments: Iterable[str], scope: ScopeName = "prefix") -> "Starts":
+    """All are checked before any is used."""
+    return Starts((url for argument in arguments for url in _urls(argument)), scope)
 
 
-def _urls(argument: str) -> list[str]:
+class Starts(Collection[Start]):
+    """Kept compressed: as objects, a million would take more memory than all the rest of a robot."""
+
+    def __init__(self, given: Iterator[str], scope: ScopeName) -> None:
+        self._scope, self._count, self._blocks = scope, 0, list[bytes]()
+        while block := list(islice(given, _BLOCK)):
+            self._count += len(block)
+            self._blocks.append(zlib.compress("\n".join(block).encode(), 1))
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Start]:
+        for block in self._blocks:
+            yield from (Start(url, self._scope) for url in zlib.decompress(block).decode().split("\n"))
+
+    def __contains__(self, start: object) -> bool:
+        return start in iter(self)
+
+
+def _urls(argument: str) -> Iterator[str]:
     if argument == "-":
-        return read_urls(sys.stdin.buffer.read(LIST_BYTES + 1), "the standard input")
-    if os.path.isfile(argument) or _MEANT_AS_FILE.fullmatch(argument):
-        return read_urls(read_saved(Path(argument), LIST_BYTES), argument)
-    return [urls.typed(argument)]
+        yield from read_urls(sys.stdin.buffer, "the standard input")
+    elif os.path.isfile(argument) or _MEANT_AS_FILE.fullmatch(argument):
+        try:
+            if os.path.getsize(argument) > LIST_BYTES:
+                raise UsageError(f"{argument} {TOO_LARGE}")
+            with open(argument, "rb") as file:
+                yield from read_urls(file, argument)
+        except OSError as error:
+            raise UsageError(f"cannot read {argument}: {error.strerror}") from None
+    else:
+        yield urls.typed(argument)

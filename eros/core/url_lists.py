@@ -2,9 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterator
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import BinaryIO, NamedTuple
 
 from eros.core import urls
 from eros.core.errors import UsageError
@@ -13,6 +13,7 @@ from eros.core.text import decode_saved, printable
 
 # Room for a million long URLs.
 LIST_BYTES = 128 * MIB
+TOO_LARGE = f"is larger than the {LIST_BYTES // MIB} MiB allowed in a list of URLs"
 
 # A spreadsheet's title, headings and first URL come within this many lines.
 _OPENING_LINES = 50
@@ -43,24 +44,31 @@ class _Table(NamedTuple):
     start: int
 
 
-def read_urls(data: bytes, name: str) -> list[str]:
+def read_urls(file: BinaryIO, name: str) -> Iterator[str]:
     """The URLs of a list, in order. `name` stands for the file in errors."""
-    name = printable(name)
-    if len(data) > LIST_BYTES:
-        raise UsageError(f"{name} is larger than the {LIST_BYTES // MIB} MiB allowed in a list of URLs")
-    text = decode_saved(data).replace("\r\n", "\n").replace("\r", "\n")
-    if "\0" in text:
-        raise UsageError(f"{name} is not a text file: save it as CSV or text, in UTF-8")
-    lines = text.split("\n")
-    found = []
+    lines = _read_lines(file)
     try:
-        table = _find_table(lines[:_OPENING_LINES])
-        for number, written in _cells(lines, table) if table else _lines(lines):
+        opening = list(islice(lines, _OPENING_LINES))
+        table, whole = _find_table(opening), chain(opening, lines)
+        for number, written in _cells(whole, table) if table else _lines(whole, opening):
             if entry := _bare(written):
-                found.append(_url(entry, number))
+                yield _url(entry, number)
     except UsageError as error:
-        raise UsageError(f"{name}, {error}") from None
-    return found
+        raise UsageError(f"{printable(name)}{',' * str(error).startswith('line')} {error}") from None
+
+
+def _read_lines(file: BinaryIO) -> Iterator[str]:
+    """A block at a time, so that a long list takes little memory."""
+    left = LIST_BYTES
+    while block := file.read(MIB):
+        # In UTF-16, which has NULs, a newline's byte may be half of another character.
+        block += file.read(left) if b"\0" in block else file.readline(left)
+        if (left := left - len(block)) < 0:
+            raise UsageError(TOO_LARGE)
+        text = decode_saved(block).replace("\r\n", "\n").replace("\r", "\n")
+        if "\0" in text:
+            raise UsageError("is not a text file: save it as CSV or text, in UTF-8")
+        yield from text.removesuffix("\n").split("\n")
 
 
 def _url(entry: str, number: int) -> str:
@@ -83,10 +91,10 @@ def _bare(written: str) -> str:
     return "" if entry.startswith("#") else entry
 
 
-def _lines(lines: list[str]) -> Iterator[tuple[int, str]]:
+def _lines(lines: Iterable[str], opening: list[str]) -> Iterator[tuple[int, str]]:
     """The numbered lines of a plain list, below its heading if it has one."""
     start = 0
-    for number, entry in enumerate(map(_bare, lines[:_OPENING_LINES]), 1):
+    for number, entry in enumerate(map(_bare, opening), 1):
         if "://" in entry or _ADDRESS.fullmatch(entry):
             break
         if _is_heading(entry):
@@ -94,13 +102,13 @@ def _lines(lines: list[str]) -> Iterator[tuple[int, str]]:
     return enumerate(islice(lines, start, None), start + 1)
 
 
-def _cells(lines: list[str], table: _Table) -> Iterator[tuple[int, str]]:
+def _cells(lines: Iterable[str], table: _Table) -> Iterator[tuple[int, str]]:
     for number, row in _rows(lines, table.delimiter):
         if number > table.start and table.column < len(row):
             yield number, row[table.column]
 
 
-def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """The rows of a table, each with the number of its last line."""
     comment = re.compile(f" *#(?!{delimiter})")  # "#" alone heads a column of row numbers.
     uncommented = ("" if comment.match(line) else line + "\n" for line in lines)

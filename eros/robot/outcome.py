@@ -1,7 +1,8 @@
 """Whether a run did its job."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection
+from itertools import islice
 
 from eros.core import urls
 from eros.core.errors import ErosError
@@ -14,12 +15,12 @@ from eros.store.reader import Reader, reading
 _STARTS_EXAMINED = 1000
 
 
-def require_a_start(location: Location, starts: Sequence[Start], tally: Counter[str]) -> None:
+def require_a_start(location: Location, starts: Collection[Start], tally: Counter[str]) -> None:
     """Raises ErosError if the run got nothing because none of its start URLs could be read."""
     if any(tally[outcome] for outcome in ("new", "changed", "unchanged")):
         return
     with reading(location) as reader:
-        named = [start.url for start in starts[:_STARTS_EXAMINED]]
+        named = [start.url for start in islice(starts, _STARTS_EXAMINED)]
         troubles = [trouble(reader, url) for url in named or census.start_urls(reader.db, _STARTS_EXAMINED)]
     if troubles and all(troubles):
         raise ErosError(f"no start URL could be read: {troubles[0]}")

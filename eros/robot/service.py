@@ -1,7 +1,7 @@
 """The robot as one service: the scheduler and the destination's socket, on one reactor."""
 
 import os
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Collection, Coroutine
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -77,7 +77,7 @@ def open_robot(
     reactor: Reactor,
     location: Location,
     options: RobotOptions,
-    starts: Sequence[Start],
+    starts: Collection[Start],
     fatal: Fatal,
     *,
     port: int = 0,
@@ -116,7 +116,7 @@ async def run_robot(
     reactor: Reactor,
     location: Location,
     options: RobotOptions,
-    starts: Sequence[Start],
+    starts: Collection[Start],
     *,
     watch: Callable[[Robot], Coroutine[Deferred[Any], Any, object]] | None = None,
     stopped: Callable[[Robot], object] = lambda robot: None,
@@ -140,7 +140,7 @@ async def run_robot(
 
 
 def prepare(
-    db: Connection, name: str, options: RobotOptions, starts: Sequence[Start], clock: Callable[[], float]
+    db: Connection, name: str, options: RobotOptions, starts: Collection[Start], clock: Callable[[], float]
 ) -> runs.Recipe:
     """Readies the store for a run."""
     if db.shared and (apart := abs(db.transact(robots.clock) - clock())) > _CLOCKS_APART:
@@ -160,7 +160,7 @@ def equip(
     name: str,
     options: RobotOptions,
     recipe: runs.Recipe,
-    starts: Sequence[Start],
+    starts: Collection[Start],
     database: Database,
     workers: Workers,
     fetcher: Fetcher,

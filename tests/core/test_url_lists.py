@@ -1,3 +1,5 @@
+from io import BytesIO
+
 import pytest
 
 from eros.core import url_lists
@@ -8,7 +10,7 @@ A, B = "http://a.example/", "https://b.example/x?y=1"
 
 
 def read(text, codec="utf-8"):
-    return read_urls(text.encode(codec), "urls.txt")
+    return list(read_urls(BytesIO(text.encode(codec)), "urls.txt"))
 
 
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16"])
@@ -83,7 +85,16 @@ def test_an_error_shows_no_password_and_no_control_character():
 
 def test_a_workbook_is_refused_as_no_text():
     with pytest.raises(UsageError, match="not a text file"):
-        read_urls(b"PK\x03\x04\x14\x00\x06\x00", "urls.xlsx")
+        list(read_urls(BytesIO(b"PK\x03\x04\x14\x00\x06\x00"), "urls.xlsx"))
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16"])
+def test_a_list_of_many_blocks_reads_like_a_short_one(monkeypatch, codec):
+    monkeypatch.setattr(url_lists, "MIB", 33)
+    text = "".join(f"{A}año/{number}\r\n" for number in range(100))
+    assert read(text, codec) == [f"{A}a%C3%B1o/{number}" for number in range(100)]
+    with pytest.raises(UsageError, match="line 101"):
+        read(text + "no URL", codec)
 
 
 def test_an_empty_list_has_no_urls():
