@@ -23,6 +23,9 @@ SCHEMA = Schema("catalog", 0x45524F43, Path(__file__).with_name("catalog_schema"
 TOMBSTONE_SECONDS = 30 * 24 * 3600
 _EPOCHS = 1000
 
+# The kernel caches the file too, and gives that memory back when others need it.
+_CACHE_KIB = 400
+
 
 class Entry(Struct, frozen=True, gc=False):
     """One URL. One that has a change number and is not `listed` is a tombstone: a pass withdrew it."""
@@ -63,7 +66,9 @@ _PLACES = ", ".join(f"${place}" for place, _ in enumerate(Entry.__struct_fields_
 
 def open_catalog(state: Path, *, read_only: bool = False) -> Connection:
     # Not durable: what a power cut takes is read again, and the epochs tell which cursors saw it.
-    return open_sqlite(state / FILE, SCHEMA, read_only=read_only, durable=False)
+    db = open_sqlite(state / FILE, SCHEMA, read_only=read_only, durable=False)
+    db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+    return db
 
 
 def open_epoch(db: Connection, settings: str, now: float) -> str:
