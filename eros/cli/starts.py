@@ -49,7 +49,7 @@ class Starts(Collection[Start]):
             yield from (Start(url, self._scope) for url in zlib.decompress(block).decode().split("\n"))
 
     def __contains__(self, start: object) -> bool:
-        return start in iter(self)
+        return any(start == each for each in self)
 
 
 def _urls(argument: str) -> Iterator[str]:

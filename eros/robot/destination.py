@@ -94,7 +94,9 @@ class Courier:
     async def send(self, order: Order, watch: Callable[[Progress], None]) -> Report | None:
         """Asks again, of another destination, whenever one dies. None if the crawler must pull it itself."""
         kit, lease, pause = self._kit, self._lease, _POLL / 2
-        while self._brief and await kit.database.run(errands.assign, lease, order, self._brief):
+        while self._brief:
+            if not await kit.database.run(errands.assign, lease, order, self._brief):
+                break
             while (standing := await kit.database.run(errands.standing, lease, order)).in_hand:
                 watch(Progress.QUEUED if standing.queued else Progress.RECEIVING)
                 await sleep(kit.reactor, pause := min(pause * 1.2, _LONGEST_POLL))

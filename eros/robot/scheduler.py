@@ -149,6 +149,10 @@ class Scheduler(TaskService):
         for visit in self.visits:
             if visit.lease.host in surplus or (round.crowded and now - visit.began > _TURN):
                 visit.leave()
+        # Behind all our other sites, its turn may be minutes away, and a peer has a connection free now.
+        for visit in [visit for visit in self._stays if visit.lease.host in surplus]:
+            if visit.only_waits and visit in self._stays:
+                self._stays.pop(visit).cancel()
 
     def _lose_patience(self, round: leases.Round, now: float) -> None:
         options, visits = self._kit.options, self.visits

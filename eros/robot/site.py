@@ -39,7 +39,10 @@ _log = Logger()
 
 
 class ActiveSite:
-    """`troubles` counts the signs of distress since its last good answer."""
+    """`troubles` counts the signs of distress since its last good answer.
+
+    `waiting` counts the requests whose turn has yet to come.
+    """
 
     def __init__(self, kit: Kit, lease: Lease, stored: sites.Site) -> None:
         self.lease = lease
@@ -47,7 +50,7 @@ class ActiveSite:
         self.robots = Robots.OPEN
         self.address: str | None = None
         self.priority = 0.0
-        self.troubles = 0
+        self.troubles = self.waiting = 0
         self.not_before = stored.not_before
         self.next_request = stored.host_not_before
         self._kit = kit
@@ -162,12 +165,14 @@ class ActiveSite:
     async def _politely(self, request: Callable[[], Awaitable[T]]) -> T:
         reactor, pace = self._kit.reactor, self._pace
         assert pace
+        self.waiting += 1
         while True:
             # The site's own pause is waited out first, so as not to hold up others on its address.
             if (wait := self.not_before - reactor.seconds()) > 0:
                 await sleep(reactor, wait)
             async with self._kit.pacer.turn(pace, self.priority):
                 if self.not_before <= (began := reactor.seconds()):
+                    self.waiting -= 1
                     self._keep_crawl_delay()
                     try:
                         return await request()

@@ -10,6 +10,7 @@ from eros.core.addresses import Trust
 from eros.core.limits import KIB
 from eros.fetch import FetchError
 from eros.policy.leads import Role, unscored
+from eros.policy.strategies import Site
 from eros.robot.eros_door import ErosDoor
 from eros.robot.http_door import HttpDoor
 from eros.robot.kit import Kit
@@ -49,11 +50,12 @@ class Visit:
         self._kit, self._crawl, self._fatal = kit, crawl, fatal
         self._ranks_sites = kit.options.plan.strategy.ranks_sites
         self._priority = inf if self._ranks_sites else 0.0
-        self._pending = 1
+        self._size = Site(pages=0, pending=0)
         self._has_grown = False
         self._tasks = Tasks(self._failed)
         self._signal = Signal(kit.reactor)
         self._doors: tuple[HttpDoor, ErosDoor] | None = None
+        self._site: ActiveSite | None = None
         self._selecting = 0
         self._leaving = self._lost = False
         self._revisit_next = False
@@ -71,9 +73,17 @@ class Visit:
         return self._doors[1].waiting_since if self._doors else None
 
     def claim(self, rival: "Visit") -> int:
-        """The pages that are kept from a rival: those in hand, and all that wait if this site is preferred."""
-        goes_first = self._priority > rival._priority and self.waiting_since is None
-        return self.in_hand + self._pending * goes_first
+        """How much of --max-pages a rival must leave for this site."""
+        if self._priority <= rival._priority or self.waiting_since is not None:
+            return self.in_hand
+        # There is no telling where a site's first page will lead.
+        return self.in_hand + (self._size.pending if self._size.pages else self._kit.options.max_pages or 0)
+
+    @property
+    def only_waits(self) -> bool:
+        """Whether all that it has in hand by HTTP is waiting its turn, so that a cancel loses nothing."""
+        in_hand = self._doors[0].in_hand if self._doors else 0
+        return self._site is not None and self._site.waiting >= max(in_hand, 1)
 
     def poke(self) -> None:
         self._signal.fire()
@@ -87,6 +97,7 @@ class Visit:
         kit = self._kit
         with suppress(LeaseLost):
             site = ActiveSite(kit, self.lease, await kit.database.run(self._begin, kit.reactor.seconds()))
+            self._site = site
             try:
                 await self._stay(site)
             finally:
@@ -181,9 +192,10 @@ class Visit:
         self._has_grown = False
         if self._ranks_sites:
             size = await self._kit.database.run(frontier.size, self.lease)
-            self._priority = site.priority = self._kit.options.plan.strategy.site_score(size)
-            self._pending = size.pending
-            self._crawl.count(Receipt())  # Others may have been waiting for this site to fall behind.
+            site.priority = self._kit.options.plan.strategy.site_score(size)
+            if (self._priority, self._size) != (site.priority, size):
+                self._priority, self._size = site.priority, size
+                self._crawl.count(Receipt())  # Others may have been waiting for this site to fall behind.
 
     def _do_without(self, db: Connection, feed: scopes.Feed, site: ActiveSite, now: float) -> None:
         """In the feed's place come the sitemaps, but not under --depth or --topic, which go by paths."""
