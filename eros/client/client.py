@@ -174,15 +174,17 @@ class Client:
             self._advance(server)
             return
         self._forget(server, id)
+        if asking.result.called:  # Forgetting passed on other news, on which its owner cancelled it.
+            return
         if isinstance(outcome, Failure):
             asking.result.errback(outcome)
         else:
             asking.result.callback(outcome)
 
     def _forget(self, server: _Server, id: str) -> None:
-        del server.asking[id]
-        server.link.forget(id)
-        self._advance(server)
+        if server.asking.pop(id, None):
+            server.link.forget(id)
+            self._advance(server)
 
     def _in_thread(self, function: Callable[[], Parcel]) -> Deferred[Parcel]:
         return deferToThreadPool(self._reactor, self._reactor.getThreadPool(), function)

@@ -187,3 +187,14 @@ def test_datagrams_from_other_addresses_and_junk_are_not_answered(world):
         b"ASK",
         b"PULL",
     ]
+
+
+def test_an_order_may_be_cancelled_on_hearing_that_another_has_failed():
+    world = World()
+    world.server.socket.receiver = lambda *datagram: None
+    asked, failures = [world.client.ask(world.order()) for _ in range(3)], []
+    for each in asked:
+        each.addErrback(lambda failure: [failures.append(failure), *(other.cancel() for other in asked)])
+    world.network.run(20)
+    assert len(failures) == 3
+    assert all(isinstance(each.result, list) for each in asked)
