@@ -21,6 +21,8 @@ def no_proxy():
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
             patch.delenv(name)
+        # Or Scrapy would download the list of public suffixes when it meets its first cookie.
+        patch.setenv("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
         yield
 
 
