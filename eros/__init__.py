@@ -1,3 +1,43 @@
-"""EROS, the Exclusive RObots Service."""
+"""EROS, the Exclusive RObots Service.
+
+The names in `__all__`, and `eros.scrapy.Addon`, are the public API. All else in the package is private.
+Each is imported when it is first used, so that the daemons pay nothing for them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from eros.api.client import Client
+    from eros.api.crawling import crawl
+    from eros.api.reader import Reader
+    from eros.api.summarizing import summarize
+    from eros.core.errors import ErosError, UsageError
+    from eros.core.records import Anchor, Heading, Record
 
 __version__ = "0.1.0"
+
+__all__ = ["Anchor", "Client", "ErosError", "Heading", "Reader", "Record", "UsageError", "crawl", "summarize"]
+
+_HOMES = {
+    "Anchor": "eros.core.records",
+    "Client": "eros.api.client",
+    "ErosError": "eros.core.errors",
+    "Heading": "eros.core.records",
+    "Reader": "eros.api.reader",
+    "Record": "eros.core.records",
+    "UsageError": "eros.core.errors",
+    "crawl": "eros.api.crawling",
+    "summarize": "eros.api.summarizing",
+}
+
+if not TYPE_CHECKING:  # A type checker that saw this would take any misspelt name for a good one.
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'eros' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

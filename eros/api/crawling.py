@@ -1,0 +1,125 @@
+"""`eros.crawl`."""
+
+import shutil
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import ExitStack, closing, suppress
+from tempfile import mkdtemp
+from typing import Literal
+
+import click
+from click.core import ParameterSource
+
+from eros.api import child
+from eros.api.keywords import FilePath, arguments, parse_arguments, typed_urls
+from eros.cli.crawl import command
+from eros.cli.robot_options import read_crawl_options
+from eros.cli.store_options import read_location
+from eros.core.errors import ErosError, UsageError
+from eros.core.options import SummaryType
+from eros.core.records import Record
+from eros.policy.scope import ScopeName
+from eros.store.location import Location
+from eros.store.reader import Cursor, reading
+from eros.store.stream import Stream
+
+
+def crawl(
+    *urls: str | Iterable[str],
+    state: FilePath | None = None,
+    database: str | None = None,
+    config: FilePath | None = None,
+    refresh: bool | None = None,
+    # Which pages
+    scope: ScopeName | None = None,
+    max_pages: int | None = None,
+    depth: int | None = None,
+    include: str | Iterable[str] | None = None,
+    exclude: str | Iterable[str] | None = None,
+    skip_extensions: str | Iterable[str] | None = None,
+    skip_dynamic: bool | None = None,
+    strategy: str | None = None,
+    topic: str | None = None,
+    # What is kept of each
+    type: SummaryType | None = None,
+    keywords: int | None = None,
+    words: int | Literal["all"] | None = None,
+    parts: str | Iterable[str] | None = None,
+    markdown: bool | None = None,
+    select: str | None = None,
+    drop: str | None = None,
+    assets: bool | None = None,
+    # How they are fetched
+    delay: float | None = None,
+    delay_factor: float | None = None,
+    per_site: int | None = None,
+    connections: int | None = None,
+    timeout: float | None = None,
+    max_size: int | None = None,
+    contact: str | None = None,
+    ca_file: FilePath | None = None,
+    header: Mapping[str, str] | str | Iterable[str] | None = None,
+    auth: tuple[str, str] | str | None = None,
+    eros: str | None = None,
+    no_eros: bool | None = None,
+    patience: float | None = None,
+) -> Generator[Record, None, None]:
+    """Crawls from these URLs, and yields each page with content once, as it comes.
+
+    The keywords are the options of `eros crawl`; None leaves an option at its default. The crawl begins with
+    the iteration, and ends when that is done or dropped. Its state is temporary unless one is given.
+
+    A mistake in the arguments raises UsageError at once. A crawl that fails raises ErosError from the loop.
+    """
+    given = {name: value for name, value in locals().items() if name != "urls"}
+    if isinstance(header, Mapping):
+        given["header"] = [f"{name}: {value}" for name, value in header.items()]
+    if isinstance(auth, tuple | list):
+        given["auth"] = ":".join(map(str, auth))
+    starts, typed = typed_urls(urls), arguments(command, given)
+    context = parse_arguments(command, typed)
+    read_crawl_options(context)
+    location = _given_location(context)
+    if not starts:
+        if not location:
+            raise UsageError("give a URL to start from, or the state of a crawl to resume")
+        location.open_to_read().close()
+    return _pages(starts, typed, location)
+
+
+def _given_location(context: click.Context) -> Location | None:
+    """EROS_DATABASE does not count: a script's crawl must not stray into one that others share."""
+    sources = {context.get_parameter_source(name) for name in ("state", "database")}
+    is_given = sources & {ParameterSource.COMMANDLINE, ParameterSource.DEFAULT_MAP}
+    return read_location(context.params) if is_given else None
+
+
+def _pages(starts: list[str], typed: list[str], location: Location | None) -> Generator[Record, None, None]:
+    with ExitStack() as stack:
+        temporary = None
+        if not location:
+            temporary = mkdtemp(prefix="eros-")
+            stack.callback(shutil.rmtree, temporary, ignore_errors=True)
+            typed = [*typed, f"--state={temporary}"]
+            location = read_location(parse_arguments(command, typed).params)
+        since = _cursor(location)
+        robot = stack.enter_context(child.running(child.Job(starts, typed, temporary)))
+        while not (robot.has_store or robot.outcome):
+            robot.listen()
+        if robot.has_store:
+            stream = Stream(stack.enter_context(closing(location.open_to_read())), since)
+            while not robot.outcome:
+                robot.listen()
+                yield from stream.news()
+            yield from stream.rest()
+        if robot.outcome and robot.outcome.error:
+            raise robot.outcome.error
+
+
+def _cursor(location: Location) -> Cursor:
+    """What earlier runs stored is given last, since this run may yet change it."""
+    with (
+        suppress(ErosError),
+        reading(location) as reader,
+    ):  # The robot will say if more is wrong than newness.
+        return reader.cursor()
+    return {}

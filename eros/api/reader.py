@@ -1,0 +1,60 @@
+"""`eros.Reader`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from typing import Self
+
+import click
+
+from eros.api.keywords import FilePath, parse, typed_url
+from eros.cli.store_options import location_options, read_location
+from eros.core import urls
+from eros.core.records import Record
+from eros.store.reader import reading
+
+
+@click.command("read")
+@location_options
+def _command() -> None:
+    """Only its options are used."""
+
+
+class Reader:
+    """A crawl as it stood when this was made, though a robot may be adding to it. Raises ErosError.
+
+    Use it in a `with` statement, or call `close`. Its iterators hold one record in memory at a time.
+    """
+
+    def __init__(self, state: FilePath | None = None, *, database: str | None = None) -> None:
+        location = read_location(parse(_command, {"state": state, "database": database}).params)
+        self._open = ExitStack()
+        self._reader = self._open.enter_context(reading(location))
+
+    def pages(self) -> Iterator[Record]:
+        """The pages with content, in the order of their URLs, as `eros export` gives them."""
+        return self._reader.pages()
+
+    def all(self) -> Iterator[Record]:
+        """A record for every URL that the crawl knows, as `eros export --all` gives them."""
+        return self._reader.everything()
+
+    def get(self, url: str) -> Record | None:
+        """The record of this URL, with or without content; None if the crawl has not met it."""
+        return self._reader.get(urls.tidy(typed_url(url)))
+
+    def cursor(self) -> dict[str, int]:
+        """Marks this moment for a later reader's `changes`. It can be kept as JSON."""
+        return self._reader.cursor()
+
+    def changes(self, since: Mapping[str, int]) -> Iterator[Record]:
+        """The records that are new or changed since that cursor, also those that have lost their content."""
+        return self._reader.changes(since)
+
+    def close(self) -> None:
+        self._open.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

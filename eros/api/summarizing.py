@@ -1,0 +1,64 @@
+"""`eros.summarize`."""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterable
+from typing import Literal
+
+import click
+from msgspec.structs import replace
+
+from eros import summary
+from eros.api.keywords import parse, typed_url
+from eros.cli.summary_options import given_summary, summary_options
+from eros.core import urls
+from eros.core.errors import ErosError, UsageError
+from eros.core.limits import DOCUMENT_BYTES, MIB
+from eros.core.options import SummaryType
+from eros.core.records import Record
+from eros.core.responses import Response
+from eros.store.runs import Recipe
+
+
+@click.command("summarize")
+@summary_options
+def _command() -> None:
+    """Only its options are used."""
+
+
+def summarize(
+    data: bytes | str,
+    url: str,
+    *,
+    content_type: str | None = None,
+    type: SummaryType | None = None,
+    keywords: int | None = None,
+    words: int | Literal["all"] | None = None,
+    parts: str | Iterable[str] | None = None,
+    markdown: bool | None = None,
+    select: str | None = None,
+    drop: str | None = None,
+) -> Record:
+    """The record that a crawl would make of this document, had it come from `url`. Nothing is fetched.
+
+    `content_type` is its Content-Type header; without one, the URL's ending decides, or else it is HTML.
+    The other keywords are the summary options of `eros crawl`. Raises ErosError.
+    """
+    given = {name: value for name, value in locals().items() if name not in ("data", "url", "content_type")}
+    recipe = Recipe().given(given_summary(parse(_command, given)))
+    url = urls.tidy(typed_url(url))
+    content_type = content_type or summary.type_of_file(urls.path(url)) or "text/html"
+    response = Response(url, 200, (("content-type", content_type),), _body(data))
+    _, record = summary.summarize(response, recipe.summary, recipe.selectors)
+    return replace(record, size=len(response.body) - len(BOM_UTF8)) if isinstance(data, str) else record
+
+
+def _body(data: bytes | str) -> bytes:
+    if not isinstance(data, str | bytes | bytearray | memoryview):
+        raise UsageError(f"a document is bytes or str, not {type(data).__name__}")
+    # A byte order mark overrules whatever charset the text was once in, and may still name.
+    body = (
+        data.removeprefix("\ufeff").encode("utf-8-sig", "replace") if isinstance(data, str) else bytes(data)
+    )
+    if len(body) > DOCUMENT_BYTES:
+        raise ErosError(f"the document is larger than the {DOCUMENT_BYTES // MIB} MiB allowed")
+    return body

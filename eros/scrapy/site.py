@@ -1,0 +1,101 @@
+"""One site of a Scrapy crawl: which of its EROS servers to ask, if any."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from twisted.internet.defer import Deferred
+
+from eros.client import AskFailed, UnknownKey
+from eros.core.addresses import Trust
+from eros.core.errors import ErosError
+from eros.core.records import Record
+from eros.core.text import printable
+from eros.policy.revisit import DAY
+from eros.protocol.discovery import Offer
+from eros.robot.asking import Asker
+from eros.runtime.tasks import Reactor
+
+_OFFERS_TRIED = 4
+_TRY_AGAIN_AFTER = 600.0
+
+_log = logging.getLogger("eros.scrapy")
+
+
+class Offers(NamedTuple):
+    """What a robots.txt offers, and the trust that its site passes on."""
+
+    usable: list[Offer]
+    trust: Trust
+
+
+class Site:
+    """`read` fetches its robots.txt, and gives None if it cannot. `connect` raises ErosError.
+
+    `offers` may be set by whoever sees its robots.txt go by, which saves reading it.
+    """
+
+    def __init__(
+        self,
+        reactor: Reactor,
+        origin: str,
+        read: Callable[[], Awaitable[Offers | None]],
+        connect: Callable[[Offer, Trust], Awaitable[Asker]],
+    ) -> None:
+        self.offers: Offers | None = None
+        self._reactor, self._origin, self._read, self._connect = reactor, origin, read, connect
+        self._chosen: tuple[Offer, Asker] | None = None
+        self._failed: set[Offer] = set()
+        self._closed_until = 0.0
+        self._waiting: list[Deferred[None]] | None = None
+
+    async def get(self, url: str) -> Record | None:
+        """None if the site is read by HTTP for now."""
+        while chosen := await self._door():
+            offer, asker = chosen
+            try:
+                return await asker.get(url)
+            except AskFailed as error:
+                if chosen is self._chosen:
+                    self._abandon(offer, error)
+        return None
+
+    def close(self) -> None:
+        self._chosen, self._closed_until = None, float("inf")
+
+    async def _door(self) -> tuple[Offer, Asker] | None:
+        """The first request to find no door chooses one, and the others wait for that."""
+        if self._waiting is not None:
+            self._waiting.append(Deferred())
+            await self._waiting[-1]
+        elif not self._chosen and self._closed_until <= self._reactor.seconds():
+            self._waiting = []
+            try:
+                await self._choose()
+            finally:
+                waiting, self._waiting = self._waiting, None
+                for turn in waiting:
+                    turn.callback(None)
+        return self._chosen
+
+    async def _choose(self) -> None:
+        offers = self.offers = self.offers or await self._read()
+        usable, trust = offers or ([], Trust.PUBLIC)
+        for offer in usable:
+            if offer not in self._failed and len(self._failed) < _OFFERS_TRIED:
+                try:
+                    self._chosen = offer, await self._connect(offer, trust)
+                    return
+                except ErosError as error:
+                    self._abandon(offer, error)
+        pause = DAY if offers and not self._failed else _TRY_AGAIN_AFTER
+        self._closed_until = max(self._closed_until, self._reactor.seconds() + pause)
+        self._failed.clear()
+        self.offers = None
+
+    def _abandon(self, offer: Offer, error: ErosError) -> None:
+        _log.warning("%s is crawled without %s: %s", self._origin, offer, printable(str(error)))
+        self._chosen = None
+        self._failed.add(offer)
+        if isinstance(error, UnknownKey):
+            self.offers = None
