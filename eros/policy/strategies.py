@@ -130,7 +130,7 @@ class NewSites(Strategy):
 
 
 class Focused(Strategy):
-    """Best first, as in Fish search. A score is a whole number, with the path's patience in its last digit."""
+    """Best first, as in Fish search. A score is a whole number whose last digit is the path's patience."""
 
     parts = ("title", "anchors")
     patience = 3  # irrelevant pages in a row
@@ -165,7 +165,3 @@ STRATEGIES: dict[str, type[Strategy]] = {
     "new-sites": NewSites,
     "focused": Focused,
 }
-
-
-def choose(name: str | None, topic: str | None = None) -> Strategy:
-    return STRATEGIES[name or "opic"](topic)

@@ -28,7 +28,9 @@ _OPENING = 10_000
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\xad]")
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: no space need mark where a word ends.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
-_STEM = re.compile(r"(.{3,}?)[aeiouаеиоуыьюя]{0,2}s?")
+_LETTER = f"(?!{_UNSPACED.pattern})[^\\W\\d_]"
+_ENDING = "[aeiouаеиоуыьюя]{0,2}s?"
+_STEM = re.compile(f"(.{{3,}}?){_ENDING}")
 _LONG_STEM = 6
 
 
@@ -95,12 +97,14 @@ def _term(word: str) -> str:
     if _UNSPACED.search(word):
         return re.escape(word)
     inflected = _STEM.fullmatch(word)
-    stem, ending = (inflected[1], 2) if inflected else (word, 0)
+    stem = inflected[1] if inflected else word
     if len(stem) >= _LONG_STEM:
         return re.escape(stem)
-    letter = f"(?!{_UNSPACED.pattern})[^\\W\\d_]"
-    ending = max(ending, len(word) - len(stem))
-    return f"{re.escape(stem)}(?<!{letter}.{{{len(stem)}}})(?:{letter}){{0,{ending}}}(?!{letter})"
+    endings = [_ENDING] if inflected else []
+    if len(word) > 3:
+        endings.append(f"{word.removeprefix(stem)}{_LETTER}{{0,2}}")
+    # The stem comes before the look behind it, which lets the search skip ahead.
+    return f"{re.escape(stem)}(?<!{_LETTER}.{{{len(stem)}}})(?:{'|'.join(endings)})(?!{_LETTER})"
 
 
 def _mentions(terms: re.Pattern[str], text: str) -> Counter[int | None]:

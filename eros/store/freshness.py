@@ -18,7 +18,7 @@ _HISTORY = """fed, visits, changes, first_at, checked_at, CASE WHEN fed = 1 THEN
 
 
 class Estimate(Struct, frozen=True):
-    """`freshness` is the share of copies that are still right, and `age` the seconds since one was, on average."""
+    """The share of copies that are still right, and the mean time, in seconds, for which a copy is wrong."""
 
     freshness: float
     age: float
@@ -31,7 +31,7 @@ class Sighting(Struct, frozen=True):
 
 
 def estimate(db: Connection, pages: int, now: float) -> Estimate | None:
-    """Over all the `pages` with content; if they are many, over those whose ids, which are hashes, are lowest."""
+    """Over the `pages` with content; if they are many, over those with the lowest ids, which are hashes."""
     share = min(_SAMPLE / max(pages, 1), 1)
     rows = db.all(
         f"""SELECT {_HISTORY} FROM sites CROSS JOIN records CROSS JOIN urls
@@ -58,7 +58,8 @@ def change_rate(db: Connection, url: str) -> float | None:
 def addresses(db: Connection, host: str) -> list[Sighting]:
     """The latest first."""
     rows = db.all(
-        "SELECT address, first_seen, last_seen FROM addresses WHERE host = $1 ORDER BY last_seen DESC, address",
+        """SELECT address, first_seen, last_seen FROM addresses WHERE host = $1
+        ORDER BY last_seen DESC, address""",
         host,
     )
     return [Sighting(*row) for row in rows]

@@ -29,6 +29,7 @@ def statuses(db: Connection) -> dict[int | None, int]:
     """Of the last answer for each URL that was asked for; None where none came."""
     rows = db.all(
         """SELECT CASE WHEN state = 'failed' THEN failed_status ELSE status END, count(*)
-        FROM urls LEFT JOIN records USING (site, id) WHERE state = 'failed' OR checked_at IS NOT NULL GROUP BY 1"""
+        FROM urls LEFT JOIN records USING (site, id)
+        WHERE state = 'failed' OR checked_at IS NOT NULL GROUP BY 1"""
     )
     return dict(rows)

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from math import isfinite
 
@@ -16,7 +17,7 @@ LIST_BYTES = 256 * MIB
 
 # The separator is the one that suits most of so many opening lines; in a tie, the first. None is blank space.
 _SAMPLE = 1000
-_SEPARATORS = "\t", ",", ";", None
+_SEPARATORS = "\t", None, ";", ","
 # What `export` writes after two names.
 _MARKS = "internal", "external"
 _HEADINGS = re.compile(
@@ -75,7 +76,7 @@ def _pairs(data: bytes, name: str, expected: str) -> Iterator[tuple[int, str, st
     lines = text.split("\n")
     del text
     sample = list(islice((line for line in lines if not _NO_ROW.match(line)), _SAMPLE))
-    separator = max(_SEPARATORS, key=lambda each: sum(len(_cells(line, each)) == 2 for line in sample))
+    separator = max(_SEPARATORS, key=lambda each: sum(_suits(line, each) for line in sample))
     for number, line in enumerate(lines, 1):
         if _NO_ROW.match(line):
             continue
@@ -85,13 +86,16 @@ def _pairs(data: bytes, name: str, expected: str) -> Iterator[tuple[int, str, st
             raise UsageError(f"{name}, line {number}: expected {expected}, not {line[:200]!r}")
 
 
+def _suits(line: str, separator: str | None) -> bool:
+    cells = _cells(line, separator)
+    return len(cells) == 2 and not cells[0].endswith((",", ";"))
+
+
 def _cells(line: str, separator: str | None) -> list[str]:
     cells = line.split(separator)
     if separator:
         if '"' in line:
-            try:
+            with suppress(csv.Error):  # A quote may be part of a name.
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
-            except csv.Error:
-                pass  # A quote that is part of a name.
         cells = [cell for cell in map(str.strip, cells) if cell]
     return cells[:2] if len(cells) == 3 and cells[2] in _MARKS else cells
