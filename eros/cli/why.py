@@ -7,12 +7,12 @@ import click
 from msgspec.structs import asdict
 
 from eros.cli.store_options import json_option, read_location, store_options
-from eros.cli.terminal import print_json, table
+from eros.cli.terminal import duration, print_json, table
 from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.records import Record
 from eros.core.text import counted
-from eros.store import scopes
+from eros.store import freshness, scopes
 from eros.store.dossier import Dossier, dossier
 from eros.store.reader import Reader, reading
 
@@ -34,10 +34,11 @@ def command(url: str, as_json: bool, **params: Any) -> None:
                 f"no page of this crawl links to {url}" + ", and it is out of scope" * (not in_scope)
             )
         path = _path(reader, known)
+        rate = freshness.change_rate(reader.db, url)
+        addresses = freshness.addresses(reader.db, urls.host(url))
     if as_json:
-        print_json(
-            asdict(known) | {"status": record.status, "outcome": _outcome(known, record), "path": path}
-        )
+        found = {"status": record.status, "outcome": _outcome(known, record), "path": path}
+        print_json(asdict(known) | found | {"change_rate": rate, "addresses": addresses})
         return
     rows = {
         "url": known.url,
@@ -47,6 +48,8 @@ def command(url: str, as_json: bool, **params: Any) -> None:
         "read": _read(known, record),
         "tried": _tried(known),
         "changed": ", ".join(_moment(at) for at, _ in known.history[1:][-5:]),
+        "changes": f"about every {duration(1 / rate)}" if rate and known.changes else None,
+        "address": ", ".join(f"{seen.address} (last {_moment(seen.last_seen)})" for seen in addresses[:5]),
         "next": _moment(due) if (due := known.retry_at or known.revisit_at) else None,
     }
     click.echo(table(rows))
