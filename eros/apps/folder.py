@@ -46,5 +46,11 @@ class _File(static.File):
     indexNames = ["index.html", "index.htm"]  # noqa: RUF012
     contentEncodings: ClassVar[dict[str, str]] = {}  # type: ignore[misc]
 
+    def getChild(self, path: bytes, request: server.Request) -> Any:
+        # Twisted would log a traceback for a NUL, and for a name that is not UTF-8.
+        if b"\0" in path:
+            return pages.notFound()
+        return static.File.getChild(self, os.fsdecode(path), request)
+
     def directoryListing(self) -> Any:
         return pages.notFound()
