@@ -37,7 +37,7 @@ async def gather(
     plan = Plan(rules=Rules(extensions=(), exclude=subject.ignore), probe=subject.may_ask)
     options = replace(options, summary={**options.summary, "parts": parts}, plan=plan)
     if not isinstance(subject, BuiltSite):
-        fetcher = partial(CheckFetcher, subject, options.eros and options.eros.host)
+        fetcher = partial(CheckFetcher, subject, options.eros.host if options.eros else None)
         await run_robot(
             reactor, location, replace(options, fetcher=fetcher, refresh=True), starts, watch=watch
         )

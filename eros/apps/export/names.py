@@ -66,7 +66,7 @@ def document_name(url: str, ending: str) -> str:
 def ending_for(url: str, content_type: str | None) -> str:
     """A browser learns the type of a file from nothing else."""
     own, subtype = "." + urls.extension(url), "." + (content_type or "").rpartition("/")[2]
-    fitting = _TYPES.get(content_type or "") or [each for each in (subtype, own) if each in ENDINGS]
+    fitting = _TYPES.get(content_type or "") or [each for each in (subtype, own) if each in ENDINGS][:1]
     return own if own in fitting else fitting[0] if fitting else _UNKNOWN
 
 

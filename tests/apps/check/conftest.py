@@ -1,0 +1,43 @@
+from itertools import count
+
+import pytest
+
+from eros.apps.check import Subject, gather, judge
+from eros.policy.politeness import Politeness
+from eros.robot.options import RobotOptions
+from eros.store.location import Location
+from tests.support.web import Site
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site
+
+
+@pytest.fixture
+def other():
+    with Site(host="127.0.0.2") as site:
+        yield site
+
+
+@pytest.fixture
+def check(reactor, tmp_path):
+    """Checks a URL or a Subject, and returns the findings by target."""
+    numbers = count()
+
+    async def check(subject, location=None, **options):
+        subject = Subject(url=subject) if isinstance(subject, str) else subject
+        location = location or Location(tmp_path / f"state-{next(numbers)}")
+        await gather(reactor, location, subject, RobotOptions(politeness=Politeness(0), **options))
+        return {finding.url: finding for finding in judge(location, subject).findings}
+
+    return check
+
+
+@pytest.fixture
+def looked_up(monkeypatch):
+    """The names that the robot looks up. None of them exists."""
+    names = []
+    monkeypatch.setattr("eros.fetch.resolver._getaddrinfo", lambda name: names.append(name) or [])
+    return names

@@ -1,0 +1,115 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+from playwright.sync_api import sync_playwright
+
+from tests.support.parts import program
+from tests.support.robot import crawl
+from tests.support.web import Reply, Site, links, moved, page, text
+
+WHOLE = "--type", "T", "--assets"
+PICTURE = Reply(
+    '<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"/>', 200, {"Content-Type": "image/svg+xml"}
+)
+
+
+def css(rules):
+    return Reply(rules, 200, {"Content-Type": "text/css"})
+
+
+async def test_assets_are_fetched_from_any_folder_but_no_other_domain(reactor, tmp_path):
+    with Site() as site, Site(host="127.0.0.2") as other:
+        images = (
+            "/s/a.svg",
+            "both.svg",
+            "plain",
+            "/s/banned.svg",
+            "/s/excluded.svg",
+            "/s/old.svg",
+            other.url("/x.svg"),
+        )
+        body = links("both.svg", "plain", "only.svg") + "".join(f'<img src="{url}">' for url in images)
+        site.routes.update(
+            {
+                "/robots.txt": text("User-agent: *\nDisallow: /s/banned"),
+                "/d/": page("Home", body, '<link rel="stylesheet" href="/s/a.css">'),
+                "/s/a.css": css('@import "b.css";'),
+                "/s/b.css": css("p { background: url(c.svg) }"),
+                "/s/old.svg": moved("/s/new.svg"),
+                "*": PICTURE,
+            }
+        )
+        found = await crawl(reactor, tmp_path, site.url("/d/"), *WHOLE, "--exclude", "*excluded*")
+    kept = {url.removeprefix(site.origin) for url, record in found.records.items() if record.body}
+    assert kept == {
+        "/d/",
+        "/d/both.svg",
+        "/d/plain",
+        "/s/a.css",
+        "/s/b.css",
+        "/s/a.svg",
+        "/s/c.svg",
+        "/s/new.svg",
+    }
+    assert (len(site.paths), other.paths) == (len(kept) + 2, [])
+
+
+async def test_both_doors_give_the_same_mirror(bench, daemons, tmp_path):
+    (root := tmp_path / "root").mkdir()
+    (root / "index.html").write_text(
+        page("Home", links("a.html", "i.png"), '<link rel=stylesheet href="s.css">')
+    )
+    (root / "a.html").write_text(page("A", '<img src="i.png">'))
+    (root / "s.css").write_text("p { background: url(j.png) }")
+    for name in "i.png", "j.png":
+        (root / name).write_bytes(b"\x89PNG" + name.encode())
+    nginx, mirrors = daemons.nginx(root), []
+    for door in ["--no-eros"], ["--eros", daemons.server(nginx.url, "--root", root).url]:
+        bench.location = type(bench.location)(tmp_path / door[0])
+        found = await crawl(bench.reactor, bench.location.state, nginx.url, *WHOLE, *door)
+        mirrors.append(bench.files("mirror"))
+    assert found.pages[nginx.url].via == "eros"
+    assert mirrors[0] == mirrors[1]
+    assert len(mirrors[0]) == 6
+
+
+async def test_a_link_leads_to_its_file_or_else_to_the_web(bench):
+    written = "../a#x", "/old", "/d/#top", "/lost", "mailto:a@example.org"
+    routes = {"/": moved("/d/"), "/d/": page("D", links(*written)), "/a": page("A"), "/old": moved("/a")}
+    await bench.crawl(routes, *WHOLE)
+    found = re.findall(r'href="(.*?)"', bench.files("mirror")["d/_index.html"].decode())
+    assert found == ["../a~.html#x", "../a~.html", "#top", bench.site.url("/lost"), "mailto:a@example.org"]
+
+
+async def test_chromium_browses_it_without_a_network(bench):
+    head = (
+        '<meta charset="iso-8859-1"><base href="/s/"><link rel="stylesheet" href="A.css?v=1" crossorigin'
+        ' integrity="sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=">'
+    )
+    body = '<img src="i?n=1"><img srcset="i?n=2 1x"><img data-src="i?n=3"><a href="/año?q#end">Next</a>'
+    await bench.crawl(
+        {
+            "/": Reply(page("Café", body, head).encode("latin-1"), 200, {"Content-Type": "text/html"}),
+            "/a%C3%B1o?q": page("Second"),
+            "/s/A.css?v=1": css("@import url(/b.css);"),
+            "/b.css": css('@charset "iso-8859-5"; a::after { content: "я" }'.encode("iso-8859-5")),
+            "*": PICTURE,
+        },
+        *WHOLE,
+    )
+    front, chromium = bench.export("mirror") / "index.html", program("chromium")
+
+    def browse():
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=chromium)
+            tab = browser.new_context(offline=True).new_page()
+            tab.goto(front.as_uri())
+            tab.wait_for_url("**/_index.html")
+            widths = tab.evaluate("[...document.images].map(image => image.naturalWidth)")
+            seen = tab.title(), widths, tab.evaluate("getComputedStyle(document.links[0], '::after').content")
+            tab.click("a")
+            tab.wait_for_url("**/*#end")
+            return *seen, tab.title()
+
+    with ThreadPoolExecutor() as thread:  # Playwright and the test's reactor both switch greenlets.
+        assert thread.submit(browse).result() == ("Café", [7, 7, 7], '"я"', "Second")
