@@ -16,11 +16,14 @@ _WEB = ("http://", "https://")
 _PARTS = re.compile(r"(https?://)([^/@]*@)?(\[[^\]]*\]|[^/:]*)(:\d+)?(.*)", re.DOTALL)
 _OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(//|(?!\d+([/?#]|$)))", re.IGNORECASE)
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
-_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+# They mean the same, escaped or not. RFC 3986 allows the last few only escaped, but browsers send them bare.
+_PLAIN = frozenset(string.ascii_letters + string.digits + "-._~" + "[]{}|^`")
 
 _SESSION_IN_PATH = re.compile(
     r";(jsessionid|phpsessid|sessionid)=[^/?;]*|/\((?:[A-Z]\([\w-]{16,}\))+\)(?=/)", re.IGNORECASE
 )
+# Some forums and Perl scripts put semicolons between parameters.
+_SEPARATOR = re.compile(r"(?=&|;\w+=)")
 # A name that may also choose a page (sid=42) counts only with a value that looks like a secret.
 _NOISE = re.compile(
     r"""(utm_\w+|gclid|gclsrc|gbraid|wbraid|dclid|fbclid|msclkid|yclid|twclid|ttclid|igshid|srsltid
@@ -116,8 +119,8 @@ def tidy(url: str) -> str:
     front = _SESSION_IN_PATH.sub("", front)
     if not query:
         return front + mark
-    kept = [parameter for parameter in query.split("&") if not _NOISE.fullmatch(parameter)]
-    return f"{front}?{'&'.join(kept)}" if kept else front
+    kept = [each for each in _SEPARATOR.split("&" + query)[1:] if not _NOISE.fullmatch(each[1:])]
+    return f"{front}?{''.join(kept)[1:]}" if kept else front
 
 
 def key(url: str) -> str:
@@ -127,7 +130,7 @@ def key(url: str) -> str:
 
 def _even_escape(escape: re.Match[str]) -> str:
     character = chr(int(escape[0][1:], 16))
-    return character if character in _UNRESERVED else escape[0].upper()
+    return character if character in _PLAIN else escape[0].upper()
 
 
 def _parts(url: str) -> re.Match[str]:

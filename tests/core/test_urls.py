@@ -52,6 +52,8 @@ def test_a_url_comes_apart():
         ("/a?PHPSESSID=1", "/a"),
         ("/a?sid=0123456789abcdef0123456789abcdef&t=1", "/a?t=1"),
         ("/a?sid=42", "/a?sid=42"),
+        ("/a?PHPSESSID=1;topic=7;all", "/a?topic=7;all"),
+        ("/a?topic=7;PHPSESSID=1&&x", "/a?topic=7&&x"),
         ("/a?b=1&a=2&x&C=N;O=D", "/a?b=1&a=2&x&C=N;O=D"),
         ("/@me?to=a@b", "/@me?to=a@b"),
     ],
@@ -62,4 +64,5 @@ def test_tidying_drops_noise_and_keeps_meaning(target, tidied):
 
 def test_a_key_evens_out_only_needless_escapes():
     assert urls.key("http://h/%7eteam/%61%2f%c3%a9?q=%26") == "http://h/~team/a%2F%C3%A9?q=%26"
+    assert urls.key("http://h/a%7Cb?tag%5B%5D=%7B1%7D") == urls.key("http://h/a|b?tag[]={1}")
     assert urls.key("http://h/%252F") != urls.key("http://h/%2F")
