@@ -44,6 +44,8 @@ def prefix(start_path: str, arrived: str) -> str:
     """The scope of a start URL that led to the page `arrived`: the typed folder, if still above it."""
     site = urls.origin(arrived)
     typed = site + start_path
+    if typed == arrived.partition("?")[0] + "/":  # The site spells its folders without the slash.
+        return typed
     folders = typed.removesuffix("/") + "/", urls.folder(typed)
     return next(
         (each for each in folders if urls.key(arrived).startswith(urls.key(each))), urls.folder(arrived)

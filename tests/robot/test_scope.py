@@ -137,3 +137,9 @@ async def test_a_url_past_the_limit_is_skipped_with_its_reason(site, crawl):
     done = await crawl(web.url())
     assert done.titles == ["A", "Home"]
     assert "8192 characters" in done.records[web.url("/" + "x" * 9000)].skipped
+
+
+async def test_a_start_folder_that_loses_its_slash_keeps_its_scope(site, crawl):
+    web = site({"/docs/": moved("/docs", 308), "/docs": page("Docs", links("/docs/a", "/blog"))})
+    web.routes |= {"/docs/a": page("A"), "/blog": page("Blog")}
+    assert (await crawl(web.url("/docs/"))).titles == ["A", "Docs"]
