@@ -33,13 +33,17 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _UNSPACED_CHARACTER = re.compile(f"([{_UNSPACED}])")
 
 
+def overlaps(text: str, other: str) -> bool:
+    """Whether most of what a text says is in the other, in whatever order."""
+    own = _shingles(text[:_LONGEST_TEXT])
+    return 2 * len(own & _shingles(other[:_LONGEST_TEXT])) >= len(own)
+
+
 def sketch(text: str) -> bytes:
     """What `bands` and `alike` need of a text; empty if it is too short or too long to judge."""
     if len(text) > _LONGEST_TEXT:
         return b""
-    spaced = text if text.isascii() else " ".join(_UNSPACED_CHARACTER.split(text))
-    words = spaced.encode(errors="replace").split()
-    hashes = sorted(set(map(crc32, map(b" ".join, zip(words, words[1:], words[2:], strict=False)))))
+    hashes = sorted(_shingles(text))
     if len(hashes) < _FEWEST_SHINGLES:
         return b""
     # The least hash from each of several starting points. A band takes every fourth, so they lie far apart.
@@ -70,6 +74,12 @@ def alike(a: bytes, b: bytes) -> bool:
     changed = (int.from_bytes(bits_a) ^ int.from_bytes(bits_b)).bit_count()
     allowed: float = min(_MOST_CHANGED, _LARGEST_SHARE_CHANGED * min(size_a, size_b))
     return changed <= allowed
+
+
+def _shingles(text: str) -> set[int]:
+    spaced = text if text.isascii() else " ".join(_UNSPACED_CHARACTER.split(text))
+    words = spaced.encode(errors="replace").split()
+    return set(map(crc32, map(b" ".join, zip(words, words[1:], words[2:], strict=False))))
 
 
 def _is_current(sketch: bytes) -> bool:

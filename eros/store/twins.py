@@ -7,7 +7,7 @@ from msgspec import json
 
 from eros.core import urls
 from eros.core.records import Record
-from eros.policy.duplicates import alike, bands, sketch
+from eros.policy.duplicates import alike, bands, overlaps, sketch
 from eros.runtime.connection import Connection
 from eros.store.keys import keys
 
@@ -94,8 +94,10 @@ class Originals:
             return None
         target, twin = self._page(page.canonical)
         if target and twin is not None:
+            texts = page.text or "", target.text or ""
+            # A template may give every page one title, and one canonical link.
             same_title = page.title is not None and page.title == target.title
-            if same_title or alike(sketch(page.text or ""), sketch(target.text or "")):
+            if (same_title and overlaps(*texts)) or alike(*map(sketch, texts)):
                 return self.leaders(twin)[0]
         return None
 

@@ -124,8 +124,14 @@ async def test_twins_give_way_to_the_canonical_page_or_else_the_shortest_url(sit
             "/ring1": page("Ring", prose(2), canonical("/ring2")),
             "/ring2": page("Ring", prose(3), canonical("/ring1")),
             "/misled": page("Misled", head=canonical("/")),
+            "/b/other": f"<title>B</title>{canonical('/b/proper')}<p>{prose(4, 300)}",
+            "/b/sorted": page("B", f"<p>{prose(5, 100)}" + article, canonical("/b/proper")),
         }
     )
     done = await crawl(web.url())
     twins = {url: record.duplicate_of for url, record in done.records.items() if record.duplicate_of}
-    assert twins == {web.url("/a/index.html"): web.url("/a/"), web.url("/b"): web.url("/b/proper")}
+    assert twins == {
+        web.url("/a/index.html"): web.url("/a/"),
+        web.url("/b"): web.url("/b/proper"),
+        web.url("/b/sorted"): web.url("/b/proper"),
+    }
