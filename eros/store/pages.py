@@ -12,7 +12,7 @@ from eros.core import urls
 from eros.core.records import NOT_MODIFIED, Record
 from eros.core.responses import GONE, Headers
 from eros.policy import scope, traps
-from eros.policy.leads import UNSCORED, Lead, Place, Plan, Role, feed_leads, leads, unscored
+from eros.policy.leads import UNSCORED, Lead, Place, Plan, Role, feed_leads, glimpse, leads, unscored
 from eros.runtime.connection import Connection
 from eros.store import links, scopes, sites, twins
 from eros.store.keys import keys, number, url_key
@@ -80,6 +80,8 @@ def receive(
         before = known.get(id) or _Known()
         if fed and before.place.role in (Role.ASSET, Role.SITEMAP):
             continue  # A feed has no body for the one, and does not say what the other lists.
+        if before.place.role is Role.PROBE and not fed:
+            arrival = Arrival(glimpse(arrival.record), cookies=arrival.cookies)
         record = before.record if arrival.record.verdict == NOT_MODIFIED and before.record else arrival.record
         kept = replace(record, **dict.fromkeys(intake.unwanted)) if intake.unwanted else record
         differs = before.record is None or _essence(kept) != _essence(before.record)
