@@ -98,6 +98,11 @@ _limit_options = options(
     "--interface", "Listen on this address alone.", type=Parsed("ADDR", lambda text: str(ip_address(text)))
 )
 @option(
+    "--gateway",
+    "Also serve the catalog by HTTP, to nginx: a port on loopback, ADDRESS:PORT or an endpoint.",
+    metavar="ENDPOINT",
+)
+@option(
     "--idle",
     "Work only while this much of the CPU is idle; 0 works always.",
     type=number(100),
@@ -139,6 +144,7 @@ def read_server_options(params: Mapping[str, Any]) -> ServerOptions:
         state=params["state"],
         port=params["port"],
         interface=params["interface"],
+        gateway=params["gateway"],
         idle=params["idle"],
         access=Access(sum(params["allow"], ()), sum(params["trust"], ()) if params["trust"] else LOOPBACK),
         limits=Limits(**{name: params[f"max_{name}"] for name in Limits.__struct_fields__}),

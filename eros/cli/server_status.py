@@ -14,6 +14,7 @@ _NAMED = 10
 
 def describe(status: Status) -> str:
     gate = "open" if status.gate_open else "closed: the machine is busy"
+    served = _ranked(status.gateway)
     rows = {
         "server": f"{status.site}, {'running' if status.running else 'stopped'}",
         "robots.txt": status.robots_line,
@@ -23,6 +24,7 @@ def describe(status: Status) -> str:
         "requests": _ranked(status.requests) or "none",
         "refused": _ranked(status.refusals),
         "sent": f"{amount(status.bytes_sent)} for {amount(status.page_bytes)} of pages",
+        "gateway": f"{served}; {amount(status.gateway_bytes)} sent" if served else "",
         "dropped": counted(status.dropped, "datagram") if status.dropped else "",
     }
     return "\n".join(f"{label:<12}{printable(text)}" for label, text in rows.items() if text)
@@ -42,6 +44,7 @@ def families(status: Status) -> Iterator["Metric"]:
         ("sent_bytes", "Bytes sent to robots.", status.bytes_sent),
         ("page_bytes", "Bytes of the pages that the answers stood for.", status.page_bytes),
         ("dropped_datagrams", "Datagrams that deserved no answer.", status.dropped),
+        ("gateway_bytes", "Bytes of the bodies that the gateway served.", status.gateway_bytes),
     ]
     for kind, figures in ((GaugeMetricFamily, gauges), (CounterMetricFamily, counters)):
         for name, meaning, figure in figures:
@@ -51,6 +54,7 @@ def families(status: Status) -> Iterator["Metric"]:
     for name, meaning, label, counts in (
         ("requests", "Requests queued, by the name that the robot gave.", "robot", status.requests),
         ("refusals", "Requests and pulls refused.", "reason", status.refusals),
+        ("gateway_requests", "HTTP requests to the gateway, by what they got.", "outcome", status.gateway),
     ):
         family = CounterMetricFamily(f"eros_server_{name}", meaning, labels=["site", label])
         for value, count in counts.items():

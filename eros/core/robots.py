@@ -83,7 +83,10 @@ class _Policy:
 
 
 class Robots:
-    """`sitemaps` and `offers` are the values of the Sitemap and Eros lines, as written."""
+    """`sitemaps` and `offers` are the values of the Sitemap and Eros lines, as written.
+
+    `named` has the robots that a group names, in lower case.
+    """
 
     OPEN: ClassVar["Robots"]
 
@@ -91,7 +94,7 @@ class Robots:
         self.sitemaps = sitemaps
         self.offers = offers
         self._groups = groups
-        self._named = {agent for group in groups for agent in group.agents}
+        self.named = {agent for group in groups for agent in group.agents}
         self._policies: dict[str, _Policy] = {}
 
     @classmethod
@@ -134,7 +137,7 @@ class Robots:
 
     def _policy(self, agent: str) -> _Policy:
         token = _token(agent)
-        name = token if token and token in self._named else "*"
+        name = token if token and token in self.named else "*"
         if name not in self._policies:
             self._policies[name] = _Policy([group for group in self._groups if name in group.agents], name)
         return self._policies[name]

@@ -49,6 +49,10 @@ class Entry(Struct, frozen=True, gc=False):
     changed_at: float = 0
     raw_changed_at: float = 0
 
+    # The gateway's sitemap lists the pages that have a hash, and follows their title and text alone.
+    text_hash: str | None = None
+    text_changed_at: float = 0
+
     # Enough to cut a parcel to size without loading a document.
     size: int = 0
     links_size: int = 0
@@ -125,6 +129,8 @@ def store(
     old = find(db, [target.key]).get(target.key) or Entry(None, target.key, target.url)
     if isinstance(outcome, Kept) and old.status is None:
         outcome = Withheld(outcome.failure or "it could not be read")
+    if isinstance(outcome, Kept) and outcome.spared:
+        read_at = old.read_at
     new = structs.replace(_updated(old, outcome, read_at), read_at=read_at)
     if seen:
         new = structs.replace(new, seen=seen, listed=listed)
@@ -135,6 +141,8 @@ def store(
         _keep_document(db, id, shelf.shelve(outcome.leads))
     elif isinstance(outcome, Page) and _fingerprints(new) != _fingerprints(old):
         _keep_document(db, id, outcome.document)
+    elif isinstance(outcome, Page):  # Its headers may have changed.
+        db.execute("UPDATE documents SET response = $1 WHERE id = $2", outcome.document.response, id)
     return structs.replace(new, id=id)
 
 
@@ -166,6 +174,8 @@ def _updated(old: Entry, outcome: Outcome, now: float) -> Entry:
         raw_fingerprint=outcome.raw_fingerprint,
         changed_at=old.changed_at if same else when,
         raw_changed_at=old.raw_changed_at if outcome.raw_fingerprint == old.raw_fingerprint else when,
+        text_hash=outcome.text_hash,
+        text_changed_at=old.text_changed_at if outcome.text_hash == old.text_hash else when,
         **outcome.sizes._asdict(),
     )
 

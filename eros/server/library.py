@@ -62,7 +62,7 @@ class Library(Service):
         self._state = state
         self._workers = workers
         self._gate = gate
-        self._options = options = _checked(options)
+        self.options = options = _checked(options)
         self.site = options.site
         self._source = _source(reactor, options, workers, gate)
         self._tasks = Tasks(fatal)
@@ -82,14 +82,14 @@ class Library(Service):
         except BaseException:
             connection.close()
             raise
-        self._database = Database(reactor, connection)
-        self._walk = Walk(
-            reactor, options, self._source, self._database, gate, robots, latest[-1] if latest else None
+        self.database = Database(reactor, connection)
+        self.walk = Walk(
+            reactor, options, self._source, self.database, gate, robots, latest[-1] if latest else None
         )
 
     def startService(self) -> None:
         self.running = 1
-        self._tasks.start(self._walk.run())
+        self._tasks.start(self.walk.run())
 
     def stopService(self) -> Deferred[None]:
         self.running = 0
@@ -98,16 +98,16 @@ class Library(Service):
     async def _stop(self) -> None:
         await self._tasks.cancel()
         await self._source.close()
-        await self._database.close()
+        await self.database.close()
 
     async def answer(self, request: Request, *, trusted: bool, asked_at: float) -> Answer | NotYet:
         """Does one short piece of work for the request. Takes one call at a time."""
         now = self._reactor.seconds()
         if asked_at > now:  # It was queued before a restart, and the clock has been set back since.
             asked_at = self._opened_at
-        self._report_trouble()
+        self.report_trouble()
         while True:
-            robots_txt = self._walk.robots_txt
+            robots_txt, steps = self.walk.robots_txt, self.walk.steps
             chosen = await self._select(request, trusted, asked_at)
             if isinstance(chosen, Selection):
                 return await self._pack(request, robots_txt, chosen)
@@ -115,14 +115,14 @@ class Library(Service):
             left = now + _TURN_SECONDS - self._reactor.seconds()
             if not chosen.urls or left <= 0 or self.trouble:
                 return NotYet(min(max((now - asked_at) / 5, 0.05), 1))
-            await self._walk.named_read.wait(left)
+            await self.walk.moved_on(steps, left)
 
     @property
     def trouble(self) -> str | None:
         """Why the site's documents could not be read at the last try."""
-        return self._walk.outage.reason if self._walk.outage else None
+        return self.walk.outage.reason if self.walk.outage else None
 
-    def _report_trouble(self) -> None:
+    def report_trouble(self) -> None:
         if self.trouble and self.trouble != self._reported:
             _log.warn("Robots must wait: {reason}", reason=self.trouble)
         elif self._reported and not self.trouble:
@@ -130,32 +130,32 @@ class Library(Service):
         self._reported = self.trouble
 
     def _select(self, request: Request, trusted: bool, asked_at: float) -> Deferred[Selection | Wanted]:
-        run, rescan = self._database.run, self._options.rescan
+        run, rescan = self.database.run, self.options.rescan
         if request.urls:
             return run(selection.of_named, request, trusted, asked_at, rescan)
-        view = view_of(request.prefix, request.options, request.robot.lower(), self._walk.robots.rules)
+        view = view_of(request.prefix, request.options, request.robot.lower(), self.walk.robots.rules)
         impatient = self._reactor.seconds() - asked_at > _PATIENCE_SECONDS
         return run(selection.of_feed, request, Cursor(self._epoch, view, 0), asked_at, rescan, impatient)
 
     def _wait_for(self, wanted: Wanted, asked_at: float) -> None:
         if wanted.urls:
-            self._walk.want_urls(wanted.urls, wanted.asked_at)
+            self.walk.want_urls(wanted.urls, wanted.asked_at)
         else:
-            self._walk.want_pass(wanted.asked_at)
-        outage = self._walk.outage
+            self.walk.want_pass(wanted.asked_at)
+        outage = self.walk.outage
         if outage and outage.failed_at >= max(outage.since + OUTAGE_SECONDS, asked_at):
             raise Unavailable(outage.reason)
 
     async def _pack(self, request: Request, robots_txt: bytes, chosen: Selection) -> Answer | NotYet:
         if request.options.markdown and request.options.type != "L":
             entries = [item for item in chosen.items if isinstance(item, Entry)]
-            lacking = await self._database.run(catalog.lacking_markdown, entries)
-            if lacking and await self._render(lacking) < len(lacking):
+            lacking = await self.database.run(catalog.lacking_markdown, entries)
+            if lacking and await self.render(lacking) < len(lacking):
                 return NotYet(0)
         head = Head(
             site=self.site,
             options=request.options,
-            selectors=self._options.selectors,
+            selectors=self.options.selectors,
             summarizer=summary.VERSION,
             cursor=str(chosen.cursor) if chosen.cursor else None,
             reset=chosen.reset,
@@ -163,17 +163,17 @@ class Library(Service):
         )
         return await self._workers.run(packing.pack, self._state, request, robots_txt, head, chosen.items)
 
-    async def _render(self, entries: list[Entry]) -> int:
+    async def render(self, entries: list[Entry]) -> int:
         """Makes and keeps the Markdown of some of the entries, and returns of how many."""
         made = [(entries[0], packing.UNRENDERABLE)]
         for some in (entries, entries[:1]):  # Only a page that kills a worker by itself is to blame.
             try:
-                made = await self._workers.run(packing.render, self._state, self._options.selectors, some)
+                made = await self._workers.run(packing.render, self._state, self.options.selectors, some)
                 break
             except WorkerDied:
                 if not self._gate.is_open:  # On a busy machine a worker starves.
                     return 0
-        await self._database.run(catalog.keep_markdown, made)
+        await self.database.run(catalog.keep_markdown, made)
         return len(made)
 
 

@@ -18,10 +18,18 @@ from eros.runtime.workers import Workers
 from eros.server.exposure import allows
 from eros.server.gate import Gate
 from eros.server.publication import LibraryOptions
-from eros.server.reading import Kept, Outcome, Page, SourceDown, Target, Withheld, on_site, parse
-
-# nginx sends a request with this header to the site, never to the gateway.
-WALK_HEADER = ("eros-walk", "1")
+from eros.server.reading import (
+    SETS_COOKIE,
+    WALK_HEADER,
+    Kept,
+    Outcome,
+    Page,
+    SourceDown,
+    Target,
+    Withheld,
+    on_site,
+    parse,
+)
 
 # With no delay at all, Politeness would drop the multiple of the response time too.
 _LEAST_PAUSE = 0.001
@@ -93,6 +101,8 @@ class Origin:
                 return Withheld("it redirects with a cookie, which a robot must get for itself", leads)
             if urls.key(urls.tidy(location)) == target.key:
                 return Withheld("it redirects to itself")
+        if self._fetcher.cookies_offered > cookies:
+            response = structs.replace(response, headers=(*response.headers, SETS_COOKIE))
         stamp = (
             json.encode(response.conditions).decode()
             if response.status == 200 and response.conditions

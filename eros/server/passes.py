@@ -15,7 +15,7 @@ from eros.server.publication import LibraryOptions
 from eros.server.reading import SITEMAP, Outcome, Page, Target, Withheld
 
 # The states of the frontier. A barren link waits until the end, since another page may yet give it.
-_READ, _PENDING, _BARREN = range(3)
+_READ, _HURRIED, _PENDING, _BARREN = range(4)
 
 _FULL = Withheld("the catalog is full (--max-catalog)")
 
@@ -63,12 +63,18 @@ def upcoming(db: Connection, count: int) -> list[Target]:
     return [structs.replace(each, barren=rows[0][1] == _BARREN) for each in targets(db, leads)]
 
 
+def hurry(db: Connection, key: str) -> bool:
+    """Whether the pass under way has found this URL and is yet to read it. If so, it now comes first."""
+    update = "UPDATE frontier SET state = $1 WHERE key = $2 AND state IN ($1, $3)"
+    return bool(db.execute(update, _HURRIED, key, _PENDING))
+
+
 def targets(db: Connection, leads: list[str]) -> list[Target]:
     """Each lead, with what the catalog knows of it."""
     keys = [urls.key(lead) for lead in leads]
     known = catalog.find(db, keys)
     return [
-        Target(key, entry.url, entry.status, entry.stamp, None if entry.listed else entry.read_at)
+        Target(key, entry.url, entry.status, entry.stamp, entry.read_at, entry.listed)
         if (entry := known.get(key))
         else Target(key, lead.removeprefix(SITEMAP))
         for key, lead in zip(keys, leads, strict=True)

@@ -19,6 +19,11 @@ from eros.server.shelf import Document, shelve
 # A lead is a URL to read, with this before it if it is a sitemap. It sorts first, and matches no prefix.
 SITEMAP = "#sitemap "
 
+# nginx sends a request with this header to the site, never to the gateway.
+WALK_HEADER = ("eros-walk", "1")
+# All that the catalog keeps of the cookies that came with a page.
+SETS_COOKIE = ("set-cookie", "")
+
 # A worker starts no document later than this into a job, so that it soon notices a gate that has closed.
 SLICE_SECONDS = 0.4
 
@@ -28,13 +33,14 @@ class SourceDown(ErosError):
 
 
 class Target(Struct, frozen=True):
-    """A URL to read, with what the catalog holds of it. `cached_at` is set if no walk has listed it."""
+    """A URL to read, with what the catalog holds of it."""
 
     key: str
     url: str
     status: int | None = None
     stamp: str | None = None
-    cached_at: float | None = None
+    read_at: float | None = None
+    listed: bool = False
     barren: bool = False
 
     @property
@@ -64,6 +70,7 @@ class Page(Struct, frozen=True):
     sizes: Sizes = Sizes()
     modified: float | None = None
     traits: Traits | None = None
+    text_hash: str | None = None  # Only of a page that belongs in a sitemap.
 
 
 class Withheld(Struct, frozen=True):
@@ -75,9 +82,10 @@ class Withheld(Struct, frozen=True):
 
 
 class Kept(Struct, frozen=True):
-    """What the catalog holds stands: the document is unchanged, or reading it has failed."""
+    """What the catalog holds stands: the document is unchanged, reading it has failed, or it was `spared`."""
 
     failure: str | None = None
+    spared: bool = False
 
 
 Outcome = Page | Withheld | Kept
@@ -121,7 +129,18 @@ def parse(
         traits(digest.url, content.title, content.text, digest.links or (), digest.inventory.assets)
         if dynamic and content
         else None,
+        content.hash if content and _is_for_sitemap(digest) else None,
     )
+
+
+def is_noindex(digest: Digest) -> bool:
+    """Whether the page asks any robot at all not to keep it."""
+    return any(directive == "noindex" for _, directive in digest.robots)
+
+
+def _is_for_sitemap(digest: Digest) -> bool:
+    is_canonical = urls.key(digest.canonical or digest.url) == urls.key(digest.url)
+    return digest.status == 200 and is_canonical and not (digest.location or is_noindex(digest))
 
 
 def _leads(digest: Digest) -> list[str]:

@@ -4,6 +4,7 @@ import ctypes
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from twisted.application.service import Service
 from twisted.internet.defer import Deferred, maybeDeferred
@@ -28,6 +29,9 @@ from eros.server.queue import open_queue
 from eros.server.quotas import Limits
 from eros.server.status import Status, StatusFile
 
+if TYPE_CHECKING:
+    from eros.server.gateway.door import Door
+
 _log = Logger()
 
 
@@ -42,6 +46,7 @@ class ServerOptions:
     state: Path
     port: int = SERVER_PORT
     interface: str | None = None
+    gateway: str | None = None
     idle: float = 50
     humble: bool = True
     access: Access = field(default_factory=Access)
@@ -68,6 +73,9 @@ class Server(Service):
             on_failure.callback(connection.close)
             self._socket = listen(reactor, options.port, options.interface)
             on_failure.callback(self._socket.close)
+            self._door = None if options.gateway is None else _open_door(reactor, options.gateway)
+            if self._door:
+                on_failure.callback(self._door.close)
             self._library = Library(
                 reactor, options.library, options.state, self._workers, self._gate, fatal=fatal
             )
@@ -88,6 +96,8 @@ class Server(Service):
             limits=options.limits,
             fatal=fatal,
         )
+        if self._door:
+            self._door.serve(self._library, self._gate, options.state, self._front.tally)
         self._status = StatusFile(reactor, options.state)
         self._status.write_now(self._snapshot())
 
@@ -98,6 +108,8 @@ class Server(Service):
         self._ticker.start(SAMPLE_SECONDS, now=False).addErrback(self._fatal)
         _log.info("Serving {site} on UDP port {port}", site=self._library.site, port=self.offer.port)
         _log.info("Put this line in robots.txt: Eros: {offer}", offer=str(self.offer))
+        if self._door:
+            _log.info("The gateway listens on {address}", address=self._door.address)
         root, state = self._options.library.root, self._options.state
         if root and state.resolve().is_relative_to(root.resolve()):
             _log.warn("{state} holds the secret key, and is inside the web root: move it", state=str(state))
@@ -110,6 +122,8 @@ class Server(Service):
         if self._ticker.running:
             self._ticker.stop()
         await self._socket.close()
+        if self._door:
+            await self._door.close()
         await self._front.stopService()
         await maybeDeferred(self._library.stopService)
         await self._workers.close()
@@ -138,6 +152,12 @@ class Server(Service):
             parcels=len(self._front.outbox),
             **vars(self._front.tally),
         )
+
+
+def _open_door(reactor: Reactor, endpoint: str) -> "Door":
+    from eros.server.gateway.door import Door  # twisted.web is large, and only the gateway needs it.
+
+    return Door(reactor, endpoint)
 
 
 def _return_memory() -> None:

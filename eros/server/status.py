@@ -31,6 +31,8 @@ class Tally:
     bytes_sent: int = 0
     page_bytes: int = 0
     dropped: int = 0
+    gateway: dict[str, int] = field(default_factory=dict)
+    gateway_bytes: int = 0
 
     def count_request(self, robot: str) -> None:
         name = robot if robot in self.requests or len(self.requests) < _ROBOTS else OTHER_ROBOTS
@@ -38,6 +40,10 @@ class Tally:
 
     def count_refusal(self, reason: str) -> None:
         self.refusals[reason] = self.refusals.get(reason, 0) + 1
+
+    def count_gateway(self, outcome: str, size: int) -> None:
+        self.gateway[outcome] = self.gateway.get(outcome, 0) + 1
+        self.gateway_bytes += size
 
 
 class Status(Struct, frozen=True, kw_only=True):
@@ -56,6 +62,8 @@ class Status(Struct, frozen=True, kw_only=True):
     bytes_sent: int
     page_bytes: int  # the size of the pages that the parcels stood for
     dropped: int  # datagrams that got no answer: junk, replies, and strangers' lines
+    gateway: dict[str, int]  # HTTP requests, by what they got
+    gateway_bytes: int  # of bodies
     catalog: dict[str, int] = {}
 
 

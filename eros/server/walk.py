@@ -1,6 +1,7 @@
-"""The one task that reads the site: by turns, a step of a pass and the URLs that trusted robots name."""
+"""The one task that reads the site: by turns, a step of a pass and the URLs that are wanted by name."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import islice
 from typing import Protocol
 
@@ -79,7 +80,8 @@ class Walk:
         self._asked_at: float | None = None
         self._named: dict[str, float] = {}
         self._asked = Signal(reactor)
-        self.named_read = Signal(reactor)
+        self.steps = 0
+        self._watchers: set[Signal] = set()
         self.outage: Outage | None = None
         self._suspects = 0
 
@@ -91,14 +93,36 @@ class Walk:
         self._named |= dict.fromkeys(named, asked_at)
         self._asked.fire()
 
+    @property
+    def backlog(self) -> int:
+        """How many URLs are wanted by name."""
+        return len(self._named)
+
+    async def moved_on(self, steps: int, seconds: float) -> None:
+        """Waits until there have been more than so many `steps`, or for so many seconds."""
+        if self.steps == steps:
+            self._watchers.add(stepped := Signal(self._reactor))
+            try:
+                await stepped.wait(seconds)
+            finally:
+                self._watchers.remove(stepped)
+
+    def count_step(self) -> None:
+        """For whoever may have changed the catalog."""
+        self.steps += 1
+        for watcher in list(self._watchers):
+            watcher.fire()
+
     async def run(self) -> None:
         while True:
             try:
-                if self._named:
-                    await self._read_named()
                 if self._asked_at is not None:
                     await self._step(self._asked_at)
-                elif not self._named:
+                    self.count_step()
+                if self._named:
+                    await self._read_named()
+                    self.count_step()
+                elif self._asked_at is None:
                     await self._asked.wait()
             except ErosError as error:
                 await self._back_off(error)
@@ -109,14 +133,13 @@ class Walk:
         await self._read_robots(max(named.values()) - self._options.rescan)
         targets = await self._database.run(passes.targets, list(named))
         read_at = self._reactor.seconds()
-        read = await self._read(targets)
+        read = await self._read(targets, lambda _: max(named.values()))
         await self._database.run(passes.record_named, self._options, read, read_at)
         done = {target.key for target, _ in read}
         for url in named:
             if urls.key(url) in done:
                 del self._named[url]
         self.outage = None
-        self.named_read.fire()
 
     async def _step(self, asked_at: float) -> None:
         this, options, run = self._pass, self._options, self._database.run
@@ -127,11 +150,11 @@ class Walk:
         began = self._reactor.seconds()
         if not this or this.is_finished:
             await self._read_robots(asked_at)
-            self._pass = await run(passes.begin, options, self._seeds(), began)
+            self._pass = await run(passes.begin, options, self.seeds(), began)
             return
         await self._read_robots(asked_at - options.rescan)
         if targets := await run(passes.upcoming, 1 if self._suspects else self._source.batch):
-            read = await self._read(targets, spared_since=this.started - options.rescan)
+            read = await self._read(targets, partial(_spared_since, this.started, options.rescan))
             this = structs.replace(this, worked=this.worked + rested + self._reactor.seconds() - began)
             self._pass = await run(passes.record, options, this, read, began)
             self.outage = None
@@ -148,7 +171,7 @@ class Walk:
         await self._gate.opened()
         return rested
 
-    def _seeds(self) -> list[str]:
+    def seeds(self) -> list[str]:
         site = self._options.site
         sitemaps = on_site(site, (urls.resolve(site, each) for each in self.robots.sitemaps)) or [
             f"{site}/sitemap.xml"
@@ -167,9 +190,9 @@ class Walk:
             self.robots_txt, self.robots = body, Robots.parse(body)
         self._robots_read_at = now
 
-    async def _read(self, targets: list[Target], spared_since: float | None = None) -> Read:
+    async def _read(self, targets: list[Target], spared_since: Callable[[Target], float]) -> Read:
         """What became of some of the targets; of none, if a worker died and each must now be read alone."""
-        judged = [(target, self._without_reading(target, spared_since)) for target in targets]
+        judged = [(target, self._without_reading(target, spared_since(target))) for target in targets]
         read = [(target, outcome) for target, outcome in judged if outcome]
         if unread := [target for target, outcome in judged if not outcome]:
             try:
@@ -185,13 +208,13 @@ class Walk:
                 await self._check_front_page()
         return read
 
-    def _without_reading(self, target: Target, spared_since: float | None) -> Outcome | None:
+    def _without_reading(self, target: Target, spared_since: float) -> Outcome | None:
         objection = url_objection(target.url, self.robots, self._options.exclude)
         if reason := objection or traps.trapped(target.url) or (target.barren and traps.BARREN):
             return Withheld(reason)
-        # A page that was just read for a trusted robot need not cost the origin a second request.
-        if target.status == 200 and spared_since is not None and (target.cached_at or 0) > spared_since:
-            return Kept()
+        # A page that was just read, by name or by a pass, need not cost the origin a second request.
+        if target.status == 200 and (target.read_at or 0) > spared_since:
+            return Kept(spared=True)
         return None
 
     async def _check_front_page(self) -> None:
@@ -214,6 +237,11 @@ class Walk:
         self.outage = Outage(since, now, str(error))
         self._asked_at, self._named, self._robots_read_at = None, {}, None
         await sleep(self._reactor, min(max(now - since, 1), _LONGEST_BACKOFF))
+
+
+def _spared_since(started: float, rescan: float, target: Target) -> float:
+    """What a pass confirms of a listed page must be no older than the pass, or a change could go unseen."""
+    return started if target.listed else started - rescan
 
 
 def _is_lost(target: Target, outcome: Outcome) -> bool:

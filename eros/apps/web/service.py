@@ -1,6 +1,7 @@
 """The UI as a service, for `eros serve` and for the robot."""
 
 from functools import partial
+from typing import Any
 
 from twisted.internet.address import IPv4Address, IPv6Address
 from twisted.internet.defer import Deferred, DeferredList, maybeDeferred
@@ -8,16 +9,17 @@ from twisted.logger import Logger
 
 from eros.apps.search.index import update
 from eros.apps.search.ranking import ALPHA
-from eros.apps.web import endpoints, views
+from eros.apps.web import views
 from eros.apps.web.front import Front, QuietSite, is_loopback
 from eros.apps.web.replies import Reply
 from eros.core.errors import ErosError
 from eros.core.extras import require
+from eros.runtime import endpoints
 from eros.runtime.tasks import Fatal, Reactor, TaskService, sleep
 from eros.runtime.workers import Workers
 from eros.store.location import Location
 
-_PAUSE = 1.0
+_PAUSE = 2.0
 _PAGE_SECONDS = 30.0
 _INDEX_SECONDS = 24 * 3600.0
 # The link graph of a large crawl is held whole, and numpy reserves address space for each core.
@@ -45,7 +47,7 @@ class WebUI(TaskService):
         self._indexer = Workers(reactor, linger=600, memory=_INDEX_MEMORY)
         self._complaint: str | None = None
         front = Front(self._answer)
-        self._port = endpoints.listen(reactor, endpoint, QuietSite(front, reactor))
+        self._port = endpoints.listen(reactor, endpoint, QuietSite(front, reactor), "the web UI")
         self.url = endpoint
         if isinstance(address := self._port.getHost(), IPv4Address | IPv6Address):
             front.local_only = is_loopback(address.host)
@@ -67,7 +69,7 @@ class WebUI(TaskService):
             # Resting as long as it worked leaves a crawl most of the machine.
             await sleep(self._reactor, _PAUSE + min(self._reactor.seconds() - began, 10))
 
-    def stopService(self) -> Deferred[object]:
+    def stopService(self) -> Deferred[Any]:
         stops = super().stopService, self._port.stopListening, self._readers.close, self._indexer.close
         return DeferredList([maybeDeferred(stop) for stop in stops])
 

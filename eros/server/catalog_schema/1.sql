@@ -50,6 +50,8 @@ CREATE TABLE entries (
     raw_change INTEGER,
     changed_at REAL NOT NULL,
     raw_changed_at REAL NOT NULL,
+    text_hash TEXT,
+    text_changed_at REAL NOT NULL,
     size INTEGER NOT NULL,
     links_size INTEGER NOT NULL,
     text_size INTEGER NOT NULL,

@@ -1,4 +1,4 @@
-"""Where the UI listens: on loopback, unless it is told otherwise."""
+"""Where an HTTP door listens: on loopback, unless it is told otherwise."""
 
 import re
 
@@ -15,25 +15,25 @@ _ADDRESS = re.compile(r"(?:(localhost|[\d.]+|\[[\da-fA-F:.]+\])?:)?(\d+)")
 _LOOPBACK = {"tcp": "127.0.0.1", "tcp6": "::1"}
 
 
-def description(typed: str) -> str:
-    """A port, ADDRESS:PORT or one of Twisted's endpoints, as the last of these."""
+def _description(typed: str) -> str:
+    """A port, ADDRESS:PORT or one of Twisted's endpoints, as the last of these. Raises ValueError."""
     if address := _ADDRESS.fullmatch(typed):
         host = (address[1] or "localhost").replace("localhost", _LOOPBACK["tcp"]).strip("[]")
         return f"tcp:{address[2]}:interface={quoteStringArgument(host)}"
     kind, _, rest = typed.partition(":")
     if kind not in (*_LOOPBACK, "unix", "systemd"):
-        raise _no_endpoint(typed)
+        raise ValueError(kind)
     if kind in _LOOPBACK and "interface=" not in rest:
         return f"{typed}:interface={quoteStringArgument(_LOOPBACK[kind])}"
     return typed
 
 
-def listen(reactor: Reactor, typed: str, factory: Factory) -> IListeningPort:
-    """Raises ErosError."""
+def listen(reactor: Reactor, typed: str, factory: Factory, what: str) -> IListeningPort:
+    """Raises ErosError, which says `what` could not be served."""
     try:
-        endpoint = serverFromString(reactor, description(typed))
+        endpoint = serverFromString(reactor, _description(typed))
     except (ValueError, TypeError, LookupError):
-        raise _no_endpoint(typed) from None
+        raise _no_endpoint(typed, what) from None
     outcomes: list[IListeningPort | Failure] = []
     endpoint.listen(factory).addBoth(outcomes.append)  # The kinds that we take all bind at once.
     (outcome,) = outcomes
@@ -41,13 +41,13 @@ def listen(reactor: Reactor, typed: str, factory: Factory) -> IListeningPort:
         return outcome
     error = outcome.value
     if not isinstance(error, CannotListenError):
-        raise _no_endpoint(typed)
+        raise _no_endpoint(typed, what)
     cause = getattr(error.socketError, "strerror", None) or "it is in use"
-    raise ErosError(f"cannot serve the web UI on {typed}: {cause}")
+    raise ErosError(f"cannot serve {what} on {typed}: {cause}")
 
 
-def _no_endpoint(typed: str) -> UsageError:
+def _no_endpoint(typed: str, what: str) -> UsageError:
     return UsageError(
-        f"cannot serve the web UI on {typed!r}: give a port, ADDRESS:PORT, or an endpoint such as"
+        f"cannot serve {what} on {typed!r}: give a port, ADDRESS:PORT, or an endpoint such as"
         " tcp:8080:interface=0.0.0.0 or unix:PATH"
     )

@@ -1,0 +1,1 @@
+"""An HTTP door to the catalog, behind nginx, for crawlers that know nothing of EROS."""

@@ -1,0 +1,112 @@
+"""The catalog's copy of a page, as a reply. All of this runs on the database's thread."""
+
+import re
+from email.utils import formatdate
+
+from msgspec import Struct
+
+from eros.core.responses import Headers, Response, http_date
+from eros.runtime.connection import Connection
+from eros.server import catalog, passes, shelf
+from eros.server.catalog import Entry
+from eros.server.gateway.messages import MARKDOWN, TAG, TO_SITE, Reply, Visit, tag_of
+from eros.server.reading import SETS_COOKIE, is_noindex
+
+# These tell of one exchange, or are written anew. The fetcher has dropped the hop-by-hop ones.
+_NOT_REPEATED = frozenset(
+    {"accept-ranges", "age", "date", "server", "set-cookie", "content-length", "etag", "last-modified"}
+    | {"content-digest", "content-md5", "digest", "repr-digest"}
+)
+# The body is not the page: the application expects its web server to put a file in its place.
+_SENDFILE = frozenset({"x-accel-redirect", "x-sendfile"})
+# A form's token is tied to the cookie that came with it, which was the walk's.
+_FORM_OR_TOKEN = re.compile(rb"""(?i)\bmethod\s{0,9}=\s{0,9}["']?post\b|[cx]srf""")
+
+
+class Standing(Struct, frozen=True):
+    """`entry` is set if a walk has listed the URL. `upcoming`: the pass under way is about to read it."""
+
+    entry: Entry | None
+    upcoming: bool
+    walked: bool  # Some pass has begun.
+
+
+class Copy(Struct, frozen=True):
+    """`unrendered` is set if the visitor would rather have had Markdown, which is not made yet."""
+
+    reply: Reply
+    unrendered: Entry | None = None
+
+
+def standing(db: Connection, key: str, fresh_since: float) -> Standing:
+    """Also moves the URL to the head of the pass, if that is to read it and there is no fresh copy."""
+    entry = _listed(db, key)
+    upcoming = not (entry and entry.read_at >= fresh_since) and passes.hurry(db, key)
+    return Standing(entry, upcoming, bool(entry or passes.latest(db)))
+
+
+def copy_for(db: Connection, key: str, visit: Visit) -> Copy:
+    query = "SELECT brief, markdown, response FROM documents WHERE id = $1 AND response IS NOT NULL"
+    if not ((entry := _listed(db, key)) and (pieces := db.one(query, entry.id))):
+        return Copy(TO_SITE)
+    digest, markdown, response = shelf.digest_in(pieces[0]), pieces[1], shelf.response_in(pieces[2])
+    kind = digest.content_type or ""
+    if is_noindex(digest) or not _suits(response, kind, visit):
+        return Copy(TO_SITE)
+    if response.location:
+        return Copy(Reply("redirect", response.status, _repeated(response)))
+    if response.status != 200:
+        return Copy(TO_SITE)
+    if digest.content and visit.prefers_markdown(to=kind):
+        if markdown is None:
+            return Copy(_page(entry, response), unrendered=entry)
+        if markdown and (text := shelf.markdown_in(markdown)):
+            return Copy(_markdown(entry, response, text.encode()))
+    return Copy(_page(entry, response))
+
+
+def _listed(db: Connection, key: str) -> Entry | None:
+    return next(iter(list(catalog.entries(db, "key = $1 AND listed", key))), None)
+
+
+def _suits(response: Response, kind: str, visit: Visit) -> bool:
+    """Whether the site would have given this visitor what it gave the walk."""
+    varies = _varies_by(response)
+    if "*" in varies or any(name in visit.headers for name in varies - {"accept", "accept-encoding"}):
+        return False
+    if "accept" in varies and not visit.is_content_with(kind):
+        return False
+    if visit.may_be_a_person and SETS_COOKIE in response.headers and _FORM_OR_TOKEN.search(response.body):
+        return False
+    return not any(name in _SENDFILE for name, _ in response.headers)
+
+
+def _varies_by(response: Response) -> set[str]:
+    return {name.strip().lower() for value in response.header_values("vary") for name in value.split(",")}
+
+
+def _page(entry: Entry, response: Response) -> Reply:
+    """The origin's own validators hold at either door. A weak tag may outlast a change of the bytes."""
+    tag = response.header("etag") or ""
+    tag = tag if TAG.fullmatch(tag) else f'"{(entry.raw_fingerprint or b"").hex()}"'
+    return Reply("page", 200, (*_negotiated(entry, response), ("etag", tag)), response.body)
+
+
+def _markdown(entry: Entry, response: Response, body: bytes) -> Reply:
+    of_original = "content-type", "content-disposition", "content-location"
+    headers = [header for header in _negotiated(entry, response) if header[0] not in of_original]
+    headers += ("content-type", f"{MARKDOWN}; charset=utf-8"), ("etag", tag_of(body))
+    return Reply("markdown", 200, tuple(headers), body)
+
+
+def _negotiated(entry: Entry, response: Response) -> Headers:
+    """The headers that a page and its Markdown share."""
+    stated = http_date(response.header("last-modified"))
+    modified = formatdate(stated.timestamp() if stated else entry.raw_changed_at, usegmt=True)
+    varies = [*response.header_values("vary"), *["Accept"] * ("accept" not in _varies_by(response))]
+    others = (header for header in _repeated(response) if header[0] != "vary")
+    return (*others, ("vary", ", ".join(varies)), ("last-modified", modified))
+
+
+def _repeated(response: Response) -> Headers:
+    return tuple(header for header in response.headers if header[0] not in _NOT_REPEATED)

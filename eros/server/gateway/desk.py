@@ -1,0 +1,188 @@
+"""Decides what a visitor gets: a copy, at once or when the walk has read it, or else the way to the site."""
+
+import re
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from twisted.internet.defer import DeferredLock, DeferredSemaphore
+from twisted.internet.threads import deferToThreadPool
+
+from eros import summary
+from eros.core import urls
+from eros.core.responses import Response
+from eros.core.robots import ROBOTS_BYTES
+from eros.policy import traps
+from eros.runtime.connection import Connection
+from eros.runtime.tasks import Reactor
+from eros.server import catalog, passes
+from eros.server.catalog import Entry
+from eros.server.exposure import allows, url_objection
+from eros.server.gate import SAMPLE_SECONDS, Gate
+from eros.server.gateway import copies, sitemap
+from eros.server.gateway.copies import Copy, Standing
+from eros.server.gateway.messages import BUSY, TO_SITE, Reply, Visit, tag_of
+from eros.server.gateway.renderer import Renderer
+from eros.server.library import Library
+from eros.server.reading import SITEMAP, WALK_HEADER
+
+# How long a visitor is kept waiting for the walk. nginx's proxy_read_timeout must be longer.
+_ROBOT_SECONDS = 20
+_PERSON_SECONDS = 1
+# The gateway takes no more of the walk's queue than a robot may of the server's. A pass reads the rest.
+_BACKLOG = 256
+# Documents being inflated at once, each of up to 32 MiB.
+_LOADS = 4
+
+# A request with one of these is for the site: it is the walk's own, or asks for what no copy can give.
+_FOR_THE_SITE = (WALK_HEADER[0], "authorization", "range", "if-match", "if-unmodified-since", "upgrade")
+_TARGET = re.compile(r'/[!"$-~]*')
+
+
+class Desk:
+    """Its visitors are strangers: only a URL that the walk has come upon by itself is ever read for them."""
+
+    def __init__(self, reactor: Reactor, library: Library, gate: Gate, state: Path) -> None:
+        self._reactor = reactor
+        self._library = library
+        self._gate = gate
+        self._state = state
+        self._site, self._walk, self._run = library.site, library.walk, library.database.run
+        self._rescan = library.options.rescan
+        self._loading = DeferredSemaphore(_LOADS)
+        self._mapping = DeferredLock()
+        self._last_sitemap: tuple[object, Reply] = None, TO_SITE
+        self.renderer = Renderer(reactor, library, gate)
+
+    async def answer(self, visit: Visit) -> Reply:
+        """Raises ErosError if the catalog cannot be read."""
+        if not self._is_ours(visit):
+            return TO_SITE
+        now = self._reactor.seconds()
+        self._walk.want_pass(now)
+        self._library.report_trouble()
+        if visit.target == "/robots.txt":
+            reply = await self._robots(visit, now)
+        elif (asked := sitemap.TARGET.fullmatch(visit.target)) and await self._lacks_sitemap(visit, now):
+            reply = await self._sitemap(int(asked[1]) if asked[1] else None)
+        else:
+            reply = await self._page(visit, now)
+        return reply.for_holder(visit)
+
+    def _is_ours(self, visit: Visit) -> bool:
+        """Another name or scheme of the site may redirect, or differ. A proxy may change the port."""
+        headers, scheme = visit.headers, self._site.partition(":")[0]
+        host = re.sub(r":\d*$", "", headers.get("host", "")).strip("[]").lower()
+        return (
+            visit.method in ("GET", "HEAD")
+            and bool(_TARGET.fullmatch(visit.target))
+            and host == urls.host(self._site)
+            and headers.get("x-forwarded-proto", scheme).lower() == scheme
+            and not any(name in headers for name in _FOR_THE_SITE)
+            and not (visit.may_be_a_person and "cookie" in headers)
+        )
+
+    async def _page(self, visit: Visit, asked_at: float) -> Reply:
+        url = self._site + visit.target
+        key, fresh_since = urls.key(url), asked_at - self._rescan
+        # A picture is told by its name here, so that nobody waits for the walk to find out.
+        if not (summary.wanted(Response(url, 200)) and self._is_public(url, visit)):
+            return TO_SITE
+        async for _ in self._chances(visit, asked_at):
+            standing = await self._run(copies.standing, key, fresh_since)
+            entry = standing.entry
+            is_due = _is_stale(entry, fresh_since) if entry else self._is_found(url, standing)
+            if not is_due:
+                break
+            if entry and not standing.upcoming and self._walk.backlog < _BACKLOG:
+                self._walk.want_urls([entry.url], asked_at)
+        if not self._is_public(url, visit):  # robots.txt may have been read meanwhile.
+            return TO_SITE
+        if is_due and visit.may_be_a_person and (self._can_read or not entry):
+            return TO_SITE
+        if not entry:
+            return BUSY if is_due and not self._gate.is_open else TO_SITE
+        return await self._copy(key, visit, asked_at)
+
+    def _is_found(self, url: str, standing: Standing) -> bool:
+        """Before the first pass, the pages that it will start from count as found."""
+        return standing.upcoming or (not standing.walked and url in self._walk.seeds())
+
+    def _is_public(self, url: str, visit: Visit) -> bool:
+        """A robot's name may be any word of its User-Agent."""
+        robots = self._walk.robots
+        names = robots.named & set(re.findall(r"[\w-]+", visit.headers.get("user-agent", "").lower()))
+        if url_objection(url, robots, self._library.options.exclude) or traps.trapped(url):
+            return False
+        return all(allows(robots, url, name) for name in names)
+
+    async def _copy(self, key: str, visit: Visit, asked_at: float) -> Reply:
+        copy = await self._load(key, visit)
+        if entry := copy.unrendered:
+            del copy  # Many may wait, and each would hold a document.
+            self.renderer.want(entry)
+            async for _ in self._chances(visit, asked_at):
+                if not self.renderer.is_to_make(key):
+                    break
+            copy = await self._load(key, visit)
+        return copy.reply
+
+    async def _load(self, key: str, visit: Visit) -> Copy:
+        async with self._loading:
+            return await self._run(copies.copy_for, key, visit)
+
+    async def _robots(self, visit: Visit, asked_at: float) -> Reply:
+        """A site that has none gets an empty one, which means the same."""
+        async for _ in self._chances(visit, asked_at):
+            body, read_at = await self._run(catalog.robots)
+            if (read_at is not None and read_at >= asked_at - self._rescan) or await self._is_walked(
+                asked_at
+            ):
+                break
+        if read_at is None or len(body) >= ROBOTS_BYTES:
+            return TO_SITE
+        return Reply("robots.txt", 200, (("content-type", "text/plain"), ("etag", tag_of(body))), body)
+
+    async def _lacks_sitemap(self, visit: Visit, asked_at: float) -> bool:
+        """Whether the walk has looked for /sitemap.xml in vain. It does not, if robots.txt names another."""
+        async for _ in self._chances(visit, asked_at):
+            if await self._is_walked(asked_at):
+                break
+        entry = (await self._run(copies.standing, SITEMAP + self._site + sitemap.PATH, 0)).entry
+        return bool(entry and entry.is_gone)
+
+    async def _sitemap(self, part: int | None) -> Reply:
+        """One at a time, and the last is kept until the catalog changes."""
+        async with self._mapping:
+            version = part, await self._run(_last_change)
+            if self._last_sitemap[0] != version:
+                pool = self._reactor.getThreadPool()
+                making = deferToThreadPool(self._reactor, pool, sitemap.make, self._state, self._site, part)
+                self._last_sitemap = version, await making
+            return self._last_sitemap[1]
+
+    async def _is_walked(self, asked_at: float) -> bool:
+        this = await self._run(passes.serving, asked_at, self._rescan)
+        return bool(this and this.is_finished)
+
+    @property
+    def _can_read(self) -> bool:
+        return self._gate.is_open and not self._library.trouble
+
+    async def _chances(self, visit: Visit, asked_at: float) -> AsyncIterator[None]:
+        """Yields now, and after each step of the walk while that can go on and the visitor has patience."""
+        end = asked_at + (_PERSON_SECONDS if visit.may_be_a_person else _ROBOT_SECONDS)
+        while True:
+            steps = self._walk.steps
+            yield
+            if not self._can_read or (left := end - self._reactor.seconds()) <= 0:
+                return
+            await self._walk.moved_on(steps, min(left, SAMPLE_SECONDS))
+
+
+def _is_stale(entry: Entry, fresh_since: float) -> bool:
+    """What the site answers anyway is left for a pass to read again."""
+    return entry.status is not None and entry.status < 400 and entry.read_at < fresh_since
+
+
+def _last_change(db: Connection) -> int:
+    return int(db.value("SELECT counter FROM catalog"))
