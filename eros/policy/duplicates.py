@@ -11,6 +11,8 @@ import struct
 from bisect import bisect_left
 from zlib import crc32
 
+from eros.core import urls
+from eros.core.records import Record
 from eros.policy.traits import fingerprint
 
 _VERSION = 1
@@ -27,6 +29,8 @@ _LARGEST_SHARE_CHANGED = 0.25
 # In a shorter text a changed line is the content, and only an exact copy is a twin.
 _FEWEST_SHINGLES = 40
 _LONGEST_TEXT = 1_000_000
+# A longer number is likelier to be a time, and one among letters a code.
+_SERIAL = re.compile(r"(?<![^\W_])\d{1,8}(?![^\W_])")
 
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words, so each character is one.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -74,6 +78,15 @@ def alike(a: bytes, b: bytes) -> bool:
     changed = (int.from_bytes(bits_a) ^ int.from_bytes(bits_b)).bit_count()
     allowed: float = min(_MOST_CHANGED, _LARGEST_SHARE_CHANGED * min(size_a, size_b))
     return changed <= allowed
+
+
+def are_separate_items(a: Record, b: Record) -> bool:
+    """Whether their headings or their numbers tell two pages apart, however little else does."""
+    targets = urls.target(a.url), urls.target(b.url)
+    if targets[0] != targets[1] and _SERIAL.split(targets[0]) == _SERIAL.split(targets[1]):
+        return True
+    one, other = ({heading.text for heading in page.headings or ()} for page in (a, b))
+    return bool(one - other and other - one)
 
 
 def _shingles(text: str) -> set[int]:

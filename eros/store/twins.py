@@ -7,7 +7,7 @@ from msgspec import json
 
 from eros.core import urls
 from eros.core.records import Record
-from eros.policy.duplicates import alike, bands, overlaps, sketch
+from eros.policy.duplicates import alike, are_separate_items, bands, overlaps, sketch
 from eros.runtime.connection import Connection
 from eros.store.keys import keys
 
@@ -30,21 +30,25 @@ def pair(db: Connection, titles: Collection[int]) -> None:
 
 
 def _pair(db: Connection, site: int, id: int) -> None:
-    data = db.value("SELECT record FROM records WHERE site = $1 AND id = $2", site, id)
-    record = json.decode(data, type=Record)
+    record = _record(db, site, id)
     own = sketch(record.text or "")
     own_bands = bands(record.title or "", own)
     candidates = (
         candidate
         for band in own_bands
         for candidate in db.all(
-            """SELECT twin, sketch FROM bands JOIN records USING (site, id)
+            """SELECT twin, sketch, site, id FROM bands JOIN records USING (site, id)
             WHERE band = $1 AND sketched = 1 LIMIT $2""",
             band,
             _CANDIDATES,
         )
     )
-    twin = next((key for key, other in candidates if alike(own, other)), None)
+    twins = (
+        key
+        for key, other, *place in candidates
+        if alike(own, other) and not are_separate_items(record, _record(db, *place))
+    )
+    twin = next(twins, None)
     db.execute(
         "UPDATE records SET sketched = 1, sketch = $3, twin = coalesce($4, twin) WHERE site = $1 AND id = $2",
         site,
@@ -55,6 +59,11 @@ def _pair(db: Connection, site: int, id: int) -> None:
     if twin is None:  # A twin of a twin may be nothing like the first.
         rows = [(site, id, band) for band in own_bands]
         db.many("INSERT INTO bands (site, id, band) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", rows)
+
+
+def _record(db: Connection, site: int, id: int) -> Record:
+    data = db.value("SELECT record FROM records WHERE site = $1 AND id = $2", site, id)
+    return json.decode(data, type=Record)
 
 
 class Originals:

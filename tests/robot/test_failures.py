@@ -135,3 +135,10 @@ async def test_twins_give_way_to_the_canonical_page_or_else_the_shortest_url(sit
         web.url("/b"): web.url("/b/proper"),
         web.url("/b/sorted"): web.url("/b/proper"),
     }
+
+
+@pytest.mark.parametrize(("path", "name"), [("/part?id={}", "<b>Bolt {}</b>"), ("/m{}", "<h1>Bolt {}</h1>")])
+async def test_items_that_differ_in_a_few_words_are_kept_and_a_copy_of_one_is_not(site, crawl, path, name):
+    routes = {path.format(size): page("Parts", name.format(size) + prose(1, 200)) for size in range(5)}
+    web = site(routes | {"/printer-copy": routes[path.format(3)] + "Printed today"})
+    assert set((await crawl(web.url())).pages) == {web.url(), *map(web.url, routes)}
