@@ -40,7 +40,7 @@ class Destination(TaskService):
     async def run(self) -> None:
         kit = self._kit
         while True:
-            ours, new = await kit.database.run(errands.poll, kit.name, [*self._running])
+            ours, new = await kit.database.run_first(errands.poll, kit.name, [*self._running])
             for id in self._running.keys() - ours:
                 self._running.pop(id).cancel()
             for errand in new:

@@ -149,7 +149,7 @@ class ErosDoor:
     async def _place(self, request: Request) -> None:
         lease, ids = self._site.lease, [*map(url_key, request.urls)]
         if self._server is None:  # It has failed while the batch before this one was placed.
-            await self._kit.database.run(frontier.mark, lease, ids, "pending")
+            await self._kit.database.run(frontier.give_back, lease, ids)
             return
         order = Order.new(self._server, self._key, request)
         await self._kit.database.run(requests.open_request, lease, order, ids)

@@ -4,9 +4,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from msgspec import json
 from msgspec.structs import replace
-from twisted.internet.defer import DeferredLock
 
 from eros import summary
 from eros.core import urls
@@ -18,14 +16,14 @@ from eros.fetch import FetchError
 from eros.policy import soft404
 from eros.policy.leads import Role
 from eros.policy.politeness import ATTEMPTS, PASSING
-from eros.policy.traits import Traits
 from eros.robot.kit import Kit
 from eros.robot.options import ROBOT
+from eros.robot.probes import Probes
 from eros.robot.reading import Reading, read_page, read_sitemap, stamped
 from eros.robot.site import ActiveSite
 from eros.runtime.connection import Connection
 from eros.runtime.tasks import Tasks
-from eros.store import failures, frontier, leases, pages, sites
+from eros.store import failures, frontier, leases, pages
 from eros.store.frontier import Entry
 from eros.store.keys import url_key
 
@@ -49,7 +47,7 @@ class HttpDoor:
         self._settled, self._select_next = settled, select_next
         self._queue: deque[Entry] = deque()
         self._lanes = 0
-        self._probing = DeferredLock()
+        self._probes = Probes(kit, site)
 
     def take(self, entries: list[Entry]) -> None:
         self._queue += entries
@@ -130,7 +128,7 @@ class HttpDoor:
             return await self._fail(entry, record.skipped or "", status)
         if status in PASSING or status >= 500 or status == 403:
             return await self._fail(entry, f"HTTP {status}", status, passing=status in PASSING)
-        if reading.traits and await self._is_soft_404(entry.url, reading.traits):
+        if reading.traits and await self._probes.is_soft_404(entry.url, reading.traits):
             record = Record(entry.url, status, skipped=soft404.MISSING)
         return await self._store(
             pages.Arrival(
@@ -148,36 +146,6 @@ class HttpDoor:
             return await kit.workers.run(read_sitemap, response)
         return await kit.workers.run(read_page, response, kit.summary, kit.recipe.selectors)
 
-    async def _is_soft_404(self, url: str, traits: Traits) -> bool:
-        if not soft404.suspect(url, traits):
-            return False
-        await self._probing.acquire()
-        try:
-            site = self._site
-            if site.stored.probe is None:
-                site.stored = site.stored._replace(probe=json.encode(await self._probe()).decode())
-                await self._kit.database.run(sites.keep_probe, site.lease, site.stored.probe or "")
-            probe = json.decode(site.stored.probe or "", type=Traits | None)
-        finally:
-            self._probing.release()
-        return probe is not None and soft404.is_missing(url, traits, probe)
-
-    async def _probe(self) -> Traits | None:
-        """The page that the site gives for a URL that it cannot have; None if it owns up to a 404."""
-        site, origin = self._site, self._site.lease.origin
-        url: str | None = soft404.probe_url(origin)
-        try:
-            for _ in range(_INLINE_HOPS):
-                if not url or urls.origin(url) != origin or not site.robots.allows(url, ROBOT):
-                    break
-                response = await site.get(url, limit=self._kit.options.max_size, wanted=summary.wanted)
-                if response.status == 200:
-                    return (await self._read(response, Role.PAGE)).traits
-                url = response.location
-        except ErosError:
-            pass
-        return None
-
     async def _store(self, arrival: pages.Arrival) -> pages.Receipt:
         kit, site = self._kit, self._site
         source, next_request, now = site.source, site.next_request, kit.reactor.seconds()
@@ -186,7 +154,8 @@ class HttpDoor:
             leases.hold(db, site.lease, next_request)
             return pages.receive(db, site.lease, source, kit.intake, [arrival], now)
 
-        return await kit.database.run(store)
+        with kit.pacer.storing():
+            return await kit.database.run(store)
 
     async def _fail(
         self, entry: Entry, reason: str, status: int | None = None, *, passing: bool = False

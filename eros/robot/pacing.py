@@ -1,8 +1,8 @@
 """Whose turn it is to make a request: at each address, and among the robot's connections."""
 
 import heapq
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -13,6 +13,8 @@ from eros.runtime.tasks import Reactor, sleep
 
 # Fetching waits while this much is fetched and not yet stored.
 _BACKLOG_BYTES = 64 * MIB
+# It also waits while the store is this far behind, so that a robot that is killed loses little.
+_BACKLOG_SECONDS = 1.0
 
 
 @dataclass(eq=False)
@@ -31,6 +33,7 @@ class Pacer:
     connections: int
     _paces: dict[str, Pace] = field(default_factory=dict)
     _backlog: int = 0
+    _storing: dict[int, float] = field(default_factory=dict)
     _waiting: list[tuple[float, int, Deferred[None]]] = field(default_factory=list)
     _order: "count[int]" = field(default_factory=count)
 
@@ -71,7 +74,18 @@ class Pacer:
         self._backlog += size
         self._grant()
 
+    @contextmanager
+    def storing(self) -> Iterator[None]:
+        self._storing[key := next(self._order)] = self.reactor.seconds()
+        try:
+            yield
+        finally:
+            del self._storing[key]
+            self._grant()
+
     def _grant(self) -> None:
+        if self._storing and next(iter(self._storing.values())) < self.reactor.seconds() - _BACKLOG_SECONDS:
+            return
         while self._waiting and self.connections and self._backlog < _BACKLOG_BYTES:
             if not (granted := heapq.heappop(self._waiting)[2]).called:
                 self.connections -= 1

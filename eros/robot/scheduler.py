@@ -90,12 +90,14 @@ class Scheduler(TaskService):
         self.pages = await kit.database.run(sites.total_pages)
         while True:
             now = kit.reactor.seconds()
-            next_revisit = await kit.database.run(runs.wake_for_revisits, now) if options.stays else None
+            next_revisit = (
+                await kit.database.run_first(runs.wake_for_revisits, now) if options.stays else None
+            )
             active = [visit.lease for visit in self._visits.values()]
-            round = await kit.database.run(
+            round = await kit.database.run_first(
                 leases.take_round, kit.name, active, most, now, options.connections
             )
-            await self._keep_house(now)
+            self._keep_house(now)
             if kit.database.shared:
                 await self._reserve_pages(bool(active or round.leases))
                 if not self._tenure.renew(now):
@@ -135,7 +137,9 @@ class Scheduler(TaskService):
         if (most := kit.options.max_pages) is not None:
             self._admitting = True
             in_hand = sum(visit.in_hand for visit in self.visits)
-            self.pages, granted = await kit.database.run(robots.reserve, kit.name, most, in_hand, wants_more)
+            self.pages, granted = await kit.database.run_first(
+                robots.reserve, kit.name, most, in_hand, wants_more
+            )
             self._ceiling = self.pages + granted
 
     def _share_out(self) -> None:
@@ -165,17 +169,18 @@ class Scheduler(TaskService):
                 " run the same command again to go on"
             )
 
-    async def _keep_house(self, now: float) -> None:
+    def _keep_house(self, now: float) -> None:
+        """Nothing here is waited for, so that nothing here can hold up the next round."""
         kit = self._kit
         kit.pacer.sweep()
         for visit in self.visits:
             state = visit.door, self.note(visit)
             if visit.door and self._noted.setdefault(visit, state) != state:
                 self._noted[visit] = state
-                await kit.database.run(sites.describe, visit.lease, *state)
+                self.tasks.watch(kit.database.run(sites.describe, visit.lease, *state))
         if dropped := kit.client.dropped - self._dropped:
             self._dropped += dropped
-            await kit.database.run(runs.count_dropped, dropped)
+            self.tasks.watch(kit.database.run(runs.count_dropped, dropped))
         if now - self._tidied_at > 24 * HOUR:
             self._tidied_at = now
-            await kit.database.run(runs.forget_history, now - kit.options.history)
+            self.tasks.watch(kit.database.run(runs.forget_history, now - kit.options.history))

@@ -136,6 +136,11 @@ def mark(db: Connection, lease: Lease, ids: Collection[int], state: str, request
     )
 
 
+def give_back(db: Connection, lease: Lease, ids: Collection[int]) -> None:
+    hold(db, lease)
+    mark(db, lease, ids, "pending")
+
+
 def note_request(db: Connection, lease: Lease, id: int) -> None:
     hold(db, lease)
     db.execute("UPDATE urls SET state = 'requested' WHERE site = $1 AND id = $2", lease.site, id)

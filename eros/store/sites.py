@@ -7,7 +7,7 @@ from eros.core.addresses import Trust
 from eros.policy.scope import Reach
 from eros.runtime.connection import Connection
 from eros.store.keys import site_key
-from eros.store.leases import Lease
+from eros.store.leases import Lease, hold
 
 
 class Site(NamedTuple):
@@ -67,6 +67,7 @@ def extend(db: Connection, origin: str, reach: Reach) -> None:
 
 def keep_robots(db: Connection, lease: Lease, robots: bytes, now: float) -> None:
     """What the old rules kept out is judged again, and the site is probed again for soft 404s."""
+    hold(db, lease)
     if db.value("SELECT robots FROM sites WHERE site = $1", lease.site) not in (None, robots):
         db.execute(
             """UPDATE urls SET state = 'pending', cause = NULL, reason = NULL
@@ -86,16 +87,23 @@ def pause(db: Connection, lease: Lease, until: float) -> None:
 
 
 def keep_probe(db: Connection, lease: Lease, probe: str) -> None:
+    hold(db, lease)
     db.execute("UPDATE sites SET probe = $2 WHERE site = $1", lease.site, probe)
 
 
 def describe(db: Connection, lease: Lease, door: str | None, note: str | None) -> None:
     db.execute(
-        "UPDATE sites SET door = coalesce($2, door), note = $3 WHERE site = $1", lease.site, door, note
+        """UPDATE sites SET door = coalesce($2, door), note = $3
+        WHERE site = $1 AND (SELECT fence FROM hosts WHERE hosts.host = sites.host) = $4""",
+        lease.site,
+        door,
+        note,
+        lease.fence,
     )
 
 
 def postpone_eros(db: Connection, lease: Lease, until: float) -> None:
+    hold(db, lease)
     db.execute("UPDATE sites SET eros_after = $2 WHERE site = $1", lease.site, until)
 
 
@@ -110,6 +118,7 @@ def count_parcel(db: Connection, lease: Lease, moved: int, stands_for: int) -> N
 
 
 def see_address(db: Connection, lease: Lease, address: str, now: float) -> None:
+    hold(db, lease)
     db.execute(
         """INSERT INTO addresses (host, address, first_seen, last_seen) VALUES ($1, $2, $3, $3)
         ON CONFLICT (host, address) DO UPDATE SET last_seen = excluded.last_seen""",

@@ -20,6 +20,8 @@ class InlineDatabase:
         )
         return result
 
+    run_first = run
+
     def close(self):
         self.connection.close()
         return succeed(None)

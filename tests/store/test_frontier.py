@@ -1,0 +1,107 @@
+from eros.policy.scope import OUT_OF_SCOPE
+from eros.store import census, failures, frontier, runs
+from eros.store.keys import url_key
+from tests.support.store import A, B
+
+
+def test_a_url_goes_from_pending_to_received(store):
+    url, states = A + "/", []
+    for step in (
+        lambda: store.start(url),
+        store.select,
+        lambda: store.run(frontier.note_request, store.leases[A], url_key(url)),
+        lambda: store.receive(url),
+    ):
+        step()
+        states.append(store.about(url).state)
+    assert states == ["pending", "selected", "requested", "received"]
+    figures = store.run(census.take)
+    assert (figures.pages, figures.urls["received"], figures.robots) == (1, 1, 1)
+
+
+def test_the_best_go_first_and_a_refused_one_is_skipped_with_its_reason(store):
+    store.start(A + "/")
+    store.receive(A + "/", "a", "b", "liked")
+    store.receive(A + "/a", "liked")
+    assert store.select(1) == [A + "/liked"]
+    assert store.select(refusal=lambda entry: "no") == []
+    assert (store.about(A + "/b").state, store.about(A + "/b").reason) == ("skipped", "no")
+
+
+def test_a_site_is_due_until_nothing_is_left_in_hand_or_pending(store):
+    store.start(A + "/")
+    assert store.select() == [A + "/"]
+    store.end()
+    assert store.round().leases
+    assert store.select() == [A + "/"]
+    store.receive(A + "/")
+    store.end()
+    assert store.round().next_due is None
+
+
+def test_a_failure_is_tried_again_at_its_time_and_leaves_the_good_record(store):
+    store.start(url := A + "/")
+    store.receive(url)
+    failure = failures.Failure("bad \0 reply", 503, True, retry_at=store.now + 60)
+    store.run(failures.fail, store.leases[A], url_key(url), failure, store.now, 1e9)
+    store.end()
+    assert store.round().next_due == store.now + 60
+    assert store.pages() == [url]
+    store.now += 60
+    store.round()
+    assert store.select() == [url]
+
+
+def test_a_site_that_was_given_up_is_taken_up_by_the_next_run(store):
+    store.start(A + "/", A + "/x")
+    assert store.run(failures.fail_site, store.leases[A], "down", store.now, 1e9) == 2
+    store.end()
+    assert not store.round().leases
+    store.run(runs.begin, "rules", store.now)
+    store.round()
+    assert store.select() == [A + "/", A + "/x"]
+
+
+def test_a_page_comes_up_again_when_its_revisit_is_due(store):
+    store.start(A + "/")
+    store.receive(A + "/")
+    assert store.select(revisits=1) == []
+    store.end()
+    store.now = store.run(runs.wake_for_revisits, store.now)
+    store.run(runs.wake_for_revisits, store.now)
+    store.round()
+    assert store.select(revisits=1) == [A + "/"]
+
+
+def test_a_scope_keeps_links_out_until_a_wider_one_opens(store):
+    store.start(A + "/docs/")
+    store.receive(A + "/docs/", "in", "/out", B)
+    assert store.select() == [A + "/docs/in"]
+    assert store.about(A + "/out").reason == store.about(B + "/").reason == OUT_OF_SCOPE
+    store.start(A + "/")
+    store.receive(A + "/")
+    assert store.select() == [A + "/out"]
+
+
+def test_a_link_to_another_site_reaches_another_robot(store, join):
+    store.start(A + "/", scope="web")
+    assert store.receive(A + "/", B + "/x").other_sites
+    (other := join("other")).round()
+    assert other.select(origin=B) == [B + "/x"]
+
+
+def test_a_shorter_way_lessens_the_depth_of_all_that_lies_beyond(store):
+    store.start(A + "/")
+    for page, targets in {"": ["1", "cut"], "1": ["2"], "2": ["3"], "3": ["4"]}.items():
+        store.receive(f"{A}/{page}", *targets)
+    assert store.about(A + "/4").depth == 4
+    store.receive(A + "/cut", "3")
+    store.select()
+    assert (store.about(A + "/3").referrer, store.about(A + "/4").depth) == (A + "/cut", 3)
+
+
+def test_a_url_is_one_however_it_is_spelt_and_however_long(store):
+    long = A + "/" + "".join(f"{number:x}" for number in range(2500))
+    assert store.start(A + "/~a", A + "/%7Ea", long) == 2
+    assert store.start(long) == 0
+    assert store.select() == [A + "/~a", long]

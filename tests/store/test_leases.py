@@ -1,0 +1,90 @@
+import pytest
+
+from eros.store import census, leases, robots, sites
+from eros.store.leases import LeaseLost
+from tests.support.store import A
+
+
+def hosts(count):
+    return [f"http://site{number}.example/" for number in range(count)]
+
+
+def even_out(stores, connections):
+    """Rounds in which each robot gives up its surplus, as its scheduler would."""
+    for _ in range(6):
+        for store, count in zip(stores, connections, strict=True):
+            for _ in range(store.round(connections=count).surplus):
+                store.end(next(iter(store.leases)))
+    return [len(store.leases) for store in stores]
+
+
+def test_a_host_with_all_its_sites_has_one_robot(store, join):
+    store.start(A + "/")
+    (other := join("other")).start(A + ":8080/")
+    assert not other.leases
+    assert other.round().next_due == other.now
+    assert [lease.origin for lease in store.round().leases] == [A + ":8080"]
+
+
+def test_a_silent_robot_loses_its_host_and_can_write_no_more(store, join):
+    store.start(A + "/")
+    store.select()
+    store.fall_silent(robots.LEASE_SECONDS - 5)
+    other = join("other")
+    assert not other.round().leases
+    store.fall_silent(7)
+    (lease,) = other.round().leases
+    assert other.run(sites.load, lease).cut_short
+    with pytest.raises(LeaseLost):
+        store.receive(A + "/")
+    with pytest.raises(LeaseLost):
+        store.run(sites.keep_robots, store.leases[A], b"", store.now)
+    store.run(sites.describe, store.leases[A], "http", "stale")
+    assert (store.pages(), store.run(census.take).top_sites[0].note) == ([], None)
+
+
+def test_a_lease_that_has_run_out_is_void_even_if_nobody_takes_the_host(store, join):
+    store.start(A + "/")
+    store.fall_silent(robots.LEASE_SECONDS + 2)
+    join("other").round(most=0)
+    store.round()
+    with pytest.raises(LeaseLost):
+        store.receive(A + "/")
+
+
+def test_a_robot_that_leaves_hands_on_its_hosts_and_their_pauses(store, join):
+    store.start(A + "/")
+    store.run(leases.hold, store.leases[A], 1234.5)
+    store.run(robots.resign, store.name)
+    (lease,) = (other := join("other")).round().leases
+    assert other.run(sites.load, lease).host_not_before == 1234.5
+
+
+@pytest.mark.parametrize(
+    ("count", "connections", "shares"),
+    [(12, [1, 1, 1], [4, 4, 4]), (4, [1, 1, 1], [1, 1, 2]), (1, [1, 1], [0, 1]), (8, [2, 6], [2, 6])],
+)
+def test_hosts_even_out_by_connections(join, count, connections, shares):
+    stores = [join(f"robot{number}") for number in range(len(connections))]
+    stores[0].start(*hosts(count))
+    assert sorted(even_out(stores, connections)) == shares
+
+
+def test_nothing_is_set_aside_for_a_robot_that_is_full_or_silent(store, join):
+    (small := join("small")).round(most=1)
+    (silent := join("silent")).round()
+    silent.fall_silent(robots.SILENCE_SECONDS + 2)
+    store.start(*hosts(9))
+    small.round(most=1)
+    store.round()
+    assert (len(store.leases), len(small.leases)) == (8, 1)
+
+
+def test_robots_are_never_promised_more_pages_than_are_left(store, join):
+    store.start(A + "/")
+    store.receive(A + "/")
+    (other := join("other")).round()
+    assert store.run(robots.reserve, store.name, 11, 0, True) == (1, 5)
+    assert other.run(robots.reserve, other.name, 11, 5, True) == (1, 5)
+    assert store.run(robots.reserve, store.name, 11, 0, False) == (1, 0)
+    assert other.run(robots.reserve, other.name, 11, 5, True) == (1, 8)
