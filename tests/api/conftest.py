@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.daemons import daemons  # noqa: F401
+from tests.support.postgres import database, postgres  # noqa: F401
 from tests.support.web import Site, links, page
 
 

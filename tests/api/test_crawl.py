@@ -178,3 +178,11 @@ def test_a_mistake_is_raised_at_the_call(urls, mistake, cause):
 def test_a_folder_without_a_crawl_is_refused(tmp_path, opening):
     with pytest.raises(eros.ErosError, match="there is no crawl in"):
         opening(tmp_path)
+
+
+def test_a_crawl_may_be_kept_in_postgresql(site, database):
+    assert titles(eros.crawl(site.url(), database=database, delay=0)) == ["A", "B", "Home"]
+    with eros.Reader(database=database) as reader:
+        assert titles(reader.pages()) == ["A", "B", "Home"]
+        unfinished = reader.all()
+        assert next(unfinished).title == "Home"
