@@ -48,7 +48,7 @@ CREATE TABLE sites (
     eros_after DOUBLE PRECISION NOT NULL DEFAULT 0,
     eros_bytes BIGINT NOT NULL DEFAULT 0,
     eros_stands_for BIGINT NOT NULL DEFAULT 0,
-    probe TEXT,  -- the traits of its answer for a missing page, as JSON; null until it is asked
+    probe TEXT,  -- the traits of its answers for made-up URLs, as JSON; null until one is asked for
     robots BYTEA
 );
 CREATE INDEX sites_by_due ON sites (due) WHERE due IS NOT NULL;
@@ -100,6 +100,7 @@ CREATE INDEX urls_pending ON urls (site, urgent DESC, score DESC, length(url), i
 CREATE INDEX urls_in_hand ON urls (site) WHERE state IN ('selected', 'requested');
 CREATE INDEX urls_to_retry ON urls (site, retry_at) WHERE retry_at IS NOT NULL;
 CREATE INDEX urls_to_revisit ON urls (site, revisit_at) WHERE revisit_at IS NOT NULL;
+CREATE INDEX urls_out_of_scope ON urls (site) WHERE cause = 'scope';
 CREATE INDEX urls_to_relink ON urls (site, depth) WHERE relink = 1;
 
 CREATE TABLE records (
