@@ -43,6 +43,7 @@ def describe(status: Status) -> str:
         else "running"
         if status.robots < 2
         else f"{status.robots} running",
+        "beside": counted(status.destinations, "destination") if status.destinations else None,
         "pages": f"{status.pages:,} from {counted(status.sites, 'site')}",
         "URLs": ", ".join(f"{count:,} {state}" for state, count in status.urls.items() if count) or "none",
         "freshness": None
