@@ -39,7 +39,8 @@ def readings(db: Connection, until: float, steps: int, seconds: float) -> list[i
 def troubles(db: Connection, most: int) -> tuple[int, list[Trouble]]:
     """How many URLs failed or answered with an error, and the latest of them."""
     rows = db.all(
-        f"SELECT count(*) OVER (), url, reason, at FROM {_TROUBLES} ORDER BY at DESC NULLS LAST, url LIMIT $1",
+        f"""SELECT count(*) OVER (), url, reason, at FROM {_TROUBLES}
+        ORDER BY at DESC NULLS LAST, url LIMIT $1""",
         most,
     )
     return rows[0][0] if rows else 0, [Trouble(*row[1:]) for row in rows]

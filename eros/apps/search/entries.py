@@ -23,6 +23,8 @@ ALIASES = """WITH RECURSIVE aliases (key) AS
 # A long section is cut, at the end of a line if it has one, so that a match far down in it still counts.
 _PASSAGE = re.compile(r"(?s).{1,2000}\Z|.{200,2000}\n|.{200,2000}\s|.{2000}")
 _MOST_ANCHOR_TEXTS = 50
+# A listing has many lines, and hardly any as long as a sentence.
+_LISTING_LINES, _SENTENCE_BYTES, _LISTING_PROSE, _LISTING_WEIGHT = 30, 100, 0.15, 0.6
 _COLUMNS = {
     "page_words": ("title", "headings", "keywords", "text", "anchors"),
     "title_words": ("title",),
@@ -44,11 +46,12 @@ def enter(db: Connection, record: Record) -> bool:
     title = composed(record.title or "") if record.has_content else None
     onward = record.location or record.duplicate_of
     page = db.value(
-        """INSERT INTO pages (key, url, host, port, target, title, leads_to, fingerprint)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-        ON CONFLICT (key) DO UPDATE SET url = $2, title = $6, leads_to = $7, fingerprint = $8 RETURNING id""",
+        """INSERT INTO pages (key, url, host, port, target, title, leads_to, fingerprint, weight)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+        ON CONFLICT (key) DO UPDATE SET url = $2, title = $6, leads_to = $7, fingerprint = $8, weight = $9
+        RETURNING id""",
         *(key, url, urls.host(url), urls.port(url), urls.target(url)),
-        *(title, onward and key_of(onward), fingerprint),
+        *(title, onward and key_of(onward), fingerprint, _weight(record.text or "")),
     )
     db.many("INSERT OR IGNORE INTO links VALUES ($1, $2, $3)", ((page, *link) for link in _links(record)))
     _note_relinked(db, page)
@@ -84,6 +87,11 @@ def gather_anchors(db: Connection, most: int) -> None:
             db.execute("UPDATE labels SET anchors = $2 WHERE id = $1", page, anchors)
 
 
+def compact(db: Connection) -> None:
+    for table in _COLUMNS:
+        db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+
+
 def _passage_range(page: int) -> tuple[int, int]:
     return page << PASSAGE_BITS, ((page + 1) << PASSAGE_BITS) - 1
 
@@ -94,6 +102,13 @@ def _withdraw(db: Connection, page: int) -> None:
     db.execute("DELETE FROM passages WHERE id BETWEEN $1 AND $2", *_passage_range(page))
     db.execute("DELETE FROM labels WHERE id = $1", page)
     db.execute("DELETE FROM links WHERE source = $1", page)
+
+
+def _weight(text: str) -> float:
+    """An index or a table of contents names things densely, but another page explains them."""
+    lengths = list(map(len, text.encode().splitlines()))
+    prose = sum(length for length in lengths if length >= _SENTENCE_BYTES)
+    return _LISTING_WEIGHT if len(lengths) >= _LISTING_LINES and prose < _LISTING_PROSE * sum(lengths) else 1
 
 
 def _passages(record: Record) -> Iterator[tuple[str, str, str, str]]:

@@ -15,7 +15,7 @@ from pathlib import Path
 from msgspec import DecodeError, Struct, json
 from msgspec.structs import replace
 
-from eros.apps.search.entries import enter, gather_anchors, key_of
+from eros.apps.search.entries import compact, enter, gather_anchors, key_of
 from eros.core.errors import ErosError
 from eros.policy.rank import pagerank
 from eros.runtime.connection import Connection, Schema, StorageError
@@ -28,7 +28,7 @@ from eros.store.location import Location
 from eros.store.reader import Reader, reading
 
 SCHEMA = Schema("search index", 0x45524F49, Path(__file__).with_name("schema"))
-# Raise the number with any change to the schema or to what is put in it. Folding also depends on Unicode's tables.
+# Raise the number with any change to the schema or to what is put in it. Folding follows Unicode's tables.
 FORMAT = f"1 {unicodedata.unidata_version}"
 
 _BATCH = 250
@@ -102,6 +102,8 @@ def _catch_up(path: Path, reader: Reader, watch: Callable[[int], object]) -> Non
             with db.writing():
                 gather_anchors(db, _BATCH)
         with db.writing():
+            if entered and not progress.cursor:
+                compact(db)
             due = progress.unranked > _RERANK_AFTER * (db.value("SELECT max(id) FROM pages") or 0)
             if due and find_spec("numpy"):
                 _rank(db, reader)

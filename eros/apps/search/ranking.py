@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from heapq import nlargest
+from typing import NamedTuple
 
 from msgspec import Struct, json
 
 from eros.apps.search.entries import PASSAGE_BITS
 from eros.apps.search.query import Place, Query, parse
 from eros.apps.search.snippets import snippet
-from eros.apps.search.words import Phrase, Span, find
+from eros.apps.search.words import UNSPACED, Phrase, Span, find, words
 from eros.policy.rank import blend
-from eros.runtime.connection import Connection
+from eros.runtime.connection import Connection, Row
 
 ALPHA = 0.1
 # Only so many of the matching pages are ranked, and only the best of those by their passages too.
@@ -19,7 +20,7 @@ _READ_CLOSELY = 100
 
 # FTS5's scores are negative. The weights go by column: see the schema.
 _PAGE_SCORE = "-0.5 * bm25(page_words, 10, 4, 3, 1, 6)"
-_TITLE_SCORE = "-0.5 * bm25(title_words)"
+_TITLE_SCORE = "-bm25(title_words)"
 _PASSAGE_SCORE = "-bm25(passage_words, 4, 1)"
 
 
@@ -42,27 +43,38 @@ class Results(Struct, frozen=True):
     hits: list[Hit]
 
 
+class _Passage(NamedTuple):
+    id: int
+    score: float
+
+
+_NONE = _Passage(0, 0.0)
+
+
 def search(db: Connection, text: str, *, page: int = 1, limit: int = 10, alpha: float = ALPHA) -> Results:
     """One hit for each page, best first. `alpha` is the weight of PageRank."""
     query = parse(text)
     matching = _matching(db, query)
-    for id, score in db.all(*_scoring("title_words", _TITLE_SCORE, query)) if query.wanted else ():
+    for id, score in _titles(db, query):
         if id in matching:
             matching[id] += score
     best = nlargest(MOST_HITS, matching, key=matching.__getitem__)
-    passages = _best_passages(db, query, best[:_READ_CLOSELY])
-    scores = {id: matching[id] + (passages[id][1] if id in passages else 0) for id in best}
-    ranks = dict(db.all("SELECT id, rank FROM pages WHERE id = ANY($1)", best))
-    shown = list(blend(scores, ranks, alpha if any(ranks.values()) else 0).items())
-    shown = shown[(page - 1) * limit : page * limit]
-    passages |= _best_passages(db, query, [id for id, _ in shown if id not in best[:_READ_CLOSELY]])
-    return Results(
-        len(matching),
-        [
-            _hit(db, query, passages[id][0] if id in passages else id << PASSAGE_BITS, score)
-            for id, score in shown
-        ],
-    )
+    rows = db.all("SELECT id, rank, weight FROM pages WHERE id = ANY($1)", best)
+    ranks = {id: rank for id, rank, _ in rows if rank}
+
+    def ranked(passages: dict[int, _Passage]) -> list[tuple[int, float]]:
+        scores = {id: weight * (matching[id] + passages.get(id, _NONE).score) for id, _, weight in rows}
+        return list(blend(scores, ranks, alpha if ranks else 0).items())
+
+    # Where all the words are everywhere, passages say little: one word and a few pages will do.
+    telling = _telling(db, "page_words", query.wanted)
+    sought, most = (telling, _READ_CLOSELY) if telling else (query.wanted[:1], _READ_CLOSELY // 5)
+    read = [id for id, _ in ranked({})[:most]]
+    passages = _best_passages(db, sought, read)
+    shown = ranked(passages)[(page - 1) * limit : page * limit]
+    passages |= _best_passages(db, sought, [id for id, _ in shown if id not in read])
+    hits = [_hit(db, query, id, passages.get(id, _NONE).id, score) for id, score in shown]
+    return Results(len(matching), hits)
 
 
 def _matching(db: Connection, query: Query) -> dict[int, float]:
@@ -100,17 +112,32 @@ def _matching(db: Connection, query: Query) -> dict[int, float]:
     return dict(db.all(f"SELECT {source} WHERE {' AND '.join(tests)}", *values))
 
 
-def _best_passages(db: Connection, query: Query, pages: list[int]) -> dict[int, tuple[int, float]]:
-    """The id and score of each page's best passage, if any has a wanted phrase."""
-    if not pages or not query.wanted:
+def _titles(db: Connection, query: Query) -> list[Row]:
+    """Each word of a phrase counts by itself too: the page for `os.path.join` is titled `os.path`."""
+    parts = [(word,) for phrase in query.wanted for word in phrase if not UNSPACED.match(word)]
+    if not (sought := _telling(db, "title_words", dict.fromkeys([*query.wanted, *parts]))):
+        return []
+    return db.all(f"SELECT rowid, {_TITLE_SCORE} FROM title_words($1)", _joined("OR", sought))
+
+
+def _best_passages(db: Connection, phrases: Sequence[Phrase], pages: list[int]) -> dict[int, _Passage]:
+    """Of those pages that have any of the phrases in their text. Among equals, the first."""
+    if not pages or not phrases:
         return {}
-    sql, expression = _scoring("passage_words", _PASSAGE_SCORE, query)
-    scored = db.all(f"{sql} AND rowid >> {PASSAGE_BITS} = ANY($2) ORDER BY 2, 1 DESC", expression, pages)
-    return {id >> PASSAGE_BITS: (id, score) for id, score in scored}
+    scored = db.all(
+        f"""SELECT rowid, {_PASSAGE_SCORE} FROM passage_words($1)
+        WHERE rowid >> {PASSAGE_BITS} = ANY($2) ORDER BY 2, 1 DESC""",
+        _joined("OR", phrases),
+        pages,
+    )
+    return {id >> PASSAGE_BITS: _Passage(id, score) for id, score in scored}
 
 
-def _scoring(table: str, score: str, query: Query) -> tuple[str, str]:
-    return f"SELECT rowid, {score} FROM {table} WHERE {table} MATCH $1", _joined("OR", query.wanted)
+def _telling(db: Connection, table: str, phrases: Iterable[Phrase]) -> list[Phrase]:
+    """Without those in most pages of a large crawl, which cost the most time and score next to nothing."""
+    most = max(db.value(f"SELECT count(*) FROM {table}_docsize") // 2, MOST_HITS)
+    beyond = f"SELECT 1 FROM {table}($1) LIMIT 1 OFFSET $2"
+    return [phrase for phrase in phrases if not db.one(beyond, _joined("OR", [phrase]), most)]
 
 
 def _joined(operator: str, phrases: Sequence[Phrase]) -> str:
@@ -118,16 +145,14 @@ def _joined(operator: str, phrases: Sequence[Phrase]) -> str:
     return f" {operator} ".join(f'"{" ".join(phrase)}"' for phrase in phrases)
 
 
-def _hit(db: Connection, query: Query, passage: int, score: float) -> Hit:
-    ((url, title, fragment, path, heading, text),) = db.all(
-        """SELECT url, title, fragment, path, heading, text FROM pages, passages
-        WHERE pages.id = $1 AND passages.id = $2""",
-        passage >> PASSAGE_BITS,
-        passage,
+def _hit(db: Connection, query: Query, page: int, passage: int, score: float) -> Hit:
+    ((url, title),) = db.all("SELECT url, title FROM pages WHERE id = $1", page)
+    # Whoever typed only words of its title is after the page as a whole.
+    if not passage or {word for phrase in query.wanted for word in phrase} <= set(words(title)):
+        passage = page << PASSAGE_BITS
+    # A heading may have no text before the next one.
+    (fragment, path, heading, _), *_ = onward = db.all(
+        "SELECT fragment, path, heading, text FROM passages WHERE id BETWEEN $1 AND $1 + 3", passage
     )
-    if not text:  # A heading that another follows at once.
-        text = db.value(
-            "SELECT text FROM passages WHERE id BETWEEN $1 AND $1 + 9 AND text <> '' LIMIT 1", passage
-        )
-    line = snippet(text or heading, query.wanted)
+    line = snippet(next((text for *_, text in onward if text), heading), query.wanted)
     return Hit(url, url + fragment, title, json.decode(path), line, find(query.wanted, line), round(score, 4))

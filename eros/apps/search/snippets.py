@@ -6,13 +6,14 @@ from eros.apps.search.words import Phrase, Span, find, words
 
 LENGTH = 240
 _LEAD = 60  # characters before the first match
+_MOST_PLACES = 60
 _LONGEST_WORD = 25  # A cut moves no further than this to fall between words.
 
 
 def snippet(text: str, phrases: Sequence[Phrase]) -> str:
     """One line, around the place that has the most of the phrases."""
     line = " ".join(text.split())
-    found = [(start, words(line[start:end])) for start, end in find(phrases, line)]
+    found = [(start, words(line[start:end])) for start, end in find(phrases, line)[:_MOST_PLACES]]
 
     def variety(first: int) -> int:
         return len({phrase for start, phrase in found if first <= start < first + LENGTH - 2 * _LEAD})

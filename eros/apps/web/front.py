@@ -82,7 +82,9 @@ class Front(Resource):
         if not isinstance(outcome, Failure):
             _send(outcome, request)
         elif not outcome.check(CancelledError):
-            _log.failure("The web UI could not answer {path}", outcome, path=_text(request.path))
+            _log.error(
+                "The web UI could not answer {path}: {cause}", path=_text(request.path), cause=outcome.value
+            )
             _send(_plain(500, "This page could not be made. The log says why."), request)
 
 
@@ -92,6 +94,8 @@ class _Bodiless(Request):
 
 
 class QuietSite(Site):
+    noisy = False
+
     def __init__(self, front: Front, reactor: Reactor) -> None:
         Site.__init__(self, front, _Bodiless, timeout=_IDLE_SECONDS, reactor=reactor)
 

@@ -52,7 +52,7 @@ class Search(Struct, frozen=True):
 
 
 class Crawl(census.Census, frozen=True, kw_only=True):
-    """`readings` counts the URLs read in each step of time up to `until`: now, or when the robot last read."""
+    """`readings` counts the URLs read in each step of time up to `until`: now, or the last reading."""
 
     running: bool
     per_minute: int
@@ -135,7 +135,8 @@ def _page(asked: Asked) -> Page:
     if not treatment or not record:
         raise NotFound(f"this crawl has not met {url}")
     links = list(record.links or ())
-    count_in, inward, outward = None, [], [Neighbour(link, None) for link in links[:MOST_LISTED]]
+    count_in, inward = None, list[Neighbour]()
+    outward = [Neighbour(link, None) for link in links[:MOST_LISTED]]
     with suppress(NoIndex), consulting(asked.location) as index:
         count_in, inward = links_in(index, url, MOST_LISTED)
         outward = titled(index, links[:MOST_LISTED])

@@ -13,6 +13,7 @@ CREATE TABLE pages (
     title TEXT,  -- null without content
     leads_to INTEGER,
     fingerprint BLOB NOT NULL,
+    weight REAL NOT NULL,  -- what its score is multiplied by
     rank REAL NOT NULL DEFAULT 0
 );
 CREATE INDEX pages_by_lead ON pages (leads_to) WHERE leads_to IS NOT NULL;

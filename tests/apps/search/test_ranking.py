@@ -1,0 +1,175 @@
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from eros.apps.search import ranking
+from eros.store.location import Location
+from tests.support.search import Searched
+from tests.support.web import Site, links, moved, page, prose
+
+MANY = [f"/many/{number}" for number in range(25)]
+PAGES = {
+    "/guide": page(
+        "Guide",
+        '<h1>Guide</h1><p>A kettle, in passing.</p><h2 id="boil">Boiling</h2><p>The kettle boils water.</p>'
+        f'<h2 id="pour">Pouring</h2><p>{prose("pour", 900)} Mind the spout.</p>',
+    ),
+    "/kettle": page("Kettle", "<p>Water boils in it.</p>"),
+    "/headed": page("Second", "<h2>Teapot</h2>"),
+    "/mention": page("Third", "<p>Teapot</p>"),
+    "/described": page("Fourth", head='<meta name="description" content="A samovar">'),
+    "/titled": page("Fifth", '<p>Opening.</p><h2 id="late">Fifth</h2>'),
+    "/es": page("El año del pingüino"),
+    "/ja": page("案内", "<p>東京で全文検索の仕組みを学ぶ。</p>"),
+    "/zh": page("手册", "<p>本章介绍数据库的备份。</p>"),
+    "/contents": page(
+        "Contents", "<p>strainer</p>" * 3 + "".join(f"<p>{prose(n, 1)}</p>" for n in range(600))
+    ),
+    "/explained": page("Explained", f"<p>strainer strainer {prose('explained', 600)}</p>"),
+    "/popular": page("Popular", "<p>oolong</p>"),
+    "/wordy": page("Oolong", "<p>oolong oolong</p>"),
+    "/old-name": moved("/plain"),
+    "/plain": page("Plain"),
+    "/pointer": page(
+        "Pointer", '<a href="/old-name">zeppelin hangar</a> <a rel="nofollow" href="/kettle">casino</a>'
+    ),
+    "/secret": page("Secret", "<p>unmentionable</p>", '<meta name="robots" content="noindex">'),
+} | {
+    path: page(path, '<p>Opening.</p><h2 id="rest">Rest</h2><p>common</p>' + links("/popular"))
+    for path in MANY
+}
+
+
+@pytest.fixture(scope="module")
+def manual(tmp_path_factory):
+    with Site({}) as site:
+        searched = Searched(site, Location(tmp_path_factory.mktemp("manual")))
+        searched.crawl_by_command(PAGES, "--parts", "title,h1,h2,meta,anchors")
+    return searched
+
+
+def test_a_page_gives_one_hit_that_leads_to_its_best_section(manual):
+    (hit,) = manual.results('kettle "boils water"').hits
+    assert (hit.url, hit.section) == (manual.site.url("/guide"), manual.site.url("/guide#boil"))
+    assert (hit.title, hit.headings) == ("Guide", ["Guide", "Boiling"])
+    assert [hit.snippet[start:end] for start, end in hit.highlights] == ["kettle", "boils water"]
+
+
+def test_a_page_that_is_sought_by_its_title_opens_at_its_start(manual):
+    (hit,) = manual.results("pouring").hits
+    assert hit.section.endswith("/guide#pour")
+    (hit,) = manual.results("fifth").hits
+    assert hit.section == hit.url
+
+
+def test_a_word_in_most_pages_gives_a_bounded_list_of_their_sections(manual, monkeypatch):
+    monkeypatch.setattr(ranking, "MOST_HITS", 22)
+    results = manual.results("common", limit=100)
+    assert (results.total, len(results.hits)) == (25, 22)
+    assert all(hit.section.endswith("#rest") for hit in results.hits)
+
+
+def test_the_end_of_a_long_section_is_found_and_shown(manual):
+    (hit,) = manual.results("spout").hits
+    assert hit.section.endswith("#pour")
+    assert "Mind the spout" in hit.snippet
+
+
+def test_the_words_may_lie_in_different_sections(manual):
+    assert manual.paths("passing spout") == ["/guide"]
+
+
+def test_every_word_must_occur(manual):
+    assert manual.paths("kettle teapot") == []
+
+
+def test_a_title_outweighs_the_text(manual):
+    assert manual.paths("kettle", alpha=0) == ["/kettle", "/guide"]
+
+
+def test_a_heading_outweighs_the_text(manual):
+    assert manual.paths("teapot", alpha=0) == ["/headed", "/mention"]
+
+
+def test_a_listing_comes_after_a_page_that_explains(manual):
+    assert manual.paths("strainer", alpha=0) == ["/explained", "/contents"]
+
+
+def test_a_description_is_searched(manual):
+    assert manual.paths("samovar") == ["/described"]
+
+
+def test_anchor_text_finds_a_page_through_a_redirect(manual):
+    assert set(manual.paths('"zeppelin hangar"')) == {"/pointer", "/plain"}
+
+
+def test_the_text_of_a_nofollow_link_counts_for_nothing(manual):
+    assert manual.paths("casino") == ["/pointer"]
+
+
+def test_what_others_call_a_page_does_not_drop_it(manual):
+    assert manual.paths("plain -zeppelin") == ["/plain"]
+
+
+def test_a_noindex_page_is_never_found(manual):
+    assert manual.paths("unmentionable") == []
+
+
+def test_alpha_moves_the_weight_from_words_to_links(manual):
+    assert manual.paths("oolong", alpha=0) == manual.paths("oolong") == ["/wordy", "/popular"]
+    assert manual.paths("oolong", alpha=0.9) == ["/popular", "/wordy"]
+
+
+def test_a_phrase_keeps_its_order(manual):
+    assert manual.paths('"water boils"') == ["/kettle"]
+
+
+def test_an_excluded_word_drops_the_page_whichever_section_has_it(manual):
+    assert manual.paths("kettle -spout") == ["/kettle"]
+    assert manual.paths("-spout") == []
+
+
+@pytest.mark.parametrize(
+    ("query", "path"),
+    [("ANO pinguino", "/es"), ("検索", "/ja"), ("京", "/ja"), ("数据库备份", "/zh")],
+)
+def test_any_script_is_searchable(manual, query, path):
+    assert manual.paths(query) == [path]
+
+
+@pytest.mark.parametrize(
+    ("place", "total"),
+    [
+        ("site:127.0.0.1", 25),
+        ("site:http://127.0.0.1:{port}/many/1", 11),
+        ("-site:127.0.0.1/many/1", 14),
+        ("site:127.0.0.1/many/0 site:127.0.0.1/many/3", 2),
+        ("site:127.0.0.1:1", 0),
+        ("site:27.0.0.1", 0),
+    ],
+)
+def test_site_keeps_to_a_place(manual, place, total):
+    assert manual.results("common " + place.format(port=manual.site.port)).total == total
+
+
+def test_a_place_alone_lists_its_pages_by_rank(manual):
+    assert manual.paths("site:127.0.0.1/p") == ["/popular", "/plain", "/pointer"]
+
+
+def test_pages_of_results_hold_each_hit_once_and_in_order(manual):
+    parts = [manual.results("common", page=number).hits for number in (1, 2, 3, 4)]
+    assert list(map(len, parts)) == [10, 10, 5, 0]
+    hits = [hit for part in parts for hit in part]
+    assert hits == manual.results("common", limit=100).hits
+    assert {hit.url for hit in hits} == set(map(manual.site.url, MANY))
+    assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
+
+
+SYNTAX = ['"', "-", "*", "^", "(", ")", ":", "{title}", "NEAR(", "AND", "OR", "NOT", "site:", "'", "\0", " "]
+
+
+@given(st.lists(st.sampled_from([*SYNTAX, "kettle", "\udc80", "検", "[", "/"]) | st.text()).map("".join))
+@example("kettle " * 10_000)
+def test_any_text_is_a_query(manual, text):
+    results = manual.results(text)
+    assert len(results.hits) == min(results.total, 10)
