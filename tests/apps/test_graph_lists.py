@@ -16,6 +16,7 @@ def edges(data):
         "é\tb\r\nb\tc",
         "  é \t b\n\nb   c  \n",
         "é,b\rb,c\r",
+        "Type,Destination,Source\nlink,b,é\n,c,b\n",
         "é, b\nb, c\n",
         'sep=;\nSource;Target;\n"é";"b";\n;;\nb;c;\n',
         "# Directed graph\n# FromNodeId\tToNodeId\né\tb\nb\tc\n",

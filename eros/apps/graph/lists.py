@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from math import isfinite
 
 from eros.core.errors import UsageError
@@ -20,10 +20,9 @@ _SAMPLE = 1000
 _SEPARATORS = "\t", None, ";", ","
 # What `export` writes after two names.
 _MARKS = "internal", "external"
-_HEADINGS = re.compile(
-    r"(source|src|from|origin)([ _]?(url|page|node|nodeid|id))? (target|dst|dest|destination|to)(?(2)\2)",
-    re.IGNORECASE,
-)
+# Under these headings the two columns may stand in any order, and among others.
+_EDGE_HEADINGS = "(source|src|from)([ _]?(url|page))?", "(target|dst|destination|to)([ _]?(url|page))?"
+_SCORE_HEADINGS = "url|name|page", "score"
 _NO_ROW = re.compile(r"[\s,;]*$|\s*#(\s|#|$)|sep=.$")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
@@ -32,21 +31,18 @@ def read_edges(data: bytes, name: str) -> Graph:
     """Each line names a page and one that it links to. `name` stands for the file in errors."""
     graph = Graph()
     number, sources, targets = graph.number, graph.sources, graph.targets
-    for _, source, target in _pairs(data, name, "two names"):
-        if sources or not _HEADINGS.fullmatch(f"{source} {target}"):
-            sources.append(number(source))
-            targets.append(number(target))
+    for _, source, target in _pairs(data, name, "two names", _EDGE_HEADINGS):
+        sources.append(number(source))
+        targets.append(number(target))
     if not graph:
         raise UsageError(f"{name} has no edges")
     return graph
 
 
 def read_scores(data: bytes, name: str) -> dict[str, float]:
-    """Each line has a name and a number. The first may have their headings."""
+    """Each line has a name and a number."""
     scores: dict[str, float] = {}
-    for row, (line, page, written) in enumerate(_pairs(data, name, "a name and a score")):
-        if row == 0 and written[0].isalpha() and written.lower() not in ("nan", "inf"):
-            continue
+    for line, page, written in _pairs(data, name, "a name and a score", _SCORE_HEADINGS):
         try:
             score = _score(written)
             if scores.setdefault(page, score) != score:
@@ -69,33 +65,49 @@ def _score(written: str) -> float:
     raise ValueError(f"{written[:200]!r} is not a number")
 
 
-def _pairs(data: bytes, name: str, expected: str) -> Iterator[tuple[int, str, str]]:
-    text = decode_saved(data).replace("\r\n", "\n").replace("\r", "\n")
-    if "\0" in text:
+def _pairs(
+    data: bytes, name: str, expected: str, headings: tuple[str, str]
+) -> Iterator[tuple[int, str, str]]:
+    lines = decode_saved(data).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if any("\0" in line for line in lines):
         raise UsageError(f"{name} is not a text file: save it as CSV or text, in UTF-8")
-    lines = text.split("\n")
-    del text
-    sample = list(islice((line for line in lines if not _NO_ROW.match(line)), _SAMPLE))
-    separator = max(_SEPARATORS, key=lambda each: sum(_suits(line, each) for line in sample))
-    for number, line in enumerate(lines, 1):
-        if _NO_ROW.match(line):
-            continue
-        if len(cells := _cells(line, separator)) == 2:
-            yield number, cells[0], cells[1]
+    rows = ((number, line) for number, line in enumerate(lines, 1) if not _NO_ROW.match(line))
+    sample = list(islice(rows, _SAMPLE))
+    separator, columns = _layout([line for _, line in sample], headings)
+    for number, line in chain(sample[bool(columns) :], rows):
+        if pair := _pair(line, separator, columns):
+            yield number, *pair
         elif not line.startswith("#"):
             raise UsageError(f"{name}, line {number}: expected {expected}, not {line[:200]!r}")
 
 
-def _suits(line: str, separator: str | None) -> bool:
+def _layout(sample: list[str], headings: tuple[str, str]) -> tuple[str | None, list[int]]:
+    """The separator, and the two columns if the first line has their headings."""
+    for separator in _SEPARATORS:
+        cells = _cells(sample[0].lower(), separator) if sample else []
+        found = [[at for at, cell in enumerate(cells) if re.fullmatch(heading, cell)] for heading in headings]
+        if all(found):
+            return separator, [matches[0] for matches in found]
+
+    def fit(separator: str | None) -> int:
+        pairs = filter(None, (_pair(line, separator, []) for line in sample))
+        return sum(not first.endswith((",", ";")) for first, _ in pairs)
+
+    return max(_SEPARATORS, key=fit), []
+
+
+def _pair(line: str, separator: str | None, columns: list[int]) -> tuple[str, str] | None:
     cells = _cells(line, separator)
-    return len(cells) == 2 and not cells[0].endswith((",", ";"))
+    if columns:
+        cells = [cells[column] for column in columns if column < len(cells)]
+    if "" in cells:
+        cells = list(filter(None, cells))
+    return (cells[0], cells[1]) if len(cells) == 2 or (len(cells) == 3 and cells[2] in _MARKS) else None
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
     cells = line.split(separator)
-    if separator:
-        if '"' in line:
-            with suppress(csv.Error):  # A quote may be part of a name.
-                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
-        cells = [cell for cell in map(str.strip, cells) if cell]
-    return cells[:2] if len(cells) == 3 and cells[2] in _MARKS else cells
+    if separator and '"' in line:
+        with suppress(csv.Error):  # A quote may be part of a name.
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
+    return list(map(str.strip, cells)) if separator else cells
