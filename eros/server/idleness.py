@@ -47,7 +47,7 @@ class Idleness:
         return max(0.0, min([1.0, *shares]))
 
     def _read(self) -> tuple[float, list[_Account]]:
-        own = sum(self._used_by(process) for process in ("self", *self._workers()))
+        own = self._used_by("self") + sum(map(self._used_by, self._workers()))
         groups = [_Account(cores * self._seconds(), _usage(group)) for group, cores in self._quotas.items()]
         return own, [self._host(), *groups]
 

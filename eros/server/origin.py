@@ -57,10 +57,10 @@ class Origin:
         self._fetcher.authorize(options.site)
         self._politeness = politeness.Politeness(_LEAST_PAUSE, options.delay_factor)
         self._pause = self._ready_at = 0.0
-        self._probe: list[Traits | None] = []
+        self._probes: dict[str, Traits | None] = {}
 
     async def robots(self) -> bytes:
-        self._probe.clear()
+        self._probes.clear()
         try:
             return await read_robots(self._fetcher, self._options.site, Trust.TYPED, connect_to=self._address)
         except FetchError as error:
@@ -160,17 +160,16 @@ class Origin:
         return structs.replace(response, headers=(*headers, ("location", site + urls.target(location))))
 
     async def _is_missing(self, target: Target, traits: Traits, robots: Robots) -> bool:
-        if not soft404.suspect(target.url, traits):
-            return False
-        if not self._probe:
-            self._probe.append(await self._ask_for_nothing(robots))
-        [probe] = self._probe
-        return probe is not None and soft404.is_missing(target.url, traits, probe)
+        for made_up in soft404.probe_urls(target.url, traits):
+            if made_up not in self._probes and len(self._probes) < soft404.MOST_PROBES:
+                self._probes[made_up] = await self._ask_for_nothing(made_up, robots)
+            if (probe := self._probes.get(made_up)) and soft404.is_missing(target.url, traits, probe):
+                return True
+        return False
 
-    async def _ask_for_nothing(self, robots: Robots) -> Traits | None:
+    async def _ask_for_nothing(self, made_up: str, robots: Robots) -> Traits | None:
         """The traits of the page that the site gives for a made-up URL, if it gives one."""
-        site = self._options.site
-        url = made_up = soft404.probe_url(site)
+        site, url = self._options.site, made_up
         for _ in range(_PROBE_HOPS):
             if not (url.startswith(site + "/") and allows(robots, url, ANY_ROBOT)):
                 break

@@ -1,10 +1,11 @@
 """Decides what a visitor gets: a copy, at once or when the walk has read it, or else the way to the site."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
+from typing import TypeVar
 
-from twisted.internet.defer import DeferredLock, DeferredSemaphore
+from twisted.internet.defer import Deferred, DeferredSemaphore
 from twisted.internet.threads import deferToThreadPool
 
 from eros import summary
@@ -13,7 +14,7 @@ from eros.core.responses import Response
 from eros.core.robots import ROBOTS_BYTES
 from eros.policy import traps
 from eros.runtime.connection import Connection
-from eros.runtime.tasks import Reactor
+from eros.runtime.tasks import Reactor, settle
 from eros.server import catalog, passes
 from eros.server.catalog import Entry
 from eros.server.exposure import allows, url_objection
@@ -24,6 +25,8 @@ from eros.server.gateway.messages import BUSY, TO_SITE, Reply, Visit, tag_of
 from eros.server.gateway.renderer import Renderer
 from eros.server.library import Library
 from eros.server.reading import SITEMAP, WALK_HEADER
+
+T = TypeVar("T")
 
 # How long a visitor is kept waiting for the walk. nginx's proxy_read_timeout must be longer.
 _ROBOT_SECONDS = 20
@@ -49,7 +52,7 @@ class Desk:
         self._site, self._walk, self._run = library.site, library.walk, library.database.run
         self._rescan = library.options.rescan
         self._loading = DeferredSemaphore(_LOADS)
-        self._mapping = DeferredLock()
+        self._mapping = DeferredSemaphore(1)
         self._last_sitemap: tuple[object, Reply] = None, TO_SITE
         self.renderer = Renderer(reactor, library, gate)
 
@@ -62,8 +65,8 @@ class Desk:
         self._library.report_trouble()
         if visit.target == "/robots.txt":
             reply = await self._robots(visit, now)
-        elif (asked := sitemap.TARGET.fullmatch(visit.target)) and await self._lacks_sitemap(visit, now):
-            reply = await self._sitemap(int(asked[1]) if asked[1] else None)
+        elif asked := sitemap.TARGET.fullmatch(visit.target):
+            reply = await self._sitemap(visit, now, int(asked[1]) if asked[1] else None)
         else:
             reply = await self._page(visit, now)
         return reply.for_holder(visit)
@@ -127,38 +130,42 @@ class Desk:
         return copy.reply
 
     async def _load(self, key: str, visit: Visit) -> Copy:
-        async with self._loading:
-            return await self._run(copies.copy_for, key, visit)
+        return await _in_turn(self._loading, lambda: self._run(copies.copy_for, key, visit))
 
     async def _robots(self, visit: Visit, asked_at: float) -> Reply:
-        """A site that has none gets an empty one, which means the same."""
+        """For an origin that has none, an empty one means the same. A root's web server may make its own."""
         async for _ in self._chances(visit, asked_at):
             body, read_at = await self._run(catalog.robots)
             if (read_at is not None and read_at >= asked_at - self._rescan) or await self._is_walked(
                 asked_at
             ):
                 break
-        if read_at is None or len(body) >= ROBOTS_BYTES:
+        if read_at is None or len(body) >= ROBOTS_BYTES or (self._library.options.root and not body):
             return TO_SITE
         return Reply("robots.txt", 200, (("content-type", "text/plain"), ("etag", tag_of(body))), body)
 
-    async def _lacks_sitemap(self, visit: Visit, asked_at: float) -> bool:
-        """Whether the walk has looked for /sitemap.xml in vain. It does not, if robots.txt names another."""
+    async def _sitemap(self, visit: Visit, asked_at: float, part: int | None) -> Reply:
+        """Ours, if the walk has looked for the site's in vain. It does not, if robots.txt names another."""
+        key = SITEMAP + self._site + sitemap.PATH
         async for _ in self._chances(visit, asked_at):
-            if await self._is_walked(asked_at):
+            is_walked = await self._is_walked(asked_at)
+            own = (await self._run(copies.standing, key, asked_at - self._rescan)).entry
+            if key not in self._walk.seeds() or (own and not own.is_gone):
+                return TO_SITE
+            if is_walked or (own and part):
                 break
-        entry = (await self._run(copies.standing, SITEMAP + self._site + sitemap.PATH, 0)).entry
-        return bool(entry and entry.is_gone)
+        return (
+            await _in_turn(self._mapping, lambda: Deferred.fromCoroutine(self._map(part))) if own else TO_SITE
+        )
 
-    async def _sitemap(self, part: int | None) -> Reply:
-        """One at a time, and the last is kept until the catalog changes."""
-        async with self._mapping:
-            version = part, await self._run(_last_change)
-            if self._last_sitemap[0] != version:
-                pool = self._reactor.getThreadPool()
-                making = deferToThreadPool(self._reactor, pool, sitemap.make, self._state, self._site, part)
-                self._last_sitemap = version, await making
-            return self._last_sitemap[1]
+    async def _map(self, part: int | None) -> Reply:
+        """The last that was made is kept until the catalog changes."""
+        version = part, await self._run(_last_change)
+        if self._last_sitemap[0] != version:
+            pool = self._reactor.getThreadPool()
+            making = deferToThreadPool(self._reactor, pool, sitemap.make, self._state, self._site, part)
+            self._last_sitemap = version, await making
+        return self._last_sitemap[1]
 
     async def _is_walked(self, asked_at: float) -> bool:
         this = await self._run(passes.serving, asked_at, self._rescan)
@@ -177,6 +184,19 @@ class Desk:
             if not self._can_read or (left := end - self._reactor.seconds()) <= 0:
                 return
             await self._walk.moved_on(steps, min(left, SAMPLE_SECONDS))
+
+
+async def _in_turn(turns: DeferredSemaphore, start: Callable[[], Deferred[T]]) -> T:
+    """Work on a thread cannot be called off, so it keeps its turn even if the visitor hangs up."""
+    result: Deferred[T] = Deferred()
+
+    def end(outcome: object) -> None:
+        turns.release()
+        settle(result, outcome)
+
+    await turns.acquire()
+    start().addBoth(end)
+    return await result
 
 
 def _is_stale(entry: Entry, fresh_since: float) -> bool:
