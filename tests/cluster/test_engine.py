@@ -1,0 +1,181 @@
+"""What only a database with several writers, and a life of its own, can do to us."""
+
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import psycopg
+import pytest
+
+from eros.core.errors import UsageError
+from eros.runtime import postgres as engine
+from eros.runtime.connection import StorageError
+from eros.store import failures, runs
+from eros.store.location import Location
+from tests.support.daemons import until
+from tests.support.store import A, B, record
+from tests.support.web import prose
+
+
+@pytest.fixture
+def pool(stack):
+    return stack.enter_context(ThreadPoolExecutor(6))
+
+
+def count(db, name="n"):
+    return db.value(
+        """INSERT INTO hosts (host, fence) VALUES ($1, 1)
+        ON CONFLICT (host) DO UPDATE SET fence = hosts.fence + 1 RETURNING fence""",
+        name,
+    )
+
+
+def overlap(pool, one, first, other, second):
+    """`second` runs while `first` is uncommitted, until it ends or has to wait."""
+    with one.db.writing():
+        first(one.db)
+        later = pool.submit(other.run, second)
+        until(lambda: later.done() or one.db.value("SELECT 1 FROM pg_locks WHERE NOT granted"))
+    later.result(30)
+
+
+def test_several_that_start_at_once_make_the_tables_once(database, pool):
+    together = Barrier(6)
+
+    def start(_):
+        together.wait()
+        db = Location(database=database).open()
+        try:
+            return db.value("SELECT count(*) FROM version")
+        finally:
+            db.close()
+
+    assert list(pool.map(start, range(6))) == [1] * 6
+
+
+def test_a_newer_store_is_refused(join):
+    (store := join("one")).db.execute("UPDATE version SET version = 99")
+    with pytest.raises(StorageError, match=r"version 99.*upgrade EROS"):
+        store.location.open()
+
+
+def test_both_sides_of_a_deadlock_commit_once(join, pool):
+    crossed, met = Barrier(2), set()
+
+    def work(db, mine, theirs):
+        count(db, mine)
+        if mine not in met:
+            met.add(mine)
+            crossed.wait()
+        count(db, theirs)
+
+    one, two = join("one"), join("two")
+    for each in [pool.submit(one.run, work, "a", "b"), pool.submit(two.run, work, "b", "a")]:
+        each.result(30)
+    assert one.db.all("SELECT fence FROM hosts") == [(2,), (2,)]
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+def test_a_commit_that_gets_no_answer_takes_effect_once(join, monkeypatch, arrives):
+    db, commit, calls = join("one").db, psycopg.Connection.commit, []
+
+    def cut(connection):
+        calls.append(connection)
+        if arrives or len(calls) != 2:
+            commit(connection)
+        if len(calls) == 2:
+            connection.close()
+            raise psycopg.OperationalError("the connection is lost")
+
+    monkeypatch.setattr(psycopg.Connection, "commit", cut)
+    assert db.perform([count] * 3) == [1, 2, 3]
+    assert count(db) == 4
+
+
+def test_a_crash_in_mid_batch_loses_no_work_and_repeats_none(join, postgres):
+    db, crashes = join("one").db, [True]
+
+    def crash(db):
+        if crashes and crashes.pop():
+            postgres.stop(crash=True)
+            postgres.start()
+        return count(db)
+
+    assert db.perform([count]) + db.perform([count, count, crash, count]) == [1, 2, 3, 4, 5]
+    assert count(db) == 6
+
+
+def test_a_database_that_stays_away_is_an_error_in_the_end(join, postgres, monkeypatch):
+    monkeypatch.setattr(engine, "OUTAGE_SECONDS", 0.1)
+    store = join("one")
+    postgres.stop(crash=True)
+    try:
+        with pytest.raises(StorageError, match=f"127.0.0.1:{postgres.port}"):
+            store.run(count)
+    finally:
+        postgres.start()
+
+
+@pytest.mark.parametrize("in_a_batch", [False, True])
+def test_a_frozen_writer_cannot_keep_its_locks(join, monkeypatch, in_a_batch):
+    monkeypatch.setattr(engine, "FROZEN_SECONDS", 0.3)
+    frozen, other, seen = join("frozen"), join("other"), []
+
+    def work(db):
+        count(db)
+        if not seen:
+            if in_a_batch:  # The server has had a statement of a pipeline, and waits for the rest.
+                wire = db._server.pgconn
+                wire.enter_pipeline_mode()
+                wire.send_query_params(b"SELECT 1", None)
+                wire.send_flush_request()
+                wire.flush()
+            seen.append(other.run(count))
+            if in_a_batch:
+                db._server.close()
+
+    frozen.run(work)
+    assert (seen, count(other.db)) == ([1], 3)
+
+
+def test_rows_come_from_the_server_as_they_are_wanted(join):
+    with (db := join("one").db).reading():
+        rows = db.each("SELECT 1 / (5000 - n) FROM generate_series(1, 5000) AS n")
+        assert next(rows) == (0,)
+        rows.close()
+
+
+def test_a_link_is_followed_though_another_robot_is_just_marking_it_nofollow(join, pool):
+    (one := join("one")).start(A + "/", scope="web")
+    (two := join("two")).start(B + "/", scope="web")
+    url = "http://c.example/"
+    barring, following = record(A + "/", url, nofollow=(url,)), record(B + "/", url)
+    overlap(pool, one, one.receiving(barring), two, two.receiving(following))
+    assert one.about(url).state == "pending"
+
+
+def test_a_scope_that_opens_takes_up_a_link_that_is_just_being_added(join, pool):
+    (one := join("one")).start(A + "/")
+    (two := join("two")).start(B + "/")
+    overlap(pool, one, one.receiving(record(A + "/", B + "/x")), two, two.receiving(record(B + "/")))
+    assert one.about(B + "/x").state == "pending"
+
+
+def test_near_twins_that_two_robots_store_at_once_are_paired(join, pool):
+    (one := join("one")).start(A + "/")
+    (two := join("two")).start(B + "/")
+    first, second = (record(site + "/", title="T", text=f"{prose(1, 600)} {site[7]}") for site in (A, B))
+    overlap(pool, one, one.receiving(first), two, two.receiving(second))
+    assert one.pages() == [A + "/"]
+
+
+def test_a_robot_that_joins_undoes_nothing(join):
+    (one := join("one")).run(runs.enter, "one", {"keywords": 5}, "rules", True, one.now)
+    one.start(A + "/", A + "/x")
+    one.receive(A + "/")
+    one.run(failures.fail_site, one.leases[A], "down", one.now, 1e9)
+    (two := join("two")).run(runs.enter, "two", {}, "other rules", True, two.now)
+    two.start(A + "/")
+    assert [one.about(url).state for url in (A + "/", A + "/x")] == ["received", "failed"]
+    assert not two.leases
+    with pytest.raises(UsageError, match=r"other robots .* --keywords \(5\)"):
+        two.run(runs.enter, "two", {"keywords": 6}, "rules", True, two.now)

@@ -1,0 +1,44 @@
+"""A robot whose database is slow, or away."""
+
+from contextlib import AsyncExitStack
+from threading import Event
+
+from twisted.internet.defer import Deferred, gatherResults
+from twisted.internet.task import Clock
+
+from eros.robot.pacing import Pacer
+from eros.robot.tenure import TENURE_SECONDS, Tenure
+from eros.runtime.database import Database
+from eros.store.location import Location
+
+
+def test_tenure_runs_from_when_the_store_was_asked():
+    clock, lapses = Clock(), []
+    tenure = Tenure(clock, lambda: lapses.append(clock.seconds()))
+    clock.advance(5)
+    assert tenure.renew(asked_at=0)
+    assert tenure.renew(asked_at=2)
+    clock.pump([1] * 60)
+    assert lapses == [2 + TENURE_SECONDS]
+    assert not tenure.renew(asked_at=30)
+
+
+async def test_fetching_waits_while_the_store_is_behind():
+    pacer = Pacer(clock := Clock(), 1, 1)
+    async with AsyncExitStack() as stack:
+        with pacer.storing():
+            clock.advance(1.5)
+            turn = Deferred.fromCoroutine(stack.enter_async_context(pacer.turn(pacer.join("host"), 0)))
+            assert not turn.called
+        assert turn.called
+
+
+async def test_a_renewal_goes_ahead_of_the_work_that_waits(reactor, database):
+    store, order, busy, free = Database(reactor, Location(database=database).open()), [], Event(), Event()
+    first = store.run(lambda db: busy.set() or free.wait())
+    busy.wait()
+    rest = store.run(lambda db: order.append("page")), store.run_first(lambda db: order.append("renewal"))
+    free.set()
+    await gatherResults([first, *rest])
+    await store.close()
+    assert order == ["renewal", "page"]
