@@ -1,23 +1,45 @@
 """Missing pages that answer 200. They are known by their likeness to the answer for a made-up URL."""
 
 import re
+from collections.abc import Iterator
 
 from eros.core import urls
 from eros.policy.traits import Traits, fingerprint, url_words
 
 MISSING = "soft 404: the site gives this page for URLs that do not exist"
 
+# A site with a folder for each user or product could otherwise cost a probe for each.
+MOST_PROBES = 32
+
 _FRONT_PAGE = re.compile(r"/((index|default|home)(\.\w+)?)?", re.IGNORECASE)
+_ID = re.compile(r"(?<=[?&])\w*id=(?=\d+(&|$))", re.IGNORECASE)
 
 
 def suspect(url: str, traits: Traits) -> bool:
-    """Whether the page is worth a probe of its site."""
     return (bool(traits.apology) or traits.echoes) and not _FRONT_PAGE.fullmatch(urls.target(url))
 
 
-def probe_url(site: str) -> str:
-    """A URL that the site cannot have. Its name holds no word, so an echo of it says nothing."""
-    return f"{site}/x{fingerprint([site]):016x}0"
+def probe_url(folder: str) -> str:
+    """A URL that a site or folder cannot have. Its name holds no word, so an echo of it says nothing."""
+    return f"{folder}/x{fingerprint([folder]):016x}0"
+
+
+def probe_urls(url: str, traits: Traits) -> Iterator[str]:
+    """The made-up URLs to hold a page against.
+
+    A site that owns up to a 404 may still have a shop in one folder, or a script, that does not.
+    """
+    if not suspect(url, traits):
+        return
+    site, path = urls.origin(url), urls.path(url)
+    yield probe_url(site)
+    if not traits.apology:
+        return
+    folder, slash, rest = path[1:].partition("/")
+    if parameter := _ID.search(url):
+        yield f"{site}{path}?{parameter[0]}1987654321"
+    elif slash and not _FRONT_PAGE.fullmatch(slash + rest):
+        yield probe_url(f"{site}/{folder}")
 
 
 def is_missing(url: str, traits: Traits, probe: Traits) -> bool:

@@ -2,7 +2,9 @@
 
 from collections import deque
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
@@ -23,9 +25,9 @@ from eros.robot.reading import Reading, read_page, read_sitemap, stamped
 from eros.robot.site import ActiveSite
 from eros.runtime.connection import Connection
 from eros.runtime.tasks import Tasks
-from eros.store import failures, frontier, leases, pages
+from eros.store import failures, frontier, leases, pages, scopes
 from eros.store.frontier import Entry
-from eros.store.keys import url_key
+from eros.store.keys import number, url_key
 
 _TEMPORARY_REDIRECTS = frozenset({302, 303, 307})
 _INLINE_HOPS = 3
@@ -97,7 +99,33 @@ class HttpDoor:
                 break
             if not site.robots.allows(url := urls.without_credentials(moved), ROBOT):
                 break
+        if response.status in _TEMPORARY_REDIRECTS and await self._may_be_detour(entry, response):
+            response = await self._look_behind(entry, response)
         return replace(response, url=entry.url)
+
+    async def _may_be_detour(self, entry: Entry, redirect: Response) -> bool:
+        """Whether leaving a redirect to the frontier could lose a page: one we hold, or one behind a gate."""
+        if not (target := redirect.location) or entry.role is not Role.PAGE:
+            return False
+        if entry.twin is not None:
+            return True
+        names_way_back = urls.path(entry.url) in unquote(target.partition("?")[2])
+        if entry.is_start or not names_way_back:
+            return False
+        return not await self._kit.database.run(scopes.covered, urls.origin(target), [target])
+
+    async def _look_behind(self, entry: Entry, redirect: Response) -> Response:
+        """The page, if the redirect only fetches a cookie; the outage, if it leads to one; else itself."""
+        if not (end := await self._probes.follow(redirect.location)):
+            return redirect
+        if end.url == entry.url:
+            return redirect if end.location else end
+        with suppress(ErosError):
+            if entry.twin is not None and (await self._read(end, Role.PAGE)).outage:
+                return end
+        if self._kit.fetcher.has_cookies(self._site.lease.origin):
+            return await self._probes.follow(entry.url, hops=1) or redirect
+        return redirect
 
     def _is_wanted(self, role: Role, head: Response) -> bool:
         label = (head.header("content-type") or "text/html").lower()
@@ -125,9 +153,12 @@ class HttpDoor:
             return await self._fail(entry, str(error), status)
         record = reading.record
         if reading.obstacle:
-            return await self._fail(entry, record.skipped or "", status)
+            is_invited_back = status == 429 or (status in PASSING and bool(response.header("retry-after")))
+            return await self._fail(entry, record.skipped or "", status, passing=is_invited_back)
         if status in PASSING or status >= 500 or status == 403:
             return await self._fail(entry, f"HTTP {status}", status, passing=status in PASSING)
+        if reading.outage and entry.twin not in (None, number(record.hash or "")):
+            return await self._fail(entry, reading.outage, status)
         if reading.traits and await self._probes.is_soft_404(entry.url, reading.traits):
             record = Record(entry.url, status, skipped=soft404.MISSING)
         return await self._store(

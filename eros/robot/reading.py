@@ -11,6 +11,7 @@ from eros.core.errors import ErosError
 from eros.core.options import Selectors, SummaryOptions
 from eros.core.records import NOT_MODIFIED, USE_HTTP, Record
 from eros.core.responses import Response
+from eros.policy.outages import outage
 from eros.policy.traits import Traits, traits
 
 if TYPE_CHECKING:  # A worker imports this module, and no Twisted.
@@ -21,15 +22,16 @@ class Reading(Struct, frozen=True):
     record: Record
     traits: Traits | None = None
     obstacle: bool = False
+    outage: str | None = None
     sitemaps: tuple[str, ...] = ()
 
 
 def read_page(response: Response, options: SummaryOptions, selectors: Selectors) -> Reading:
     digest, record = summary.summarize(response, options, selectors)
     if not (content := digest.content):
-        return Reading(record, obstacle=digest.obstacle)
+        return Reading(record, obstacle=digest.obstacle, outage=outage(response, digest))
     found = traits(response.url, content.title, content.text, digest.links or (), digest.inventory.assets)
-    return Reading(record, found)
+    return Reading(record, found, outage=outage(response, digest))
 
 
 def read_sitemap(response: Response) -> Reading:

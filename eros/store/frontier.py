@@ -18,12 +18,15 @@ _RELINKS = 64
 _JUDGED = 512
 
 _IN_HAND = "state IN ('selected', 'requested')"
-_ENTRY = """SELECT urls.id, urls.url, role, depth, start, attempts, by_http, conditions
+_ENTRY = """SELECT urls.id, urls.url, role, depth, start, attempts, by_http, conditions, twin
     FROM urls LEFT JOIN records ON records.site = urls.site AND records.id = urls.id WHERE urls.site = $1"""
 
 
 class Entry(NamedTuple):
-    """A URL that has been selected. `conditions` ask for it only if it has changed."""
+    """A URL that has been selected. `conditions` ask for it only if it has changed.
+
+    `twin` is the duplicate key of the content that we hold for it, if we hold any.
+    """
 
     id: int
     url: str
@@ -33,6 +36,7 @@ class Entry(NamedTuple):
     attempts: int
     by_http: bool
     conditions: Headers
+    twin: int | None
 
 
 class Demand(NamedTuple):
@@ -190,9 +194,9 @@ def _best(db: Connection, lease: Lease, demand: Demand, taken: int, now: float) 
 
 
 def _entry(row: Row) -> Entry:
-    id, url, role, depth, start, attempts, by_http, conditions = row
+    id, url, role, depth, start, attempts, by_http, conditions, twin = row
     headers = json.decode(conditions, type=Headers) if conditions else ()
-    return Entry(id, url, Role(role), depth, start is not None, attempts, bool(by_http), headers)
+    return Entry(id, url, Role(role), depth, start is not None, attempts, bool(by_http), headers, twin)
 
 
 def _relink(db: Connection, lease: Lease, source: links.Source, plan: Plan, now: float) -> bool:

@@ -82,7 +82,7 @@ def wanted(head: Response) -> bool:
     """Whether the body that follows this status and these headers may be worth reading."""
     label = _label(head)
     if not 200 <= head.status < 300:
-        return head.status in (403, 429, 503) and label == HTML  # It may be a challenge.
+        return head.status in (401, 403, 429, 503) and label == HTML  # It may be a challenge.
     if label in (UNKNOWN, ZIP, GZIP) and (_named(head) or _is_packed_listing(head)):
         return True
     if label == UNKNOWN:

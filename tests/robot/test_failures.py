@@ -7,6 +7,7 @@ from tests.support.web import Reply, in_turn, links, moved, page, prose, text
 
 CHALLENGE = """<title>Just a moment...</title><p>Enable JavaScript and cookies to continue
     <script src="/cdn-cgi/challenge-platform/h/b/orchestrate/chl_page/v1"></script>"""
+NOTICE = "<title>Acme</title><h1>Down for maintenance</h1><p>We will be back shortly."
 
 
 @pytest.fixture(autouse=True)
@@ -56,10 +57,18 @@ async def test_many_broken_pages_do_not_cost_the_sound_ones(site, crawl):
 
 
 @pytest.mark.parametrize(
-    "trouble", [Reply("", 500), Reply("", 403), b"", Reply(CHALLENGE), Reply(CHALLENGE, 503)]
+    "trouble",
+    [
+        *(Reply("", status) for status in (200, 204, 304, 403, 406, 500)),
+        *(Reply(CHALLENGE, status) for status in (200, 401, 503)),
+        *(moved(target, 302) for target in ("/closed", "/notice", "/challenge")),
+        b"",
+        NOTICE,
+    ],
 )
 async def test_an_outage_or_a_challenge_never_replaces_a_good_record(site, crawl, trouble):
     web = site({"/a": in_turn(page("A"), trouble)})
+    web.routes |= {"/closed": Reply("", 503), "/notice": NOTICE, "/challenge": CHALLENGE}
     before = await crawl(web.url())
     after = await crawl("--refresh")
     assert after.pages == before.pages
@@ -142,3 +151,23 @@ async def test_items_that_differ_in_a_few_words_are_kept_and_a_copy_of_one_is_no
     routes = {path.format(size): page("Parts", name.format(size) + prose(1, 200)) for size in range(5)}
     web = site(routes | {"/printer-copy": routes[path.format(3)] + "Printed today"})
     assert set((await crawl(web.url())).pages) == {web.url(), *map(web.url, routes)}
+
+
+async def test_soft_404s_of_one_folder_or_script_are_told_where_the_rest_of_the_site_is_honest(site, crawl):
+    def apology(hit):
+        is_shop = hit.path.startswith(("/shop/", "/item.php"))
+        return "<title>Not found</title><p>That product does not exist." if is_shop else None
+
+    real = {"/shop/kettle": page("Kettle", "Sorry, sold out."), "/item.php?id=1": page("One")}
+    web = site({"/shop/old/pot": apology, "/item.php?id=7": apology, "*": apology} | real)
+    assert (await crawl(web.url())).titles == ["Home", "Kettle", "One"]
+
+
+async def test_a_page_that_was_a_notice_all_along_is_unchanged(site, crawl):
+    await crawl(site({"/status": NOTICE}).url())
+    assert (await crawl("--refresh")).tally == {"unchanged": 2}
+
+
+async def test_a_rate_limit_worded_like_a_challenge_is_waited_out(site, crawl):
+    web = site({"/a": in_turn(Reply(CHALLENGE, 429), page("A"))})
+    assert (await crawl(web.url())).titles == ["A", "Home"]

@@ -61,3 +61,33 @@ async def test_secrets_stay_with_the_typed_origin(site, crawl):
     assert not any(hit.headers["Authorization"] or hit.headers["X-Token"] for hit in other.hits)
     assert all("+http://127.0.0.1/bot" in hit.headers["User-Agent"] for hit in other.hits)
     assert "hunter2" not in repr(done.records)
+
+
+def behind(gate):
+    """A route that sends whoever has no cookie to a gate."""
+    return lambda hit: page(hit.path) if hit.headers["Cookie"] else moved(gate.format(hit.path), 302)
+
+
+def admit(to):
+    return Reply("", 302, {"Location": to, "Set-Cookie": "seen=1; Path=/"})
+
+
+async def test_a_gate_outside_the_scope_is_passed_if_it_knows_the_way_back(site, crawl):
+    web = site({"/docs/": page("Docs", links("a", "b")), "/consent?to=/docs/a": admit("/docs/a")})
+    web.routes |= {"/docs/a": behind("/consent?to={}"), "/docs/b": moved("/blog", 302)}
+    assert (await crawl(web.url("/docs/"))).titles == ["/docs/a", "Docs"]
+    assert "/blog" not in web.paths
+
+
+async def test_a_refresh_passes_a_gate_that_leads_to_the_front_page(site, crawl):
+    web = site({"/a": page("/a")})
+    await crawl(web.url())
+    web.routes |= {"/a": behind("/consent"), "/consent": admit("/")}
+    assert (await crawl("--refresh")).tally == {"unchanged": 2}
+
+
+async def test_a_page_that_has_moved_for_now_gives_way_to_its_target(site, crawl):
+    web = site({"/a": page("A")})
+    await crawl(web.url())
+    web.routes |= {"/a": moved("/b", 302), "/b": page("B")}
+    assert (await crawl("--refresh")).titles == ["B", "Home"]
