@@ -36,6 +36,8 @@ def site(tmp_path_factory):
         subprocess.run(
             [PROGRAMS / "eros", "crawl", site.url(), "--delay=0", "--state", site.state], check=True
         )
+        export = [PROGRAMS / "eros", "export", "--format=chunks", "--state", site.state]
+        site.chunks = subprocess.check_output(export, text=True)  # for examples that read a pipe
         yield site
 
 
@@ -52,7 +54,12 @@ def test_an_example_runs_and_prints_what_it_says(place, site, tmp_path):
     copytree(site.state, tmp_path / "eros-state")
     (tmp_path / "example.py").write_text(code)
     ran = subprocess.run(
-        [sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True, timeout=60
+        [sys.executable, "example.py"],
+        cwd=tmp_path,
+        input=site.chunks,
+        capture_output=True,
+        text=True,
+        timeout=60,
     )
     assert (ran.returncode, "Traceback" in ran.stderr) == (0, False), ran.stderr
     assert set(re.findall(r"print\(.*\)  # (.*)", code)) <= set(ran.stdout.splitlines())

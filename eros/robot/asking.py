@@ -104,7 +104,8 @@ class Asker:
             raise
         except defer.TimeoutError:
             self._client.done(order)
-            raise Busy(f"the EROS server at {self._server} has been busy for {self._patience:g} s") from None
+            waited = f"{self._patience:g} s, the limit of our patience"
+            raise Busy(f"the EROS server at {self._server} has been busy for {waited}") from None
         self._client.done(order)
         records = {urls.key(record.url): record for record in parcel.records}
         # A full parcel leaves URLs out. If it has none of them, asking again would bring no more.
