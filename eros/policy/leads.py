@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from eros.core import urls
 from eros.core.records import Record
-from eros.core.responses import REDIRECTS
 from eros.policy import scope, traps
 from eros.policy.revisit import Revisits
 from eros.policy.rules import Rules
@@ -20,6 +19,10 @@ UNSCORED = -1e30
 NOFOLLOW = "linked only with nofollow"
 OFF_TOPIC = "passed over by the strategy"
 PROBED = "asked for only to check a link"
+
+# An asset so named is a document, which a link may name too. Any other that turns out to be a page is the
+# site's answer to all that it lacks, and its relative URLs would lead on for ever.
+_EMBEDDED = frozenset({"html", "htm", "xhtml", "pdf"})
 
 
 class Role(StrEnum):
@@ -73,9 +76,10 @@ def leads(record: Record, place: Place, plan: Plan, *, repeats: int | None, cook
         yield _redirect(record, urls.tidy(target), place, cookies)
     if place.role is Role.SITEMAP:
         yield from unscored(record.links or (), record.url)
-    if place.role is Role.PAGE:
+    if place.role is Role.PAGE or (place.role is Role.ASSET and urls.extension(record.url) in _EMBEDDED):
         yield from _links(record, place, plan, repeats)
-    if place.role in (Role.PAGE, Role.ASSET):
+        yield from assets(record, plan)
+    elif place.role is Role.ASSET and record.content_type == "text/css":
         yield from assets(record, plan)
 
 
@@ -105,7 +109,7 @@ def onward(record: Record) -> list[str]:
 def assets(record: Record, plan: Plan) -> Iterator[Lead]:
     if plan.assets:
         ours = (asset for asset in record.assets or () if scope.same_domain(asset, record.url))
-        yield from unscored(ours, record.url, Role.ASSET)
+        yield from unscored((asset for asset in ours if not traps.trapped(asset)), record.url, Role.ASSET)
     if plan.probe:
         yield from unscored(filter(plan.probe, record.assets or ()), record.url, Role.PROBE)
 
@@ -124,7 +128,7 @@ def _redirect(record: Record, target: str, place: Place, cookies: bool) -> Lead:
     if start and not scope.same_domain(target, record.url):
         start = None
     moved = Place(place.role, depth, record.url, place.score, hops, start)
-    return Lead(target, moved, detour=cookies and record.status in REDIRECTS)
+    return Lead(target, moved, detour=cookies and bool(record.location))
 
 
 def _links(record: Record, place: Place, plan: Plan, repeats: int | None) -> Iterator[Lead]:

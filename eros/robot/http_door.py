@@ -52,7 +52,8 @@ class HttpDoor:
         self._probes = Probes(kit, site)
 
     def take(self, entries: list[Entry]) -> None:
-        self._queue += entries
+        self._queue += (entry for entry in entries if not entry.hops)
+        self._queue.extendleft(entry for entry in entries if entry.hops)
         self.in_hand += len(entries)
         while self._queue and self._lanes < self._kit.options.per_site:
             self._lanes += 1
@@ -71,12 +72,10 @@ class HttpDoor:
             except FetchError as error:
                 self._settle(await self._fail(entry, str(error), passing=error.passing))
                 continue
-            if response.status in _TEMPORARY_REDIRECTS and self._queue:
-                # It may be a detour for a cookie, without which the queued pages would all go the same way.
+            if response.status in _TEMPORARY_REDIRECTS:
+                # It may be a detour for a cookie, without which the next pages would all go the same way.
                 await self._file(entry, response)
-                ahead = await self._select_next()
-                self._queue.extendleft(ahead)
-                self.in_hand += len(ahead)
+                self.take(await self._select_next())
             else:
                 self._tasks.start(self._file(entry, response))
         self._lanes -= 1

@@ -18,7 +18,7 @@ _RELINKS = 64
 _JUDGED = 512
 
 _IN_HAND = "state IN ('selected', 'requested')"
-_ENTRY = """SELECT urls.id, urls.url, role, depth, start, attempts, by_http, conditions, twin
+_ENTRY = """SELECT urls.id, urls.url, role, depth, start, attempts, by_http, conditions, twin, hops
     FROM urls LEFT JOIN records ON records.site = urls.site AND records.id = urls.id WHERE urls.site = $1"""
 
 
@@ -37,6 +37,7 @@ class Entry(NamedTuple):
     by_http: bool
     conditions: Headers
     twin: int | None
+    hops: int
 
 
 class Demand(NamedTuple):
@@ -194,9 +195,9 @@ def _best(db: Connection, lease: Lease, demand: Demand, taken: int, now: float) 
 
 
 def _entry(row: Row) -> Entry:
-    id, url, role, depth, start, attempts, by_http, conditions, twin = row
+    id, url, role, depth, start, attempts, by_http, conditions, twin, hops = row
     headers = json.decode(conditions, type=Headers) if conditions else ()
-    return Entry(id, url, Role(role), depth, start is not None, attempts, bool(by_http), headers, twin)
+    return Entry(id, url, Role(role), depth, start is not None, attempts, bool(by_http), headers, twin, hops)
 
 
 def _relink(db: Connection, lease: Lease, source: links.Source, plan: Plan, now: float) -> bool:

@@ -91,3 +91,10 @@ async def test_a_page_that_has_moved_for_now_gives_way_to_its_target(site, crawl
     await crawl(web.url())
     web.routes |= {"/a": moved("/b", 302), "/b": page("B")}
     assert (await crawl("--refresh")).titles == ["B", "Home"]
+
+
+async def test_a_detour_may_go_by_meta_refresh(site, crawl):
+    stub = '<meta http-equiv=refresh content="0; url={}">'.format
+    web = site({"/a": lambda hit: page("A") if hit.headers["Cookie"] else stub("/set")})
+    web.routes["/set"] = Reply(stub("/a"), headers={"Set-Cookie": "seen=1"})
+    assert (await crawl(web.url())).titles == ["A", "Home"]
