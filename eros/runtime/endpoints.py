@@ -1,6 +1,7 @@
 """Where an HTTP door listens: on loopback, unless it is told otherwise."""
 
 import re
+from typing import Any
 
 from twisted.internet.endpoints import quoteStringArgument, serverFromString
 from twisted.internet.error import CannotListenError
@@ -28,7 +29,7 @@ def _description(typed: str) -> str:
     return typed
 
 
-def listen(reactor: Reactor, typed: str, factory: Factory, what: str) -> IListeningPort:
+def listen(reactor: Reactor, typed: str, factory: Factory[Any], what: str) -> IListeningPort:
     """Raises ErosError, which says `what` could not be served."""
     try:
         endpoint = serverFromString(reactor, _description(typed))

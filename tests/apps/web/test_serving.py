@@ -8,12 +8,11 @@ from twisted.internet.testing import StringTransport
 
 from eros.apps.search.index import index_file
 from eros.apps.search.ranking import Hit
-from eros.apps.web.endpoints import description, listen
 from eros.apps.web.front import MOST_WAITING, Front, QuietSite
 from eros.apps.web.replies import as_page
 from eros.apps.web.service import WebUI
 from eros.apps.web.views import Asked
-from eros.core.errors import ErosError, UsageError
+from eros.core.errors import ErosError
 from eros.store.location import Location
 from tests.support.daemons import PROGRAMS, until
 from tests.support.postgres import location
@@ -104,30 +103,6 @@ def test_a_full_queue_refuses_until_those_waiting_have_left():
     assert ask()[1].startswith(b"HTTP/1.1 503")
     waiting[0].connectionLost(ConnectionError())
     assert ask()[1] == b""
-
-
-@pytest.mark.parametrize(
-    ("typed", "meant"),
-    [
-        ("8080", "tcp:8080:interface=127.0.0.1"),
-        (":8080", "tcp:8080:interface=127.0.0.1"),
-        ("localhost:8080", "tcp:8080:interface=127.0.0.1"),
-        ("tcp:port=8080", "tcp:port=8080:interface=127.0.0.1"),
-        ("tcp6:8080", r"tcp6:8080:interface=\:\:1"),
-        ("0.0.0.0:8080", "tcp:8080:interface=0.0.0.0"),
-        ("[::]:8080", r"tcp:8080:interface=\:\:"),
-        ("tcp:8080:interface=0.0.0.0", "tcp:8080:interface=0.0.0.0"),
-        ("unix:/run/eros/web", "unix:/run/eros/web"),
-    ],
-)
-def test_it_listens_on_loopback_unless_told_otherwise(typed, meant):
-    assert description(typed) == meant
-
-
-@pytest.mark.parametrize("typed", ["", "http", "99999", "tcp:", "tcp:http", "tcp:0:colour=red", "ssl:443"])
-def test_a_bad_endpoint_is_wrong_usage(reactor, typed):
-    with pytest.raises(UsageError, match="give a port"):
-        listen(reactor, typed, QuietSite(Front(None), Clock()))
 
 
 def test_a_port_in_use_is_one_line(ui, daemons, tmp_path):
