@@ -27,6 +27,8 @@ class Everything(scrapy.Spider):
 
     def failed(self, failure):
         items[failure.request.url] = failure.type.__name__
+        if failure.check(AttributeError, TypeError, KeyError):  # a bug, not a failed download
+            failure.printTraceback(sys.stderr)
 
 
 process = (CrawlerProcess if "TWISTED_REACTOR" in settings else AsyncCrawlerProcess)(QUIET | settings)
