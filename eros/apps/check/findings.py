@@ -101,6 +101,8 @@ class _Tribunal:
             report.links += 1
             if fragment and (wrong := verdicts.missing_anchor(outcome, fragment)):
                 target, outcome = link, wrong
+            elif kind == "asset":
+                outcome = verdicts.missing_asset(outcome, target) or outcome
             if outcome.verdict or outcome.hops:
                 self._found.setdefault(self._name(target), (outcome, set()))[1].add(Source(name, text, kind))
 

@@ -11,7 +11,7 @@ from eros.apps.check.fetchers import COME_BACK_LATER, LEFT_ALONE
 from eros.core import urls
 from eros.core.records import Record
 from eros.policy import soft404
-from eros.policy.rules import REDIRECTS
+from eros.policy.rules import REDIRECTS, SKIPPED_EXTENSIONS
 from eros.store.checks import Fate
 from eros.summary.kinds import HTML, XHTML
 from eros.summary.obstacles import CHALLENGE, SHELL
@@ -79,6 +79,13 @@ def missing_anchor(outcome: Outcome, fragment: str) -> Outcome | None:
     if outcome.is_shell:
         return outcome._replace(verdict=Verdict.UNCHECKED, reason="the page is made by scripts")
     return outcome._replace(verdict=Verdict.BROKEN, reason="the page has no such anchor")
+
+
+def missing_asset(outcome: Outcome, url: str) -> Outcome | None:
+    """Some sites answer every URL that they lack with their front page."""
+    if outcome.ids is None or urls.extension(url) not in SKIPPED_EXTENSIONS:
+        return None
+    return outcome._replace(verdict=Verdict.BROKEN, reason="the site gives a web page in its place")
 
 
 def _end(fate: Fate) -> Outcome:

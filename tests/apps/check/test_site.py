@@ -52,6 +52,16 @@ async def test_anchors_are_looked_up_as_a_browser_does(check, site, other):
     assert verdicts(await check(site.url()), site) == missing | {"/#own": "broken", "/old": "moved"}
 
 
+async def test_a_page_in_place_of_an_image_is_broken_as_is_an_apology(check, site):
+    site.routes |= {
+        "/": page("Home", links("lost") + '<img src="a.png"><object data="a.html"></object>'),
+        "/a.html": page("A"),
+        "*": "<title>Page not found</title><h1>Sorry, that page does not exist</h1>",
+        "/a.png": page("Front"),
+    }
+    assert verdicts(await check(site.url()), site) == {"/a.png": "broken", "/lost": "broken"}
+
+
 async def test_links_of_duplicates_and_noindex_pages_count(check, site):
     same = page("Same", links("x"))
     site.routes |= {

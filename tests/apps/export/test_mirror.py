@@ -54,6 +54,18 @@ async def test_assets_are_fetched_from_any_folder_but_no_other_domain(reactor, t
     assert (len(site.paths), other.paths) == (len(kept) + 2, [])
 
 
+async def test_assets_do_not_lead_on_for_ever_but_an_embedded_page_is_read(bench):
+    routes = {
+        "/": page("Home", '<img src="i/a.png"><link rel="stylesheet" href="a.css"><embed src="e.html">'),
+        "/e.html": page("Embedded", links("/next")),
+        "/next": page("Next"),
+        "*": lambda hit: css('@import "s/a.css";') if hit.path.endswith("css") else '<img src="i/a.png">',
+    }
+    assert "Next" in [page.title for page in (await bench.crawl(routes, *WHOLE)).pages.values()]
+    assert "/i/i/a.png" not in bench.site.paths
+    assert len(bench.site.paths) < 20
+
+
 async def test_both_doors_give_the_same_mirror(bench, daemons, tmp_path):
     (root := tmp_path / "root").mkdir()
     (root / "index.html").write_text(
