@@ -38,7 +38,8 @@ def main(memory: int, humble: bool) -> None:
 
 def _outcome(job: bytes) -> bytes:
     try:
-        function, arguments = pickle.loads(job)
+        function, arguments, seconds = pickle.loads(job)
+        signal.setitimer(signal.ITIMER_PROF, seconds)  # Its signal kills, even inside a C library.
         return frame(function(*arguments))
     except ErosError as error:
         return frame(error)

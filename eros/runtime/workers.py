@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import sys
 from collections import deque
 from collections.abc import Callable
@@ -24,6 +25,8 @@ Arguments = TypeVarTuple("Arguments")
 T = TypeVar("T")
 
 JOB_SECONDS = 120.0
+# Time is capped as CPU time, since a busy machine may starve a worker. This is for one that hangs.
+_WALL_TIMES = 10
 # Dense markup takes some 40 times its size to parse.
 JOB_MEMORY = 2048 * MIB
 
@@ -32,6 +35,9 @@ class _Job(NamedTuple):
     data: bytes
     seconds: float
     result: Deferred[Any]
+
+    def overdue(self) -> WorkerDied:
+        return WorkerDied(f"took more than {self.seconds:g} s to read")
 
 
 class Workers:
@@ -64,7 +70,7 @@ class Workers:
         self, function: Callable[[*Arguments], T], *arguments: *Arguments, seconds: float = JOB_SECONDS
     ) -> Deferred[T]:
         """Calls a module-level function in a worker. Raises its ErosError, or else WorkerDied."""
-        job = _Job(frame((function, arguments)), seconds, Deferred())
+        job = _Job(frame((function, arguments, seconds)), seconds, Deferred())
         self._waiting.append(job)
         self.dispatch()
         return job.result
@@ -113,7 +119,7 @@ class _Worker(ProcessProtocol):
 
     def take(self, job: _Job) -> None:
         self._job = job._replace(data=b"")
-        self._timer.reset(job.seconds)
+        self._timer.reset(_WALL_TIMES * job.seconds)
         self.process.write(job.data)
 
     def dismiss(self) -> Deferred[None]:
@@ -139,6 +145,8 @@ class _Worker(ProcessProtocol):
         if self._timer.active():
             self._timer.cancel()
         self._pool.forget(self)
+        if self._job and getattr(reason.value, "signal", None) == signal.SIGPROF:
+            self._finish(self._job.overdue())
         self._finish(WorkerDied("crashed the process that read it"))
         self._ended.callback(None)
 
@@ -146,7 +154,7 @@ class _Worker(ProcessProtocol):
         job, self._job = self._job, None
         self.dismiss()
         if job:
-            settle(job.result, WorkerDied(f"took more than {job.seconds:g} s to read"))
+            settle(job.result, job.overdue())
 
     def _finish(self, outcome: object) -> None:
         if job := self._job:

@@ -13,7 +13,7 @@ from eros.runtime.workers import WorkerDied, Workers
 
 @pytest_twisted.async_yield_fixture()
 async def workers(reactor):
-    pool = Workers(reactor, humble=True, memory=2**29)
+    pool = Workers(reactor, memory=2**29)
     yield pool
     await pool.close()
 
@@ -22,9 +22,11 @@ async def test_large_values_cross_both_ways(workers):
     assert await workers.run(bytes.upper, b"a" * 3_000_000) == b"A" * 3_000_000
 
 
-async def test_a_worker_runs_at_the_lowest_priority_without_twisted(workers):
+async def test_a_humble_worker_runs_at_the_lowest_priority_without_twisted(reactor):
+    workers = Workers(reactor, humble=True)
     assert await workers.run(os.sched_getscheduler, 0) == os.SCHED_IDLE
     assert not await workers.run(eval, "'twisted' in __import__('sys').modules")
+    await workers.close()
 
 
 async def test_a_job_that_kills_its_worker_fails_alone(workers):
@@ -37,6 +39,9 @@ async def test_a_job_that_kills_its_worker_fails_alone(workers):
 async def test_time_and_memory_are_capped(workers):
     with pytest.raises(WorkerDied, match="took more than"):
         await workers.run(time.sleep, 60, seconds=0.01)
+    await workers.run(abs, 0)
+    with pytest.raises(WorkerDied, match="took more than"):
+        await workers.run(sum, range(10**12), seconds=0.05)
     with pytest.raises(WorkerDied, match="too much memory"):
         await workers.run(bytearray, 2**30)
 
