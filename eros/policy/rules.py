@@ -54,6 +54,9 @@ def first_match(url: str, globs: tuple[str, ...]) -> str | None:
 
 
 def _names_a_page(url: str) -> bool:
-    """Wikis and tag lists name pages after their subjects: /wiki/File:Cat.png, /tag/node.js."""
+    """Wikis and tag lists name pages after their subjects: /wiki/File:Cat.png, /tag/node.js.
+
+    A packed sitemap leads to pages.
+    """
     folder, _, name = urls.path(url).rpartition("/")
-    return ":" in name or folder.endswith(("/wiki", "/tag", "/tags"))
+    return ":" in name or name.endswith(".xml.gz") or folder.endswith(("/wiki", "/tag", "/tags"))

@@ -18,14 +18,14 @@ from eros.fetch import FetchError
 from eros.policy import soft404
 from eros.policy.leads import Role
 from eros.policy.politeness import ATTEMPTS, PASSING
+from eros.robot.clerk import Clerk
 from eros.robot.kit import Kit
 from eros.robot.options import ROBOT
 from eros.robot.probes import Probes
 from eros.robot.reading import Reading, read_page, read_sitemap, stamped
 from eros.robot.site import ActiveSite
-from eros.runtime.connection import Connection
 from eros.runtime.tasks import Tasks
-from eros.store import failures, frontier, leases, pages, scopes
+from eros.store import failures, frontier, pages, scopes
 from eros.store.frontier import Entry
 from eros.store.keys import number, url_key
 
@@ -50,11 +50,14 @@ class HttpDoor:
         self._queue: deque[Entry] = deque()
         self._lanes = 0
         self._probes = Probes(kit, site)
+        self._clerk = Clerk(kit, site, tasks, lambda: self.in_hand)
 
     def take(self, entries: list[Entry]) -> None:
         self._queue += (entry for entry in entries if not entry.hops)
         self._queue.extendleft(entry for entry in entries if entry.hops)
         self.in_hand += len(entries)
+        if ids := [entry.id for entry in entries]:
+            self._tasks.watch(self._kit.database.run(frontier.note_requests, self._site.lease, ids))
         while self._queue and self._lanes < self._kit.options.per_site:
             self._lanes += 1
             self._tasks.start(self._lane())
@@ -82,7 +85,6 @@ class HttpDoor:
 
     async def _fetch(self, entry: Entry) -> Response:
         kit, site = self._kit, self._site
-        self._tasks.watch(kit.database.run(frontier.note_request, site.lease, entry.id))
         url = entry.url
         for _ in range(_INLINE_HOPS):
             response = await site.get(
@@ -145,12 +147,15 @@ class HttpDoor:
     async def _judge(self, entry: Entry, response: Response) -> pages.Receipt:
         status = response.status
         if status == 304 and entry.conditions:
-            return await self._store(pages.Arrival(Record(entry.url, verdict=NOT_MODIFIED)))
+            return await self._clerk.store(pages.Arrival(Record(entry.url, verdict=NOT_MODIFIED)))
         try:
             reading = await self._read(response, entry.role)
         except ErosError as error:
             return await self._fail(entry, str(error), status)
         record = reading.record
+        if reading.is_no_sitemap:
+            await self._kit.database.run(frontier.use_as_page, self._site.lease, entry)
+            return pages.Receipt()
         if reading.obstacle:
             is_invited_back = status == 429 or (status in PASSING and bool(response.header("retry-after")))
             return await self._fail(entry, record.skipped or "", status, passing=is_invited_back)
@@ -160,7 +165,7 @@ class HttpDoor:
             return await self._fail(entry, reading.outage, status)
         if reading.traits and await self._probes.is_soft_404(entry.url, reading.traits):
             record = Record(entry.url, status, skipped=soft404.MISSING)
-        return await self._store(
+        return await self._clerk.store(
             pages.Arrival(
                 stamped(record, "http", self._kit.reactor.seconds()),
                 reading.traits.gist if reading.traits else None,
@@ -175,17 +180,6 @@ class HttpDoor:
         if role is Role.SITEMAP and response.status == 200:
             return await kit.workers.run(read_sitemap, response)
         return await kit.workers.run(read_page, response, kit.summary, kit.recipe.selectors)
-
-    async def _store(self, arrival: pages.Arrival) -> pages.Receipt:
-        kit, site = self._kit, self._site
-        source, next_request, now = site.source, site.next_request, kit.reactor.seconds()
-
-        def store(db: Connection) -> pages.Receipt:
-            leases.hold(db, site.lease, next_request)
-            return pages.receive(db, site.lease, source, kit.intake, [arrival], now)
-
-        with kit.pacer.storing():
-            return await kit.database.run(store)
 
     async def _fail(
         self, entry: Entry, reason: str, status: int | None = None, *, passing: bool = False

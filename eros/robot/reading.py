@@ -24,6 +24,7 @@ class Reading(Struct, frozen=True):
     obstacle: bool = False
     outage: str | None = None
     sitemaps: tuple[str, ...] = ()
+    is_no_sitemap: bool = False
 
 
 def read_page(response: Response, options: SummaryOptions, selectors: Selectors) -> Reading:
@@ -37,7 +38,8 @@ def read_page(response: Response, options: SummaryOptions, selectors: Selectors)
 def read_sitemap(response: Response) -> Reading:
     pages, sitemaps = summary.listed(response)
     record = Record(response.url, response.status, skipped="a sitemap", size=len(response.body), links=pages)
-    return Reading(record, sitemaps=sitemaps)
+    is_html = "html" in (response.header("content-type") or "").lower()
+    return Reading(record, sitemaps=sitemaps, is_no_sitemap=is_html and not (pages or sitemaps))
 
 
 def asked_of_server(options: SummaryOptions, selectors: Selectors) -> SummaryOptions:

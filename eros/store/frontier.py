@@ -8,9 +8,10 @@ from msgspec import json
 from eros.core.records import Record
 from eros.core.responses import Headers
 from eros.policy.leads import Place, Plan, Role, leads
+from eros.policy.scope import OUT_OF_SCOPE
 from eros.policy.strategies import Site
 from eros.runtime.connection import Connection, Row
-from eros.store import links
+from eros.store import links, scopes
 from eros.store.leases import Lease, hold
 
 # The work of one call is bounded, so that other sites' calls get their turn.
@@ -146,9 +147,9 @@ def give_back(db: Connection, lease: Lease, ids: Collection[int]) -> None:
     mark(db, lease, ids, "pending")
 
 
-def note_request(db: Connection, lease: Lease, id: int) -> None:
+def note_requests(db: Connection, lease: Lease, ids: list[int]) -> None:
     hold(db, lease)
-    db.execute("UPDATE urls SET state = 'requested' WHERE site = $1 AND id = $2", lease.site, id)
+    db.execute("UPDATE urls SET state = 'requested' WHERE site = $1 AND id = ANY($2)", lease.site, ids)
 
 
 def skip(db: Connection, lease: Lease, reasons: dict[int, str]) -> None:
@@ -156,6 +157,18 @@ def skip(db: Connection, lease: Lease, reasons: dict[int, str]) -> None:
         """UPDATE urls SET state = 'skipped', cause = 'rule', reason = $3, request = NULL, revisit_at = NULL
         WHERE site = $1 AND id = $2""",
         [(lease.site, id, reason) for id, reason in reasons.items()],
+    )
+
+
+def use_as_page(db: Connection, lease: Lease, entry: Entry) -> None:
+    """What was named as a sitemap is a web page, and is taken up as a link to it would be."""
+    hold(db, lease)
+    in_scope = scopes.admitted(db, lease.origin, [entry.url])
+    db.execute(
+        "UPDATE urls SET role = 'page', state = $3, cause = $4, reason = $5 WHERE site = $1 AND id = $2",
+        lease.site,
+        entry.id,
+        *(("pending", None, None) if in_scope else ("skipped", "scope", OUT_OF_SCOPE)),
     )
 
 

@@ -143,3 +143,20 @@ async def test_a_start_folder_that_loses_its_slash_keeps_its_scope(site, crawl):
     web = site({"/docs/": moved("/docs", 308), "/docs": page("Docs", links("/docs/a", "/blog"))})
     web.routes |= {"/docs/a": page("A"), "/blog": page("Blog")}
     assert (await crawl(web.url("/docs/"))).titles == ["A", "Docs"]
+
+
+async def test_a_web_page_that_is_named_as_a_sitemap_is_still_a_page(site, crawl):
+    web = site(
+        {"/d/": page("D", links("map.html")), "/d/map.html": page("Map", links("a")), "/d/a": page("A")}
+    )
+    web.routes |= {"/robots.txt": text("Sitemap: /d/map.html\nSitemap: /gone.xml"), "/gone.xml": moved("/")}
+    done = await crawl(web.url("/d/"))
+    assert done.titles == ["A", "D", "Map"]
+    assert done.records[web.url()].skipped == "out of scope"
+
+
+async def test_a_start_url_may_be_an_index_of_packed_sitemaps(site, crawl):
+    web = site({"/index.xml": text("<sitemapindex><sitemap><loc>/1.xml.gz</loc></sitemap></sitemapindex>")})
+    packed = gzip.compress(b"<urlset><url><loc>/a</loc></url></urlset>")
+    web.routes |= {"/1.xml.gz": Reply(packed, headers={"Content-Type": "application/gzip"}), "/a": page("A")}
+    assert (await crawl(web.url("/index.xml"))).titles == ["A"]
