@@ -11,6 +11,7 @@ from eros.core.limits import KIB
 from eros.fetch import FetchError
 from eros.policy.leads import Role, unscored
 from eros.policy.strategies import Site
+from eros.robot.clerk import GROUP
 from eros.robot.eros_door import ErosDoor
 from eros.robot.http_door import HttpDoor
 from eros.robot.kit import Kit
@@ -24,8 +25,9 @@ from eros.store.leases import Lease, LeaseLost, hold
 from eros.store.pages import Receipt
 
 # URLs in hand at once. By HTTP, enough to keep fetching while workers parse; by EROS, several datagrams.
-_HTTP_WINDOW = 16
+_HTTP_WINDOW = 2 * GROUP
 _EROS_WINDOW = 128
+_FIRST_EROS_WINDOW = 4
 _TROUBLES_BORNE = 30
 
 
@@ -156,8 +158,7 @@ class Visit:
         options = self._kit.options
         if self._has_grown:
             await self._rank(site)
-        narrow = options.is_selective or options.politeness.delay
-        window = _EROS_WINDOW if eros.is_open else options.per_site * (1 if narrow else _HTTP_WINDOW)
+        window = self._window(eros)
         room = int(min(window - self.in_hand, self._crawl.allowance(self)))
         if room <= 0 or self.in_hand > window // 2:
             return None
@@ -172,6 +173,17 @@ class Visit:
         finally:
             self._selecting -= room
         return bool(entries or more)
+
+    def _window(self, eros: ErosDoor) -> int:
+        """What is in hand cannot give way to a better URL, so a selective crawl takes little at a time."""
+        options = self._kit.options
+        if not eros.is_open:
+            return options.per_site * (
+                1 if options.is_selective or options.politeness.delay else _HTTP_WINDOW
+            )
+        if options.is_selective:
+            return min(max(self._crawl.pages // 4, _FIRST_EROS_WINDOW), _EROS_WINDOW)
+        return _EROS_WINDOW
 
     async def _select(self, site: ActiveSite, most: int) -> frontier.Selection:
         kit, revisits = self._kit, None

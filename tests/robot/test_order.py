@@ -158,14 +158,16 @@ def test_a_focused_crawl_leaves_the_sitemap_alone(world):
 @pytest.mark.parametrize("door", ["http", "eros"])
 def test_a_focused_crawl_reads_anchors_by_either_door_and_keeps_none(world, tmp_path, door):
     others = [f"{number}.html" for number in range(20)]
-    files = {name: page(name) for name in [*others, "far-away.html"]}
+    files = {name: page(name) for name in [*others, "further-still.html"]}
     files["index.html"] = page("Home", links(*others) + '<a href="far-away.html">セイウチの生態</a>')
+    files["far-away.html"] = page("Far", '<a href="further-still.html">セイウチの牙</a>')
     world.web.routes = {f"{SITE}/{name}".removesuffix("index.html"): html for name, html in files.items()}
     if door == "eros":
         world.serve(SITE, write(tmp_path / "root", files))
 
-    world.crawl(SITE, "--topic", "セイウチ", "--max-pages", 2)
+    world.crawl(SITE, "--topic", "セイウチ", "--max-pages", 8)
 
     with world.reading() as reader:
-        found = [(record.title, record.via, record.anchors) for record in reader.pages()]
-    assert found == [("Home", door, None), ("far-away.html", door, None)]
+        pages = list(reader.pages())
+    assert {"Far", "further-still.html"} < {record.title for record in pages}
+    assert {(record.via, record.anchors) for record in pages} == {(door, None)}
