@@ -22,7 +22,7 @@ from eros.core.errors import ErosError, UsageError
 from eros.core.extras import require
 from eros.core.text import counted, printable
 from eros.policy.graph import Graph
-from eros.policy.strategies import STRATEGIES, Focused
+from eros.policy.strategies import STRATEGIES, Strategy
 from eros.store.graph import link_graph
 from eros.store.reader import reading
 
@@ -117,12 +117,7 @@ def simulate(strategy: Sequence[str], topic: str | None, top: float, out: Path |
     require("graph", "numpy", *["matplotlib"] * bool(out))
     if (picture := out.suffix[1:].lower() if out else "svg") not in PICTURES:
         raise UsageError(f"cannot draw {out}: its name must end in .svg, .png or .pdf")
-    names = strategy or [
-        name for name, kind in STRATEGIES.items() if topic is not None or kind is not Focused
-    ]
-    strategies = {
-        name: choose(name, topic if STRATEGIES.get(name, Focused) is Focused else None) for name in names
-    }
+    strategies = _strategies(strategy, topic)
     with _web(params) as web:
         runs = list(simulation.simulate(web, strategies, top, params["damping"], params["max_pages"]))
     if params["as_json"]:
@@ -130,11 +125,19 @@ def simulate(strategy: Sequence[str], topic: str | None, top: float, out: Path |
             print_json(run)
     else:
         _write(_milestones(runs, top))
-    if not params["max_pages"] and max(len(run.pages) for run in runs[: len(names)]) < len(web.graph):
+    if not params["max_pages"] and max(len(run.pages) for run in runs[: len(strategies)]) < len(web.graph):
         say(f"No replay reached all {len(web.graph):,} pages: --start says where they begin.")
     if out:
         out.write_bytes(plot(runs, top, picture))
         say(f"The plot is in {out}")
+
+
+def _strategies(given: Sequence[str], topic: str | None) -> dict[str, Strategy]:
+    """The topic goes to the user's own strategies, unless there are none or `focused` is named."""
+    names = given or [name for name in STRATEGIES if name != "focused"]
+    own = [name for name in names if name not in STRATEGIES]
+    topical = [] if topic is None else own if own and "focused" not in names else ["focused"]
+    return {name: choose(name, topic if name in topical else None) for name in [*names, *topical]}
 
 
 def _listed(path: Path) -> Graph:

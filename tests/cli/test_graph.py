@@ -158,6 +158,11 @@ def test_no_strategy_beats_the_ideal_orders(listed, tmp_path):
     assert "Overlap with the top 25% authorities" in (tmp_path / "plot.svg").read_text()
 
 
+def test_a_topic_adds_the_focused_strategy(listed):
+    got = rows("graph", "simulate", "--edges", listed[1], "--strategy", "opic", "--topic", "7")
+    assert [each["strategy"] for each in got[:-2]] == ["opic", "focused"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
