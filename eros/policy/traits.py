@@ -28,8 +28,8 @@ _AMOUNT = re.compile(
     r"\d{0,17}(?:,\d{3})*(?:[.,]\d+)?(?![0-9a-z]|[-.,:/]\d)"
 )
 _PLACE = re.compile(r"(\d{1,9}) (?:of|de|von|sur|di|van|/) (\d[\d,]{0,9})")
-# An id at the end of a URL. A longer number is likelier to be a time.
-_ITEM = re.compile(r"(?<!\d)(\d{1,7})(?:/|\.[a-z]{2,5})?$")
+# An id at the end of a URL. A longer number is likelier to be a time, and the tail of a code is none.
+_ITEM = re.compile(r"(?<![^\W_])[^\W\d_]*\d{1,7}(?:/|\.[a-z]{2,5})?$")
 _PICTURES = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif")
 
 _APOLOGIES = (

@@ -16,11 +16,16 @@ _ALLOWANCE = 150
 MOST_REPEATS = 500
 _LONGEST_STEP = 100
 _MOST_VERSIONS = 30
+# Copies of a page whose links are followed, where each copy stamps them all with a new code.
+_MOST_STAMPS = 2
 
 _MOST_SEGMENTS = 32
 _MOST_PARAMETERS = 64
 
 _NUMBER = re.compile(r"((?:(?<==)-)?\d{1,18})")
+_CODE = re.compile(r"[\w-]{10,}", re.ASCII)
+# Where one kind of character gives way to another, as it seldom does in a name.
+_SEAM = re.compile(r"[0-9](?=[a-zA-Z])|[a-zA-Z](?=[0-9])|[a-z](?=[A-Z])|[A-Z](?=[A-Z][a-z])")
 _ESCAPED_AGAIN = re.compile(r"%(?:25){3}|(?:amp(?:;|%3B)){3}", re.IGNORECASE)
 
 
@@ -32,8 +37,10 @@ def trapped(url: str) -> str | None:
         return f"trap: the path has more than {_MOST_SEGMENTS} segments"
     if _goes_round(segments) or "/////" in path:
         return "trap: the path repeats itself"
-    if _ESCAPED_AGAIN.search(url):
+    if ("%" in url or ";" in url) and _ESCAPED_AGAIN.search(url):
         return "trap: the URL has been escaped over and over"
+    if not query:
+        return None
     parameters = _parameters(query)
     if len(parameters) > _MOST_PARAMETERS:
         return f"trap: the query has more than {_MOST_PARAMETERS} parameters"
@@ -59,6 +66,11 @@ def barren(url: str, links: Iterable[str], repeats: int) -> set[str]:
             continue
         if repeats * _cost(kind, group) >= _ALLOWANCE:
             spent.update(group)
+    if repeats >= _MOST_STAMPS:
+        coded = _newly_coded(target, targets)
+        is_session = len(set(coded.values())) > 1
+        if is_session or repeats * len(coded) >= _ALLOWANCE:
+            spent.update(coded)
     if spent and repeats < MOST_REPEATS and not is_dated(target):
         spent -= _next_and_previous(target, spent)
     return {site + each for each in spent}
@@ -109,6 +121,21 @@ def _kinds(target: str, targets: list[str]) -> dict[str, list[str]]:
         elif _family(link_path) == beside:
             kinds["sibling"].append(link)
     return kinds
+
+
+def _newly_coded(target: str, targets: list[str]) -> dict[str, str]:
+    """The links that have a random code as long as the page's own, each with what is left of it without."""
+    own = set(_CODE.findall(target))
+    lengths = set(map(len, own))
+    codes = {
+        link: code
+        for link in (targets if own else ())
+        for code in _CODE.findall(link)
+        if len(code) in lengths and code not in own
+    }
+    written = " ".join([*own, *set(codes.values())])
+    is_random = len(_SEAM.findall(written)) > len(written) / 6
+    return {link: link.replace(code, "") for link, code in codes.items()} if is_random else {}
 
 
 def _family(path: str) -> tuple[str, str]:

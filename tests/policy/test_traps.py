@@ -258,3 +258,26 @@ def test_a_real_url_may_repeat_itself(target):
 )
 def test_a_trapped_url_has_its_reason(target, reason):
     assert reason in trapped(SITE + target)
+
+
+@pytest.mark.parametrize("spelling", ["/shop/{page}?visit={code}", "/s/{code}/{page}"])
+@pytest.mark.parametrize("code", [HEX, {"alphabet": string.ascii_letters + string.digits, "length": 12}])
+def test_a_session_code_of_unknown_name_costs_a_few_copies_of_each_page(spelling, code):
+    pages = [name(n, length=4) for n in range(10)]
+
+    def site(target):
+        own = next(page for page in pages if page in target)
+        menu = [spelling.format(page=page, code=name(target, **code)) for page in pages]
+        return Page(own, prose(own), menu)
+
+    requested = crawl(site, "/" + pages[0])
+    assert len(requested) < BUDGET
+    assert all(any(page in target for target in requested) for page in pages)
+
+
+def test_a_maze_whose_doors_have_another_shape_than_its_rooms_runs_dry():
+    def site(target):
+        folder = "/room/" if "door" in target else "/door/"
+        return Page("Maze", "Go on.", [folder + name((target, n), **HEX) for n in range(3)])
+
+    assert len(crawl(site, "/room/1")) < BUDGET
