@@ -106,6 +106,12 @@ def begin(db: Connection, rules: str, now: float) -> None:
         WHERE cause = ANY($1) AND retry_at IS NULL""",
         causes,
     )
+    # Whoever was turned away at a start URL comes back with credentials, or other headers.
+    db.execute(
+        """UPDATE urls SET state = 'pending', cause = NULL, reason = NULL, attempts = 0
+        WHERE start IS NOT NULL AND retry_at IS NULL AND (state = 'failed' OR state = 'received' AND
+            (SELECT status FROM records WHERE records.site = urls.site AND records.id = urls.id) = 401)"""
+    )
     _wake_sites(db, now)
 
 

@@ -171,3 +171,10 @@ async def test_a_page_that_was_a_notice_all_along_is_unchanged(site, crawl):
 async def test_a_rate_limit_worded_like_a_challenge_is_waited_out(site, crawl):
     web = site({"/a": in_turn(Reply(CHALLENGE, 429), page("A"))})
     assert (await crawl(web.url())).titles == ["A", "Home"]
+
+
+@pytest.mark.parametrize("status", [401, 403])
+async def test_a_start_that_was_refused_is_tried_by_the_next_run(site, crawl, status):
+    web = site({"/": lambda hit: page("Home") if hit.headers["Authorization"] else Reply("", status)})
+    assert not (await crawl(web.url())).pages
+    assert (await crawl(web.url(), "--auth", "ann:hunter2")).titles == ["Home"]
