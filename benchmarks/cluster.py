@@ -75,7 +75,8 @@ def rate(server: Postgres, web: SlowWeb, robots: int, connections: int, seconds:
     ):
         started = [daemons.start(PROGRAMS / "eros", *arguments) for _ in range(robots)]
         # Opening a site costs more than a page does, and all are opened at the start.
-        until(lambda: sites.total_pages(db) >= min(len(web.origins), 4 * robots * connections), 300)
+        enough = min(len(web.origins), 4 * robots * connections)
+        until(lambda: sites.total_pages(db) >= enough or started[0].process.poll() is not None, 300)
         time.sleep(SETTLING)
         began, before = time.monotonic(), sites.total_pages(db)
         time.sleep(seconds)
