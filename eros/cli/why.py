@@ -11,8 +11,10 @@ from eros.cli.terminal import duration, print_json, table
 from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.records import Record
+from eros.core.robots import Robots
 from eros.core.text import counted
-from eros.store import freshness, scopes
+from eros.robot.options import ROBOT
+from eros.store import freshness, scopes, sites
 from eros.store.dossier import Dossier, dossier
 from eros.store.reader import Reader, reading
 
@@ -33,16 +35,18 @@ def command(url: str, as_json: bool, **params: Any) -> None:
             raise ErosError(
                 f"no page of this crawl links to {url}" + ", and it is out of scope" * (not in_scope)
             )
-        path = _path(reader, known)
+        path, outcome = _path(reader, known), _outcome(known, reader.follow(url))
+        rule = Robots.parse(sites.robots_of(reader.db, urls.origin(url))).objection(url, ROBOT)
         rate = freshness.change_rate(reader.db, url)
         addresses = freshness.addresses(reader.db, urls.host(url))
     if as_json:
-        found = {"status": record.status, "outcome": _outcome(known, record), "path": path}
+        found = {"status": record.status, "outcome": outcome, "robots": rule, "path": path}
         print_json(asdict(known) | found | {"change_rate": rate, "addresses": addresses})
         return
     rows = {
         "url": known.url,
-        "outcome": _outcome(known, record),
+        "outcome": outcome,
+        "robots": rule,
         "found": _found(known),
         "path": " > ".join([*path, known.url]) if len(path) > 1 else None,
         "read": _read(known, record),
@@ -55,7 +59,8 @@ def command(url: str, as_json: bool, **params: Any) -> None:
     click.echo(table(rows))
 
 
-def _outcome(known: Dossier, record: Record) -> str:
+def _outcome(known: Dossier, chain: list[Record]) -> str:
+    record = chain[0]
     if known.state in ("failed", "skipped"):
         return f"{known.state}: {known.reason}" + "; its earlier record is kept" * (
             known.checked_at is not None
@@ -63,7 +68,9 @@ def _outcome(known: Dossier, record: Record) -> str:
     if known.checked_at is None:
         return f"{known.state}: not fetched yet"
     if record.location:
-        return f"redirects to {record.location}"
+        onward = " > ".join(step.location for step in chain if step.location)
+        goes_round = (end := chain[-1].location) and urls.tidy(end) in (step.url for step in chain)
+        return f"redirects to {onward}" + ", which is a loop" * bool(goes_round)
     if record.duplicate_of:
         return f"a duplicate of {record.duplicate_of}"
     if record.skipped:

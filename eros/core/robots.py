@@ -70,16 +70,18 @@ class _Policy:
             self._by_start.setdefault(rule.pieces[0], []).append(rule)
         self._start_lengths = {len(start) for start in self._by_start}
 
-    def allows(self, url: str) -> bool:
+    def objection(self, url: str) -> str | None:
         if not self._by_start:
-            return True
+            return None
         target = _spelling(urls.target(urls.without_fragment(url)).encode())
         starts = {target[:length] for length in self._start_lengths}
         rules = [rule for start in starts for rule in self._by_start.get(start, ())]
         if len(rules) * len(target) > _SCAN_BUDGET:
-            return False
+            return "too many rules with wildcards for so long a URL"
         winner = max((rule for rule in rules if rule.matches(target)), default=None)
-        return winner is None or winner.allows or target == "/robots.txt"
+        if winner is None or winner.allows or target == "/robots.txt":
+            return None
+        return "Disallow: " + "*".join(winner.pieces) + "$" * winner.anchored
 
 
 class Robots:
@@ -124,7 +126,11 @@ class Robots:
         return cls(groups, tuple(others[b"sitemap"]), tuple(others[b"eros"]))
 
     def allows(self, url: str, agent: str) -> bool:
-        return self._policy(agent).allows(url)
+        return self.objection(url, agent) is None
+
+    def objection(self, url: str, agent: str) -> str | None:
+        """The rule that keeps this robot from the URL."""
+        return self._policy(agent).objection(url)
 
     def crawl_delay(self, agent: str) -> float | None:
         return self._policy(agent).delay

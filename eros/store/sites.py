@@ -42,6 +42,10 @@ def reach_of(db: Connection, origin: str) -> Reach:
     return Reach(db.value("SELECT reach FROM sites WHERE site = $1", site_key(origin)) or 0)
 
 
+def robots_of(db: Connection, origin: str) -> bytes:
+    return bytes(db.value("SELECT robots FROM sites WHERE site = $1", site_key(origin)) or b"")
+
+
 def wake(db: Connection, origin: str, trust: Trust, now: float) -> None:
     """Notes that a site has work. One that is new goes ahead of those that have had a turn."""
     host = urls.host(origin)

@@ -54,13 +54,20 @@ def test_export_gives_pages_and_with_all_every_url_and_its_status(web, crawled):
     ("path", "words"),
     [
         ("/deep", ["collected", "/a, at depth 2", "by HTTP, status 200"]),
-        ("/private", ["skipped: disallowed by robots.txt", "at depth 1"]),
+        ("/private", ["skipped: disallowed by robots.txt", "Disallow: /private", "at depth 1"]),
         ("/broken", ["failed: HTTP 501", "1 request for it"]),
     ],
 )
 def test_why_tells_how_a_url_was_found_and_what_became_of_it(web, crawled, path, words):
     told = eros("why", web.url(path), *crawled).stdout
     assert all(each in told for each in words), told
+
+
+def test_why_tells_a_loop_of_redirects(tmp_path):
+    with Site({"/": moved("/pong"), "/pong": moved("/")}) as site:
+        eros("crawl", site.url(), "--delay", 0, "--state", tmp_path, status=1)
+    told = eros("why", site.url(), "--state", tmp_path).stdout
+    assert f"redirects to {site.url('/pong')} > {site.url()}, which is a loop" in told
 
 
 def test_status_speaks_to_people_programs_and_prometheus(crawled):
