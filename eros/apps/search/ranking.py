@@ -16,7 +16,7 @@ from eros.runtime.connection import Connection, Row
 ALPHA = 0.1
 # Only so many of the matching pages are ranked, and only the best of those by their passages too.
 MOST_HITS = 1000
-_READ_CLOSELY = 100
+_READ_CLOSELY = 40
 
 # FTS5's scores are negative. The weights go by column: see the schema.
 _PAGE_SCORE = "-0.5 * bm25(page_words, 10, 4, 3, 1, 6)"
@@ -68,7 +68,7 @@ def search(db: Connection, text: str, *, page: int = 1, limit: int = 10, alpha: 
 
     # Where all the words are everywhere, passages say little: one word and a few pages will do.
     telling = _telling(db, "page_words", query.wanted)
-    sought, most = (telling, _READ_CLOSELY) if telling else (query.wanted[:1], _READ_CLOSELY // 5)
+    sought, most = (telling, _READ_CLOSELY) if telling else (query.wanted[:1], _READ_CLOSELY // 2)
     read = [id for id, _ in ranked({})[:most]]
     passages = _best_passages(db, sought, read)
     shown = ranked(passages)[(page - 1) * limit : page * limit]
