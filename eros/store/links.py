@@ -6,6 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from msgspec import Struct, json
+from msgspec.structs import astuple
 
 from eros.core import urls
 from eros.core.addresses import Trust
@@ -43,9 +44,6 @@ class _Row(Struct, gc=False):
     start: str | None
     urgent: int
     relink: int
-
-    def values(self) -> tuple[object, ...]:
-        return tuple(getattr(self, name) for name in self.__struct_fields__)
 
     def pend(self) -> None:
         self.state, self.cause, self.reason = "pending", None, None
@@ -105,8 +103,11 @@ def add(
 
 
 def _add_to_site(db: Connection, origin: str, leads: list[Lead], plan: Plan, whole: bool, again: bool) -> int:
-    site, ids = site_key(origin), [url_key(lead.url) for lead in leads]
-    found = db.all(f"SELECT id, {_COLUMNS} FROM urls WHERE site = $1 AND id = ANY($2)", site, ids)
+    keys = {url: url_key(url) for url in {lead.url for lead in leads}}
+    site, ids = site_key(origin), [keys[lead.url] for lead in leads]
+    found = db.all(
+        f"SELECT id, {_COLUMNS} FROM urls WHERE site = $1 AND id = ANY($2)", site, [*keys.values()]
+    )
     before = {values[0]: values[1:] for values in found}
     rows = {id: _Row(*values) for id, values in before.items()}
     # Only a URL that has yet to get in is held against the scopes.
@@ -125,8 +126,8 @@ def _add_to_site(db: Connection, origin: str, leads: list[Lead], plan: Plan, who
             row.pend()
         if not lead.bar or id in new:
             _merge(row, lead, plan, again)
-    written = db.many(_INSERT, [(site, id, url, *rows[id].values()) for id, url in new.items()])
-    changed = {id: values for id, values in before.items() if rows[id].values() != values}
+    written = db.many(_INSERT, [(site, id, url, *astuple(rows[id])) for id, url in new.items()])
+    changed = {id: values for id, values in before.items() if astuple(rows[id]) != values}
     written += db.many(_UPDATE, [(site, id, *_compared(changed[id], rows[id])) for id in sorted(changed)])
     if written < len(new) + len(changed):
         raise Contended(origin)
@@ -136,7 +137,7 @@ def _add_to_site(db: Connection, origin: str, leads: list[Lead], plan: Plan, who
 
 def _compared(before: Row, row: _Row) -> Row:
     state, cause, _, _, depth, *_ = before
-    return state, *row.values(), cause or "", -1 if depth is None else depth
+    return state, *astuple(row), cause or "", -1 if depth is None else depth
 
 
 def _is_outside(row: _Row | None) -> bool:

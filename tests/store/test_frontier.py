@@ -9,7 +9,7 @@ def test_a_url_goes_from_pending_to_received(store):
     for step in (
         lambda: store.start(url),
         store.select,
-        lambda: store.run(frontier.note_request, store.leases[A], url_key(url)),
+        lambda: store.run(frontier.note_requests, store.leases[A], [url_key(url)]),
         lambda: store.receive(url),
     ):
         step()
