@@ -1,10 +1,12 @@
 """URLs as a browser reads them, and the rules that tell when two name one page.
 
-A URL is a plain string. Every function here but `resolve` and `typed` takes one that came out of those two.
+A URL is a plain string. Every function here but `resolve`, `is_serialized` and `typed` takes one that
+is serialized.
 """
 
 import re
 import string
+from functools import lru_cache
 from urllib.parse import unquote
 
 from ada_url import join_url
@@ -14,6 +16,8 @@ from eros.core.limits import URL_LENGTH
 
 _WEB = ("http://", "https://")
 _PARTS = re.compile(r"(https?://)([^/@]*@)?(\[[^\]]*\]|[^/:]*)(:\d+)?(.*)", re.DOTALL)
+# A site's root, then a path with nothing to escape and no segment that begins with a dot.
+_SIMPLE = re.compile(r"(https?://[\w.:-]{1,260}+/)(?:[\w~-][\w.~-]*+/?+)*+", re.ASCII)
 _OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(//|(?!\d+([/?#]|$)))", re.IGNORECASE)
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 # They mean the same, escaped or not. RFC 3986 allows the last few only escaped, but browsers send them bare.
@@ -41,6 +45,17 @@ def resolve(base: str, reference: str) -> str | None:
     except ValueError:
         return None
     return url if url.startswith(_WEB) else None
+
+
+def is_serialized(url: str) -> bool:
+    """Whether `resolve` could have given this. Most URLs show it at a glance, in a fifth of the time."""
+    simple = _SIMPLE.fullmatch(url)
+    return _is_serialized_root(simple[1]) if simple else resolve(url, url) == url
+
+
+@lru_cache(maxsize=1024)
+def _is_serialized_root(url: str) -> bool:
+    return resolve(url, url) == url
 
 
 def typed(text: str) -> str:

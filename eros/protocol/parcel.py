@@ -13,7 +13,7 @@ from eros.core.compression import zstd
 from eros.core.limits import KIB, MIB, URL_LENGTH
 from eros.core.options import Selectors, SummaryOptions
 from eros.core.records import NOT_MODIFIED, USE_HTTP, Record
-from eros.core.urls import resolve
+from eros.core.urls import is_serialized
 from eros.protocol.fields import Malformed
 from eros.protocol.requests import CURSOR
 
@@ -118,7 +118,7 @@ def _read(line: bytes, site: str, sound: set[str]) -> Record | None:
         except _UNREADABLE:
             return None
     url = record.url
-    if not url.startswith(site + "/") or len(url) > URL_LENGTH or "#" in url or not _is_serialized(url):
+    if not url.startswith(site + "/") or len(url) > URL_LENGTH or "#" in url or not is_serialized(url):
         return None
     return (
         record
@@ -145,11 +145,7 @@ def _has_sound_urls(record: Record, sound: set[str]) -> bool:
     named.update(anchor.url for anchor in record.anchors or ())
     named.update(url for url in (record.location, record.canonical, record.refresh) if url is not None)
     unseen = named - sound
-    if not all(map(_is_serialized, unseen)):
+    if not all(map(is_serialized, unseen)):
         return False
     sound.update(unseen)
     return "#" not in "".join(record.links or ())
-
-
-def _is_serialized(url: str) -> bool:
-    return resolve(url, url) == url

@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 
 from eros.core import urls
@@ -66,3 +68,12 @@ def test_a_key_evens_out_only_needless_escapes():
     assert urls.key("http://h/%7eteam/%61%2f%c3%a9?q=%26") == "http://h/~team/a%2F%C3%A9?q=%26"
     assert urls.key("http://h/a%7Cb?tag%5B%5D=%7B1%7D") == urls.key("http://h/a|b?tag[]={1}")
     assert urls.key("http://h/%252F") != urls.key("http://h/%2F")
+
+
+@pytest.mark.parametrize(
+    "root", ["http://a.org", "https://a.org:8", "http://A.org", "http://a.org:80", "http://0x7f.1"]
+)
+def test_a_url_is_serialized_exactly_when_resolving_leaves_it_alone(root):
+    for pieces in product(["", "/", ".", "..", "a", "~_-", "%2e", " ", "é", "\\", "?", "\n"], repeat=3):
+        for url in root + "".join(pieces), f"{root}/b/{''.join(pieces)}":
+            assert urls.is_serialized(url) == (urls.resolve(url, url) == url), url
