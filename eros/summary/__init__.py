@@ -41,25 +41,26 @@ class Listing(NamedTuple):
 
 def digest(response: Response, selectors: Selectors = _NO_SELECTORS) -> Digest:
     """All that there is to know of a response, whatever its status and type."""
-    from eros.summary.reading import read
+    from eros.summary.reading import Extras, read
 
-    return read(response, selectors, with_markdown=False).digest
+    return read(response, selectors, Extras(anchors=True, ids=True)).digest
 
 
 def markdown(response: Response, selectors: Selectors = _NO_SELECTORS) -> str | None:
     """The main content as Markdown; None if the response has no content."""
-    from eros.summary.reading import read
+    from eros.summary.reading import Extras, read
 
-    return read(response, selectors, with_markdown=True).markdown
+    return read(response, selectors, Extras(markdown=True)).markdown
 
 
 def summarize(
     response: Response, options: SummaryOptions, selectors: Selectors = _NO_SELECTORS, robot: str = "eros"
 ) -> tuple[Digest, Record]:
-    """The digest and the summary asked for, from one parse."""
-    from eros.summary.reading import read
+    """The digest and the summary, from one parse. The digest has anchors and ids only if they are asked for."""
+    from eros.summary.reading import Extras, read
 
-    found, rendered = read(response, selectors, with_markdown=options.markdown)
+    extras = Extras(options.markdown, "anchors" in options.parts, "ids" in options.parts)
+    found, rendered = read(response, selectors, extras)
     return found, project(found, options, robot, response=response, markdown=rendered)
 
 

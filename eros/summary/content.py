@@ -56,13 +56,12 @@ def main_content(root: Element, selectors: Selectors) -> list[Element]:
             _drop(element)
     if selectors.select and (selected := _outermost(compiled(selectors.select)(root))):
         return selected
-    roles = _having(root, "role")
-    marked = [*root.iter("main")] or [element for element, role in roles.items() if role == "main"]
+    marked = [*root.iter("main")] or [each for each, role in _having(root, "role").items() if role == "main"]
     if mains := [main for main in _outermost(marked) if has_text(main)]:
         for main in mains:
             _drop_unless_all(main, _menus_above_title(main))
         return mains
-    _drop_unless_all(root, _furniture(root, roles))
+    _drop_unless_all(root, _furniture(root, _having(root, "role")))
     return [root]
 
 

@@ -81,7 +81,6 @@ class Base:
 
 
 class Links(NamedTuple):
-    anchors: tuple[Anchor, ...]
     targets: tuple[str, ...]
     nofollow: tuple[str, ...]
 
@@ -94,17 +93,27 @@ def within_limit(links: tuple[str, ...]) -> tuple[str, ...]:
 
 def find_links(root: Element, base: Base, url: str) -> Links:
     """The links of the page at `url`. Those that stay on the page are among its anchors alone."""
-    anchors = []
+    # Most links differ only in their fragments. The mark stays, or a space before it would be trimmed.
+    written = {
+        (reference[: reference.find("#") + 1] or reference, rel): None for _, reference, rel in _leading(root)
+    }
     followed: dict[str, bool] = {}
-    for reference, text, rel in _written_links(root):
+    for reference, rel in written:
         if link := base.resolve(reference):
-            anchors.append(Anchor(link, text, rel))
             target = link.partition("#")[0]
             if not followed.get(target):
                 followed[target] = not rel or "nofollow" not in rel.replace(",", " ").split()
     followed.pop(url, None)
     targets = within_limit(tuple(followed))
-    return Links(tuple(anchors), targets, tuple(target for target in targets if not followed[target]))
+    return Links(targets, tuple(target for target in targets if not followed[target]))
+
+
+def find_anchors(root: Element, base: Base) -> tuple[Anchor, ...]:
+    return tuple(
+        Anchor(link, _label(element), rel)
+        for element, reference, rel in _leading(root)
+        if (link := base.resolve(reference))
+    )
 
 
 def find_ids(root: Element) -> tuple[str, ...]:
@@ -124,21 +133,24 @@ def _is_elsewhere(reference: str) -> bool:
     return reference.lstrip()[:1] not in ("", "#")
 
 
-def _written_links(root: Element) -> Iterator[tuple[str, str, str | None]]:
+def _leading(root: Element) -> Iterator[tuple[Element, str, str | None]]:
+    """The elements that are links, each with its reference and `rel`."""
     for element in root.iter("a", "area", "frame", "iframe", "link"):
         tag = element.tag
         if tag in ("frame", "iframe"):
             if source := element.get("src", "").strip():
-                yield source, element.get("title", ""), None
+                yield element, source, None
         elif (href := element.get("href")) is not None:
             rel = element.get("rel")
             rel = rel and " ".join(rel.lower().split())
-            if tag == "a":
-                yield href, opening_of(element, _LINK_TEXT) or _alternative_text(element), rel or None
-            elif tag == "area":
-                yield href, element.get("alt", ""), rel or None
-            elif rel and _leads_on(rel.split(), element.get("type", "")):
-                yield href, element.get("title", ""), rel
+            if tag != "link" or (rel and _leads_on(rel.split(), element.get("type", ""))):
+                yield element, href, rel or None
+
+
+def _label(link: Element) -> str:
+    if link.tag == "a":
+        return opening_of(link, _LINK_TEXT) or _alternative_text(link)
+    return link.get("alt" if link.tag == "area" else "title", "")
 
 
 def _leads_on(relations: list[str], kind: str) -> bool:

@@ -31,7 +31,15 @@ class Reading(NamedTuple):
     markdown: str | None = None
 
 
-def read(response: Response, selectors: Selectors, *, with_markdown: bool) -> Reading:
+class Extras(NamedTuple):
+    """The costly things that a reader may do without."""
+
+    markdown: bool = False
+    anchors: bool = False
+    ids: bool = False
+
+
+def read(response: Response, selectors: Selectors, extras: Extras) -> Reading:
     bare = Digest(response.url, response.status)
     if obstacles.is_announced_challenge(response):
         return Reading(_challenged(bare))
@@ -42,15 +50,15 @@ def read(response: Response, selectors: Selectors, *, with_markdown: bool) -> Re
         )
     if response.status >= 400:
         is_obstacle = (
-            kinds.wanted(response) and _read_body(response, bare, Selectors(), False).digest.obstacle
+            kinds.wanted(response) and _read_body(response, bare, Selectors(), Extras()).digest.obstacle
         )
         return Reading(_challenged(bare) if is_obstacle else bare)
     if response.status not in (200, 201, 202, 203):
         return Reading(replace(bare, skipped=f"status {response.status} brings no whole document"))
-    return _read_body(response, bare, selectors, with_markdown)
+    return _read_body(response, bare, selectors, extras)
 
 
-def _read_body(response: Response, bare: Digest, selectors: Selectors, with_markdown: bool) -> Reading:
+def _read_body(response: Response, bare: Digest, selectors: Selectors, extras: Extras) -> Reading:
     kind = kinds.kind_of(response)
     known = _from_headers(response, replace(bare, content_type=kind))
     try:
@@ -65,12 +73,12 @@ def _read_body(response: Response, bare: Digest, selectors: Selectors, with_mark
             raise ErosError(f"not a document: {kind}")
         if kind in (kinds.HTML, kinds.XHTML):
             encoding, html = _decode(response)
-            return _read_page(html, encoding, response, known, selectors, with_markdown)
+            return _read_page(html, encoding, response, known, selectors, extras)
         if kind in (kinds.TEXT, kinds.MARKDOWN):
             html = documents.text_to_html(_decode(response)[1], kind)
         else:
             html = documents.file_to_html(response.body, kind)
-        return _read_page(html, "utf-8", response, known, Selectors(), with_markdown)
+        return _read_page(html, "utf-8", response, known, Selectors(), extras)
     except ErosError as error:
         return Reading(
             replace(known, skipped=str(error), unreadable=isinstance(error, documents.MissingExtra))
@@ -105,14 +113,18 @@ def _read_listing(response: Response, known: Digest) -> Digest:
 
 
 def _read_page(
-    html: str, encoding: str, response: Response, known: Digest, selectors: Selectors, with_markdown: bool
+    html: str, encoding: str, response: Response, known: Digest, selectors: Selectors, extras: Extras
 ) -> Reading:
     root = tree.parse(html)
     etree.strip_elements(root, "template", with_tail=False)
     head = read_head(root)
     base = Base(Base(response.url, encoding).resolve(head.base or "") or response.url, encoding)
     found = links.find_links(root, base, response.url)
-    inventory = Inventory(found.anchors, links.find_ids(root), links.find_assets(root, base))
+    inventory = Inventory(
+        links.find_anchors(root, base) if extras.anchors else (),
+        links.find_ids(root) if extras.ids else (),
+        links.find_assets(root, base),
+    )
     refresh = directives.parse_refresh(response.header("refresh") or "") or head.refresh
     onward = _target(base if refresh is head.refresh else Base(response.url), refresh and refresh.target)
     digest = replace(
@@ -140,7 +152,7 @@ def _read_page(
         return Reading(replace(digest, location=digest.refresh))
     if may_be_shell and said.word_count < obstacles.FEW_WORDS and obstacles.is_placeholder(root, said.text):
         return Reading(replace(digest, skipped=obstacles.SHELL))
-    if not with_markdown:
+    if not extras.markdown:
         return Reading(replace(digest, content=said))
     from eros.summary.rendering import to_markdown
 
