@@ -17,6 +17,8 @@ _MOST_CODINGS = 3
 _STEP = 256 * KIB
 _MAGIC_BYTES = 4
 _GZIP = b"\x1f\x8b"
+_GZIP_FOOTER_BYTES = 8
+_GZIP_HEADER_BYTES = 128 * KIB
 _ZSTD = b"\x28\xb5\x2f\xfd"
 # zstd's default lets a frame ask for a window of 128 MiB; RFC 9659 allows the web 8.
 _ZSTD_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 25}
@@ -72,12 +74,14 @@ class _Layer:
         self._name = name
         self._frame: _Frame | None = None
         self._first = True
+        self._skip = 0
         self._held = b""
 
     def feed(self, data: bytes, least: int = _MAGIC_BYTES) -> Iterator[bytes]:
         data, self._held = self._held + data, b""
         while data:
             if self._frame is None:
+                data, self._skip = data[self._skip :], max(self._skip - len(data), 0)
                 if len(data) < least:
                     self._held = data
                     break
@@ -88,6 +92,7 @@ class _Layer:
                 raise FetchError(f"the body is not valid {self._name}") from None
             if not self._frame.eof:
                 break
+            self._skip = _GZIP_FOOTER_BYTES if isinstance(self._frame, _Gzip) else 0
             data, self._frame = self._frame.unused_data, None
         yield b""
 
@@ -100,7 +105,7 @@ class _Layer:
         if self._name == "br" and self._first:
             return _Brotli()
         if _GZIP.startswith(data[:2]):
-            return _Deflate(16 + zlib.MAX_WBITS)
+            return _Gzip()
         if _ZSTD.startswith(data[:4]) or data[1:4] == b"\x2a\x4d\x18":  # The latter is a frame to skip.
             return _Zstd()
         if not self._first:
@@ -135,6 +140,36 @@ class _Deflate:
         while len(piece) == _STEP and not self._zlib.eof:
             yield (piece := self._zlib.decompress(self._zlib.unconsumed_tail, _STEP))
         self.eof, self.unused_data = self._zlib.eof, self._zlib.unused_data
+
+
+class _Gzip(_Deflate):
+    """Ends with its last block. Browsers pass over the footer, so servers get it wrong or leave it out."""
+
+    def __init__(self) -> None:
+        super().__init__(-zlib.MAX_WBITS)
+        self._header: bytes | None = b""
+
+    def expand(self, data: bytes) -> Iterator[bytes]:
+        if self._header is not None:
+            self._header += data
+            if (length := _gzip_header_length(self._header)) is None:
+                if len(self._header) > _GZIP_HEADER_BYTES:
+                    raise zlib.error
+                return
+            data, self._header = self._header[length:], None
+        yield from super().expand(data)
+
+
+def _gzip_header_length(data: bytes) -> int | None:
+    """None until the header is whole (RFC 1952, 2.3)."""
+    at, flags = 10, int.from_bytes(data[3:4])
+    if flags & 4:
+        at += 2 + int.from_bytes(data[at : at + 2], "little")
+    for text in 8, 16:  # A name and a comment.
+        if flags & text and not (at := data.find(0, at) + 1):
+            return None
+    at += flags & 2
+    return at if at <= len(data) else None
 
 
 class _Zstd:

@@ -50,7 +50,7 @@ def test_a_body_of_many_steps_is_whole(label, pack):
 @each_coding
 def test_a_stream_cut_anywhere_is_a_passing_failure(label, pack):
     packed = pack(PAGE)
-    for size in range(1, len(packed)):
+    for size in range(1, len(packed) - 8 * (label == "gzip")):
         with pytest.raises(FetchError, match="cut off") as error:
             decode(label, packed[:size])
         assert error.value.passing
@@ -100,7 +100,18 @@ def test_a_wrong_label_loses_nothing(label, pack):
 
 def test_a_damaged_stream_is_refused():
     with pytest.raises(FetchError, match="not valid gzip"):
-        decode("gzip", gzip.compress(PAGE)[:-8] + bytes(8))
+        decode("gzip", gzip.compress(PAGE)[:10] + b"\xff" * 20)
+
+
+@pytest.mark.parametrize("footer", [b"", b"abc", bytes(8)])
+def test_a_wrong_or_missing_gzip_footer_loses_nothing(footer):
+    assert decode("gzip", gzip.compress(PAGE)[:-8] + footer) == PAGE
+
+
+@pytest.mark.parametrize("step", [1, 65536])
+def test_every_field_of_a_gzip_header_is_passed_over(step):
+    header = b"\x1f\x8b\x08\x1e" + bytes(6) + b"\3\0a\0b" + b"page.html\0remark\0" + b"ck"
+    assert decode("gzip", header + gzip.compress(PAGE)[10:], step) == PAGE
 
 
 def test_a_tall_stack_of_codings_is_refused():
