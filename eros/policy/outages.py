@@ -20,7 +20,7 @@ _NOTICE = re.compile(
 
 def outage(response: Response, digest: Digest) -> str | None:
     """How this answer shows that it stands in for the page; None if it may be the page's own."""
-    if digest.obstacle:
+    if digest.obstacle or digest.unreadable:
         return digest.skipped
     if response.status in _WITHDRAWN or response.status in REDIRECTS:
         return None

@@ -7,6 +7,7 @@ from functools import partial
 from urllib.parse import unquote
 
 from msgspec.structs import replace
+from twisted.logger import Logger
 
 from eros import summary
 from eros.core import urls
@@ -32,6 +33,8 @@ from eros.store.keys import number, url_key
 _TEMPORARY_REDIRECTS = frozenset({302, 303, 307})
 _INLINE_HOPS = 3
 
+_log = Logger()
+
 
 class HttpDoor:
     """`settled` hears of each entry that is done with. `select_next` gives the best pending one, if any."""
@@ -49,6 +52,7 @@ class HttpDoor:
         self._settled, self._select_next = settled, select_next
         self._queue: deque[Entry] = deque()
         self._lanes = 0
+        self._advised: set[str | None] = set()
         self._probes = Probes(kit, site)
         self._clerk = Clerk(kit, site, tasks, lambda: self.in_hand)
 
@@ -161,6 +165,9 @@ class HttpDoor:
             return await self._fail(entry, record.skipped or "", status, passing=is_invited_back)
         if status in PASSING or status >= 500 or status == 403:
             return await self._fail(entry, f"HTTP {status}", status, passing=status in PASSING)
+        if reading.unreadable and record.skipped not in self._advised:
+            self._advised.add(record.skipped)
+            _log.warn("{url}: {advice}, then crawl with --refresh", url=entry.url, advice=record.skipped)
         if reading.outage and entry.twin not in (None, number(record.hash or "")):
             return await self._fail(entry, reading.outage, status)
         if reading.traits and await self._probes.is_soft_404(entry.url, reading.traits):
@@ -169,7 +176,7 @@ class HttpDoor:
             pages.Arrival(
                 stamped(record, "http", self._kit.reactor.seconds()),
                 reading.traits.gist if reading.traits else None,
-                response.conditions if status == 200 else (),
+                response.conditions if status == 200 and not reading.unreadable else (),
                 reading.sitemaps,
                 self._kit.fetcher.has_cookies(self._site.lease.origin),
             )

@@ -22,6 +22,7 @@ class Reading(Struct, frozen=True):
     record: Record
     traits: Traits | None = None
     obstacle: bool = False
+    unreadable: bool = False
     outage: str | None = None
     sitemaps: tuple[str, ...] = ()
     is_no_sitemap: bool = False
@@ -30,7 +31,7 @@ class Reading(Struct, frozen=True):
 def read_page(response: Response, options: SummaryOptions, selectors: Selectors) -> Reading:
     digest, record = summary.summarize(response, options, selectors)
     if not (content := digest.content):
-        return Reading(record, obstacle=digest.obstacle, outage=outage(response, digest))
+        return Reading(record, None, digest.obstacle, digest.unreadable, outage(response, digest))
     found = traits(response.url, content.title, content.text, digest.links or (), digest.inventory.assets)
     return Reading(record, found, outage=outage(response, digest))
 

@@ -10,6 +10,7 @@ import pytest
 
 from eros.cli.main import command
 from eros.runtime.state import claim
+from tests.summary.test_documents import pdf
 from tests.support.daemons import PROGRAMS, until
 from tests.support.robot import eros
 from tests.support.web import Reply, Site, links, moved, page, text
@@ -162,3 +163,17 @@ def test_every_command_loads_and_none_installs_a_reactor():
                 __import__(module.name)
         sys.exit("twisted.internet.reactor" in sys.modules)"""
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_without_the_documents_extra_a_crawl_says_so_and_a_refresh_with_it_reads_them(tmp_path):
+    def tagged(hit):
+        headers = {"Content-Type": "application/pdf", "ETag": '"1"'}
+        return Reply(pdf(), 304 if hit.headers["If-None-Match"] else 200, headers)
+
+    (tmp_path / "pypdfium2.py").write_text("raise ModuleNotFoundError(name=__name__)")
+    crawl = "crawl", "--delay", 0, "--state", tmp_path / "state"
+    with Site({"/a.pdf": tagged}) as site:
+        told = eros(*crawl, site.url("/a.pdf"), env=os.environ | {"PYTHONPATH": str(tmp_path)}).stderr
+        assert "pip install 'eros[documents]'" in told
+        eros(*crawl, "--refresh")
+    assert [page["title"] for page in eros("export", *crawl[3:]).json] == ["Lamp & oil"]
