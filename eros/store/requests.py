@@ -6,7 +6,7 @@ from msgspec import json
 
 from eros.protocol.orders import Order
 from eros.runtime.connection import Connection
-from eros.store import frontier
+from eros.store import frontier, scopes
 from eros.store.leases import Lease, hold
 
 
@@ -19,6 +19,8 @@ def open_request(db: Connection, lease: Lease, order: Order, ids: Collection[int
         json.encode(order).decode(),
     )
     frontier.mark(db, lease, ids, "requested", order.id)
+    if order.request.prefix:
+        scopes.begin(db, lease, order.request.prefix)
 
 
 def open_orders(db: Connection, lease: Lease) -> list[Order]:

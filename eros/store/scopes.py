@@ -86,6 +86,14 @@ def reset(db: Connection, lease: Lease, prefix: str) -> None:
     db.execute(f"UPDATE urls SET state = 'pending', fed = 0 WHERE {_UNDER} AND fed = 1", lease.site, prefix)
 
 
+def begin(db: Connection, lease: Lease, prefix: str) -> None:
+    db.execute(
+        "UPDATE scopes SET begun_for = coalesce(begun_for, wanted_at) WHERE site = $1 AND id = $2",
+        lease.site,
+        url_key(prefix),
+    )
+
+
 def advance(db: Connection, lease: Lease, feed: Feed) -> None:
     db.execute(
         "UPDATE scopes SET cursor = $3 WHERE site = $1 AND id = $2",
@@ -96,9 +104,14 @@ def advance(db: Connection, lease: Lease, feed: Feed) -> None:
 
 
 def finish(db: Connection, lease: Lease, prefix: str, now: float, revisit_at: float) -> None:
-    """The feed is read to its end, which vouches for the pages that it did not mention too."""
+    """The feed is read to its end, which vouches for the pages that it did not mention too.
+
+    It tells of the site as it was when the reading began, so a refresh that came since is still wanted.
+    """
     db.execute(
-        "UPDATE scopes SET wanted_at = NULL, revisit_at = $3, read_at = $4 WHERE site = $1 AND id = $2",
+        """UPDATE scopes SET wanted_at = nullif(wanted_at, begun_for), begun_for = NULL, revisit_at = $3,
+            read_at = $4
+        WHERE site = $1 AND id = $2""",
         lease.site,
         url_key(prefix),
         revisit_at,
@@ -122,7 +135,8 @@ def pass_over(db: Connection, lease: Lease, prefix: str, revisit_at: float) -> N
             revisit_at,
         )
     db.execute(
-        "UPDATE scopes SET wanted_at = NULL, cursor = NULL, revisit_at = $3 WHERE site = $1 AND id = $2",
+        """UPDATE scopes SET wanted_at = NULL, begun_for = NULL, cursor = NULL, revisit_at = $3
+        WHERE site = $1 AND id = $2""",
         lease.site,
         id,
         revisit_at,

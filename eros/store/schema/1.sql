@@ -61,6 +61,7 @@ CREATE TABLE scopes (
     prefix TEXT NOT NULL,
     cursor TEXT,
     wanted_at DOUBLE PRECISION,  -- since when it is to be read; null once it has been
+    begun_for DOUBLE PRECISION,  -- the wanted_at for which the reading under way began
     read_at DOUBLE PRECISION,
     revisit_at DOUBLE PRECISION,
     PRIMARY KEY (site, id)

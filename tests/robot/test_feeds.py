@@ -1,0 +1,45 @@
+"""The robot and a real server, on a fake clock and network."""
+
+import pytest
+
+from eros.server import selection
+from tests.support.library import write
+from tests.support.simulated import world
+from tests.support.web import links, page
+
+__all__ = ["world"]
+
+SITE = "http://site.test"
+NAMES = [f"{number}.html" for number in range(9)]
+FILES = {"index.html": page("Home", links(*NAMES))} | {name: page(name) for name in NAMES}
+
+
+@pytest.fixture
+def root(world):
+    world.serve(SITE, made := write(world.folder / "www", FILES))
+    return made
+
+
+def titles(world):
+    with world.reading() as reader:
+        return {record.url.removeprefix(f"{SITE}/"): record.title for record in reader.pages()}
+
+
+def test_a_refresh_that_takes_up_a_half_read_feed_also_brings_what_has_changed_since(
+    world, root, monkeypatch
+):
+    monkeypatch.setattr(selection, "FULL_BYTES", 1)
+    world.begin(f"{SITE}/")
+    world.run(60, until=lambda: len(titles(world)) > 3)
+    world.stop()
+    write(root, {"0.html": page("Edited")})
+    assert world.crawl("--refresh") == []
+    assert titles(world)["0.html"] == "Edited"
+
+
+def test_a_start_folder_gets_its_own_part_of_the_feed(world, root):
+    write(root, {"0.html": page(0, links("d/", "d.html")), "d.html": page("Beside")})
+    write(root, {"d/index.html": page("D", links("/1.html")), "d/b.html": page("B")})
+    write(root, {"1.html": page(1, links("d/b.html"))})
+    assert world.crawl(f"{SITE}/d/") == []
+    assert titles(world) == {"d/": "D", "d/b.html": "B"}
