@@ -11,7 +11,6 @@ from w3lib.encoding import html_to_unicode
 from eros.core import urls
 from eros.core.digest import Content, Digest, Inventory
 from eros.core.errors import ErosError
-from eros.core.limits import DOCUMENT_BYTES, MIB
 from eros.core.options import Selectors
 from eros.core.responses import REDIRECTS, Response, http_date
 from eros.summary import content, directives, documents, keywords, kinds, links, obstacles, tree, words
@@ -64,8 +63,6 @@ def _read_body(response: Response, bare: Digest, selectors: Selectors, extras: E
     try:
         if kind == kinds.XML:
             return Reading(_read_listing(response, known))
-        if len(response.body) > DOCUMENT_BYTES:
-            raise ErosError(f"it is larger than the {DOCUMENT_BYTES // MIB} MiB allowed in a document")
         if kind == kinds.CSS:
             assets = links.stylesheet_assets(_decode(response)[1], Base(response.url))
             known = replace(known, packed_inventory=msgpack.encode(Inventory(assets=assets)))

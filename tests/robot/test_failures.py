@@ -96,6 +96,11 @@ async def test_a_page_past_the_size_limit_fails_alone(site, crawl):
     assert "1 MiB" in done.records[web.url("/big")].skipped
 
 
+async def test_the_size_limit_can_be_raised(site, crawl):
+    web = site({"/big": page("Big", f"<!--{'x' * 33 * 2**20}-->")})
+    assert (await crawl(web.url(), "--max-size", 34)).titles == ["Big", "Home"]
+
+
 async def test_soft_404s_are_told_by_one_probe(site, crawl):
     def apology(hit):
         return f"<title>Page not found</title><p>Sorry, we could not find {hit.path}."

@@ -3,7 +3,6 @@ import random
 import pytest
 
 from eros import summary
-from eros.summary import reading
 from tests.summary.samples import SITE, record, response
 
 HTML = "<!doctype html><title>Faro</title><p>Señal"
@@ -78,8 +77,3 @@ def test_type_t_carries_what_is_no_document():
 def test_only_known_endings_name_a_document():
     names = "a.HTML", "a.md", "a.php", "html", "a.html.bak"
     assert [*map(summary.type_of_file, names)] == ["text/html", "text/markdown", None, None, None]
-
-
-def test_a_document_past_the_limit_is_refused_with_the_reason(monkeypatch):
-    monkeypatch.setattr(reading, "DOCUMENT_BYTES", 10)
-    assert "larger than" in record(HTML).skipped
