@@ -16,7 +16,7 @@ from eros.summary.tree import Element, opening_of
 
 _LINK_TEXT = 300
 _FEEDS = ("application/rss+xml", "application/atom+xml")
-_PAGE_RELATIONS = frozenset({"next", "prev"})
+_PAGE_RELATIONS = frozenset({"next", "prev", "sitemap"})
 _ASSET_RELATIONS = re.compile(r"stylesheet|icon|preload|manifest", re.IGNORECASE)
 _ASSET_ATTRIBUTES = {
     "img": ("src", "srcset", "data-src", "data-srcset"),
@@ -140,7 +140,7 @@ def _leading(root: Element) -> Iterator[tuple[Element, str, str | None]]:
         if tag in ("frame", "iframe"):
             if source := element.get("src", "").strip():
                 yield element, source, None
-        elif (href := element.get("href")) is not None:
+        elif (href := element.get("href", element.get("xlink:href"))) is not None:
             rel = element.get("rel")
             rel = rel and " ".join(rel.lower().split())
             if tag != "link" or (rel and _leads_on(rel.split(), element.get("type", ""))):

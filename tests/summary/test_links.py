@@ -18,6 +18,11 @@ def test_links_are_absolute_without_fragments_once_and_in_order():
     ]
 
 
+def test_a_drawing_and_a_named_sitemap_give_links():
+    html = "<link rel=sitemap href=/map.xml><svg><a xlink:href=/node><text>Node</text></a></svg>"
+    assert paths(record(html).links) == ["/map.xml", "/node"]
+
+
 def test_frames_maps_and_feeds_are_links():
     html = """<link rel=alternate type=application/rss+xml href=/feed><link rel=stylesheet href=/css>
         <map><area href=/area></map><iframe src=/inner></iframe><template><a href=/unused></a></template>"""
