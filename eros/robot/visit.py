@@ -211,10 +211,12 @@ class Visit:
 
     def _do_without(self, db: Connection, feed: scopes.Feed, site: ActiveSite, now: float) -> None:
         """In the feed's place come the sitemaps, but not under --depth or --topic, which go by paths."""
-        plan = self._kit.options.plan
+        options, plan = self._kit.options, self._kit.options.plan
         hold(db, self.lease)
-        scopes.pass_over(db, self.lease, feed.prefix, now + plan.revisits.every)
-        if plan.rules.depth is None and self._kit.options.topic is None:
+        # A server that has failed us, or whose key robots.txt lacks, may be back by the feed's next turn.
+        pause = plan.revisits.shortest if site.robots.offers or options.eros else plan.revisits.every
+        scopes.pass_over(db, self.lease, feed.prefix, now + plan.revisits.every, now + pause)
+        if plan.rules.depth is None and options.topic is None:
             named = unscored(site.sitemaps(), self.lease.origin + "/robots.txt", Role.SITEMAP)
             links.add(db, site.source, named, plan, now)
 

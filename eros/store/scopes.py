@@ -119,8 +119,8 @@ def finish(db: Connection, lease: Lease, prefix: str, now: float, revisit_at: fl
     )
 
 
-def pass_over(db: Connection, lease: Lease, prefix: str, revisit_at: float) -> None:
-    """Does without the feed: the pages that it would have refreshed are asked for one by one."""
+def pass_over(db: Connection, lease: Lease, prefix: str, revisit_at: float, again_at: float) -> None:
+    """Does without the feed until `again_at`: the pages that it would have refreshed are asked for singly."""
     id = url_key(prefix)
     was_fed = db.value("SELECT cursor IS NOT NULL FROM scopes WHERE site = $1 AND id = $2", lease.site, id)
     if was_fed:
@@ -139,5 +139,5 @@ def pass_over(db: Connection, lease: Lease, prefix: str, revisit_at: float) -> N
         WHERE site = $1 AND id = $2""",
         lease.site,
         id,
-        revisit_at,
+        again_at,
     )

@@ -3,9 +3,10 @@
 import pytest
 
 from eros.server import selection
+from eros.server.keys import load_key
 from tests.support.library import write
 from tests.support.simulated import world
-from tests.support.web import links, page
+from tests.support.web import Reply, links, page
 
 __all__ = ["world"]
 
@@ -43,3 +44,27 @@ def test_a_start_folder_gets_its_own_part_of_the_feed(world, root):
     write(root, {"1.html": page(1, links("d/b.html"))})
     assert world.crawl(f"{SITE}/d/") == []
     assert titles(world) == {"d/": "D", "d/b.html": "B"}
+
+
+def offer_the_key(world):
+    key = load_key(world.folder / "server").public
+    world.web.routes[f"{SITE}/robots.txt"] = Reply(f"Eros: udp://eros.test/{key}\n")
+
+
+@pytest.mark.parametrize("delay", [0, 3600])
+def test_a_running_robot_finds_a_replaced_key(world, root, delay):
+    offer_the_key(world)
+    world.stay(f"{SITE}/")
+    world.run(60)
+    world.stop_server()
+    (world.folder / "server/key").unlink()
+    stale = world.web.routes[f"{SITE}/robots.txt"]
+    world.serve(SITE, root)
+    world.web.routes |= {f"{SITE}/{name.removeprefix('index.html')}": FILES[name] for name in FILES}
+    world.web.routes[f"{SITE}/robots.txt"] = stale
+    world.run(2 * delay)
+    offer_the_key(world)
+    write(root, {"0.html": page("Only EROS has this")})
+    world.run(3 * 3600)
+    assert titles(world)["0.html"] == "Only EROS has this"
+    assert bool(world.web.hits) == bool(delay)

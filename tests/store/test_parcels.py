@@ -74,7 +74,7 @@ def test_after_a_reset_what_goes_unmentioned_is_asked_for_by_name(store):
 def test_a_feed_that_is_done_without_leaves_its_pages_to_be_asked_for(store):
     keep(store, delivery(place(store, prefix=A + "/"), record(A + "/a"), cursor="1", end="done"))
     store.run(scopes.want_revisits, store.leases[A], 1e9)
-    store.run(scopes.pass_over, store.leases[A], A + "/", 2e9)
+    store.run(scopes.pass_over, store.leases[A], A + "/", 2e9, 2e9)
     assert store.about(A + "/a").state == "pending"
 
 

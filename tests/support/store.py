@@ -62,7 +62,7 @@ class Store:
     def end(self, origin=A):
         """Of a visit that went by HTTP."""
         while feed := self.run(scopes.wanted_feed, self.leases[origin]):
-            self.run(scopes.pass_over, self.leases[origin], feed.prefix, 1e9)
+            self.run(scopes.pass_over, self.leases[origin], feed.prefix, 1e9, 1e9)
         self.run(frontier.end, self.leases.pop(origin), True, self.now)
 
     def about(self, url):
