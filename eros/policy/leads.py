@@ -72,8 +72,8 @@ class Lead(Struct, frozen=True, gc=False):
 
 def leads(record: Record, place: Place, plan: Plan, *, repeats: int | None, cookies: bool) -> Iterator[Lead]:
     """`repeats` is as `traps.barren` takes it, or None where a server has judged traps already."""
-    if target := record.location or record.refresh:
-        yield _redirect(record, urls.tidy(target), place, cookies)
+    if record.location:
+        yield _redirect(record, urls.tidy(record.location), place, cookies)
     if place.role is Role.SITEMAP:
         yield from unscored(record.links or (), record.url)
     if place.role is Role.PAGE or (place.role is Role.ASSET and urls.extension(record.url) in _EMBEDDED):
@@ -122,17 +122,15 @@ def glimpse(record: Record) -> Record:
 
 
 def _redirect(record: Record, target: str, place: Place, cookies: bool) -> Lead:
-    depth, hops, start = place.depth, place.hops + 1, place.start
-    if not record.location:  # A real page that refreshes after a while links there, no more.
-        depth, hops, start = _deeper(depth), 0, None
-    if start and not scope.same_domain(target, record.url):
-        start = None
-    moved = Place(place.role, depth, record.url, place.score, hops, start)
-    return Lead(target, moved, detour=cookies and bool(record.location))
+    start = place.start if place.start and scope.same_domain(target, record.url) else None
+    moved = Place(place.role, place.depth, record.url, place.score, place.hops + 1, start)
+    return Lead(target, moved, detour=cookies)
 
 
 def _links(record: Record, place: Place, plan: Plan, repeats: int | None) -> Iterator[Lead]:
-    named = [*record.followed(), record.canonical] if record.canonical else record.followed()
+    # A real page that refreshes after a while links there, no more.
+    refresh = None if record.location else record.refresh
+    named = [*record.followed(), *filter(None, (record.canonical, refresh))]
     followed = dict.fromkeys(map(urls.tidy, named))
     followed.pop(record.url, None)
     barren = set() if repeats is None else traps.barren(record.url, followed, repeats)

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eros import summary
+from eros.core.digest import Digest
 from eros.core.errors import ErosError
 from eros.core.options import Selectors, SummaryOptions
 from eros.core.records import NOT_MODIFIED, USE_HTTP, Record
@@ -30,10 +31,15 @@ class Reading(Struct, frozen=True):
 
 def read_page(response: Response, options: SummaryOptions, selectors: Selectors) -> Reading:
     digest, record = summary.summarize(response, options, selectors)
-    if not (content := digest.content):
-        return Reading(record, None, digest.obstacle, digest.unreadable, outage(response, digest))
-    found = traits(response.url, content.title, content.text, digest.links or (), digest.inventory.assets)
-    return Reading(record, found, outage=outage(response, digest))
+    return Reading(record, _traits(digest), digest.obstacle, digest.unreadable, outage(response, digest))
+
+
+def _traits(digest: Digest) -> Traits | None:
+    if content := digest.content:
+        return traits(digest.url, content.title, content.text, digest.links or (), digest.inventory.assets)
+    # A shell says nothing, but its links can make a trap.
+    is_shell = digest.content_type == "text/html" and digest.links and not digest.location
+    return traits(digest.url, None, None, digest.links or ()) if is_shell else None
 
 
 def read_sitemap(response: Response) -> Reading:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from eros.policy import traps
 from eros.policy.politeness import ATTEMPTS, Politeness
 from tests.support.web import Reply, in_turn, links, moved, page, prose, text
 
@@ -183,3 +184,20 @@ async def test_a_start_that_was_refused_is_tried_by_the_next_run(site, crawl, st
     web = site({"/": lambda hit: page("Home") if hit.headers["Authorization"] else Reply("", status)})
     assert not (await crawl(web.url())).pages
     assert (await crawl(web.url(), "--auth", "ann:hunter2")).titles == ["Home"]
+
+
+@pytest.mark.parametrize(
+    "room",
+    [
+        '<nav><a href="/{}">On</a></nav><div id=root></div><script src=app.js></script>',
+        '<meta http-equiv=refresh content="30; url=/{}"><title>Slide</title>Wait for the next.',
+    ],
+    ids=["shells", "timed refreshes"],
+)
+async def test_a_trap_runs_dry_without_text_or_without_links(site, crawl, monkeypatch, room):
+    monkeypatch.setattr(traps, "_ALLOWANCE", 5)
+    web = site({"/": page("Home", links("/1000")), "*": lambda hit: room.format(int(hit.path[1:]) + 1000)})
+    done = await crawl(web.url(), "--depth", 30)
+    assert [record.url for record in done.records.values() if record.skipped == traps.BARREN] == [
+        web.url("/7000")
+    ]
