@@ -185,6 +185,7 @@ class _Writes:
         self._conditions: list[tuple[object, ...]] = []
         self._history: list[tuple[object, ...]] = []
         self._replaced: list[int] = []
+        self._partings: list[tuple[object, ...]] = []
         self.titles: set[int] = set()
 
     def url(self, id: int, record: Record, before: _Known) -> None:
@@ -201,13 +202,14 @@ class _Writes:
         twin = number(record.hash) if record.hash and record.has_content else None
         titled = number(record.title or "") if twin and record.text and self._intake.whole_text else None
         canonical = keys(record.canonical)[1] if record.canonical else None
-        found_by = twin, before.twin, canonical, arrival.gist, titled
+        found_by = twin, canonical, arrival.gist, titled
         data = _conditions(arrival.conditions), json.encode(record)
         self._records.append((self._site, id, record.url, change, record.status, *found_by, *data))
         if titled:
             self.titles.add(titled)
         if before.twin is not None:
             self._replaced.append(id)
+            self._partings.append((self._site, id, before.twin, change))
         if _content(record) != _content(before.record):
             self._history.append((self._site, id, change, self._now, _content(record)))
 
@@ -226,13 +228,19 @@ class _Writes:
             self._urls,
         )
         db.many(
-            """INSERT INTO records (site, id, url, change, status, twin, former_twin, canonical, gist, titled,
-                conditions, record)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+            """INSERT INTO records (site, id, url, change, status, twin, canonical, gist, titled, conditions,
+                record)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
             ON CONFLICT (site, id) DO UPDATE SET url = $3, change = $4, status = $5, twin = $6,
-                former_twin = coalesce($7, records.former_twin), canonical = $8, gist = $9, titled = $10,
-                conditions = $11, record = $12, sketched = 0, sketch = NULL""",
+                canonical = $7, gist = $8, titled = $9, conditions = $10, record = $11,
+                sketched = 0, sketch = NULL""",
             self._records,
+        )
+        db.many(
+            """INSERT INTO partings (site, twin, change) SELECT $1, $3, $4
+            WHERE EXISTS (SELECT 1 FROM records WHERE twin = $3 AND id <> $2)
+            ON CONFLICT (site, twin) DO UPDATE SET change = $4""",
+            self._partings,
         )
         db.many("UPDATE records SET conditions = $3 WHERE site = $1 AND id = $2", self._conditions)
         db.many("INSERT INTO history (site, id, change, at, hash) VALUES ($1, $2, $3, $4, $5)", self._history)

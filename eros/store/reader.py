@@ -6,7 +6,6 @@ from contextlib import closing, contextmanager
 from msgspec import json
 from msgspec.structs import replace
 
-from eros.core import urls
 from eros.core.records import Record
 from eros.policy.rules import REDIRECTS
 from eros.runtime.connection import Connection, Row
@@ -81,29 +80,16 @@ class Reader:
 
         So does a page that another's change may have turned into a duplicate, or back into an original.
         """
-        for site, origin, last in self.db.all("SELECT site, origin, change FROM sites ORDER BY origin"):
-            if last == since.get(origin, 0):
-                continue
-            for id, twin, former in self.db.each(
-                "SELECT id, twin, former_twin FROM records WHERE site = $1 AND change > $2 ORDER BY change",
-                site,
-                since.get(origin, 0),
+        sites = self.db.all("SELECT site, origin, change FROM sites ORDER BY origin")
+        behind = {site: seen for site, origin, last in sites if last != (seen := since.get(origin, 0))}
+        for site, seen in behind.items():
+            for (id,) in self.db.each(
+                "SELECT id FROM records WHERE site = $1 AND change > $2 ORDER BY change", site, seen
             ):
-                record = self._stored(site, id)
-                assert record
-                yield record
-                if since:
-                    yield from self._affected(record, twin, former, since)
-
-    def _affected(
-        self, record: Record, twin: int | None, former: int | None, since: Cursor
-    ) -> Iterator[Record]:
-        ousted = self._originals.leaders(twin)[1:] if twin is not None and record.has_content else []
-        heirs = self._originals.leaders(former)[:1] if former not in (None, twin) else []
-        for url in ousted + heirs:
-            change = self.db.value("SELECT change FROM records WHERE site = $1 AND id = $2", *keys(url))
-            if change <= since.get(urls.origin(url), 0) and (other := self._stored(*keys(url))):
-                yield other
+                yield from filter(None, [self._stored(site, id)])
+        for site, id, change in self._originals.unsettled(behind if since else {}):
+            if change <= behind.get(site, change):
+                yield from filter(None, [self._stored(site, id)])
 
     def _explained(self, row: Row) -> Record:
         site, id, url, reason, status, checked_at = row

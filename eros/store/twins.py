@@ -1,6 +1,6 @@
 """Duplicates. Writing gives each page a key; which page of a key is the original is worked out on reading."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 
 from msgspec import json
@@ -14,6 +14,9 @@ from eros.store.keys import keys
 # On a site with one title and a heavy template, very many pages share a band.
 _CANDIDATES = 20
 _CANONICAL_HOPS = 5
+# The keys of the pages whose canonical link names another record.
+_NAMING = """SELECT page.twin FROM records AS named CROSS JOIN records AS page
+    WHERE page.canonical = named.id AND page.canonical <> page.id AND page.twin IS NOT NULL"""
 
 
 def pair(db: Connection, titles: Collection[int]) -> None:
@@ -71,11 +74,11 @@ class Originals:
 
     def __init__(self, db: Connection) -> None:
         self._db = db
-        self.leaders = lru_cache(maxsize=4096)(self._leaders)
+        self._leader = lru_cache(maxsize=4096)(self._find_leader)
 
     def of(self, record: Record, twin: int) -> str:
         """The URL of the page that stands for this one, which may be its own."""
-        first = url = self.leaders(twin)[0]
+        first = url = self._leader(twin)
         seen = {url}
         page = record if url == record.url else self._page(url)[0]
         while len(seen) <= _CANONICAL_HOPS and page and (target := self._canonical(page)) not in (None, url):
@@ -86,16 +89,46 @@ class Originals:
             page = self._page(url)[0]
         return url
 
-    def _leaders(self, twin: int) -> list[str]:
-        """The original among the pages with this key, and the runner-up."""
-        found = self._db.all(
+    def unsettled(self, since: Mapping[int, int]) -> Iterator[tuple[int, int, int]]:
+        """The site, id and change of each page that may have another original than it had.
+
+        `since` has a change for each site that has had later ones.
+        """
+        waiting = {twin for site, change in since.items() for twin in self._disturbed(site, change)}
+        done = set[int]()
+        while waiting:
+            done.add(twin := waiting.pop())
+            yield from self._db.each("SELECT site, id, change FROM records WHERE twin = $1", twin)
+            waiting |= {each for (each,) in self._db.each(f"{_NAMING} AND named.twin = $1", twin)} - done
+
+    def _disturbed(self, site: int, change: int) -> Iterator[int]:
+        """The keys that a changed page has left or may now decide, and those of the pages that name one."""
+        for (twin,) in self._db.each(
+            f"""SELECT twin FROM partings WHERE site = $1 AND change > $2
+            UNION {_NAMING} AND named.site = $1 AND named.change > $2""",
+            site,
+            change,
+        ):
+            yield twin
+        for twin, url, has_canonical in self._db.each(
+            """SELECT twin, url, canonical IS NOT NULL FROM records AS page WHERE site = $1 AND change > $2
+                AND EXISTS (SELECT 1 FROM records WHERE twin = page.twin AND id <> page.id)""",
+            site,
+            change,
+        ):
+            if has_canonical or url == self._leader(twin):
+                yield twin
+
+    def _find_leader(self, twin: int) -> str:
+        """The original among the pages with this key."""
+        url: str = self._db.value(
             """SELECT url FROM records WHERE twin = $1
             ORDER BY id IN (SELECT canonical FROM records WHERE twin = $1 AND canonical IS NOT NULL) DESC,
                 length(url), url
-            LIMIT 2""",
+            LIMIT 1""",
             twin,
         )
-        return [url for (url,) in found]
+        return url
 
     def _canonical(self, page: Record) -> str | None:
         """A canonical link is believed only if we hold its page, and this is plainly a variant of it."""
@@ -107,7 +140,7 @@ class Originals:
             # A template may give every page one title, and one canonical link.
             same_title = page.title is not None and page.title == target.title
             if (same_title and overlaps(*texts)) or alike(*map(sketch, texts)):
-                return self.leaders(twin)[0]
+                return self._leader(twin)
         return None
 
     def _page(self, url: str) -> tuple[Record | None, int | None]:

@@ -1,10 +1,12 @@
+import random
+
 import pytest
 
 from eros.core.errors import UsageError
 from eros.core.records import Record
 from eros.store import runs
 from eros.store.reader import reading
-from tests.support.store import A, B
+from tests.support.store import A, B, record
 from tests.support.web import prose
 
 
@@ -70,3 +72,31 @@ def test_work_that_fails_is_undone_and_spares_its_neighbours(store):
     first, failed, last = store.db.perform([adding("x1", 1), adding("x2", 0), adding("x3", 1)])
     assert (first, type(failed), last) == (1, ZeroDivisionError, 1)
     assert store.db.all("SELECT name FROM settings WHERE name LIKE 'x_' ORDER BY name") == [("x1",), ("x3",)]
+
+
+def test_whoever_follows_the_change_log_knows_which_pages_are_duplicates(store):
+    chance, held, cursor = random.Random(1), {}, {}
+    names = [f"{origin}/{'x' * length}" for origin in (A, B) for length in range(1, 4)]
+    store.start(A + "/", B + "/")
+    for _ in range(25):
+        for _ in range(chance.randint(1, 4)):
+            url, canonical = chance.choice(names), chance.choice([*names, *[None] * 9])
+            text = f"{prose(chance.randrange(3), 300)} {chance.choice('ab')}"
+            found = record(url, text=text, title=chance.choice([url, "One"]), canonical=canonical)
+            store.run(store.receiving(found if chance.random() < 0.8 else Record(url, 404)))
+        with reading(store.location) as reader:
+            changes, cursor = list(reader.changes(cursor)), reader.cursor()
+            held |= (news := {each.url: each for each in changes})
+            assert len(news) == len(changes)
+            assert held == {each.url: each for each in reader.everything() if each.status}
+
+
+def test_a_page_that_leaves_its_twin_gives_way_however_often_it_changes_after(store):
+    store.start(A + "/")
+    for name in "a", "bb":
+        store.receive(f"{A}/{name}", text="The same")
+    (cursor,) = store.read(lambda reader: [reader.cursor()])
+    for text in "Other", "Yet another":
+        store.receive(A + "/a", text=text)
+    changes = store.read(lambda reader: reader.changes(cursor))
+    assert [each.text for each in changes] == ["Yet another", "The same"]

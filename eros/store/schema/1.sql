@@ -111,7 +111,6 @@ CREATE TABLE records (
     change BIGINT NOT NULL,
     status INTEGER,
     twin BIGINT,  -- the duplicate key; null without content
-    former_twin BIGINT,
     canonical BIGINT,
     gist BIGINT,
     titled BIGINT,  -- a hash of the title, where near twins are looked for
@@ -123,8 +122,17 @@ CREATE TABLE records (
 );
 CREATE INDEX records_by_change ON records (site, change);
 CREATE INDEX records_by_twin ON records (twin) WHERE twin IS NOT NULL;
+CREATE INDEX records_by_canonical ON records (canonical) WHERE canonical <> id;
 CREATE INDEX records_by_gist ON records (site, gist) WHERE gist IS NOT NULL;
 CREATE INDEX records_by_title ON records (titled, sketched) WHERE titled IS NOT NULL;
+
+-- The last change that rewrote one of this site's pages with this duplicate key, while others had it too.
+CREATE TABLE partings (
+    site BIGINT NOT NULL,
+    twin BIGINT NOT NULL,
+    change BIGINT NOT NULL,
+    PRIMARY KEY (site, twin)
+);
 
 CREATE TABLE bands (
     site BIGINT NOT NULL,
