@@ -9,7 +9,8 @@ from eros.core import urls
 
 Headers = tuple[tuple[str, str], ...]
 
-REDIRECTS = frozenset({301, 302, 303, 307, 308})
+TEMPORARY_REDIRECTS = frozenset({302, 303, 307})
+REDIRECTS = TEMPORARY_REDIRECTS | {301, 308}
 GONE = frozenset({404, 410})
 
 

@@ -14,7 +14,7 @@ from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.limits import SITEMAP_BYTES
 from eros.core.records import NOT_MODIFIED, Record
-from eros.core.responses import Response
+from eros.core.responses import TEMPORARY_REDIRECTS, Response
 from eros.fetch import FetchError
 from eros.policy import soft404
 from eros.policy.leads import Role
@@ -30,7 +30,6 @@ from eros.store import failures, frontier, pages, scopes
 from eros.store.frontier import Entry
 from eros.store.keys import number, url_key
 
-_TEMPORARY_REDIRECTS = frozenset({302, 303, 307})
 _INLINE_HOPS = 3
 
 _log = Logger()
@@ -79,7 +78,7 @@ class HttpDoor:
             except FetchError as error:
                 self._settle(await self._fail(entry, str(error), passing=error.passing))
                 continue
-            if response.status in _TEMPORARY_REDIRECTS:
+            if response.status in TEMPORARY_REDIRECTS:
                 # It may be a detour for a cookie, without which the next pages would all go the same way.
                 await self._file(entry, response)
                 self.take(await self._select_next())
@@ -104,7 +103,7 @@ class HttpDoor:
                 break
             if not site.robots.allows(url := urls.without_credentials(moved), ROBOT):
                 break
-        if response.status in _TEMPORARY_REDIRECTS and await self._may_be_detour(entry, response):
+        if response.status in TEMPORARY_REDIRECTS and await self._may_be_detour(entry, response):
             response = await self._look_behind(entry, response)
         return replace(response, url=entry.url)
 

@@ -74,7 +74,7 @@ def targets(db: Connection, leads: list[str]) -> list[Target]:
     keys = [urls.key(lead) for lead in leads]
     known = catalog.find(db, keys)
     return [
-        Target(key, entry.url, entry.status, entry.stamp, entry.read_at, entry.listed)
+        Target(key, entry.url, entry.status, entry.stamp, entry.read_at, entry.listed, entry.fingerprint)
         if (entry := known.get(key))
         else Target(key, lead.removeprefix(SITEMAP))
         for key, lead in zip(keys, leads, strict=True)

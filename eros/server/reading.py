@@ -13,6 +13,7 @@ from eros.core.errors import ErosError
 from eros.core.limits import DOCUMENT_BYTES, SITEMAP_BYTES, URL_LENGTH
 from eros.core.options import Selectors
 from eros.core.responses import Response
+from eros.policy.outages import outage
 from eros.policy.traits import Traits, traits
 from eros.server.shelf import Document, shelve
 
@@ -41,6 +42,7 @@ class Target(Struct, frozen=True):
     stamp: str | None = None
     read_at: float | None = None
     listed: bool = False
+    fingerprint: bytes | None = None
     barren: bool = False
 
     @property
@@ -101,7 +103,7 @@ def on_site(site: str, links: Iterable[str | None]) -> list[str]:
 def parse(
     target: Target, response: Response, selectors: Selectors, stamp: str | None, dynamic: bool = False
 ) -> Outcome:
-    """A `dynamic` site may have traps and soft 404s, so the traits of its pages are noted."""
+    """A `dynamic` site may have traps and soft 404s, and may answer 200 while it is down."""
     if target.is_sitemap:
         return _parse_sitemap(response, stamp)
     digest = summary.digest(response, selectors)
@@ -109,6 +111,9 @@ def parse(
         return Kept("a challenge page stands in for it")
     if digest.unreadable:
         return Withheld(digest.skipped or "an extra is missing")
+    is_replaced = target.status == 200 and response.status < 300 and digest.fingerprint != target.fingerprint
+    if dynamic and is_replaced and (reason := outage(response, digest)):
+        return Kept(reason)
     if response.status >= 300:
         response = structs.replace(response, body=b"")
     whole = response.status < 400 and bool(response.body or response.location or summary.wanted(response))

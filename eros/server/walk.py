@@ -21,7 +21,8 @@ from eros.server.exposure import url_objection
 from eros.server.gate import Gate
 from eros.server.passes import Pass, Read
 from eros.server.publication import LibraryOptions
-from eros.server.reading import SITEMAP, Kept, Outcome, Page, SourceDown, Target, Withheld, on_site
+from eros.server.reading import SITEMAP, Kept, Outcome, Target, Withheld, on_site
+from eros.server.witnesses import check_site, is_alarming
 
 # How long a robot is kept waiting for a source that is down.
 OUTAGE_SECONDS = 600
@@ -35,7 +36,7 @@ class Source(Protocol):
 
     batch: int
     patience: float
-    """For how long a front page that has vanished is taken for an outage."""
+    """For how long it is taken for an outage when all pages seem to have vanished."""
 
     async def robots(self) -> bytes: ...
 
@@ -184,7 +185,7 @@ class Walk:
         now = self._reactor.seconds()
         body = await self._source.robots()
         if self.robots_txt and not body:
-            await self._check_front_page()
+            await self._check_site()
         await self._database.run(catalog.keep_robots, body, now)
         if body != self.robots_txt:
             self.robots_txt, self.robots = body, Robots.parse(body)
@@ -204,8 +205,8 @@ class Walk:
                 outcomes = [Withheld(f"it {death}")]
             self._suspects = max(self._suspects - 1, 0)
             read += zip(unread, outcomes, strict=False)
-            if any(_is_lost(*each) for each in read):
-                await self._check_front_page()
+            if any(is_alarming(*each) for each in read):
+                await self._check_site()
         return read
 
     def _without_reading(self, target: Target, spared_since: float) -> Outcome | None:
@@ -217,18 +218,19 @@ class Walk:
             return Kept(spared=True)
         return None
 
-    async def _check_front_page(self) -> None:
-        """When a page is lost, the front page tells whether the whole site is."""
-        [front] = await self._database.run(passes.targets, [f"{self._options.site}/"])
-        try:
-            [outcome] = await self._source.read([front], self.robots)
-        except WorkerDied:
-            return  # There was a page to die of.
-        if isinstance(outcome, Kept) and outcome.failure:
-            raise SourceDown(f"cannot read {front.url}: {outcome.failure}")
+    async def _check_site(self) -> None:
+        """Raises SourceDown if a page's loss is that of the whole site."""
         waited = self._reactor.seconds() - self.outage.since if self.outage else 0
-        if _is_lost(front, outcome) and waited < self._source.patience:
-            raise SourceDown(f"the front page, {front.url}, has vanished")
+        await check_site(self._options.site, self._database, self._look_at, waited, self._source.patience)
+
+    async def _look_at(self, target: Target) -> Outcome:
+        if reason := url_objection(target.url, self.robots, self._options.exclude):
+            return Withheld(reason)
+        try:
+            [outcome] = await self._source.read([target], self.robots)
+        except WorkerDied:
+            return Kept()  # There was a page to die of.
+        return outcome
 
     async def _back_off(self, error: ErosError) -> None:
         """The pass stays where it is, and goes on if a robot still waits after the pause."""
@@ -242,13 +244,6 @@ class Walk:
 def _spared_since(started: float, rescan: float, target: Target) -> float:
     """What a pass confirms of a listed page must be no older than the pass, or a change could go unseen."""
     return started if target.listed else started - rescan
-
-
-def _is_lost(target: Target, outcome: Outcome) -> bool:
-    if isinstance(outcome, Kept):
-        return bool(outcome.failure)
-    missing = outcome.status >= 400 if isinstance(outcome, Page) else outcome.missing
-    return missing and target.status is not None and target.status < 400
 
 
 def _report(finished: Pass) -> None:

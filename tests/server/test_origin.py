@@ -11,6 +11,7 @@ from eros.core.options import SummaryOptions
 from eros.protocol.parcel import unpack
 from eros.protocol.requests import Request
 from eros.runtime.tasks import sleep
+from eros.server import witnesses
 from eros.server.gate import Gate
 from eros.server.library import Library, LibraryOptions, NotYet
 from tests.support.inline import InlineWorkers
@@ -166,7 +167,16 @@ async def test_a_page_that_fails_once_is_tried_again_and_one_never_read_is_left_
     assert said(await served.changes()) == WHOLE | {"/b": "http"}
 
 
-@pytest.mark.parametrize("outage", [{"*": Reply(status=502)}, {}, {"/robots.txt": Reply(status=500)}])
+@pytest.mark.parametrize(
+    "outage",
+    [
+        {"*": Reply(status=502)},
+        {},
+        {"/robots.txt": Reply(status=500)},
+        {"*": "<title>Down for maintenance</title>"},
+        {"*": moved("/sorry", 302), "/sorry": Reply(status=503), "/robots.txt": Reply(status=404)},
+    ],
+)
 async def test_an_origin_that_is_down_deletes_nothing(serve, outage):
     served = serve(SMALL)
     await served.changes()
@@ -174,6 +184,31 @@ async def test_an_origin_that_is_down_deletes_nothing(serve, outage):
     assert await served.changes() is None
     served.site.routes = SMALL | {"/b": page("B2")}
     assert said(await served.changes()) == {"/b": "B2"}
+
+
+@pytest.mark.parametrize("front", [Reply(status=404), moved("/a", 301)])
+async def test_a_site_without_a_front_page_tells_an_outage_from_a_deletion(serve, front):
+    served = serve(SMALL | {"/": front}, start=("/a", "/b"))
+    await served.changes()
+    served.site.routes = {"/": front}
+    assert await served.changes() is None
+    served.site.routes = SMALL | {"/": front, "/b": Reply(status=404)}
+    assert said(await served.changes()) == {"/b": 404}
+
+
+async def test_a_front_page_that_alone_stays_away_is_gone(serve, monkeypatch):
+    monkeypatch.setattr(witnesses, "_MOMENT", 0)
+    served = serve(SMALL, start=("/a", "/b"))
+    await served.changes()
+    del served.site.routes["/"]
+    assert said(await served.changes()) == {"/": 404}
+
+
+async def test_a_site_that_moves_to_another_folder_is_not_down(serve):
+    served = serve(SMALL | {"/": moved("/a", 302)})
+    await served.changes()
+    served.site.routes = {"/": moved("/new", 302), "/new": page("New")}
+    assert said(await served.changes()) == {"/": 302, "/new": "New", "/a": 404, "/c": 404}
 
 
 async def test_the_walk_pauses_for_a_multiple_of_the_response_time(serve):
