@@ -22,6 +22,8 @@ ALIASES = """WITH RECURSIVE aliases (key) AS
 
 # A long section is cut, at the end of a line if it has one, so that a match far down in it still counts.
 _PASSAGE = re.compile(r"(?s).{1,2000}\Z|.{200,2000}\n|.{200,2000}\s|.{2000}")
+# A definition: a line with just a name, perhaps its kind before and brackets after, and then a sentence.
+_DEFINITION = re.compile(r"(?m)^(?:\w+ ){0,2}?([\w.]+)(?: ?\(.*)?\n(?=[^\W\d_a-z].*\.(?:\s|$))")
 _MOST_ANCHOR_TEXTS = 50
 # A listing has many lines, and hardly any as long as a sentence.
 _LISTING_LINES, _SENTENCE_BYTES, _LISTING_PROSE, _LISTING_WEIGHT = 30, 100, 0.15, 0.6
@@ -114,10 +116,19 @@ def _weight(text: str) -> float:
 def _passages(record: Record) -> Iterator[tuple[str, str, str, str]]:
     for section in list(sections(record)) or [Section(record.url, (), record.description or "")]:
         fragment, path = section.url.removeprefix(record.url), json.encode(section.path).decode()
-        heading = composed(section.path[-1]) if section.path else ""
-        for text in _PASSAGE.findall(composed(section.body)) or [""]:
-            yield fragment, path, heading, text
-            heading = ""
+        for heading, entry in _entries(section):
+            for text in _PASSAGE.findall(entry) or [""]:
+                yield fragment, path, heading, text
+                heading = ""
+
+
+def _entries(section: Section) -> Iterator[tuple[str, str]]:
+    """A reference page has many entries under one heading. The name that each defines is a heading too."""
+    heading, body, start = composed(section.path[-1]) if section.path else "", composed(section.body), 0
+    for definition in _DEFINITION.finditer(body):
+        yield heading, body[start : definition.start()]
+        heading, start = definition[1], definition.start()
+    yield heading, body[start:]
 
 
 def _links(record: Record) -> Iterator[tuple[int, str]]:

@@ -26,6 +26,13 @@ PAGES = {
         "Contents", "<p>strainer</p>" * 3 + "".join(f"<p>{prose(n, 1)}</p>" for n in range(600))
     ),
     "/explained": page("Explained", f"<p>strainer strainer {prose('explained', 600)}</p>"),
+    "/reference": page(
+        "Reference",
+        f"<h1>Reference</h1><p>The class Pot of the package brew. {prose('reference', 100)}</p>"
+        f"<dl><dt>steep(minutes)</dt><dd>Waits for the leaves. {prose('steep', 100)}</dd></dl>",
+    ),
+    "/tutorial": page("Tutorial", "<p>You may steep, and steep again: call cup.fill first.</p>"),
+    "/apart": page("Apart", "<p>Fill a cup.</p>"),
     "/popular": page("Popular", "<p>oolong</p>"),
     "/wordy": page("Oolong", "<p>oolong oolong</p>"),
     "/old-name": moved("/plain"),
@@ -93,6 +100,12 @@ def test_a_heading_outweighs_the_text(manual):
 
 def test_a_listing_comes_after_a_page_that_explains(manual):
     assert manual.paths("strainer", alpha=0) == ["/explained", "/contents"]
+
+
+def test_the_page_that_defines_a_name_comes_before_one_that_uses_it(manual):
+    defining, using = manual.results("steep", alpha=0).hits
+    assert (defining.title, using.title) == ("Reference", "Tutorial")
+    assert defining.snippet.startswith("steep(minutes) Waits")
 
 
 def test_a_description_is_searched(manual):
