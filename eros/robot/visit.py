@@ -124,6 +124,9 @@ class Visit:
         if site.stored.trust is Trust.TYPED:
             kit.authorize(self.lease.origin)
         await self._rank(site)
+        if site.stored.robots is None and not await self._is_wanted(site):
+            await kit.database.run(scopes.shelve, self.lease)
+            return
         try:
             await site.open(self._crawl.began)
         except FetchError as error:
@@ -152,6 +155,16 @@ class Visit:
                 if was_idle and found is not None:
                     return
             await self._signal.wait()
+
+    async def _is_wanted(self, site: ActiveSite) -> bool:
+        """A site that is new to us is not even looked up unless the run's rules leave it some URL."""
+        kit = self._kit
+        demand = Demand(1, 1 if kit.options.stays else None, not self._crawl.is_full)
+        arguments = self.lease, site.source, kit.options.plan, demand, site.refusal
+        while True:
+            entries, more = await kit.database.run(frontier.peek, *arguments, kit.reactor.seconds())
+            if entries or not more:
+                return bool(entries)
 
     async def _find_work(self, site: ActiveSite, http: HttpDoor, eros: ErosDoor) -> bool | None:
         """None if there is no room to look for any."""

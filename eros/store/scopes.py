@@ -119,6 +119,12 @@ def finish(db: Connection, lease: Lease, prefix: str, now: float, revisit_at: fl
     )
 
 
+def shelve(db: Connection, lease: Lease) -> None:
+    """Leaves a site's feeds unread. The next run wants them again, as its robots.txt is unread too."""
+    db.execute("UPDATE scopes SET wanted_at = NULL, revisit_at = NULL WHERE site = $1", lease.site)
+    db.execute("UPDATE sites SET robots_failures = 0 WHERE site = $1", lease.site)
+
+
 def pass_over(db: Connection, lease: Lease, prefix: str, revisit_at: float, again_at: float) -> None:
     """Does without the feed until `again_at`: the pages that it would have refreshed are asked for singly."""
     id = url_key(prefix)

@@ -160,3 +160,12 @@ async def test_a_start_url_may_be_an_index_of_packed_sitemaps(site, crawl):
     packed = gzip.compress(b"<urlset><url><loc>/a</loc></url></urlset>")
     web.routes |= {"/1.xml.gz": Reply(packed, headers={"Content-Type": "application/gzip"}), "/a": page("A")}
     assert (await crawl(web.url("/index.xml"))).titles == ["A"]
+
+
+@pytest.mark.parametrize("rule", [("--depth", 0), ("--exclude", "http://127.0.0.2*")])
+async def test_a_site_whose_every_url_is_ruled_out_hears_nothing_until_the_rule_goes(site, crawl, rule):
+    other = site({}, "127.0.0.2")
+    web = site({"/": page("Near", links(other.url()))})
+    await crawl(web.url(), "--scope", "web", *rule)
+    assert not other.hits
+    assert (await crawl()).titles == ["Home", "Near"]
