@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile, ZipFile
 
 from eros.core.errors import ErosError
+from eros.core.extras import install_line
 from eros.core.limits import MIB
 from eros.summary import kinds
 
@@ -28,7 +29,7 @@ _METADATA_TITLE = re.compile(r"<dc:title(?:\s[^<>]*)?>([^<]+)")
 
 class MissingExtra(ErosError):
     def __init__(self) -> None:
-        super().__init__("reading this kind of document needs an extra: pip install 'eros[documents]'")
+        super().__init__(f"reading this kind of document needs an extra: {install_line('documents')}")
 
 
 def text_to_html(text: str, kind: str) -> str:
