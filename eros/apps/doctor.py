@@ -21,6 +21,7 @@ from eros.core.options import Selectors, SummaryOptions
 from eros.core.records import Record
 from eros.core.responses import GONE
 from eros.core.robots import Robots
+from eros.core.text import counted
 from eros.fetch import Fetcher, FetchError, FetchOptions, read_robots
 from eros.protocol.discovery import Offer
 from eros.protocol.messages import Reason
@@ -83,7 +84,7 @@ class Doctor:
         offer = await self._offer()
         yield Finding("robots.txt", "ok", f"Eros: {offer}")
         server = await self._locate(offer)
-        pages, selectors = await self._read_feed(server, offer)
+        pages, selectors, is_whole = await self._read_feed(server, offer)
         yield Finding("UDP", "ok", f"{server} answers")
         if offer.key:
             yield Finding("key", "ok", "the server holds the key in robots.txt")
@@ -92,6 +93,11 @@ class Doctor:
         if not pages:
             raise _Stuck(
                 "pages", "the server offers no page", "run `eros preview` with its options, to see why"
+            )
+        if not is_whole:
+            detail = f"the sample is drawn from the first {counted(len(pages), 'page')} alone"
+            yield Finding(
+                "pages", "warning", detail, "if the server is still reading the site, try again later"
             )
         sample = _spread(pages, self.sample)
         faults = [fault for page in sample if (fault := await self._compare(page, selectors))]
@@ -131,7 +137,8 @@ class Doctor:
         except FetchError as error:
             raise _Stuck("UDP", f"{offer.host}: {error}", remedy) from None
 
-    async def _read_feed(self, server: Address, offer: Offer) -> tuple[list[Record], Selectors]:
+    async def _read_feed(self, server: Address, offer: Offer) -> tuple[list[Record], Selectors, bool]:
+        """The pages, and whether they are all that the server has."""
         request = Request(self.site, ROBOT, _HASH_ALONE, prefix=self.site + "/")
         pages: list[Record] = []
         heard: list[Progress] = []
@@ -142,6 +149,7 @@ class Doctor:
                 asking = self._client.ask(order, heard.append)
                 parcel = await asking.addTimeout(max(deadline - self.reactor.seconds(), 0), self.reactor)
             except (AskFailed, defer.TimeoutError) as error:
+                self._client.done(order)
                 if pages:
                     break
                 raise self._diagnose(error, offer, bool(heard)) from None
@@ -149,9 +157,9 @@ class Doctor:
             pages += [record for record in parcel.records if record.has_content]
             selectors = parcel.head.selectors
             if parcel.head.end != "more":
-                break
+                return pages, selectors, True
             request = replace(request, cursor=parcel.head.cursor)
-        return pages, selectors
+        return pages, selectors, False
 
     def _diagnose(self, error: Exception, offer: Offer, answered: bool) -> _Stuck:
         if isinstance(error, UnknownKey):
@@ -159,9 +167,7 @@ class Doctor:
         if isinstance(error, Refused):
             return _Stuck("UDP", error, _REFUSALS.get(error.reason, "see the server's log"))
         if answered and isinstance(error, defer.TimeoutError):
-            remedy = (
-                "`eros status` on the server tells whether the machine is busy; if it always is, lower --idle"
-            )
+            remedy = "see the server's log; if `eros status` there always shows a busy machine, lower --idle"
             return _Stuck("pages", f"the server answers, but sent no page in {self.patience:g} s", remedy)
         remedy = f"start eros-server, and open UDP port {offer.port} in every firewall on the way to it"
         return _Stuck(

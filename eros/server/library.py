@@ -30,8 +30,6 @@ __all__ = ["Answer", "Library", "LibraryOptions", "NotYet", "Unavailable"]
 
 # How long a request may keep its turn while the URLs that it names are read.
 _TURN_SECONDS = 0.5
-# After this, a robot gets what a slow pass has found so far, however little.
-_PATIENCE_SECONDS = 60
 
 _log = Logger()
 
@@ -134,8 +132,8 @@ class Library(Service):
         if request.urls:
             return run(selection.of_named, request, trusted, asked_at, rescan)
         view = view_of(request.prefix, request.options, request.robot.lower(), self.walk.robots.rules)
-        impatient = self._reactor.seconds() - asked_at > _PATIENCE_SECONDS
-        return run(selection.of_feed, request, Cursor(self._epoch, view, 0), asked_at, rescan, impatient)
+        waited = self._reactor.seconds() - asked_at
+        return run(selection.of_feed, request, Cursor(self._epoch, view, 0), asked_at, rescan, waited)
 
     def _wait_for(self, wanted: Wanted, asked_at: float) -> None:
         if wanted.urls:

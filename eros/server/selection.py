@@ -17,6 +17,9 @@ from eros.server.packing import weight
 from eros.server.passes import Pass
 
 _GROWTH = 4
+# After so many seconds, a robot gets what a slow pass has found so far, however little.
+_FIRST_WAIT = 10
+_LATER_WAIT = 60
 
 
 class Selection(Struct, frozen=True):
@@ -36,7 +39,7 @@ class Wanted(Struct, frozen=True):
 
 
 def of_feed(
-    db: Connection, request: Request, start: Cursor, asked_at: float, rescan: float, impatient: bool
+    db: Connection, request: Request, start: Cursor, asked_at: float, rescan: float, waited: float
 ) -> Selection | Wanted:
     """The changes that follow the request's cursor, or all from `start` if that cursor does not hold.
 
@@ -67,7 +70,7 @@ def of_feed(
     if this.is_finished and not full:
         end: End = "truncated" if this.truncated else "done"
         return Selection(items, structs.replace(start, change=counter), reset, end)
-    if not (full or (taken and impatient)):
+    if not (full or (taken and waited > (_LATER_WAIT if cursor.parcels else _FIRST_WAIT))):
         return Wanted(asked_at)
     place = getattr(taken[-1], column)
     onward = Cursor(start.epoch, start.view, place, cursor.floor, min(cursor.parcels + 1, 9), asked_at)

@@ -6,7 +6,9 @@ from eros.apps.doctor import Doctor
 from eros.fetch import FetchOptions
 from eros.protocol.seal import ServerKey
 from eros.server.status import read_status
+from tests.support.parts import free_port
 from tests.support.robot import eros
+from tests.support.tls import Authority
 from tests.support.web import links, page
 
 
@@ -66,3 +68,24 @@ async def test_each_fault_on_the_way_has_its_remedy(daemons, root, examine):
         ]:
             (finding,) = await examine(nginx, line, patience)
             assert (finding.check, remedy in finding.remedy) == (check, True), finding
+
+
+def test_an_https_site_that_is_read_through_its_origin_passes(daemons, root, tmp_path_factory):
+    authority, port = Authority(tmp_path_factory.mktemp("authority")), free_port()
+    certificate, key = authority.issue("127.0.0.1")
+    tls = f"listen 127.0.0.1:{port} ssl; ssl_certificate {certificate}; ssl_certificate_key {key};"
+    nginx, site = daemons.nginx(root, tls + "location /staff/ { deny all; }"), f"https://127.0.0.1:{port}/"
+    server = daemons.server(site, "--origin", nginx.url, "--delay-factor", 0)
+    (root / "robots.txt").write_text(read_status(server.state).robots_line)
+    found = eros("doctor", site, "--ca-file", authority.file, "--json").json
+    assert [each["verdict"] for each in found] == ["ok"] * 4
+
+
+async def test_a_sample_of_a_part_of_the_site_is_called_that(daemons, root, examine, monkeypatch):
+    monkeypatch.setattr("eros.apps.doctor._PAGES_LISTED", 1)
+    (root / "0.html").write_text(page("Many", links(*(f"{number:02000}.html" for number in range(140)))))
+    nginx = daemons.nginx(root)
+    (finding,) = await examine(
+        nginx, read_status(daemons.server(nginx.url, "--root", root).state).robots_line
+    )
+    assert (finding.verdict, "first" in finding.detail) == ("warning", True)

@@ -225,7 +225,7 @@ def test_no_page_is_given_before_the_pass_has_confirmed_it(serve):
     back.feed()
     write(back.root, {"000.html": page("New")})
     back.workers.before = lambda function, _: setattr(back.gate, "is_open", function.__name__ != "_read_some")
-    assert back.ask(back.reader().request, seconds=30) is None
+    assert back.ask(back.reader().request, seconds=8) is None
 
 
 def test_a_pass_goes_on_where_a_restart_stopped_it(serve, parsed):
@@ -312,12 +312,12 @@ def test_a_full_disk_only_delays_the_pass(serve, monkeypatch):
     assert back.feed() == WHOLE
 
 
-def test_a_robot_that_has_waited_a_minute_gets_the_little_there_is(serve):
+def test_a_robot_that_has_waited_ten_seconds_gets_the_little_there_is(serve):
     back = serve(SMALL)
     back.workers.before = lambda function, _: setattr(back.gate, "is_open", function.__name__ != "_read_some")
     began = back.now()
     assert said(back.reader().take()) == {"/": "Home"}
-    assert back.now() - began > 60
+    assert 10 < back.now() - began < 15
 
 
 def test_a_pass_that_hits_its_bound_says_so_and_unlists_nothing(serve):
