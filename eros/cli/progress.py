@@ -1,17 +1,23 @@
-"""A crawl as it goes, on one line, and in a sentence at its end."""
+"""A crawl as it goes, on one line or in a daemon's log, and in a sentence at its end."""
 
-from collections import deque
+from collections import Counter, deque
+
+from twisted.logger import Logger
 
 from eros.cli.terminal import redraw
 from eros.core.text import amount, counted
 from eros.robot.service import Robot
-from eros.runtime.tasks import sleep
+from eros.runtime.tasks import Fatal, TaskService, sleep
 from eros.store import census
 
 _REDRAW = 0.25
 _RATE_SECONDS = 10
 _NAMED_SITES = 3
 _OUTCOMES = ("new", "changed", "gone", "failed")
+_FIRST_ENTRY = 5
+_BETWEEN_ENTRIES = 60
+
+_log = Logger()
 
 
 async def show_progress(robot: Robot) -> None:
@@ -32,11 +38,32 @@ async def show_progress(robot: Robot) -> None:
         redraw("")
 
 
+class Journal(TaskService):
+    """Logs `opening`, and then at most a line a minute, when there is news."""
+
+    def __init__(self, robot: Robot, opening: str, fatal: Fatal) -> None:
+        super().__init__(fatal)
+        self._robot = robot
+        self._opening = opening
+
+    async def run(self) -> None:
+        _log.info("{opening}", opening=self._opening)
+        scheduler, told, pause = self._robot.scheduler, Counter[str](), _FIRST_ENTRY
+        while True:
+            await sleep(self._robot.kit.reactor, pause)
+            news, told, pause = scheduler.tally - told, scheduler.tally.copy(), _BETWEEN_ENTRIES
+            if any(news[name] for name in _OUTCOMES) or any(map(scheduler.note, scheduler.visits)):
+                _log.info("{news}", news="  ".join([_outcomes(self._robot, news), *_sites(self._robot)]))
+
+
 def summary(robot: Robot) -> str:
-    tally, seconds = robot.scheduler.tally, robot.kit.reactor.seconds() - robot.scheduler.began
+    seconds = robot.kit.reactor.seconds() - robot.scheduler.began
+    return f"{_outcomes(robot, robot.scheduler.tally)} {amount(robot.bytes_moved)} in {seconds:.1f} s."
+
+
+def _outcomes(robot: Robot, tally: Counter[str]) -> str:
     outcomes = ", ".join(f"{tally[name]:,} {name}" for name in _OUTCOMES)
-    held = counted(robot.scheduler.pages, "page")
-    return f"{held}: {outcomes}. {amount(robot.bytes_moved)} in {seconds:.1f} s."
+    return f"{counted(robot.scheduler.pages, 'page')}: {outcomes}."
 
 
 def _pages_read(robot: Robot) -> int:

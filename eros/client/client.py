@@ -64,6 +64,7 @@ class Client:
     def __init__(self, reactor: Reactor, socket: Socket, offload: Offload | None = None) -> None:
         self.traffic: defaultdict[Address, Traffic] = defaultdict(Traffic)
         self.dropped = 0
+        self.port = socket.port
         self._reactor = reactor
         self._socket = socket
         self._offload = offload or self._in_thread

@@ -4,6 +4,7 @@ from functools import partial
 
 from twisted.application.service import IService, MultiService
 
+from eros.cli.progress import Journal
 from eros.cli.robot_options import read_crawl_options, robot_command
 from eros.cli.starts import read_starts
 from eros.cli.store_options import read_location
@@ -29,14 +30,15 @@ def makeService(given: Options) -> IService:
         )
 
     def make(reactor: Reactor, fatal: Fatal) -> IService:
-        if not given["web"]:
-            return make_robot(reactor, fatal=fatal)
-        from eros.apps.web.service import WebUI
+        services = MultiService()
+        if given["web"]:  # It comes first, so that a port in use leaves the store untouched.
+            from eros.apps.web.service import WebUI
 
-        both = MultiService()
-        # The UI comes first, so that a port in use leaves the store untouched.
-        for service in WebUI(reactor, location, given["web"], fatal), make_robot(reactor, fatal=fatal):
-            both.addService(service)
-        return both
+            services.addService(WebUI(reactor, location, given["web"], fatal))
+        robot = make_robot(reactor, fatal=fatal)
+        opening = f"A {robot.kit.options.role} is at work on {location}, at UDP port {robot.kit.client.port}"
+        for service in robot, Journal(robot, opening, fatal):
+            services.addService(service)
+        return services
 
     return daemon(given, make)

@@ -129,6 +129,7 @@ def test_the_daemon_takes_urls_while_it_runs_and_resumes_after_a_kill(daemons, w
     running = daemons.twistd("eros-robot", "--delay", 0, port=port)
     eros("add", web.url + "dir/", "--state", running.state)
     assert until(collected) == {web.url + "dir/": "eros"}
+    assert f"{running.state}, at UDP port {port}" in running.log
     running.kill()
     eros("add", "-", "--state", running.state, input=f"URL\r\n{web.url}\r\n".encode("utf-16"))
     running = daemons.twistd("eros-robot", "--delay", 0, port=port, state=running.state)

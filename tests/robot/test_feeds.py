@@ -1,8 +1,11 @@
 """The robot and a real server, on a fake clock and network."""
 
 import pytest
+from twisted.logger import formatEvent
 
+from eros.cli.progress import Journal
 from eros.server import selection
+from eros.server.gate import Gate
 from eros.server.keys import load_key
 from tests.support.library import write
 from tests.support.simulated import world
@@ -68,3 +71,18 @@ def test_a_running_robot_finds_a_replaced_key(world, root, delay):
     world.run(3 * 3600)
     assert titles(world)["0.html"] == "Only EROS has this"
     assert bool(world.web.hits) == bool(delay)
+
+
+def test_the_daemon_logs_waiting_and_news_and_is_otherwise_quiet(world, logged):
+    world.serve(SITE, write(world.folder / "www", FILES), gate := Gate(50))
+    world.stay(f"{SITE}/")
+    Journal(world.robot, "At work", pytest.fail).startService()
+    world.run(10)
+    for _ in range(2):
+        gate.observe(1)
+    world.run(3 * 3600)
+    assert [formatEvent(event) for event in logged if event["log_namespace"] == Journal.__module__] == [
+        "At work",
+        "0 pages: 0 new, 0 changed, 0 gone, 0 failed.  site.test (eros, waiting: site busy)",
+        "10 pages: 10 new, 0 changed, 0 gone, 0 failed.",
+    ]

@@ -114,6 +114,10 @@ class World:
     def now(self):
         return self.clock.seconds()
 
+    @property
+    def robot(self):
+        return self._robot
+
     def crawl(self, *arguments):
         """Runs a robot until nothing is left. Returns the URLs that it asked the web for."""
         before = len(self.web.hits)
