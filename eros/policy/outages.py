@@ -5,8 +5,8 @@ import re
 from eros.core.digest import Digest
 from eros.core.responses import GONE, REDIRECTS, Response
 
-# The page is now for members, or is withheld by law.
-_WITHDRAWN = GONE | {401, 451}
+# Not 401, or a refresh with a forgotten or expired password would empty the crawl.
+_WITHDRAWN = GONE | {451}
 
 _NOTICE_WORDS = 60
 _NOTICE = re.compile(

@@ -60,7 +60,7 @@ async def test_many_broken_pages_do_not_cost_the_sound_ones(site, crawl):
 @pytest.mark.parametrize(
     "trouble",
     [
-        *(Reply("", status) for status in (200, 204, 304, 403, 406, 500)),
+        *(Reply("", status) for status in (200, 204, 304, 401, 403, 406, 500)),
         *(Reply(CHALLENGE, status) for status in (200, 401, 503)),
         *(moved(target, 302) for target in ("/closed", "/notice", "/challenge")),
         b"",
