@@ -183,6 +183,8 @@ def _checked(options: LibraryOptions) -> LibraryOptions:
         raise UsageError(f"--root {options.root} is not a folder")
     summary.check_selectors(options.selectors)
     site = _origin("--site", options.site)
+    for pattern in options.exclude:
+        _check_pattern(pattern, options.root)
     start = []
     for given in options.start:
         if not (resolved := on_site(site, [urls.resolve(site + "/", given)])):
@@ -195,6 +197,15 @@ def _checked(options: LibraryOptions) -> LibraryOptions:
         origin=options.origin and _origin("--origin", options.origin),
         start=tuple(start),
     )
+
+
+def _check_pattern(pattern: str, root: Path | None) -> None:
+    """These would withhold nothing, and the operator would believe that they did."""
+    is_url = pattern.lower().startswith(("http://", "https://"))
+    # A root as short as /docs may well hold a folder of its own name.
+    is_file = root and root.absolute().parent.name and Path(pattern).is_relative_to(root.absolute())
+    if is_url or is_file:
+        raise UsageError(f"--exclude {pattern} would match nothing: give a path on the site, as in /drafts")
 
 
 def _origin(option: str, given: str) -> str:

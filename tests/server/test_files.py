@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
+from eros.core.errors import UsageError
 from eros.core.limits import DOCUMENT_BYTES
 from eros.server.exposure import restricts
 from tests.support.library import SITE, said, write
@@ -212,3 +213,9 @@ def test_a_folder_that_holds_itself_is_not_walked_for_ever(serve):
     back = serve({"index.html": page("Home", links("again/"))})
     (back.root / "again").symlink_to(".")
     assert list(back.feed().values()) == ["Home"] * 4 + ["http"]
+
+
+@pytest.mark.parametrize("pattern", ["http://example.org/staff/", "{root}/staff/*"])
+def test_an_exclude_that_is_a_url_or_a_place_on_disk_is_refused(serve, tmp_path, pattern):
+    with pytest.raises(UsageError, match="a path on the site"):
+        serve({"index.html": page("Home")}, exclude=(pattern.format(root=tmp_path / "www"),))
