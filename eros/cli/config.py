@@ -1,6 +1,7 @@
 """What all commands share: `--config`, and parameters that our own parsers read."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,6 +31,16 @@ class Parsed(click.ParamType[Any]):
             return self._parse(value) if isinstance(value, str) else value
         except (ErosError, ValueError) as error:
             self.fail(str(error), param, ctx)
+
+
+def _path(text: str) -> Path:
+    """An unset shell variable must not stand for the current folder, and no shell expands a file's `~`."""
+    if not text or "\0" in text:
+        raise ValueError(f"{text!r} is not a path")
+    return Path(os.path.expanduser(text))
+
+
+PATH = Parsed("PATH", _path)
 
 
 def number(most: float, least: float = 0) -> Parsed:

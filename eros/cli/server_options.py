@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from ipaddress import ip_address, ip_network
-from pathlib import Path
 from typing import Any
 
 import click
 
-from eros.cli.config import Parsed, config_option, number, option, options
+from eros.cli.config import PATH, Parsed, config_option, number, option, options
 from eros.core import urls
 from eros.core.limits import MIB
 from eros.core.options import Selectors
@@ -18,7 +17,6 @@ from eros.server.quotas import Limits
 from eros.server.service import ServerOptions
 
 _URL = Parsed("URL", urls.typed)
-_PATH = click.Path(path_type=Path)
 _COUNT = click.IntRange(1, 10**9)
 _YEAR = 365 * 24 * 3600
 
@@ -42,9 +40,9 @@ def _trusted(text: str) -> tuple[Network, ...]:
 
 library_options = options(
     option("--site", "The site as visitors know it: https://example.org", type=_URL, required=True),
-    option("--root", "Read pages from this wholly public folder.", type=_PATH, metavar="DIR"),
+    option("--root", "Read pages from this wholly public folder.", type=PATH, metavar="DIR"),
     option("--origin", "Read pages from the web server at this address.", type=_URL),
-    option("--ca-file", "Certificates to trust for an https origin.", type=_PATH, metavar="FILE"),
+    option("--ca-file", "Certificates to trust for an https origin.", type=PATH, metavar="FILE"),
     option("--start", "Also publish what is reached from this URL or path.", multiple=True, metavar="URL"),
     option("--exclude", "Withhold the paths that match.", multiple=True, metavar="GLOB"),
     option("--select", "The main content of a page.", metavar="CSS"),
@@ -91,7 +89,7 @@ _limit_options = options(
 @config_option()
 @library_options
 @option(
-    "--state", "Where the queue, catalog and key are kept.", type=_PATH, metavar="DIR", default="eros-state"
+    "--state", "Where the queue, catalog and key are kept.", type=PATH, metavar="DIR", default="eros-state"
 )
 @option("--port", "The UDP port.", type=click.IntRange(0, 65535), metavar="PORT", default=SERVER_PORT)
 @option(
@@ -112,10 +110,11 @@ _limit_options = options(
 @option("--allow", "Answer only these networks.", type=Parsed("CIDR", _networks), multiple=True)
 @option(
     "--trust",
-    "Networks that may send one-line requests, and ask for unlinked pages.  [default: loopback]",
+    "Networks that may send one-line requests, and ask for unlinked pages.",
     type=Parsed("CIDR", _trusted),
     metavar="CIDR|none",
     multiple=True,
+    default=[*map(str, LOOPBACK)],
 )
 @_limit_options
 def server_command(**params: object) -> None:
@@ -146,6 +145,6 @@ def read_server_options(params: Mapping[str, Any]) -> ServerOptions:
         interface=params["interface"],
         gateway=params["gateway"],
         idle=params["idle"],
-        access=Access(sum(params["allow"], ()), sum(params["trust"], ()) if params["trust"] else LOOPBACK),
+        access=Access(sum(params["allow"], ()), sum(params["trust"], ())),
         limits=Limits(**{name: params[f"max_{name}"] for name in Limits.__struct_fields__}),
     )

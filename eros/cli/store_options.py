@@ -1,13 +1,12 @@
 """The options that say where a crawl is kept."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from eros.cli.config import config_option, option, options
+from eros.cli.config import PATH, config_option, option, options
 from eros.store.location import Location
 
 
@@ -39,7 +38,7 @@ location_options = options(
     option(
         "--state",
         "Where the crawl is kept.",
-        type=click.Path(path_type=Path),
+        type=PATH,
         metavar="DIR",
         default="eros-state",
     ),

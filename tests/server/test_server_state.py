@@ -1,6 +1,7 @@
 import sqlite3
 from contextlib import closing
 from ipaddress import ip_network
+from pathlib import Path
 
 import click
 import pytest
@@ -32,6 +33,12 @@ def test_trust_takes_the_place_of_loopback(arguments, trusted):
     assert [parsed(*arguments).access.trusts(host) for host in ("127.0.0.1", "10.0.0.1")] == trusted
 
 
+def test_a_file_may_trust_nobody_and_name_the_home_folder(tmp_path):
+    (config := tmp_path / "server.toml").write_text('trust = []\nstate = "~/state"')
+    options = parsed("--config", str(config))
+    assert (options.access.trusted, options.state) == ((), Path.home() / "state")
+
+
 def test_each_limit_has_a_flag():
     options = parsed("--max-queue", "5", "--max-sender-megabytes", "7", "--allow", "fd00::/8")
     assert options.limits == Limits(queue=5, sender_megabytes=7)
@@ -46,6 +53,7 @@ def test_each_limit_has_a_flag():
         "--rescan=-1",
         "--allow=none",
         "--allow=",
+        "--root=",
         "--max-queue=0",
         "--interface=eth0",
     ],
