@@ -72,7 +72,7 @@ def end(db: Connection, lease: Lease, new_pages: bool, now: float) -> None:
     begin(db, lease)
     # Locked first: whoever adds a URL meanwhile wakes the site after us.
     not_before, failures = db.all(
-        "SELECT not_before, robots_failures FROM sites WHERE site = $1 FOR NO KEY UPDATE", lease.site
+        "SELECT not_before, robots_failures FROM sites WHERE site = $1 FOR UPDATE", lease.site
     )[0]
     known = "" if new_pages else "AND checked_at IS NOT NULL"
     waiting = any(

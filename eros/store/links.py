@@ -1,6 +1,6 @@
 """How URLs enter the frontier, and what one more link does to a URL that is known."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
@@ -30,6 +30,13 @@ class Source(NamedTuple):
     origin: str
     trust: Trust
     reach: Reach
+
+
+class Added(NamedTuple):
+    """How many URLs became pending, and whether that gave work to another site that had none."""
+
+    pending: int
+    woke_others: bool
 
 
 class _Row(Struct, gc=False):
@@ -71,7 +78,7 @@ def _add_starts(db: Connection, starts: list[Start], now: float) -> int:
         leads.append(Lead(urls.tidy(start.url), Place(depth=0, score=START_SCORE, start=start.path)))
         origin = urls.origin(start.url)
         reaches[origin] = max(reaches[origin], start.reach)
-    added = add(db, Source("", Trust.TYPED, Reach.NONE), leads, Plan(), now).total()
+    added = add(db, Source("", Trust.TYPED, Reach.NONE), leads, Plan(), now).pending
     for origin, reach in reaches.items():
         sites.wake(db, origin, Trust.TYPED, now)
         sites.extend(db, origin, reach)
@@ -80,26 +87,22 @@ def _add_starts(db: Connection, starts: list[Start], now: float) -> int:
 
 def add(
     db: Connection, source: Source, leads: Iterable[Lead], plan: Plan, now: float, *, again: bool = False
-) -> Counter[str]:
-    """Returns how many URLs became pending, by site.
-
-    Links that are offered `again` pass on a smaller depth or a wider reach, and nothing else.
-    """
+) -> Added:
+    """Links that are offered `again` pass on a smaller depth or a wider reach, and nothing else."""
     by_origin: defaultdict[str, list[Lead]] = defaultdict(list)
     for lead in leads:
         by_origin[urls.origin(lead.url)].append(lead)
-    pended = Counter[str]()
+    pending, woke_others = 0, False
     for origin in sorted(by_origin):  # One order for all robots, so that their locks do not cross.
         whole = origin != source.origin and source.reach.extends(source.origin, origin)
         count = _add_to_site(db, origin, by_origin[origin], plan, whole, again)
         if count and origin != source.origin:
-            sites.wake(db, origin, source.trust, now)
+            woke_others |= sites.wake(db, origin, source.trust, now)
             if whole:
                 scopes.open_scope(db, origin + "/", now)
                 sites.extend(db, origin, source.reach)
-        if count:
-            pended[origin] = count
-    return pended
+        pending += count
+    return Added(pending, woke_others)
 
 
 def _add_to_site(db: Connection, origin: str, leads: list[Lead], plan: Plan, whole: bool, again: bool) -> int:

@@ -37,7 +37,7 @@ class Receipt:
 
     tally: Counter[str] = field(default_factory=Counter)
     pages: int = 0  # how many more have content than before
-    other_sites: bool = False  # whether any got work
+    other_sites: bool = False  # whether any that had no work got some
 
 
 class Intake(NamedTuple):
@@ -103,9 +103,9 @@ def receive(
     db.execute(
         "UPDATE sites SET change = $2, pages = pages + $3 WHERE site = $1", lease.site, change, receipt.pages
     )
-    pended = links.add(db, source, [*offered, *feed_leads(news, intake.plan)], intake.plan, now)
+    added = links.add(db, source, [*offered, *feed_leads(news, intake.plan)], intake.plan, now)
     twins.pair(db, writes.titles)  # Last, since other robots may have to wait for it.
-    receipt.other_sites = any(origin != lease.origin for origin in pended)
+    receipt.other_sites = added.woke_others
     return receipt
 
 

@@ -46,8 +46,14 @@ def robots_of(db: Connection, origin: str) -> bytes:
     return bytes(db.value("SELECT robots FROM sites WHERE site = $1", site_key(origin)) or b"")
 
 
-def wake(db: Connection, origin: str, trust: Trust, now: float) -> None:
-    """Notes that a site has work. One that is new goes ahead of those that have had a turn."""
+def wake(db: Connection, origin: str, trust: Trust, now: float) -> bool:
+    """Notes that a site has work. One that is new goes ahead of those that have had a turn.
+
+    False if that was known. Then nothing is written, and the site's own robot is not held up.
+    """
+    known = "SELECT 1 FROM sites WHERE site = $1 AND due <= $2 AND trust >= $3 FOR KEY SHARE"
+    if db.value(known, site_key(origin), now, int(trust)):
+        return False
     host = urls.host(origin)
     db.execute("INSERT INTO hosts (host) VALUES ($1) ON CONFLICT DO NOTHING", host)
     db.execute(
@@ -60,6 +66,7 @@ def wake(db: Connection, origin: str, trust: Trust, now: float) -> None:
         int(trust),
         now,
     )
+    return True
 
 
 def extend(db: Connection, origin: str, reach: Reach) -> None:

@@ -9,7 +9,7 @@ import pytest
 from eros.core.errors import UsageError
 from eros.runtime import postgres as engine
 from eros.runtime.connection import StorageError
-from eros.store import failures, runs
+from eros.store import failures, frontier, runs, scopes, sites
 from eros.store.location import Location
 from tests.support.daemons import until
 from tests.support.store import A, B, record
@@ -158,6 +158,40 @@ def test_a_scope_that_opens_takes_up_a_link_that_is_just_being_added(join, pool)
     (two := join("two")).start(B + "/")
     overlap(pool, one, one.receiving(record(A + "/", B + "/x")), two, two.receiving(record(B + "/")))
     assert one.about(B + "/x").state == "pending"
+
+
+@pytest.fixture
+def linked(join):
+    """Two robots in mid-visit. The second has nothing left to do at B."""
+    (one := join("one")).start(A + "/", scope="web")
+    (two := join("two")).start(B + "/", scope="web")
+    two.receive(B + "/")
+    two.run(scopes.pass_over, two.leases[B], B + "/", 1e9, 1e9)
+    return one, two
+
+
+def test_a_link_to_a_site_at_work_does_not_wait_for_its_robot(linked):
+    one, two = linked
+    with two.db.writing():
+        two.receiving(record(B + "/other"))(two.db)
+        with one.db.writing():
+            one.db.execute("SET LOCAL lock_timeout = 1000")
+            one.receiving(record(A + "/", B + "/x"))(one.db)
+    assert two.select(origin=B) == [B + "/x"]
+
+
+@pytest.mark.parametrize("link_comes_first", [True, False])
+def test_a_link_wakes_a_site_whose_visit_is_just_ending(linked, pool, link_comes_first):
+    one, two = linked
+    lease = two.leases.pop(B)
+
+    def end(db):
+        sites.pause(db, lease, two.now - 1)
+        frontier.end(db, lease, True, two.now)
+
+    steps = (one, one.receiving(record(A + "/", B + "/x"))), (two, end)
+    overlap(pool, *steps[not link_comes_first], *steps[link_comes_first])
+    assert [each.origin for each in two.round().leases] == [B]
 
 
 def test_near_twins_that_two_robots_store_at_once_are_paired(join, pool):

@@ -90,6 +90,11 @@ def test_a_link_to_another_site_reaches_another_robot(store, join):
     assert other.select(origin=B) == [B + "/x"]
 
 
+def test_only_the_link_that_wakes_a_site_is_news_for_the_scheduler(store):
+    store.start(A + "/", A + "/2", scope="web")
+    assert [store.receive(A + path, B + path + "x").other_sites for path in ("/", "/2")] == [True, False]
+
+
 def test_a_shorter_way_lessens_the_depth_of_all_that_lies_beyond(store):
     store.start(A + "/")
     for page, targets in {"": ["1", "cut"], "1": ["2"], "2": ["3"], "3": ["4"]}.items():
