@@ -146,18 +146,25 @@ class PostgreSQL(Connection):
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        with self._explaining(), self._transaction("BEGIN"):
+        with self._alone("BEGIN"):
             yield
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        with self._explaining(), self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"):
+        with self._alone("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"):
             yield
 
     @contextmanager
+    def _alone(self, begin: str) -> Iterator[None]:
+        """A transaction outside `perform`, which must do its own reconnecting to learn what was lost."""
+        with self._explaining():
+            if self._server.closed:
+                self._connect()
+            with self._transaction(begin):
+                yield
+
+    @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
-        if self._server.closed:
-            self._connect()
         try:
             self._script(begin)
             yield

@@ -1,5 +1,6 @@
 """What only a database with several writers, and a life of its own, can do to us."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -8,7 +9,7 @@ import pytest
 
 from eros.core.errors import UsageError
 from eros.runtime import postgres as engine
-from eros.runtime.connection import StorageError
+from eros.runtime.connection import Contended, StorageError
 from eros.store import failures, frontier, runs, scopes, sites
 from eros.store.location import Location
 from tests.support.daemons import until
@@ -91,13 +92,17 @@ def test_a_commit_that_gets_no_answer_takes_effect_once(join, monkeypatch, arriv
     assert count(db) == 4
 
 
-def test_a_crash_in_mid_batch_loses_no_work_and_repeats_none(join, postgres):
+@pytest.mark.parametrize("while_giving_way", [False, True])
+def test_a_crash_in_mid_batch_loses_no_work_and_repeats_none(join, postgres, while_giving_way):
     db, crashes = join("one").db, [True]
 
     def crash(db):
         if crashes and crashes.pop():
             postgres.stop(crash=True)
             postgres.start()
+            if while_giving_way:
+                db._evicted_at = time.monotonic()  # Or that statement might notice the crash.
+                raise Contended
         return count(db)
 
     assert db.perform([count]) + db.perform([count, count, crash, count]) == [1, 2, 3, 4, 5]
