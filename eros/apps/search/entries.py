@@ -116,15 +116,17 @@ def _weight(text: str) -> float:
 def _passages(record: Record) -> Iterator[tuple[str, str, str, str]]:
     for section in list(sections(record)) or [Section(record.url, (), record.description or "")]:
         fragment, path = section.url.removeprefix(record.url), json.encode(section.path).decode()
-        for heading, entry in _entries(section):
+        for heading, entry in _entries(
+            section.path[-1] if section.path else record.title or "", section.body
+        ):
             for text in _PASSAGE.findall(entry) or [""]:
                 yield fragment, path, heading, text
                 heading = ""
 
 
-def _entries(section: Section) -> Iterator[tuple[str, str]]:
+def _entries(heading: str, body: str) -> Iterator[tuple[str, str]]:
     """A reference page has many entries under one heading. The name that each defines is a heading too."""
-    heading, body, start = composed(section.path[-1]) if section.path else "", composed(section.body), 0
+    heading, body, start = composed(heading), composed(body), 0
     for definition in _DEFINITION.finditer(body):
         yield heading, body[start : definition.start()]
         heading, start = definition[1], definition.start()

@@ -17,6 +17,7 @@ _TERM = re.compile(
         (?: site:(?P<site>\S+) | ["“„«「](?P<phrase>[^"“”»」]*)["“”»」]? | (?P<word>[^\s"“„«「]+) )""",
     re.IGNORECASE | re.VERBOSE,
 )
+_QUALIFIER = re.compile(r"(?:\.|::|#)(?=[A-Za-z_])")
 
 
 class Place(NamedTuple):
@@ -36,7 +37,8 @@ class Query(NamedTuple):
     shunned: tuple[Place, ...]
 
 
-def parse(text: str) -> Query:
+def parse(text: str, *, loosely: bool = False) -> Query:
+    """Read `loosely`, the parts of a name such as `pathlib.Path.open` may lie apart."""
     text = composed(text[:QUERY_LENGTH]).encode(errors="replace").decode()
     wanted: list[Phrase] = []
     unwanted: list[Phrase] = []
@@ -47,8 +49,10 @@ def parse(text: str) -> Query:
             (shunned if term["without"] else places).append(_place(term["site"]))
         elif term["without"]:
             unwanted.append(words(term["word"] or term["phrase"]))
+        elif run := term["word"]:
+            wanted += map(words, _QUALIFIER.split(run) if loosely and run.isascii() else _broken(run))
         else:
-            wanted += map(words, _broken(term["word"]) if term["word"] else [term["phrase"]])
+            wanted.append(words(term["phrase"]))
     return Query(_distinct(wanted), _distinct(unwanted), tuple(places), tuple(shunned))
 
 

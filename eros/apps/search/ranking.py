@@ -55,6 +55,8 @@ def search(db: Connection, text: str, *, page: int = 1, limit: int = 10, alpha: 
     """One hit for each page, best first. `alpha` is the weight of PageRank."""
     query = parse(text)
     matching = _matching(db, query)
+    if not matching and (loose := parse(text, loosely=True)) != query:
+        query, matching = loose, _matching(db, loose)
     for id, score in _titles(db, query):
         if id in matching:
             matching[id] += score

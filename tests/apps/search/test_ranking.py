@@ -29,9 +29,9 @@ PAGES = {
     "/reference": page(
         "Reference",
         f"<h1>Reference</h1><p>The class Pot of the package brew. {prose('reference', 100)}</p>"
-        f"<dl><dt>steep(minutes)</dt><dd>Waits for the leaves. {prose('steep', 100)}</dd></dl>",
+        "<dl><dt>steep(minutes)</dt><dd>Waits for the leaves.</dd></dl>",
     ),
-    "/tutorial": page("Tutorial", "<p>You may steep, and steep again: call cup.fill first.</p>"),
+    "/tutorial": page("Tutorial", "<p>You may steep, but call cup.fill first.</p>"),
     "/apart": page("Apart", "<p>Fill a cup.</p>"),
     "/popular": page("Popular", "<p>oolong</p>"),
     "/wordy": page("Oolong", "<p>oolong oolong</p>"),
@@ -106,6 +106,12 @@ def test_the_page_that_defines_a_name_comes_before_one_that_uses_it(manual):
     defining, using = manual.results("steep", alpha=0).hits
     assert (defining.title, using.title) == ("Reference", "Tutorial")
     assert defining.snippet.startswith("steep(minutes) Waits")
+
+
+def test_the_parts_of_a_qualified_name_may_lie_apart_if_no_page_has_it_whole(manual):
+    assert manual.paths("brew.Pot.steep") == manual.paths("Pot::steep") == ["/reference"]
+    assert manual.paths('"brew.Pot.steep"') == []
+    assert manual.paths("cup.fill") == ["/tutorial"]
 
 
 def test_a_description_is_searched(manual):
