@@ -11,6 +11,9 @@ from pathlib import Path
 
 from eros import summary
 from eros.core.errors import ErosError, UsageError
+from eros.core.robots import Robots
+from eros.core.text import decode_saved
+from eros.robot.options import ROBOT
 
 _MODULES = """
     abc argparse array ast base64 bisect calendar cmath codecs collections configparser contextlib copy
@@ -19,8 +22,6 @@ _MODULES = """
     queue random re shutil socket statistics string struct subprocess tarfile tempfile textwrap threading
     time typing zipfile
 """
-# These would slow the HTTP crawl unfairly, or lead a robot off loopback.
-_UNFIT_LINES = re.compile(rb"(?im)^\W*(crawl-delay|sitemap|eros)\s*:.*$")
 _AN_HOUR = 3600
 
 
@@ -73,7 +74,14 @@ def _copy(source: Path, root: Path) -> None:
     except OSError as error:
         raise ErosError(f"cannot copy {error.filename or source}: {error.strerror}") from None
     if (robots := root / "robots.txt").is_file():
-        _replace(robots, _UNFIT_LINES.sub(b"", robots.read_bytes()))
+        lines = decode_saved(robots.read_bytes()).splitlines()
+        _replace(robots, "\n".join(filter(_is_fit, lines)).encode())
+
+
+def _is_fit(line: str) -> bool:
+    """Some lines of a robots.txt would slow the HTTP crawl unfairly, or lead a robot off loopback."""
+    said = Robots.parse(f"User-agent: *\n{line}".encode())
+    return not (said.sitemaps or said.offers or said.crawl_delay(ROBOT))
 
 
 def _copy_file(original: Path, copy: Path, source: Path) -> None:

@@ -27,10 +27,13 @@ def test_a_folder_is_neither_written_to_nor_followed_off_the_site(tmp_path):
         return {path: (path.lstat().st_mtime_ns, path.read_bytes()) for path in tmp_path.iterdir()}
 
     with Site(host="127.0.0.2") as elsewhere:
-        (tmp_path / "real.html").write_text(page("Real", "<h1>Real</h1>" + links(elsewhere.url())))
+        (tmp_path / "real.html").write_text(
+            page("Real", "<h1>Real</h1>" + links(elsewhere.url(), "moved.html"))
+        )
+        (tmp_path / "moved.html").write_text(f'<meta http-equiv=refresh content="0;url={elsewhere.url()}">')
         (tmp_path / "index.html").symlink_to(tmp_path / "real.html")
         (tmp_path / "robots.txt").write_text(
-            f"User-agent: *\nCrawl-delay: 600\nSitemap: {elsewhere.url('/map.xml')}"
+            f"User-agent: *\rCrawl-delay: 600\rSitemap: {elsewhere.url('/map.xml')}", "utf-16"
         )
         before = snapshot()
         output = eros("demo", tmp_path).stdout
