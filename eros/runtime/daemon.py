@@ -22,13 +22,21 @@ _log = Logger()
 
 
 def steady_reactor() -> Reactor:
-    """The global reactor, on a clock that starts at the wall time and that no step of the system's moves."""
+    """The global reactor, on a clock that starts at the wall time and that no step of the system's moves.
+
+    It may be stopped twice, as it is by a second Ctrl-C.
+    """
     from twisted.internet import reactor
 
     ticks = partial(time.clock_gettime, time.CLOCK_BOOTTIME)
     offset = time.time() - ticks()
     steady: Reactor = reactor
-    steady.seconds = lambda: offset + ticks()
+
+    def stop() -> None:
+        with suppress(ReactorNotRunning):
+            type(steady).stop(steady)
+
+    steady.seconds, steady.stop = lambda: offset + ticks(), stop
     return steady
 
 
@@ -46,8 +54,7 @@ def die(reactor: Reactor, failure: Failure) -> None:
     else:
         _log.failure("Stopping on an unexpected error", failure)
     reactor.addSystemEventTrigger("after", "shutdown", os._exit, 1)
-    with suppress(ReactorNotRunning):
-        reactor.stop()
+    reactor.stop()
 
 
 @implementer(ILogObserver)
