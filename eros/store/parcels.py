@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from eros.core.limits import DOCUMENT_BYTES
 from eros.policy.leads import Lead, Place
 from eros.protocol.orders import Order
 from eros.protocol.parcel import Head, Parcel
@@ -49,7 +50,8 @@ def store(
     receipt = pages.receive(db, lease, source, intake, arrivals, now, fed=bool(prefix))
     links.add(db, source, [Lead(url, Place()) for url in use_http], intake.plan, now)
     frontier.use_http(db, lease, [*map(url_key, use_http)])
-    sites.count_parcel(db, lease, moved, sum(arrival.record.size or 0 for arrival in arrivals))
+    sizes = (min(each.record.size or 0, DOCUMENT_BYTES) for each in arrivals if each.record.hash)
+    sites.count_parcel(db, lease, moved, sum(sizes))
     if prefix:
         scopes.advance(db, lease, scopes.Feed(prefix, head.cursor))
         if head.end != "more":
