@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from msgspec.structs import replace
+from twisted.internet.defer import Deferred, DeferredLock
 from twisted.logger import Logger
 
 from eros.client import AskFailed, Order, Progress, UnknownKey, Unreachable
@@ -48,6 +49,7 @@ class ErosDoor:
         self._server: Address | None = None
         self._failed: set[Offer] = set()
         self._orders: dict[str, Order] = {}
+        self._storing_feed = DeferredLock()  # So that parcels cannot pile up in front of a slow store.
         self._retry_at: float | None = None
         self._counted = 0
         self._fed = self._idle = 0
@@ -181,10 +183,24 @@ class ErosDoor:
         self._note_parcel(order, parcels.Outline.of(parcel))
         before, self._counted = self._counted, kit.client.traffic[order.server].total
         delivery = await sort_out(kit, site.robots, order, parcel, max(self._counted - before, 0))
-        now = kit.reactor.seconds()
-        receipt = await kit.database.run(parcels.store, site.lease, site.source, kit.intake, delivery, now)
+        if order.request.prefix and parcel.head.end == "more":
+            receipt = await self._storing_feed.run(self._store_and_ask_on, delivery)
+        else:
+            receipt = await self._store(delivery)
         kit.client.done(order)
         return receipt
+
+    def _store(self, delivery: parcels.Delivery) -> Deferred[pages.Receipt]:
+        kit, site, now = self._kit, self._site, self._kit.reactor.seconds()
+        return kit.database.run(parcels.store, site.lease, site.source, kit.intake, delivery, now)
+
+    def _store_and_ask_on(self, delivery: parcels.Delivery) -> Deferred[pages.Receipt]:
+        """The next parcel travels while this one is stored. Its request opens in the same transaction."""
+        order = delivery.order
+        onward = Order.new(order.server, order.key, replace(order.request, cursor=delivery.head.cursor))
+        stored = self._store(delivery._replace(onward=onward))
+        self._start(onward)
+        return stored
 
     def _watch(self, progress: Progress) -> None:
         if progress is Progress.RECEIVING:

@@ -1,5 +1,6 @@
 """Storing a parcel: its records, their links and its cursor go in together, or not at all."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from eros.core.limits import DOCUMENT_BYTES
@@ -28,27 +29,30 @@ class Outline(NamedTuple):
 
 
 class Delivery(NamedTuple):
-    """A parcel, sorted out. `moved` is what it cost on the wire."""
+    """A parcel, sorted out. `moved` is what it cost on the wire. `onward` asks for the feed's next one."""
 
     order: Order
     head: Head
     arrivals: list[pages.Arrival]
     use_http: list[str]
+    left_out: Sequence[str] = ()  # of a feed, by this run's rules
     moved: int = 0
     outline: Outline = Outline()
+    onward: Order | None = None
 
 
 def store(
     db: Connection, lease: Lease, source: links.Source, intake: pages.Intake, delivery: Delivery, now: float
 ) -> pages.Receipt:
-    order, head, arrivals, use_http, moved, _ = delivery
+    order, head, arrivals, use_http, left_out, moved, _, onward = delivery
     if not requests.close_request(db, lease, order):
         return pages.Receipt()
     prefix = order.request.prefix
     if prefix and head.reset:
         scopes.reset(db, lease, prefix)
     receipt = pages.receive(db, lease, source, intake, arrivals, now, fed=bool(prefix))
-    links.add(db, source, [Lead(url, Place()) for url in use_http], intake.plan, now)
+    links.add(db, source, [Lead(url, Place()) for url in (*use_http, *left_out)], intake.plan, now)
+    frontier.doubt(db, lease, [*map(url_key, left_out)])
     frontier.use_http(db, lease, [*map(url_key, use_http)])
     sizes = (min(each.record.size or 0, DOCUMENT_BYTES) for each in arrivals if each.record.hash)
     sites.count_parcel(db, lease, moved, sum(sizes))
@@ -56,4 +60,6 @@ def store(
         scopes.advance(db, lease, scopes.Feed(prefix, head.cursor))
         if head.end != "more":
             scopes.finish(db, lease, prefix, now, now + intake.plan.revisits.shortest)
+    if onward:
+        requests.open_request(db, lease, onward)
     return receipt

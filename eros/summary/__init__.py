@@ -56,7 +56,7 @@ def markdown(response: Response, selectors: Selectors = _NO_SELECTORS) -> str | 
 def summarize(
     response: Response, options: SummaryOptions, selectors: Selectors = _NO_SELECTORS, robot: str = "eros"
 ) -> tuple[Digest, Record]:
-    """The digest and the summary, from one parse. The digest has anchors and ids only if they are asked for."""
+    """The digest and the summary, from one parse. The digest has anchors and ids only if asked for."""
     from eros.summary.reading import Extras, read
 
     extras = Extras(options.markdown, "anchors" in options.parts, "ids" in options.parts)
