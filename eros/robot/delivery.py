@@ -17,27 +17,32 @@ from eros.store import pages, parcels
 
 async def sort_out(kit: Kit, robots: Robots, order: Order, parcel: Parcel, moved: int) -> parcels.Delivery:
     now, rules = kit.reactor.seconds(), kit.options.plan.rules
-    records = await kit.offload(partial(_wanted, order.request, parcel.records, rules, robots))
+    records, left_out = await kit.offload(partial(_wanted, order.request, parcel.records, rules, robots))
     if selectors := kit.recipe.selectors:
         records = [await summarized_here(kit.workers, each, kit.summary, selectors) for each in records]
     arrivals = [pages.Arrival(stamped(each, "eros", now)) for each in records if each.verdict != USE_HTTP]
     use_http = [record.url for record in records if record.verdict == USE_HTTP]
     if not records:
         use_http = list(order.request.urls)  # Asking again would bring no more.
-    return parcels.Delivery(order, parcel.head, arrivals, use_http, moved, parcels.Outline.of(parcel))
+    return parcels.Delivery(
+        order, parcel.head, arrivals, use_http, left_out, moved, parcels.Outline.of(parcel)
+    )
 
 
-def _wanted(request: Request, records: tuple[Record, ...], rules: Rules, robots: Robots) -> list[Record]:
-    """A server's records are held to what we asked for, and to our own rules."""
+def _wanted(
+    request: Request, records: tuple[Record, ...], rules: Rules, robots: Robots
+) -> tuple[list[Record], list[str]]:
+    """A server's records, held to what we asked for; and the URLs that only this run's rules keep out."""
     tidy = (record for record in records if urls.tidy(record.url) == record.url)
     if not request.prefix:
         asked = set(map(urls.key, request.urls))
-        return [record for record in tidy if urls.key(record.url) in asked]
+        return [record for record in tidy if urls.key(record.url) in asked], []
     prefix = urls.key(request.prefix)
-    return [
-        record
-        for record in tidy
-        if urls.key(record.url).startswith(prefix)
-        and robots.allows(record.url, ROBOT)
-        and not rules.refusal(record.url, None)
-    ]
+    kept, left_out = [], []
+    for record in tidy:
+        if urls.key(record.url).startswith(prefix) and robots.allows(record.url, ROBOT):
+            if rules.refusal(record.url, None):
+                left_out.append(record.url)
+            else:
+                kept.append(record)
+    return kept, left_out

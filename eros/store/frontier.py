@@ -198,6 +198,15 @@ def use_http(db: Connection, lease: Lease, ids: Collection[int]) -> None:
     )
 
 
+def doubt(db: Connection, lease: Lease, ids: list[int]) -> None:
+    """The feed has news of these pages that was not kept, and it will not tell that again."""
+    db.execute(
+        "UPDATE urls SET state = 'pending', fed = 0 WHERE site = $1 AND id = ANY($2) AND fed = 1",
+        lease.site,
+        ids,
+    )
+
+
 def size(db: Connection, lease: Lease) -> Site:
     ((pages, pending),) = db.all(
         """SELECT pages, (SELECT count(*) FROM

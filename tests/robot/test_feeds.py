@@ -86,3 +86,12 @@ def test_the_daemon_logs_waiting_and_news_and_is_otherwise_quiet(world, logged):
         "0 pages: 0 new, 0 changed, 0 gone, 0 failed.  site.test (eros, waiting: site busy)",
         "10 pages: 10 new, 0 changed, 0 gone, 0 failed.",
     ]
+
+
+def test_what_an_exclude_kept_out_of_a_feed_comes_once_it_is_dropped(world, root):
+    world.crawl(f"{SITE}/")
+    write(root, {"0.html": page("Edited"), "sitemap.xml": f"{SITE}/lone.html", "lone.html": page("Lone")})
+    world.crawl("--refresh", "--exclude", "/0.html", "--exclude", "/lone.html")
+    assert (titles(world)["0.html"], titles(world).get("lone.html")) == ("0.html", None)
+    assert world.crawl() == []
+    assert (titles(world)["0.html"], titles(world).get("lone.html")) == ("Edited", "Lone")
