@@ -23,6 +23,7 @@ PROBED = "asked for only to check a link"
 # An asset so named is a document, which a link may name too. Any other that turns out to be a page is the
 # site's answer to all that it lacks, and its relative URLs would lead on for ever.
 _EMBEDDED = frozenset({"html", "htm", "xhtml", "pdf"})
+_CSS = "text/css"
 
 
 class Role(StrEnum):
@@ -79,8 +80,8 @@ def leads(record: Record, place: Place, plan: Plan, *, repeats: int | None, cook
     if place.role is Role.PAGE or (place.role is Role.ASSET and urls.extension(record.url) in _EMBEDDED):
         yield from _links(record, place, plan, repeats)
         yield from assets(record, plan)
-    elif place.role is Role.ASSET and record.content_type == "text/css":
-        yield from assets(record, plan)
+    elif record.content_type == _CSS:  # Its imports may lead on for ever.
+        yield from (lead for lead in assets(record, plan) if not traps.trapped(lead.url))
 
 
 def unscored(targets: Iterable[str], referrer: str, role: Role = Role.PAGE) -> Iterator[Lead]:
@@ -115,10 +116,11 @@ def assets(record: Record, plan: Plan) -> Iterator[Lead]:
 
 
 def glimpse(record: Record) -> Record:
-    """What is kept of a probe: enough to judge a link to it, and nothing that leads on or makes a page."""
+    """What is kept of a probe: enough to judge a link to it. It is no page; only a stylesheet leads on."""
     kept = ("url", "status", "via", "fetched_at", "location", "content_type", "size", "ids")
     skipped = PROBED if record.has_content else record.skipped
-    return Record(**{name: getattr(record, name) for name in kept}, skipped=skipped)
+    loaded = record.assets if record.content_type == _CSS else None
+    return Record(**{name: getattr(record, name) for name in kept}, skipped=skipped, assets=loaded)
 
 
 def _redirect(record: Record, target: str, place: Place, cookies: bool) -> Lead:

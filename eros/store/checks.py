@@ -49,6 +49,15 @@ def documents(db: Connection) -> Iterator[Record]:
     return (_read_record(data) for (data,) in rows)
 
 
+def stylesheets(db: Connection) -> Iterator[Record]:
+    """Those that the pages load, and that load something in turn."""
+    rows = db.each(
+        """SELECT record FROM urls JOIN records USING (site, id)
+        WHERE role IN ('probe', 'asset') AND state = 'received' AND twin IS NULL"""
+    )
+    return (each for (data,) in rows if (each := _read_record(data)).assets and each.links is None)
+
+
 def forget_probes(db: Connection) -> None:
     """So that only those that are still linked, and not ignored, are asked for again."""
     db.execute(f"DELETE FROM records WHERE (site, id) IN (SELECT site, id FROM urls WHERE {_PROBE})")

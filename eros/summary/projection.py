@@ -58,7 +58,7 @@ def project(
 
 
 def _references(digest: Digest, options: SummaryOptions) -> _Fields:
-    if digest.content_type == CSS and options.type == "T":
+    if digest.content_type == CSS and (options.type == "T" or "assets" in options.parts):
         return {"assets": digest.inventory.assets}
     if digest.links is None:
         return {}

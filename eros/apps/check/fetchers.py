@@ -11,6 +11,7 @@ from eros.core.responses import Response
 from eros.fetch import Fetcher, FetchError, FetchOptions
 from eros.policy.politeness import PASSING, retry_after
 from eros.runtime.tasks import Reactor
+from eros.summary.kinds import CSS
 
 LEFT_ALONE = "left alone, by --offline or --ignore"
 COME_BACK_LATER = "the site asks robots to come back later"
@@ -41,7 +42,13 @@ class CheckFetcher(Fetcher):
         subject = self._subject
         if (subject.offline and not subject.owns(url)) or (subject.ignores(url) and not _reads_rules(how)):
             raise FetchError(LEFT_ALONE)
-        return await (super().get(url, **how) if subject.owns(url) else self._get_elsewhere(url, how))
+        return await (self._get_own(url, how) if subject.owns(url) else self._get_elsewhere(url, how))
+
+    async def _get_own(self, url: str, how: dict[str, Any]) -> Response:
+        """The site's own stylesheets are read too, for what they load."""
+        if wanted := how.get("wanted"):
+            how["wanted"] = lambda head: wanted(head) or CSS in (head.header("content-type") or "").lower()
+        return await super().get(url, **how)
 
     async def _get_elsewhere(self, url: str, how: dict[str, Any]) -> Response:
         origin, is_last_try = urls.origin(url), how.get("attempt", 0) > 0
@@ -84,7 +91,7 @@ class FolderFetcher(CheckFetcher):
             return Response(url, 301, (("location", site.url),))
         # A date to the second cannot tell two builds apart, so nothing is asked on condition.
         how |= {"trust": Trust.TYPED, "headers": (("accept-encoding", "identity"),)}
-        response = await Fetcher.get(self, self._local + path + site.completion(path), **how)
+        response = await self._get_own(self._local + path + site.completion(path), how)
         if moved := response.location:
             return Response(url, response.status, (("location", site.url + moved.removeprefix(self._local)),))
         return replace(response, url=url)

@@ -65,11 +65,13 @@ def judge(location: Location, subject: Subject) -> Report:
         tribunal = _Tribunal(reader, subject)
         for page in checks.documents(reader.db):
             if (
-                page.links is not None
+                (page.links is not None or page.assets)
                 and urls.key(page.url).startswith(prefix)
                 and not subject.ignores(page.url)
             ):
                 tribunal.hear(page)
+        for stylesheet in filter(lambda each: subject.owns(each.url), checks.stylesheets(reader.db)):
+            tribunal.hear(stylesheet)
         report = tribunal.close()
         report.has_anchors = {"anchors", "ids", "assets"} <= {*reader.recipe.summary.parts}
     if subject.url and not report.pages:
@@ -91,7 +93,7 @@ class _Tribunal:
         if name in self._heard:  # A file may have several URLs.
             return
         self._heard.add(name)
-        report.pages += 1
+        report.pages += page.links is not None
         for link, text, kind in _links(page):
             target, _, fragment = link.partition("#")
             outcome = self._follow(target)

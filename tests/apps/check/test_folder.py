@@ -64,6 +64,12 @@ async def test_other_sites_and_the_rest_of_its_own_are_asked(check, build, site,
     assert sorted(site.paths) == ["/blog/", "/lost"]
 
 
+async def test_a_stylesheet_is_checked_like_a_page(check, build, other):
+    rules = f"p {{ background: url(lost.png), url({other.url('/gone.png')}) }}"
+    found = await check(build({"index.html": '<link rel="stylesheet" href="s/a.css">', "s/a.css": rules}))
+    assert sources(found) == {other.url("/gone.png"): ["site/s/a.css"], "site/s/lost.png": ["site/s/a.css"]}
+
+
 async def test_clean_urls_and_ignored_files(check, build):
     files = {"index.html": links("a#x", "b", "old/c"), "a.html": page("A"), "old/d.html": links("e")}
     found = await check(build(files, clean_urls=True, ignore=("site/old/*",), offline=True))

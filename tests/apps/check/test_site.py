@@ -62,6 +62,26 @@ async def test_a_page_in_place_of_an_image_is_broken_as_is_an_apology(check, sit
     assert verdicts(await check(site.url()), site) == {"/a.png": "broken", "/lost": "broken"}
 
 
+async def test_what_the_sites_own_stylesheets_load_is_checked(check, site, other):
+    def css(rules):
+        return Reply(rules, 200, {"Content-Type": "text/css"})
+
+    sheets = "/s/a.css", "/loop/a.css", other.url("/a.css")
+    site.routes |= {
+        "/d/": page("Home", head="".join(f'<link rel="stylesheet" href="{url}">' for url in sheets)),
+        "/s/a.css": css('@import "b.css"; p { fill: url(#a); background: url("data:,") }'),
+        "/s/b.css": css("p { background: url(lost.png) }"),
+        "*": lambda hit: css('@import "loop/a.css";') if hit.path.startswith("/loop/") else None,
+    }
+    other.routes["/a.css"] = css("p { background: url(never.png) }")
+    ((url, finding),) = (await check(site.url("/d/"))).items()
+    assert (url, [source.url for source in finding.sources]) == (
+        site.url("/s/lost.png"),
+        [site.url("/s/b.css")],
+    )
+    assert (other.paths, len(site.paths) < 20) == (["/robots.txt", "/a.css"], True)
+
+
 async def test_links_of_duplicates_and_noindex_pages_count(check, site):
     same = page("Same", links("x"))
     site.routes |= {
