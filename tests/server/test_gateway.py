@@ -270,6 +270,13 @@ async def test_a_page_that_varies_goes_only_to_visitors_like_the_walk(gateway, v
     assert await statuses(served, "/a", **headers) == [status]
 
 
+async def test_a_crawler_that_has_logged_in_is_not_sent_to_log_in_as_the_walk_was(gateway):
+    routes = {"/members": moved("/login", 302), "/old": moved("/", 301)}
+    served = await gateway(linked(routes)).start().walked()
+    assert await statuses(served, *routes) == [302, 301]
+    assert await statuses(served, *routes, Cookie="session=1") == [TO_SITE, 301]
+
+
 async def test_a_person_gets_a_form_and_its_cookie_from_the_site(gateway):
     form, cookie = page("Log in", '<form METHOD="POST"></form>'), {"Set-Cookie": "session=1"}
     routes = {"/login": Reply(form, headers=cookie), "/contact": form, "/a": Reply(page("A"), headers=cookie)}

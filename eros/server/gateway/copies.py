@@ -5,7 +5,7 @@ from email.utils import formatdate
 
 from msgspec import Struct
 
-from eros.core.responses import Headers, Response, http_date
+from eros.core.responses import TEMPORARY_REDIRECTS, Headers, Response, http_date
 from eros.runtime.connection import Connection
 from eros.server import catalog, passes, shelf
 from eros.server.catalog import Entry
@@ -76,6 +76,8 @@ def _suits(response: Response, kind: str, visit: Visit) -> bool:
         return False
     if "accept" in varies and not visit.is_content_with(kind):
         return False
+    if response.status in TEMPORARY_REDIRECTS and "cookie" in visit.headers:
+        return False  # The walk may have been sent to log in, which this visitor has done.
     if visit.may_be_a_person and SETS_COOKIE in response.headers and _FORM_OR_TOKEN.search(response.body):
         return False
     return not any(name in _SENDFILE for name, _ in response.headers)
