@@ -151,6 +151,8 @@ def prepare(
         return db.transact(runs.recipe)
     rules = repr((options.plan.rules, type(options.plan.strategy), options.topic))
     recipe = db.transact(runs.enter, name, options.summary, rules, options.refresh, clock())
+    if options.eros:  # It may be the remedy for a server that has just failed us.
+        db.transact(runs.forgive_servers)
     links.add_starts(db, starts, clock())
     return recipe
 

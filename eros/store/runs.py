@@ -126,6 +126,10 @@ def refresh(db: Connection, now: float) -> None:
     _wake_sites(db, now)
 
 
+def forgive_servers(db: Connection) -> None:
+    db.execute("UPDATE sites SET eros_after = 0 WHERE eros_after > 0")
+
+
 def wake_for_revisits(db: Connection, now: float) -> float | None:
     """Returns when the next one falls due."""
     db.execute(

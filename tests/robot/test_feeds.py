@@ -95,3 +95,10 @@ def test_what_an_exclude_kept_out_of_a_feed_comes_once_it_is_dropped(world, root
     assert (titles(world)["0.html"], titles(world).get("lone.html")) == ("0.html", None)
     assert world.crawl() == []
     assert (titles(world)["0.html"], titles(world).get("lone.html")) == ("Edited", "Lone")
+
+
+def test_a_server_that_is_named_anew_is_tried_at_once(world, root):
+    world.web.routes[f"{SITE}/"] = FILES["index.html"]
+    assert world.crawl(f"{SITE}/", "--depth", 0, "--eros", "udp://eros.test:9") == [f"{SITE}/"]
+    assert world.crawl("--eros", "udp://eros.test") == []
+    assert len(titles(world)) == len(FILES)
