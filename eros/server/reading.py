@@ -162,5 +162,8 @@ def _parse_sitemap(response: Response, stamp: str | None) -> Outcome:
         return Kept(str(error))
     site = urls.origin(response.url)
     leads = [*on_site(site, pages), *(SITEMAP + url for url in on_site(site, [response.location, *sitemaps]))]
-    fingerprint = sha256("\n".join([str(response.status), *leads]).encode()).digest()[:16]
-    return Page(response.status, stamp, fingerprint, fingerprint, shelve(leads))
+    # Some sites answer every address with a web page.
+    is_html = "html" in (response.header("content-type") or "").lower()
+    status = 404 if response.status == 200 and is_html and not (pages or sitemaps) else response.status
+    fingerprint = sha256("\n".join([str(status), *leads]).encode()).digest()[:16]
+    return Page(status, stamp, fingerprint, fingerprint, shelve(leads))

@@ -358,6 +358,11 @@ async def test_a_site_with_a_sitemap_keeps_it(gateway, own):
     assert await statuses(gateway(SMALL | own).start(), "/sitemap.xml") == [TO_SITE]
 
 
+async def test_a_web_page_in_the_sitemaps_place_is_no_sitemap(gateway):
+    served = gateway(SMALL | {"/sitemap.xml": page("Nothing here", links("/"))}).start()
+    assert set(await listing(served)) == set(SMALL)
+
+
 async def test_robots_txt_may_announce_the_gateways_sitemap(gateway):
     served = gateway(SMALL | {"/robots.txt": text("Sitemap: /sitemap.xml")}).start()
     assert set(await listing(served)) == set(SMALL)
