@@ -29,6 +29,8 @@ PARCEL_RECORDS = 100_000
 
 # What a JSON number holds exactly in any language, and any database can store.
 _NUMBERS = range(2**53)
+# Those whose times can be told in any zone.
+_YEARS = range(2, 9999)
 _UNREADABLE = (DecodeError, UnicodeError, RecursionError)
 
 End = Literal["more", "done", "truncated"]
@@ -133,7 +135,7 @@ def _has_sound_values(record: Record) -> bool:
         and (record.verdict is not None if record.status is None else 100 <= record.status <= 999)
         and (record.size or 0) in _NUMBERS
         and (record.word_count or 0) in _NUMBERS
-        and (record.modified is None or record.modified.tzinfo is not None)
+        and (not (modified := record.modified) or (modified.tzinfo is not None and modified.year in _YEARS))
         and all(1 <= heading.level <= 6 and heading.at in _NUMBERS for heading in record.headings or ())
         and record.duplicate_of is None
     )

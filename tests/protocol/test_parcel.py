@@ -112,6 +112,7 @@ def test_a_line_that_is_no_record_is_dropped(line):
         {"size": 2**70},
         {"word_count": -1},
         {"modified": "2026-01-01T00:00:00"},
+        {"modified": "0001-01-01T00:00:00+23:00"},
         {"headings": [{"level": 900, "text": "", "at": 0}]},
         {"duplicate_of": f"{SITE}/a"},
         {"links": ["javascript:alert(1)"]},
