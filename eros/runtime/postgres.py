@@ -89,6 +89,10 @@ class PostgreSQL(Connection):
         self._script(_SETTINGS if self._read_only else f"{_SETTINGS}; {_WRITER_SETTINGS}")
 
     def prepare(self, schema: Schema) -> None:
+        if (encoding := self._server.info.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
+            raise StorageError(
+                f"{self._name} is encoded in {encoding}: make one with createdb --encoding UTF8"
+            )
         with self.reading():
             if not schema.scripts_after(self._version(schema), self._name):
                 return

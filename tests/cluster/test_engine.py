@@ -59,6 +59,13 @@ def test_a_newer_store_is_refused(join):
         store.location.open()
 
 
+def test_a_database_that_cannot_hold_all_text_is_refused(postgres):
+    with psycopg.connect(postgres.url(), autocommit=True) as connection:
+        connection.execute("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0")
+    with pytest.raises(StorageError, match=r"LATIN1.*--encoding UTF8"):
+        Location(database=postgres.url("latin")).open()
+
+
 def test_both_sides_of_a_deadlock_commit_once(join, pool):
     crossed, met = Barrier(2), set()
 
