@@ -138,6 +138,7 @@ def _has_sound_values(record: Record) -> bool:
         and (not (modified := record.modified) or (modified.tzinfo is not None and modified.year in _YEARS))
         and all(1 <= heading.level <= 6 and heading.at in _NUMBERS for heading in record.headings or ())
         and record.duplicate_of is None
+        and (record.hash or "").isprintable()  # It is stored as text, where PostgreSQL takes no NUL.
     )
 
 

@@ -115,6 +115,7 @@ def test_a_line_that_is_no_record_is_dropped(line):
         {"modified": "0001-01-01T00:00:00+23:00"},
         {"headings": [{"level": 900, "text": "", "at": 0}]},
         {"duplicate_of": f"{SITE}/a"},
+        {"hash": "a\x00"},
         {"links": ["javascript:alert(1)"]},
         {"links": ["/relative"]},
         {"links": [f"{SITE}/b#c"]},
