@@ -54,3 +54,8 @@ def test_a_bad_url_gets_one_line_without_its_password(postgres, url, status, cau
     assert cause in said
     assert "secret" not in said
     assert said.count("\n") == 1
+
+
+def test_a_url_that_lacks_its_option_is_quoted_without_its_password():
+    said = eros("status", "postgresql://eros:secret@127.0.0.1/crawl", status=2).stderr
+    assert "(postgresql://eros@127.0.0.1/crawl)" in said
