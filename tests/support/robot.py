@@ -4,6 +4,8 @@ import json
 import subprocess
 from dataclasses import dataclass
 
+import pytest
+
 from eros.cli.crawl import command
 from eros.cli.robot_options import read_crawl_options
 from eros.cli.starts import read_starts
@@ -11,6 +13,13 @@ from eros.cli.store_options import read_location
 from eros.robot.service import run_robot
 from eros.store.reader import reading
 from tests.support.daemons import PROGRAMS
+from tests.support.inline import InlineWorkers
+
+
+@pytest.fixture(autouse=True)
+def parsing_in_process(monkeypatch):
+    """For tests of what is made of a crawl, where starting workers would take most of the time."""
+    monkeypatch.setattr("eros.robot.service.Workers", lambda reactor, size: InlineWorkers())
 
 
 @dataclass

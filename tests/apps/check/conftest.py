@@ -6,7 +6,10 @@ from eros.apps.check import Subject, gather, judge
 from eros.policy.politeness import Politeness
 from eros.robot.options import RobotOptions
 from eros.store.location import Location
+from tests.support.robot import parsing_in_process
 from tests.support.web import Site
+
+__all__ = ["parsing_in_process"]
 
 
 @pytest.fixture

@@ -5,8 +5,10 @@ import pytest
 
 from eros.apps.export import export
 from eros.store.location import Location
-from tests.support.robot import crawl
+from tests.support.robot import crawl, parsing_in_process
 from tests.support.web import Site
+
+__all__ = ["parsing_in_process"]
 
 
 class Bench:

@@ -1,8 +1,11 @@
 import pytest
 
 from eros.store.location import Location
+from tests.support.robot import parsing_in_process
 from tests.support.search import Searched
 from tests.support.web import Site
+
+__all__ = ["parsing_in_process"]
 
 
 @pytest.fixture
