@@ -51,4 +51,6 @@ class RobotOptions:
     @property
     def is_bounded(self) -> bool:
         """Whether a site's whole feed would be more than was asked for."""
-        return self.is_selective or self.plan.rules.depth is not None
+        # A link check must not judge the pages that only an ignored one leads to.
+        ignores = self.plan.probe is not None and bool(self.plan.rules.exclude)
+        return self.is_selective or self.plan.rules.depth is not None or ignores

@@ -219,12 +219,21 @@ async def test_both_doors_give_the_same_report(check, daemons, other, tmp_path):
     by_http = await check(nginx.url)
     assert len(by_http) == 9
     for source in ("--root", tmp_path / "root"), ("--origin", nginx.url, "--delay-factor", 0):
-        kept = Location(tmp_path / source[0])
-        assert (
-            await check(nginx.url, kept, eros=Offer.parse(daemons.server(nginx.url, *source).url)) == by_http
-        )
+        kept, offer = Location(tmp_path / source[0]), Offer.parse(daemons.server(nginx.url, *source).url)
+        assert await check(nginx.url, kept, eros=offer) == by_http
         with reading(kept) as reader:
             assert reader.get(nginx.url).via == "eros"
+
+
+async def test_what_only_an_ignored_page_leads_to_is_not_checked_by_eros_either(check, daemons, site):
+    site.routes |= {
+        "/": page("Home", links("old", "gone")),
+        "/old": page("Old", links("behind")),
+        "/behind": page("Behind", links("lost")),
+    }
+    server = daemons.server(site.url(), "--origin", site.url(), "--delay-factor", 0)
+    found = await check(Subject(url=site.url(), ignore=("old",)), eros=Offer.parse(server.url))
+    assert verdicts(found, site) == {"/gone": "broken"}
 
 
 async def test_a_site_that_cannot_be_read_is_an_error_and_no_clean_report(check, site, other):
