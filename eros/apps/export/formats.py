@@ -40,15 +40,19 @@ def export(
     with reading(location, duplicates=format not in _ARCHIVES) as reader, ExitStack() as last:
         _check_crawl(format, reader.recipe.summary)
         records = reader.everything() if everything else reader.pages()
+        must_relink = False
         if since:
             if cursor.has_begun(since, reader):
                 records = cursor.news(since, reader, everything=everything)
+                must_relink = format == "mirror" and any(cursor.news(since, reader, everything=True))
             # Written now, so that a cursor that cannot be kept stops us early; put in place last of all.
             cursor.write(last.enter_context(replacing(since)), reader)
         if format in _STREAMS:
             _STREAMS[format](records, out)
         elif out:
             _FOLDERS[format](records, folder := Folder(out), reader)
+            if must_relink:
+                mirror.relink(folder, reader)
             if since:
                 os.sync()  # One wait for the disk, in place of one for each file.
     return folder

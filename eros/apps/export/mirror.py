@@ -27,11 +27,7 @@ _Rewrite = Callable[[str], str | None]
 
 
 def write_mirror(records: Iterable[Record], folder: Folder, reader: Reader) -> None:
-    @lru_cache(_REMEMBERED_LINKS)
-    def find(url: str) -> str | None:
-        """The file that a link leads to, after any redirects."""
-        return next(map(_file_of, reversed(reader.follow(url))), None)
-
+    find = _finder(reader)
     for record in records:
         if name := _file_of(record):
             folder.write(name, _copy(record, name, find))
@@ -41,6 +37,22 @@ def write_mirror(records: Iterable[Record], folder: Folder, reader: Reader) -> N
                 folder.remove(former)
     starts = {url: name for url in census.start_urls(reader.db, _LISTED_STARTS) if (name := find(url))}
     folder.write("index.html", _front_page(starts))
+
+
+def relink(folder: Folder, reader: Reader) -> None:
+    """The pages and styles that a folder has from before may lead to files that have come or gone since."""
+    find = _finder(reader)
+    for record in reader.everything():
+        name = _file_of(record)
+        if not name or not name.endswith((".html", ".htm", ".css")):
+            continue
+        if (held := folder.read(name)) is not None and (copy := _copy(record, name, find)) != held:
+            folder.write(name, copy)
+
+
+def _finder(reader: Reader) -> _Rewrite:
+    """Gives the file that a link leads to, after any redirects."""
+    return lru_cache(_REMEMBERED_LINKS)(lambda url: next(map(_file_of, reversed(reader.follow(url))), None))
 
 
 def _file_of(record: Record) -> str | None:

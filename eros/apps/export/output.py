@@ -74,6 +74,10 @@ class Folder:
         self.root = root
         self.written = self.removed = 0
 
+    def read(self, name: str) -> bytes | None:
+        with _explaining(path := self.root / name):
+            return path.read_bytes() if path.is_file() else None
+
     def write(self, name: str, data: bytes) -> None:
         *folders, last = name.split("/")
         draft = _draft_name()

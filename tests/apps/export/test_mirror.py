@@ -93,6 +93,18 @@ async def test_a_link_leads_to_its_file_or_else_to_the_web(bench):
     assert found == ["../a~.html#x", "../a~.html", "#top", bench.site.url("/lost"), "mailto:a@example.org"]
 
 
+async def test_since_mends_the_links_of_unchanged_pages_and_writes_no_others(bench):
+    home, cursor = page("Home", links("moved", "new", "same")), bench.home / "cursor"
+    await bench.crawl({"/": home, "/moved": page("Moved"), "/same": page("Same")}, *WHOLE)
+    (same,) = bench.export("mirror", "kept", since=cursor).rglob("same*")
+    first, earlier = same.stat().st_ino, cursor.read_bytes()
+    await bench.crawl({"/moved": moved("/new"), "/new": page("New")})
+    assert bench.files("mirror", "kept", since=cursor) == bench.files("mirror")
+    assert same.stat().st_ino == first
+    cursor.write_bytes(earlier)
+    assert bench.files("mirror", since=cursor).keys() == {"index.html", "new~.html"}
+
+
 async def test_chromium_browses_it_without_a_network(bench):
     head = (
         '<meta charset="iso-8859-1"><base href="/s/"><link rel="stylesheet" href="A.css?v=1" crossorigin'
