@@ -54,7 +54,11 @@ class _AfterFork(MultiService):
         self._make = make
 
     def startService(self) -> None:
-        self.addService(self._make())  # type: ignore[no-untyped-call]
+        try:
+            self.addService(self._make())  # type: ignore[no-untyped-call]
+        except ErosError:
+            sys.tracebacklimit = 0  # Only an exception reaches the terminal, and twistd logs it too.
+            raise
         MultiService.startService(self)
 
 

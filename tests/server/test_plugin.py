@@ -125,3 +125,12 @@ def test_a_mistake_gets_one_line(root, person, tmp_path, mistake, cause, status)
     (line,) = (run.stdout + run.stderr).splitlines()
     assert cause.format(taken=taken) in line
     assert run.returncode == status
+
+
+def test_a_mistake_in_the_background_is_named_without_a_traceback(tmp_path):
+    command = [PROGRAMS / "twistd", "eros-server", "--site", SITE, "--root", "absent"]
+    command += ["--interface", "127.0.0.1", "--port", "0"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=30)
+    assert (run.returncode, "--root absent is not a folder" in run.stderr) == (1, True)
+    until(lambda: "is not a folder" in (tmp_path / "twistd.log").read_text())
+    assert "Traceback" not in (tmp_path / "twistd.log").read_text()
