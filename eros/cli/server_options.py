@@ -107,6 +107,12 @@ _limit_options = options(
     metavar="PERCENT",
     default=ServerOptions.idle,
 )
+@option(
+    "--priority",
+    "The worker's. At the lowest, it gets next to no time while other programs want every core.",
+    type=click.Choice(["lowest", "normal"]),
+    default="lowest",
+)
 @option("--allow", "Answer only these networks.", type=Parsed("CIDR", _networks), multiple=True)
 @option(
     "--trust",
@@ -145,6 +151,7 @@ def read_server_options(params: Mapping[str, Any]) -> ServerOptions:
         interface=params["interface"],
         gateway=params["gateway"],
         idle=params["idle"],
+        humble=params["priority"] == "lowest",
         access=Access(sum(params["allow"], ()), sum(params["trust"], ())),
         limits=Limits(**{name: params[f"max_{name}"] for name in Limits.__struct_fields__}),
     )

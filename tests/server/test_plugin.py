@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
+import psutil
 import pytest
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
@@ -70,6 +71,14 @@ async def test_the_logged_line_is_all_that_a_robot_needs_and_status_tells_of_it(
     assert (read_status(server.state).running, read_status(server.state).requests) == (False, {"tusk": 1})
     assert "Traceback" not in server.log
     assert (server.state / "key").stat().st_mode & 0o077 == 0
+
+
+def test_the_worker_has_the_lowest_priority_by_default(daemons, root, person):
+    server = daemons.twistd("eros-server", "--site", SITE, "--root", root, "--idle", 0)
+    server.wait_for(lambda: "Eros: " in server.log)
+    type_line(person, server.port)
+    (worker,) = until(psutil.Process(server.process.pid).children)
+    assert until(lambda: os.sched_getscheduler(worker.pid)) == os.SCHED_IDLE
 
 
 def test_a_queued_request_survives_kill_9(daemons, root, person):

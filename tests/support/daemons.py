@@ -105,8 +105,9 @@ class Daemons(ExitStack):
         return daemon
 
     def server(self, site, *arguments, **where):
-        """`twistd eros-server`, with its gate open unless `--idle` is given."""
-        server = self.twistd("eros-server", "--site", site, "--idle", "0", *arguments, **where)
+        """`twistd eros-server`. Unless told otherwise, it does not give way to the other tests."""
+        eager = "--idle", "0", "--priority", "normal"
+        server = self.twistd("eros-server", "--site", site, *eager, *arguments, **where)
         server.wait_for(lambda: "Eros: " in server.log)
         return server
 
