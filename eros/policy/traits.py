@@ -95,9 +95,9 @@ def url_words(url: str) -> set[str]:
 
 def _without_echoes(said: str, url: str) -> str:
     if len(urls.target(url)) > 1:
-        for echo in url, urls.target(url), urls.path(url):
-            if len(echo) > 1:
-                said = said.replace(echo.lower(), " ").replace(unquote(echo).lower(), " ")
+        echoes = (echo for echo in (url, urls.target(url), urls.path(url)) if len(echo) > 1)
+        for spelling in dict.fromkeys(each.lower() for echo in echoes for each in (echo, unquote(echo))):
+            said = said.replace(spelling, " ")
     return said
 
 

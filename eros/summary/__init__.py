@@ -6,7 +6,7 @@ This package is light to import. Parsers load with the first document, which a d
 from typing import NamedTuple
 
 from eros.core.digest import Digest
-from eros.core.options import Selectors, SummaryOptions
+from eros.core.options import PARTS, Selectors, SummaryOptions
 from eros.core.records import Record
 from eros.core.responses import Response
 from eros.summary.kinds import type_of_file, wanted
@@ -43,7 +43,7 @@ def digest(response: Response, selectors: Selectors = _NO_SELECTORS) -> Digest:
     """All that there is to know of a response, whatever its status and type."""
     from eros.summary.reading import Extras, read
 
-    return read(response, selectors, Extras(anchors=True, ids=True)).digest
+    return read(response, selectors, Extras(parts=PARTS, word_ends=True)).digest
 
 
 def markdown(response: Response, selectors: Selectors = _NO_SELECTORS) -> str | None:
@@ -56,11 +56,10 @@ def markdown(response: Response, selectors: Selectors = _NO_SELECTORS) -> str | 
 def summarize(
     response: Response, options: SummaryOptions, selectors: Selectors = _NO_SELECTORS, robot: str = "eros"
 ) -> tuple[Digest, Record]:
-    """The digest and the summary, from one parse. The digest has anchors and ids only if asked for."""
+    """The digest and the summary, from one parse. The digest may lack the parts that were not asked for."""
     from eros.summary.reading import Extras, read
 
-    extras = Extras(options.markdown, "anchors" in options.parts, "ids" in options.parts)
-    found, rendered = read(response, selectors, extras)
+    found, rendered = read(response, selectors, Extras(options.markdown, options.parts))
     return found, project(found, options, robot, response=response, markdown=rendered)
 
 

@@ -9,7 +9,7 @@ from lxml import etree
 from eros.core.options import Selectors
 from eros.summary.selecting import compiled
 from eros.summary.text import BLOCKS, HEADINGS
-from eros.summary.tree import Element, has_text, opening_of, text_of
+from eros.summary.tree import Element, has_text, having, opening_of, text_of
 
 # A block with less text than this is a label or a notice; one with more is a passage.
 _PASSAGE = 200
@@ -30,14 +30,12 @@ _MENU_NAME = re.compile(
 _EMBLEM_NAME = re.compile(r"logo|tagline|slogan")
 _MENU_HOLDERS = ("div", "ul", "ol", "dl", "table", "tr", "td", "p", "section", "form", "center", "menu")
 
-_ATTRIBUTES = {name: etree.XPath(f"descendant::*/@{name}") for name in ("role", "hidden", "style")}
 
-
-def remove_unseen(root: Element) -> None:
+def remove_unseen(root: Element, styles: dict[Element, str]) -> None:
     """Takes out what a reader does not see as text."""
     etree.strip_elements(root, *_NEVER_SHOWN, with_tail=False)
-    styled = [element for element, style in _having(root, "style").items() if _HIDING_STYLE.search(style)]
-    for element in (*_having(root, "hidden"), *styled):
+    styled = [element for element, style in styles.items() if _HIDING_STYLE.search(style)]
+    for element in (*having(root, "hidden"), *styled):
         # A hidden passage is a tab or a folded section, one click away.
         if element.tag != "body" and element.get("hidden") != "until-found" and not _is_passage(element):
             _drop(element)
@@ -56,18 +54,17 @@ def main_content(root: Element, selectors: Selectors) -> list[Element]:
             _drop(element)
     if selectors.select and (selected := _outermost(compiled(selectors.select)(root))):
         return selected
-    marked = [*root.iter("main")] or [each for each, role in _having(root, "role").items() if role == "main"]
+    marked = [*root.iter("main")] or [each for each, role in _roles(root).items() if role == "main"]
     if mains := [main for main in _outermost(marked) if has_text(main)]:
         for main in mains:
             _drop_unless_all(main, _menus_above_title(main))
         return mains
-    _drop_unless_all(root, _furniture(root, _having(root, "role")))
+    _drop_unless_all(root, _furniture(root, _roles(root)))
     return [root]
 
 
-def _having(root: Element, attribute: str) -> dict[Element, str]:
-    """The elements that have an attribute, with its value. This is far quicker than a predicate on each."""
-    return {value.getparent(): value.strip().lower() for value in _ATTRIBUTES[attribute](root)}
+def _roles(root: Element) -> dict[Element, str]:
+    return {element: role.lower() for element, role in having(root, "role").items()}
 
 
 def _menus_above_title(main: Element) -> list[Element]:

@@ -81,8 +81,9 @@ def _vocabulary(languages: frozenset[str]) -> Memo[str | None]:
     empty = stop_words(languages)
 
     def keyword_for(word: str) -> str | None:
-        # Turkish İ has no lower case of one character.
-        word = _CLITICS.sub("", word.replace("’", "'").replace("i\u0307", "i").replace("\xad", ""))
+        if not word.isalnum():
+            # Turkish İ has no lower case of one character.
+            word = _CLITICS.sub("", word.replace("’", "'").replace("i\u0307", "i").replace("\xad", ""))
         return None if len(word) > _LONGEST or word in empty or _NO_KEYWORD.fullmatch(word) else word
 
     return Memo(keyword_for)

@@ -34,7 +34,6 @@ _ASSET_ATTRIBUTES = {
 }
 _IDS = etree.XPath("descendant-or-self::*/@id", smart_strings=False)
 _NAMES = etree.XPath("descendant::a/@name", smart_strings=False)
-_STYLES = etree.XPath("descendant::*/@style", smart_strings=False)
 
 # A reference that names a path means the same throughout a folder, whose pages share most of their links.
 _NAMES_A_PATH = re.compile(r"[\w./-]+(?![\w./:+\s-])|https?://")
@@ -121,8 +120,8 @@ def find_ids(root: Element) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, _IDS(root) + _NAMES(root))))
 
 
-def find_assets(root: Element, base: Base) -> tuple[str, ...]:
-    return within_limit(base.resolve_all(filter(_is_elsewhere, _written_assets(root))))
+def find_assets(root: Element, styles: Iterable[str], base: Base) -> tuple[str, ...]:
+    return within_limit(base.resolve_all(filter(_is_elsewhere, _written_assets(root, styles))))
 
 
 def stylesheet_assets(css: str, base: Base) -> tuple[str, ...]:
@@ -166,7 +165,7 @@ def _alternative_text(anchor: Element) -> str:
     return " ".join(next(filter(None, labels), "").split())
 
 
-def _written_assets(root: Element) -> Iterator[str]:
+def _written_assets(root: Element, styles: Iterable[str]) -> Iterator[str]:
     for element in root.iter("link", "style", *_ASSET_ATTRIBUTES):
         if element.tag == "style":
             yield from _css_references(element.text or "")
@@ -177,7 +176,7 @@ def _written_assets(root: Element) -> Iterator[str]:
             for name in _ASSET_ATTRIBUTES[str(element.tag)]:
                 if value := element.get(name):
                     yield from _SRCSET.findall(value) if name.endswith("srcset") else [value]
-    for style in _STYLES(root):
+    for style in styles:
         if "(" in style:
             yield from _css_references(style)
 

@@ -16,7 +16,7 @@ from eros.core.responses import REDIRECTS, Response, http_date
 from eros.summary import content, directives, documents, keywords, kinds, links, obstacles, tree, words
 from eros.summary.head import Head, read_head
 from eros.summary.links import Base
-from eros.summary.text import Text, read_text
+from eros.summary.text import HEADINGS, Text, read_text
 
 # A summary of up to this many words is cut without the word breaker.
 _OPENING_WORDS = 100
@@ -34,8 +34,8 @@ class Extras(NamedTuple):
     """The costly things that a reader may do without."""
 
     markdown: bool = False
-    anchors: bool = False
-    ids: bool = False
+    parts: tuple[str, ...] = ()
+    word_ends: bool = False
 
 
 def read(response: Response, selectors: Selectors, extras: Extras) -> Reading:
@@ -117,10 +117,11 @@ def _read_page(
     head = read_head(root)
     base = Base(Base(response.url, encoding).resolve(head.base or "") or response.url, encoding)
     found = links.find_links(root, base, response.url)
+    styles = tree.having(root, "style")
     inventory = Inventory(
-        links.find_anchors(root, base) if extras.anchors else (),
-        links.find_ids(root) if extras.ids else (),
-        links.find_assets(root, base),
+        links.find_anchors(root, base) if "anchors" in extras.parts else (),
+        links.find_ids(root) if "ids" in extras.parts else (),
+        links.find_assets(root, styles.values(), base),
     )
     refresh = directives.parse_refresh(response.header("refresh") or "") or head.refresh
     onward = _target(base if refresh is head.refresh else Base(response.url), refresh and refresh.target)
@@ -135,9 +136,9 @@ def _read_page(
     )
 
     may_be_shell = obstacles.may_be_shell(root)
-    content.remove_unseen(root)
+    content.remove_unseen(root, styles)
     main = content.main_content(root, selectors)
-    said = _content(head, read_text(main))
+    said = _content(head, read_text(main, with_ids=not HEADINGS.keys().isdisjoint(extras.parts)), extras)
     if obstacles.is_challenge(html, said.title or "", said.text, said.word_count):
         return Reading(_challenged(Digest(known.url, known.status, known.content_type)))
     if (
@@ -156,7 +157,7 @@ def _read_page(
     return Reading(replace(digest, content=said), to_markdown(main, base))
 
 
-def _content(head: Head, seen: Text) -> Content:
+def _content(head: Head, seen: Text, extras: Extras) -> Content:
     title, counts = head.title or "", words.count_words(seen.text)
     # A template often claims English whatever is written in it, so both languages lose their stop words.
     detected, is_sure = keywords.detect_language(seen.text)
@@ -176,7 +177,7 @@ def _content(head: Head, seen: Text) -> Content:
         keywords=keywords.rank_keywords(counts, places, seen.text, (head.lang, detected)),
         text=seen.text,
         word_count=counts.total(),
-        word_ends=words.word_ends(seen.text, _OPENING_WORDS),
+        word_ends=words.word_ends(seen.text, _OPENING_WORDS) if extras.word_ends else (),
     )
 
 

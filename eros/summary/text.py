@@ -69,13 +69,14 @@ class Text(NamedTuple):
     italic: tuple[str, ...]
 
 
-def read_text(roots: list[Element]) -> Text:
+def read_text(roots: list[Element], *, with_ids: bool = True) -> Text:
     # A character reference can still bring in a control character.
     flat = _BREAK.join(str(_flatten(root)).encode().translate(None, CONTROL_BYTES).decode() for root in roots)
     marked = [element for root in roots for element in root.iter(*HEADINGS, *_BOLD, *_ITALIC)]
     text, spans = _lay_out(flat)
-    headings = zip((element for element in marked if element.tag in HEADINGS), spans, strict=True)
-    return Text(text, tuple(_headings(text, headings)), _phrases(marked, _BOLD), _phrases(marked, _ITALIC))
+    placed = zip((element for element in marked if element.tag in HEADINGS), spans, strict=True)
+    headings = tuple(_headings(text, placed, with_ids))
+    return Text(text, headings, _phrases(marked, _BOLD), _phrases(marked, _ITALIC))
 
 
 def _lay_out(flat: str) -> tuple[str, list[list[int]]]:
@@ -109,13 +110,14 @@ def _as_written(flat: str) -> str:
     return "\n".join(filter(None, flat.split(_BREAK))).rstrip().lstrip("\n")
 
 
-def _headings(text: str, spans: Iterable[tuple[Element, list[int]]]) -> Iterator[Heading]:
+def _headings(text: str, spans: Iterable[tuple[Element, list[int]]], with_ids: bool) -> Iterator[Heading]:
     taken: set[str | None] = set()
     for element, (start, end) in spans:
         written = text[start : min(end, start + _HEADING)]
         if words := (written.partition("\n")[0] if end - start > _HEADING else written).split():
             # Of two elements with one id, a browser finds only the first.
-            name = next((name for name in _names(element) if name and name not in taken), None)
+            names = _names(element) if with_ids else ()
+            name = next((name for name in names if name and name not in taken), None)
             taken.add(name)
             yield Heading(level=HEADINGS[str(element.tag)], text=" ".join(words), id=name, at=start)
 

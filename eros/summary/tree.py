@@ -20,6 +20,7 @@ _XML_NAME = re.compile(r"[A-Za-z][\w.-]*", re.ASCII)
 _MISNESTED = re.compile(r"\b(nav|aside|header|footer|main|template|noscript|select|svg|video|audio|h[1-6])\b")
 # Below this, as in browsers, an element's children become its siblings.
 _DEEPEST = 512
+_ATTRIBUTES = {name: etree.XPath(f"descendant::*/@{name}") for name in ("role", "hidden", "style")}
 
 
 def parse(html: str) -> Element:
@@ -44,6 +45,11 @@ def parse_as_browser(html: str) -> Element:
     import html5lib
 
     return _copy(html5lib.parse(html, namespaceHTMLElements=False))
+
+
+def having(root: Element, attribute: str) -> dict[Element, str]:
+    """The elements that have an attribute, with its value. This is far quicker than a predicate on each."""
+    return {value.getparent(): value.strip() for value in _ATTRIBUTES[attribute](root)}
 
 
 def text_of(element: Element) -> str:

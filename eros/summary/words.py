@@ -14,6 +14,8 @@ _ASCII_WORD = re.compile(r"\w+(?:(?:(?<=[A-Za-z])[.:'](?=[A-Za-z])|(?<=\d)[.,;']
 
 
 def break_words(text: str) -> tuple[str, ...]:
+    if text.isascii() and "_" not in text:
+        return tuple(_ASCII_WORD.findall(text))
     pieces = _ASCII_WORD.findall(text) if text.isascii() else WordBreaker(text, "und")
     return tuple(filter(_LETTER_OR_DIGIT.search, pieces))
 
