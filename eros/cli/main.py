@@ -1,5 +1,6 @@
 """The `eros` command. Each subcommand is a module with a `command`, imported only when it is run."""
 
+import gc
 import os
 import signal
 import sys
@@ -10,6 +11,7 @@ import click
 from eros import __version__
 from eros.cli.errors import explain
 from eros.core.errors import ErosError
+from eros.core.limits import GC_THRESHOLD
 
 _COMMANDS = {
     "demo": "Serve a site on loopback, crawl it both ways, show the difference.",
@@ -51,6 +53,7 @@ def command() -> None:
 def main() -> None:
     # Twisted loads pyOpenSSL wherever it is installed; our TLS is the standard library's.
     sys.modules.setdefault("OpenSSL", None)  # type: ignore[arg-type]
+    gc.set_threshold(GC_THRESHOLD)
     try:
         status = command.main(standalone_mode=False)
         sys.stdout.flush()
@@ -65,4 +68,5 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         quiet = isinstance(error, BrokenPipeError)
         status = 1 if quiet else explain(ErosError(f"{error.filename or 'output'}: {error.strerror}"))
+    gc.freeze()  # Spares the collections with which Python ends.
     sys.exit(status)

@@ -1,6 +1,7 @@
 """Network addresses, and which of them the web may send a robot to."""
 
 from enum import IntEnum
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import NamedTuple
 
@@ -10,6 +11,9 @@ _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 # Cloud metadata services that sit outside the link-local ranges.
 _METADATA = frozenset(map(ip_address, ["fd00:ec2::254", "100.100.100.200", "168.63.129.16"]))
+
+# These questions come with every request, and ipaddress is slow.
+_remembered = lru_cache(maxsize=1024)
 
 
 class Address(NamedTuple):
@@ -45,6 +49,7 @@ def parse_ip(text: str) -> IP:
     return (isinstance(address, IPv6Address) and address.ipv4_mapped) or address
 
 
+@_remembered
 def is_numeric(host: str) -> bool:
     try:
         ip_address(host)
@@ -53,6 +58,7 @@ def is_numeric(host: str) -> bool:
     return True
 
 
+@_remembered
 def is_public(host: str) -> bool:
     """Whether this is a global unicast address."""
     address = _final(parse_ip(host))
@@ -60,6 +66,7 @@ def is_public(host: str) -> bool:
     return routed and address.is_global and not address.is_multicast and address not in _METADATA
 
 
+@_remembered
 def permits(trust: Trust, name: str, host: str) -> bool:
     """Whether a robot may contact the address `host`, to which `name` resolved."""
     if is_public(host) or (trust is Trust.TYPED and is_numeric(name)):

@@ -15,3 +15,6 @@ URL_LENGTH = 8 * KIB
 
 # Keywords are ranked once, when a document is parsed, so a request cannot ask for more.
 KEYWORDS = 100
+
+# New objects before Python looks for cycles, in place of its 700. A page makes thousands, and hardly a cycle.
+GC_THRESHOLD = 20_000

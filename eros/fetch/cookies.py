@@ -11,9 +11,9 @@ from math import inf
 from typing import Any, NamedTuple
 
 from eros.core import urls
+from eros.core.addresses import is_numeric
 from eros.core.limits import KIB, MIB
 from eros.core.responses import http_date
-from eros.fetch.resolver import is_numeric
 
 COOKIE_BYTES = 4 * KIB
 COOKIES_PER_DOMAIN = 50

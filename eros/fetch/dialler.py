@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from twisted.internet.defer import gatherResults
 
 from eros.core import urls
-from eros.core.addresses import Trust
+from eros.core.addresses import Trust, is_numeric
 from eros.fetch.connection import Connection
 from eros.fetch.deadline import Deadline
 from eros.fetch.errors import FetchError, ForbiddenAddress
 from eros.fetch.options import FetchOptions
 from eros.fetch.proxies import Proxies, Proxy
-from eros.fetch.resolver import LookUp, Resolver, is_numeric
+from eros.fetch.resolver import LookUp, Resolver
 from eros.fetch.stream import Stream, TCPStream, connect
 from eros.runtime.tasks import Reactor
 

@@ -5,12 +5,12 @@ from ipaddress import ip_network
 from typing import NamedTuple
 
 from eros.core import urls
-from eros.core.addresses import parse_ip
+from eros.core.addresses import is_numeric, parse_ip
 from eros.core.errors import UsageError
 from eros.core.responses import Headers
 from eros.fetch.errors import FetchError
 from eros.fetch.options import basic
-from eros.fetch.resolver import is_localhost, is_numeric
+from eros.fetch.resolver import is_localhost
 
 
 class Proxy(NamedTuple):

@@ -2,14 +2,12 @@
 
 import socket
 from collections.abc import Awaitable, Callable, Sequence
-from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
 from twisted.internet.threads import deferToThreadPool
 
-from eros.core import addresses
-from eros.core.addresses import Trust
+from eros.core.addresses import Trust, is_numeric, parse_ip, permits
 from eros.fetch.deadline import Deadline
 from eros.fetch.errors import FetchError, ForbiddenAddress
 from eros.runtime.tasks import Reactor
@@ -21,9 +19,6 @@ MOST_NAMES = 10_000
 # getaddrinfo does not tell how long an answer holds.
 ANSWER_SECONDS = 300
 NO_ANSWER_SECONDS = 30
-
-_permits = lru_cache(1024)(addresses.permits)
-is_numeric = lru_cache(1024)(addresses.is_numeric)
 
 
 class _Answer(NamedTuple):
@@ -42,7 +37,7 @@ class Resolver:
         found = [name] if is_numeric(name) else await self._addresses(name, seconds)
         if not found:
             raise FetchError(f"no such host: {name}")
-        if allowed := [address for address in found if _permits(trust, name, address)]:
+        if allowed := [address for address in found if permits(trust, name, address)]:
             return allowed
         which = name if name == found[0] else f"{name} ({found[0]})"
         raise ForbiddenAddress(f"{which} is not a public address")
@@ -97,6 +92,6 @@ def _getaddrinfo(name: str) -> list[str]:
 def _alternating(found: Sequence[str]) -> list[str]:
     """IPv6 and IPv4 take turns, so that a family with no route costs one try (RFC 8305)."""
     families: dict[bool, list[str]] = {}
-    for address in dict.fromkeys(str(addresses.parse_ip(each)) for each in found):
+    for address in dict.fromkeys(str(parse_ip(each)) for each in found):
         families.setdefault(":" in address, []).append(address)
     return [address for turn in zip_longest(*families.values()) for address in turn if address]

@@ -11,7 +11,7 @@ from eros.runtime.connection import Connection
 from eros.runtime.tasks import Tasks, settle
 from eros.store import leases, pages
 
-GROUP = 16
+GROUP = 32
 _LONGEST_WAIT = 0.2
 
 

@@ -1,5 +1,6 @@
 """A worker process: runs the jobs on its standard input, until that closes. It imports no Twisted."""
 
+import gc
 import os
 import pickle
 import resource
@@ -9,6 +10,7 @@ import sys
 from contextlib import suppress
 
 from eros.core.errors import ErosError
+from eros.core.limits import GC_THRESHOLD
 
 LENGTH = struct.Struct("!I")
 RESULTS_DESCRIPTOR = 3  # Not the standard output, where a library might print.
@@ -27,6 +29,7 @@ def main(memory: int, humble: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too; the parent decides.
     with suppress(ValueError):  # A lower limit is in force already.
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+    gc.set_threshold(GC_THRESHOLD)
     if humble:
         _yield_to_everyone()
     jobs = sys.stdin.buffer
