@@ -1,0 +1,28 @@
+"""What a benchmark reports."""
+
+from typing import NamedTuple
+
+
+class Figure(NamedTuple):
+    """`value` is to reach `target`, or to stay within it if that is a `ceiling`."""
+
+    name: str
+    value: float
+    target: float
+    detail: str
+    unit: str = "×"
+    ceiling: bool = False
+
+    @property
+    def is_met(self) -> bool:
+        return self.value <= self.target if self.ceiling else self.value >= self.target
+
+    def __str__(self) -> str:
+        value = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.3g}"
+        target = f"{'at most' if self.ceiling else 'at least'} {self.target:g}{self.unit}"
+        verdict = "met" if self.is_met else "MISSED"
+        return f"{verdict:7}{self.name}: {value}{self.unit} ({target})\n{'':9}{self.detail}"
+
+
+class Unmeasurable(Exception):
+    """A side did not do the whole job, or this machine lacks something."""
