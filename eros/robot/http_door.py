@@ -183,9 +183,10 @@ class HttpDoor:
 
     async def _read(self, response: Response, role: Role) -> Reading:
         kit = self._kit
-        if role is Role.SITEMAP and response.status == 200:
-            return await kit.workers.run(read_sitemap, response)
-        return await kit.workers.run(read_page, response, kit.summary, kit.recipe.selectors)
+        with kit.pacer.reading():
+            if role is Role.SITEMAP and response.status == 200:
+                return await kit.workers.run(read_sitemap, response)
+            return await kit.workers.run(read_page, response, kit.summary, kit.recipe.selectors)
 
     async def _fail(
         self, entry: Entry, reason: str, status: int | None = None, *, passing: bool = False

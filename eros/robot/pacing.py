@@ -15,6 +15,8 @@ from eros.runtime.tasks import Reactor, sleep
 _BACKLOG_BYTES = 64 * MIB
 # It also waits while the store is this far behind, so that a robot that is killed loses little.
 _BACKLOG_SECONDS = 1.0
+# And for the same reason, while the workers have this many pages to read.
+UNREAD_PAGES = 64
 
 
 @dataclass(eq=False)
@@ -33,6 +35,7 @@ class Pacer:
     connections: int
     _paces: dict[str, Pace] = field(default_factory=dict)
     _backlog: int = 0
+    _unread: int = 0
     _storing: dict[int, float] = field(default_factory=dict)
     _waiting: list[tuple[float, int, Deferred[None]]] = field(default_factory=list)
     _order: "count[int]" = field(default_factory=count)
@@ -75,6 +78,15 @@ class Pacer:
         self._grant()
 
     @contextmanager
+    def reading(self) -> Iterator[None]:
+        self._unread += 1
+        try:
+            yield
+        finally:
+            self._unread -= 1
+            self._grant()
+
+    @contextmanager
     def storing(self) -> Iterator[None]:
         self._storing[key := next(self._order)] = self.reactor.seconds()
         try:
@@ -83,10 +95,14 @@ class Pacer:
             del self._storing[key]
             self._grant()
 
+    @property
+    def _has_room(self) -> bool:
+        return self._backlog < _BACKLOG_BYTES and self._unread < UNREAD_PAGES
+
     def _grant(self) -> None:
         if self._storing and next(iter(self._storing.values())) < self.reactor.seconds() - _BACKLOG_SECONDS:
             return
-        while self._waiting and self.connections and self._backlog < _BACKLOG_BYTES:
+        while self._waiting and self.connections and self._has_room:
             if not (granted := heapq.heappop(self._waiting)[2]).called:
                 self.connections -= 1
                 granted.callback(None)

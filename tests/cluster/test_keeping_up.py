@@ -1,15 +1,20 @@
-"""A robot whose database is slow, or away."""
+"""A robot whose database is slow or away, or whose workers are behind."""
 
 from contextlib import AsyncExitStack
+from functools import partial
 from threading import Event
 
-from twisted.internet.defer import Deferred, gatherResults
+from twisted.internet.defer import Deferred, DeferredLock, gatherResults
 from twisted.internet.task import Clock
 
-from eros.robot.pacing import Pacer
+from eros.robot.pacing import UNREAD_PAGES, Pacer
 from eros.robot.tenure import TENURE_SECONDS, Tenure
 from eros.runtime.database import Database
 from eros.store.location import Location
+from tests.support.simulated import world
+from tests.support.web import links, page
+
+__all__ = ["world"]
 
 
 def test_tenure_runs_from_when_the_store_was_asked():
@@ -31,6 +36,22 @@ async def test_fetching_waits_while_the_store_is_behind():
             turn = Deferred.fromCoroutine(stack.enter_async_context(pacer.turn(pacer.join("host"), 0)))
             assert not turn.called
         assert turn.called
+
+
+def test_fetching_waits_while_the_workers_are_behind(world):
+    sites = [f"http://site{number}.example/" for number in range(8)]
+    for site in sites:
+        world.web.routes[site] = page(site, links(*map(str, range(20))))
+    world.begin(*sites, "--delay", 0)
+    world.run(60, until=lambda: world.robot.scheduler.pages == len(sites))
+    workers, held = world.robot.kit.workers, DeferredLock()
+    held.acquire()
+    workers.run = partial(held.run, workers.run)
+    world.run(60)
+    assert UNREAD_PAGES <= len(held.waiting) < UNREAD_PAGES + len(sites)
+    held.release()
+    world.run(60)
+    assert len(world.web.hits) == len(sites) * 21
 
 
 async def test_a_renewal_goes_ahead_of_the_work_that_waits(reactor, database):
