@@ -5,7 +5,7 @@ from collections import deque
 
 _INITIAL = 16
 _SMALLEST = 4
-_LARGEST = 256
+_LARGEST = 512
 
 # Halving on every loss collapses on a path that loses at random. So loss is judged a round at a time, and
 # counts as congestion only if it is heavy or comes with a queue.

@@ -41,10 +41,10 @@ def test_chunks_and_pulls_add_under_five_percent():
     assert max(len(pull.chunks) for _, pull in world.sent(Pull)) == 16
 
 
-def test_the_window_opens_to_256_and_carries_over_to_the_next_parcel():
+def test_the_window_opens_to_512_and_carries_over_to_the_next_parcel():
     world = World(delay=0.05)
     world.collect(world.order(1_500_000))
-    assert most_in_flight(world) == 256
+    assert most_in_flight(world) == 512
     began = world.clock.seconds()
     world.collect(world.order(250_000))
     assert world.clock.seconds() - began == pytest.approx(0.2)
