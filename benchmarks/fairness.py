@@ -69,7 +69,8 @@ def heavy_site(root: Path) -> Path:
 
 def _pulled(pid: int) -> int:
     """Bytes of the datagrams that have reached this process's namespace, taking each to be a full one."""
-    names, values = (row.split() for row in Path(f"/proc/{pid}/net/snmp").open() if row.startswith("Udp:"))
+    rows = Path(f"/proc/{pid}/net/snmp").read_text().splitlines()
+    names, values = (row.split() for row in rows if row.startswith("Udp:"))
     return 1200 * int(values[names.index("InDatagrams")])
 
 

@@ -22,7 +22,7 @@ class Fetched(NamedTuple):
 
 
 def by_http(port: int, pages: Iterable[str], tags: dict[str, str] | None = None) -> Fetched:
-    """HTTP at its cheapest: one connection, gzip and no other header. With `tags` the GETs are conditional."""
+    """HTTP at its cheapest: one connection, gzip and no other header. `tags` make the GETs conditional."""
     given = {}
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
         for url in pages:
