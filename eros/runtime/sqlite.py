@@ -20,6 +20,7 @@ _FROM_POSTGRESQL = {
     r"\bleast\(": "min(",
     r"extract\(epoch FROM clock_timestamp\(\)\)": "CAST(strftime('%s') AS REAL)",
     r' COLLATE "C"': "",
+    r"ALTER TABLE \w+ ALTER \w+ SET STATISTICS 0;": "",
     r"FOR (UPDATE|KEY SHARE)( OF \w+)?( SKIP LOCKED)?": "",  # There is one writer at a time.
 }
 _DAMAGED = frozenset({sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB})

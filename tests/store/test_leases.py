@@ -1,6 +1,7 @@
 import pytest
 
-from eros.store import census, leases, robots, sites
+from eros.store import census, frontier, leases, robots, sites
+from eros.store.keys import site_key
 from eros.store.leases import LeaseLost
 from tests.support.store import A
 
@@ -88,3 +89,46 @@ def test_robots_are_never_promised_more_pages_than_are_left(store, join):
     assert other.run(robots.reserve, other.name, 11, 5, True) == (1, 5)
     assert store.run(robots.reserve, store.name, 11, 0, False) == (1, 0)
     assert other.run(robots.reserve, other.name, 11, 5, True) == (1, 8)
+
+
+def effort(db, work):
+    """What the engine counts of its own work: SQLite's steps, or the rows that PostgreSQL reads."""
+    if db.shared:
+        rows_read = "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
+        before = db.value(rows_read)
+        work(db)
+        return db.value(rows_read) - before
+    steps = []
+    db._sqlite.set_progress_handler(lambda: steps.append(1), 1)
+    work(db)
+    db._sqlite.set_progress_handler(None, 1)
+    return len(steps)
+
+
+def test_claiming_work_takes_no_more_effort_in_a_large_frontier(store):
+    """One site is large, and the average one tiny: a plan that suits the average would read it whole."""
+
+    def grow(db, count):
+        db.execute(
+            """WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < $3)
+            INSERT INTO urls (site, id, url, state, role, score, hops)
+            SELECT CASE WHEN n % 2 = 0 THEN $1 ELSE n END, n * 7919 % 20011, $2 || '/' || n,
+                'pending', 'page', 0, 0 FROM numbers""",
+            site_key(A),
+            A,
+            count,
+        )
+
+    def claim(db):
+        (lease,) = leases.take_round(db, store.name, [], 1, store.now).leases
+        arguments = source, store.plan, frontier.Demand(16), lambda entry: None, store.now
+        assert len(frontier.select(db, lease, *arguments).entries) == 16
+        frontier.end(db, lease, True, store.now)
+
+    store.start(*(f"{A}/start/{number}" for number in range(20)))
+    source = store.source(A)
+    small = store.run(effort, claim)
+    store.run(grow, 20_000)
+    if store.db.shared:  # As it comes to by itself.
+        store.db.execute("ANALYZE urls")
+    assert 0 < max(store.run(effort, claim) for _ in range(15)) < 2 * small

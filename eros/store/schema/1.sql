@@ -171,3 +171,9 @@ CREATE TABLE reports (
     report TEXT NOT NULL,  -- JSON
     PRIMARY KEY (site, request)
 );
+
+-- Most sites have a row or two. A planner that knew it would look for some ids by reading a site whole.
+ALTER TABLE urls ALTER site SET STATISTICS 0;
+ALTER TABLE records ALTER site SET STATISTICS 0;
+ALTER TABLE scopes ALTER site SET STATISTICS 0;
+ALTER TABLE bands ALTER site SET STATISTICS 0;
