@@ -18,6 +18,10 @@ HASTY = """
 from eros.store import robots
 robots.LEASE_SECONDS = 4
 robots.HEARD = robots.HEARD.replace(str(robots.SILENCE_SECONDS), "3")
+from eros.runtime import postgres
+postgres.FROZEN_SECONDS = 1.5
+from eros.robot.options import RobotOptions
+RobotOptions.__init__.__kwdefaults__["poll"] = 0.25
 from eros.cli.main import main
 main()
 """
@@ -104,16 +108,23 @@ def test_a_robot_that_wakes_without_its_leases_sends_nothing(robot, web, databas
     web.check(database, expected)
 
 
-@pytest.mark.parametrize("crash", [False, True])
-def test_the_crawl_outlasts_a_restart_of_the_database(robot, web, database, postgres, crash):
-    both = robot("first"), robot("second")
-    postgres.stop(crash=crash)
-    try:
-        until(lambda: all("waiting for it" in each.log for each in both))
-    finally:
-        postgres.start()
+def test_the_crawl_outlasts_a_restart_of_the_database_and_a_crash(robot, web, database, postgres):
+    both = {name: robot(name) for name in ("first", "second")}
+
+    def restart(crash):
+        warned = {each: each.log.count("waiting for it") for each in both.values()}
+        postgres.stop(crash=crash)
+        try:
+            until(lambda: all(each.log.count("waiting for it") > before for each, before in warned.items()))
+        finally:
+            postgres.start()
+
+    restart(crash=False)
+    hits = {name: len(web.hits(name)) for name in both}
+    until(lambda: all(len(web.hits(name)) > before + 4 for name, before in hits.items()))
+    restart(crash=True)
     expected = web.finish()
-    for each in both:
+    for each in both.values():
         ends_well(each)
     web.check(database, expected)
 
