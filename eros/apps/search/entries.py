@@ -24,6 +24,8 @@ ALIASES = """WITH RECURSIVE aliases (key) AS
 _PASSAGE = re.compile(r"(?s).{1,2000}\Z|.{200,2000}\n|.{200,2000}\s|.{2000}")
 # A definition: a line with just a name, perhaps its kind before and brackets after, and then a sentence.
 _DEFINITION = re.compile(r"(?m)^(?:\w+ ){0,2}?([\w.]+)(?: ?\(.*)?\n(?=[^\W\d_a-z].*\.(?:\s|$))")
+# Shorter ones stay together, since a query takes time for each passage that has its words.
+_SHORTEST_ENTRY = 500
 _MOST_ANCHOR_TEXTS = 50
 # A listing has many lines, and hardly any as long as a sentence.
 _LISTING_LINES, _SENTENCE_BYTES, _LISTING_PROSE, _LISTING_WEIGHT = 30, 100, 0.15, 0.6
@@ -126,11 +128,13 @@ def _passages(record: Record) -> Iterator[tuple[str, str, str, str]]:
 
 def _entries(heading: str, body: str) -> Iterator[tuple[str, str]]:
     """A reference page has many entries under one heading. The name that each defines is a heading too."""
-    heading, body, start = composed(heading), composed(body), 0
+    names, body, start = [composed(heading)], composed(body), 0
     for definition in _DEFINITION.finditer(body):
-        yield heading, body[start : definition.start()]
-        heading, start = definition[1], definition.start()
-    yield heading, body[start:]
+        if definition.start() - start >= _SHORTEST_ENTRY:
+            yield "\n".join(names), body[start : definition.start()]
+            names, start = [], definition.start()
+        names.append(definition[1])
+    yield "\n".join(names), body[start:]
 
 
 def _links(record: Record) -> Iterator[tuple[int, str]]:
@@ -173,7 +177,7 @@ def _word_rows(db: Connection, page: int) -> dict[str, Sequence[Row]]:
     stored = db.all(
         "SELECT id, heading, text FROM passages WHERE id BETWEEN $1 AND $2", *_passage_range(page)
     )
-    passages = [(id, fold(heading), fold(text)) for id, heading, text in stored]
+    passages = [(id, fold_apart(heading.splitlines()), fold(text)) for id, heading, text in stored]
     whole = " ".join(f"{heading} {text}" for _, heading, text in passages)
     return {
         "page_words": [(page, title, headings, keywords, whole, anchors)],

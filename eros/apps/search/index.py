@@ -29,7 +29,7 @@ from eros.store.reader import Reader, reading
 
 SCHEMA = Schema("search index", 0x45524F49, Path(__file__).with_name("schema"))
 # Raise the number with any change to the schema or to what is put in it. Folding follows Unicode's tables.
-FORMAT = f"2 {unicodedata.unidata_version}"
+FORMAT = f"3 {unicodedata.unidata_version}"
 
 _BATCH = 250
 # PageRank reads the whole crawl, so it waits until this share of the records has changed.

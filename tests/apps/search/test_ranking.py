@@ -29,7 +29,7 @@ PAGES = {
     "/reference": page(
         "Reference",
         f"<h1>Reference</h1><p>The class Pot of the package brew. {prose('reference', 100)}</p>"
-        "<dl><dt>steep(minutes)</dt><dd>Waits for the leaves.</dd></dl>",
+        "<dl><dt>steep(minutes)</dt><dd>Waits for the leaves.</dd><dt>drain</dt><dd>Pours.</dd></dl>",
     ),
     "/tutorial": page("Tutorial", "<p>You may steep, but call cup.fill first.</p>"),
     "/apart": page("Apart", "<p>Fill a cup.</p>"),
@@ -106,6 +106,12 @@ def test_the_page_that_defines_a_name_comes_before_one_that_uses_it(manual):
     defining, using = manual.results("steep", alpha=0).hits
     assert (defining.title, using.title) == ("Reference", "Tutorial")
     assert defining.snippet.startswith("steep(minutes) Waits")
+
+
+def test_short_definitions_share_a_passage_but_no_phrase(manual):
+    (hit,) = manual.results("drain").hits
+    assert hit.snippet.startswith("steep(minutes)")
+    assert manual.paths('"steep drain"') == []
 
 
 def test_the_parts_of_a_qualified_name_may_lie_apart_if_no_page_has_it_whole(manual):
