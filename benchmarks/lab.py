@@ -23,7 +23,7 @@ SUMMARIES = ("--keywords", "20", "--words", "50", "--parts", "title")
 DIRECT = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
 
 _LONGEST_RUN = 900
-_WATCH_SECONDS = 0.05
+_WATCH_SECONDS = 0.2
 
 
 class Run(NamedTuple):
@@ -70,7 +70,7 @@ class Lab(Daemons):
         statuses: tuple[int, ...] = (0,),
         watch: Callable[[int], object] = lambda pid: None,
     ) -> Run:
-        """`watch` is called with the process id, many times a second."""
+        """`watch` is called with the process id, a few times a second."""
         folder, log = folder or self.folder(), self.folder() / "log"
         spent, began = _cpu_of_ended(), time.monotonic()
         with log.open("wb") as output:
@@ -78,7 +78,8 @@ class Lab(Daemons):
         self.callback(process.kill)
         while process.poll() is None and time.monotonic() < began + _LONGEST_RUN:
             watch(process.pid)
-            time.sleep(_WATCH_SECONDS)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_WATCH_SECONDS)
         if process.returncode not in statuses:
             raise Unmeasurable(f"{argv[0]} ended with {process.returncode}: {log.read_text()[-500:]}")
         return Run(_cpu_of_ended() - spent, time.monotonic() - began, folder)
