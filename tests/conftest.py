@@ -47,3 +47,8 @@ def logged(reactor):
     failures = [event for event in events if "log_failure" in event]
     assert not failures, formatEvent(failures[0]) + failures[0]["log_failure"].getTraceback()
     assert not timers
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes may hold a time or a random id, and every test process must collect the same names."""
+    return argname if isinstance(val, bytes) or (isinstance(val, str) and len(val) > 100) else None
