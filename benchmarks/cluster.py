@@ -23,7 +23,7 @@ from tests.support.web import prose
 CONNECTIONS = 4, 16, 64, 256
 ROBOTS = 1, 2, 4
 # Few enough that four robots, their workers and PostgreSQL leave two cores room.
-CONNECTIONS_EACH = 8
+CONNECTIONS_EACH = 4
 SETTLING = 6.0
 PAGES_PER_SITE = 100_000
 
@@ -74,8 +74,8 @@ def rate(server: Postgres, web: SlowWeb, robots: int, connections: int, seconds:
         closing(Location(database=database).open_to_read()) as db,
     ):
         started = [daemons.start(PROGRAMS / "eros", *arguments) for _ in range(robots)]
-        # Opening a site costs more than a page does, and all are opened at the start.
-        enough = min(len(web.origins), 4 * robots * connections)
+        # Opening a site costs as much as several pages, and all are opened at the start.
+        enough = 6 * robots * connections
         until(lambda: sites.total_pages(db) >= enough or started[0].process.poll() is not None, 300)
         time.sleep(SETTLING)
         began, before = time.monotonic(), sites.total_pages(db)
