@@ -133,7 +133,7 @@ def test_the_daemon_takes_urls_while_it_runs_and_resumes_after_a_kill(daemons, w
     running.kill()
     eros("add", "-", "--state", running.state, input=f"URL\r\n{web.url}\r\n".encode("utf-16"))
     running = daemons.twistd("eros-robot", "--delay", 0, port=port, state=running.state)
-    until(lambda: len(collected()) == 5)
+    until(lambda: len(collected()) == 6)
     assert eros("status", "--state", running.state, "--json").json[0]["running"]
     assert running.stop() in (0, -15)
     assert "Traceback" not in running.log
