@@ -40,3 +40,10 @@ def close_request(db: Connection, lease: Lease, order: Order) -> bool:
         order.id,
     )
     return bool(db.execute("DELETE FROM requests WHERE site = $1 AND request = $2", lease.site, order.id))
+
+
+def close_named(db: Connection) -> None:
+    """For a refresh, to which a parcel made for an earlier run is too old. No robot may be at work."""
+    in_hand = "state IN ('selected', 'requested')"
+    db.execute(f"DELETE FROM requests WHERE request IN (SELECT request FROM urls WHERE {in_hand})")
+    db.execute(f"UPDATE urls SET state = 'pending', request = NULL WHERE {in_hand}")

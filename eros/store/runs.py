@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from eros.core.errors import UsageError
 from eros.core.options import Selectors, SummaryOptions
 from eros.runtime.connection import Connection
-from eros.store import robots
+from eros.store import requests, robots
 
 T = TypeVar("T")
 
@@ -75,6 +75,8 @@ def enter(
     else:
         adopt_recipe(db, choices, refreshing)
         begin(db, rules, now)
+        if refreshing:
+            requests.close_named(db)
     # Robots that are started together, with one command line, refresh once.
     if refreshing and _setting(db, "refresher", str) not in others:
         _keep(db, "refresher", robot)

@@ -1,9 +1,11 @@
 """The robot and a real server, on a fake clock and network."""
 
 import pytest
+from twisted.internet.defer import Deferred
 from twisted.logger import formatEvent
 
 from eros.cli.progress import Journal
+from eros.client import Order
 from eros.server import selection
 from eros.server.gate import Gate
 from eros.server.keys import load_key
@@ -39,6 +41,18 @@ def test_a_refresh_that_takes_up_a_half_read_feed_also_brings_what_has_changed_s
     write(root, {"0.html": page("Edited")})
     assert world.crawl("--refresh") == []
     assert titles(world)["0.html"] == "Edited"
+
+
+def test_a_refresh_does_not_take_the_parcel_that_an_earlier_run_left_waiting(world, root, monkeypatch):
+    arrived = []
+    with monkeypatch.context() as patch:
+        patch.setattr(Order, "read", lambda order, data: arrived.append(order) or Deferred())
+        world.begin(f"{SITE}/0.html", "--depth", 0)
+        world.run(60, until=lambda: arrived)
+        world.stop()
+    write(root, {"0.html": page("Edited")})
+    world.crawl("--refresh", "--depth", 0)
+    assert titles(world) == {"0.html": "Edited"}
 
 
 def test_a_start_folder_gets_its_own_part_of_the_feed(world, root):
