@@ -32,8 +32,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
     same_job("the robot", len(over_http.pages("http")), len(pages))
     scrapy = lab.run(PROGRAMS / "scrapy", "runspider", SPIDER, "-a", f"site={nginx.url}", "-O", "items.jsonl")
     same_job("Scrapy", (scrapy.folder / "items.jsonl").read_bytes().count(b"\n"), len(pages))
-    wget2 = lab.wget2(nginx.url)
-    same_job("wget2", len(list(wget2.folder.rglob("*.html"))), len(pages))
+    wget2 = lab.wget2(pages)
 
     peers = f"; wget2 takes {wget2.cpu:.1f} s only to download"
     yield _less("robot through EROS", through_eros.cpu, "Scrapy", scrapy.cpu, 25, peers)

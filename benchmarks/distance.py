@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from benchmarks.corpora import manual
 from benchmarks.figures import Figure
-from benchmarks.lab import Lab, door, same_job
+from benchmarks.lab import Lab, door
 from benchmarks.path import SITE, NetworkPath
 
 
@@ -19,8 +19,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
         path.round_trip, path.loss = 0.1, 0.02
         first, second = lab.crawl(site, *far), lab.crawl(site, *far)
         path.loss = 0
-        wget2 = lab.wget2(site, "--max-threads=8")
-    same_job("wget2", len(list(wget2.folder.rglob("*.html"))), len(second.pages("eros")))
+        wget2 = lab.wget2(second.pages("eros"))
     detail = (
         f"{second.seconds:.1f} s against {wget2.seconds:.0f} s;"
         f" {first.seconds:.1f} s for the first robot, which waits while the server reads the site"

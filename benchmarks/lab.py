@@ -57,17 +57,19 @@ class Lab(Daemons):
         folder = state or self.folder()
         return self.run(*crawl_command(site, folder, *options), folder=folder, **watching)
 
-    def wget2(self, site: str, *options: str) -> Run:
-        """Downloads the pages, and does nothing with them. It exits 8 if any link is broken."""
-        recursive = "--recursive", "--level=0", "--no-parent", "--follow-tags=a/href", "--compression=gzip"
-        alone = "--no-config", "--no-hsts", "--no-ocsp", "--quiet"
-        return self.run(program("wget2"), *alone, *recursive, *options, site + "index.html", statuses=(0, 8))
+    def wget2(self, pages: list[str]) -> Run:
+        """Only downloads, on 8 connections. It is given the list, since following links can crash it."""
+        listed = self.folder() / "list"
+        listed.write_text("\n".join(pages))
+        alone = "--no-config", "--no-hsts", "--no-ocsp", "--quiet", "--force-directories"
+        run = self.run(program("wget2"), *alone, "--max-threads=8", "--input-file", listed)
+        same_job("wget2", len(list(run.folder.rglob("*.html"))), len(pages))
+        return run
 
     def run(
         self,
         *argv: object,
         folder: Path | None = None,
-        statuses: tuple[int, ...] = (0,),
         watch: Callable[[int], object] = lambda pid: None,
     ) -> Run:
         """`watch` is called with the process id, a few times a second."""
@@ -80,7 +82,7 @@ class Lab(Daemons):
             watch(process.pid)
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_WATCH_SECONDS)
-        if process.returncode not in statuses:
+        if process.returncode != 0:
             raise Unmeasurable(f"{argv[0]} ended with {process.returncode}: {log.read_text()[-500:]}")
         return Run(_cpu_of_ended() - spent, time.monotonic() - began, folder)
 

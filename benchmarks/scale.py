@@ -48,7 +48,7 @@ def _cost(lab: Lab, size: int) -> Cost:
 
 
 def made_up_site(root: Path, size: int) -> Path:
-    """A tree of pages, each with 200 words by Zipf's law and five links to anywhere."""
+    """A tree of pages, each with 50 words by Zipf's law and three links to anywhere."""
     chance = random.Random(1)
     words = ["".join(chance.choices(ascii_lowercase, k=chance.randint(3, 9))) for _ in range(20_000)]
     weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
@@ -57,8 +57,8 @@ def made_up_site(root: Path, size: int) -> Path:
         return f"{words[number // 500]}/{number}.html" if number else "index.html"
 
     for number in range(size):
-        title, text = (" ".join(chance.choices(words, cum_weights=weights, k=count)) for count in (5, 200))
-        targets = *range(10 * number + 1, min(10 * number + 11, size)), *chance.sample(range(size), 5)
+        title, text = (" ".join(chance.choices(words, cum_weights=weights, k=count)) for count in (5, 50))
+        targets = *range(10 * number + 1, min(10 * number + 11, size)), *chance.sample(range(size), 3)
         links = "".join(f"<li><a href=/{place(target)}>{target}</a>" for target in targets)
         file = root / place(number)
         file.parent.mkdir(exist_ok=True)
