@@ -58,7 +58,7 @@ class Lab(Daemons):
         return self.run(*crawl_command(site, folder, *options), folder=folder, **watching)
 
     def wget2(self, pages: list[str]) -> Run:
-        """Only downloads, on 8 connections. It is given the list, since following links can crash it."""
+        """Only downloads, on 8 connections, and need not even find the pages."""
         listed = self.folder() / "list"
         listed.write_text("\n".join(pages))
         alone = "--no-config", "--no-hsts", "--no-ocsp", "--quiet", "--force-directories"

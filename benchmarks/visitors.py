@@ -30,7 +30,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
     port = free_port()
     site = f"http://127.0.0.1:{port}/"
     lab.start(sys.executable, dynamic_site.__file__, port).wait_for(lambda: listening(port, "tcp"))
-    server = lab.server(site, "--origin", site, "--idle", "50")
+    server = lab.twistd("eros-server", "--site", site, "--origin", site)  # With its own gate and priority.
 
     def beside_robots(via: str, *door: str) -> list[float]:
         elsewhere = "taskset", "--cpu-list", ",".join(map(str, cores - {min(cores)}))
