@@ -70,9 +70,10 @@ def pack(head: Head, records: Iterable[Record | bytes], encodings: Iterable[str]
     if "zstd" not in encodings:
         return zlib.compress(text, wbits=31)
     parameter = zstd.CompressionParameter
-    # Whole texts are most of the bytes that a server sends. A longer search for matches saves 3% of them.
-    effort = {parameter.search_log: 6, parameter.min_match: 6} if head.options.words is None else {}
-    return zstd.compress(text, options={parameter.compression_level: 9, parameter.checksum_flag: 1, **effort})
+    options: dict[int, int] = {parameter.compression_level: 9, parameter.checksum_flag: 1}
+    if head.options.words is None:  # Whole texts are where the bytes are, and a longer search saves up to 4%.
+        options |= {parameter.search_log: 6, parameter.min_match: 6}
+    return zstd.compress(text, options=options)
 
 
 def unpack(data: bytes, site: str) -> Parcel:
