@@ -162,8 +162,9 @@ class Visit:
         demand = Demand(1, 1 if kit.options.stays else None, not self._crawl.is_full)
         arguments = self.lease, site.source, kit.options.plan, demand, site.refusal
         while True:
-            entries, more = await kit.database.run(frontier.peek, *arguments, kit.reactor.seconds())
+            entries, more = await kit.database.run(frontier.select, *arguments, kit.reactor.seconds())
             if entries or not more:
+                await kit.database.run(frontier.begin, self.lease)  # Gives back what was selected.
                 return bool(entries)
 
     async def _find_work(self, site: ActiveSite, http: HttpDoor, eros: ErosDoor) -> bool | None:

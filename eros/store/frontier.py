@@ -131,21 +131,6 @@ def select(
     return Selection(entries, more)
 
 
-def peek(
-    db: Connection,
-    lease: Lease,
-    source: links.Source,
-    plan: Plan,
-    demand: Demand,
-    refusal: Callable[[Entry], str | None],
-    now: float,
-) -> Selection:
-    """As `select`, but what it finds stays pending."""
-    selection = select(db, lease, source, plan, demand, refusal, now)
-    mark(db, lease, [entry.id for entry in selection.entries], "pending")
-    return selection
-
-
 def mark(db: Connection, lease: Lease, ids: Collection[int], state: str, request: str | None = None) -> None:
     db.execute(
         """UPDATE urls SET state = $3, request = $4, revisit_at = NULL, retry_at = NULL
