@@ -84,6 +84,8 @@ class HttpDoor:
                 self.take(await self._select_next())
             else:
                 self._tasks.start(self._file(entry, response))
+                if self._site.seems_down:  # The visit would hear of it only once this page is filed.
+                    self.give_back()
         self._lanes -= 1
 
     async def _fetch(self, entry: Entry) -> Response:

@@ -34,6 +34,7 @@ _ROBOTS_LIFE = DAY
 _LONG_PAUSE = 60.0
 # Signs that the whole site is in trouble, not just one page.
 _DISTRESS = PAUSES_SITE | {502, 504}
+_TROUBLES_BORNE = 30
 
 _log = Logger()
 
@@ -61,6 +62,10 @@ class ActiveSite:
     @property
     def source(self) -> Source:
         return Source(self.lease.origin, passed_on(self.stored.trust, self.address), self.stored.reach)
+
+    @property
+    def seems_down(self) -> bool:
+        return self.troubles >= _TROUBLES_BORNE
 
     @property
     def needs_a_break(self) -> bool:

@@ -28,7 +28,6 @@ from eros.store.pages import Receipt
 _HTTP_WINDOW = 2 * GROUP
 _EROS_WINDOW = 128
 _FIRST_EROS_WINDOW = 4
-_TROUBLES_BORNE = 30
 
 
 class Crawl(Protocol):
@@ -138,7 +137,7 @@ class Visit:
         self._doors = http, eros
         await kit.database.run(sites.describe, self.lease, self.door, None)
         while not self._lost:
-            if site.troubles >= _TROUBLES_BORNE:
+            if site.seems_down:
                 http.give_back()
                 if not http.in_hand and not await self._is_up(site):
                     self._count_failed(await site.give_up(f"{site.troubles} requests in a row have failed"))
@@ -147,7 +146,7 @@ class Visit:
                 http.give_back()
                 if not http.in_hand:
                     return
-            elif site.troubles < _TROUBLES_BORNE and not eros.holds_up_others:
+            elif not site.seems_down and not eros.holds_up_others:
                 was_idle = not http.in_hand and not eros.is_busy
                 found = await self._find_work(site, http, eros)
                 if found:
