@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
 from eros.apps import demo_site
-from eros.apps.folder import FolderServer, serve_folder
+from eros.apps.folder import FolderServer
 from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.records import Record
@@ -20,12 +20,13 @@ from eros.robot.options import RobotOptions
 from eros.robot.outcome import trouble
 from eros.robot.service import run_robot
 from eros.runtime.tasks import Fatal, Reactor
+from eros.server.files import INDEXES
 from eros.server.library import LibraryOptions
 from eros.server.service import Server, ServerOptions
 from eros.store.location import Location
 from eros.store.reader import reading
 
-BY_HTTP, FULL_TEXT, SUMMARIES = "HTTP", "EROS, full text", "EROS, summaries"
+BY_HTTP, _FULL_TEXT, _SUMMARIES = "HTTP", "EROS, full text", "EROS, summaries"
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ async def compare(
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="eros-demo-")))
         root = scratch / "site"
         demo_site.build(root, source)
-        web = serve_folder(reactor, root)
+        web = FolderServer(reactor, root)
         stack.push_async_callback(web.close)
         # The demo is what the user is waiting for, so its server does not give way to other work.
         library = LibraryOptions(web.url, root, rescan=0)
@@ -73,7 +74,7 @@ async def compare(
             return costs
 
         first = await crawl_each_way("First crawl")
-        sample = _sample(stores[SUMMARIES], web.url)
+        sample = _sample(stores[_SUMMARIES], web.url)
         demo_site.rebuild(root, _file(sample, root))
         return Comparison(first, await crawl_each_way("After a rebuild"), sample)
 
@@ -83,8 +84,8 @@ def _ways(offer: Offer) -> dict[str, RobotOptions]:
     brief = {"words": 50, "parts": ("title",)}
     return {
         BY_HTTP: replace(unpaused, no_eros=True),
-        FULL_TEXT: replace(unpaused, eros=offer),
-        SUMMARIES: replace(unpaused, eros=offer, summary=brief),
+        _FULL_TEXT: replace(unpaused, eros=offer),
+        _SUMMARIES: replace(unpaused, eros=offer, summary=brief),
     }
 
 
@@ -109,4 +110,4 @@ def _sample(store: Location, site: str) -> Record:
 
 def _file(page: Record, root: Path) -> Path:
     path = root / unquote(urls.path(page.url), errors="surrogateescape")[1:]
-    return next(file for file in (path, path / "index.html", path / "index.htm") if file.is_file())
+    return next(file for file in (path, *map(path.joinpath, INDEXES)) if file.is_file())

@@ -14,6 +14,7 @@ from eros.core.errors import ErosError, UsageError
 from eros.core.robots import Robots
 from eros.core.text import decode_saved
 from eros.robot.options import ROBOT
+from eros.server.files import INDEXES
 
 _MODULES = """
     abc argparse array ast base64 bisect calendar cmath codecs collections configparser contextlib copy
@@ -59,7 +60,7 @@ def _render(root: Path) -> None:
 def _copy(source: Path, root: Path) -> None:
     if not source.is_dir():
         raise UsageError(f"{source} is not a folder")
-    if not any((source / name).is_file() for name in ("index.html", "index.htm")):
+    if not any((source / name).is_file() for name in INDEXES):
         raise UsageError(f"{source} has no index.html for a crawl to start from")
     try:
         for folder, folders, files in os.walk(source):

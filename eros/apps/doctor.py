@@ -15,7 +15,7 @@ from twisted.internet import defer
 from eros import summary
 from eros.client import AskFailed, Client, Order, Progress, Refused, UnknownKey
 from eros.core import urls
-from eros.core.addresses import Address, Trust, is_public
+from eros.core.addresses import Address, Trust, passed_on
 from eros.core.errors import ErosError
 from eros.core.options import Selectors, SummaryOptions
 from eros.core.records import Record
@@ -23,7 +23,7 @@ from eros.core.responses import GONE
 from eros.core.robots import Robots
 from eros.core.text import counted
 from eros.fetch import Fetcher, FetchError, FetchOptions, read_robots
-from eros.protocol.discovery import Offer
+from eros.protocol.discovery import Offer, usable_offers
 from eros.protocol.messages import Reason
 from eros.protocol.requests import Request
 from eros.robot.options import ROBOT
@@ -115,24 +115,23 @@ class Doctor:
             ) from None
         if not robots.offers:
             raise _Stuck("robots.txt", "it has no Eros: line", _PASTE)
-        offers, faults = [], []
+        if usable := usable_offers(robots.offers, self.site):
+            return usable[0]
+        faults = []
         for line in robots.offers:
             try:
-                offers.append(Offer.parse(line))
+                Offer.parse(line)
             except ErosError as error:
                 faults.append(error)
-        if not offers:
+        if len(faults) == len(robots.offers):
             raise _Stuck("robots.txt", faults[0], _PASTE)
-        if not (usable := [offer for offer in offers if offer.key or not urls.is_secure(self.site)]):
-            raise _Stuck("key", "the line has no key, and robots never read an https site unsealed", _PASTE)
-        return usable[0]
+        raise _Stuck("key", "the line has no key, and robots never read an https site unsealed", _PASTE)
 
     async def _locate(self, offer: Offer) -> Address:
         """With the trust that a robot would have: a public site cannot send it to a private address."""
         remedy = "name the server in robots.txt by a public name or address"
         try:
-            address = await self._fetcher.locate(self.site, Trust.TYPED)
-            trust = Trust.LOCAL if address and not is_public(address) else Trust.PUBLIC
+            trust = passed_on(Trust.TYPED, await self._fetcher.locate(self.site, Trust.TYPED))
             return Address(await self._fetcher.locate(offer.host, trust) or "", offer.port)
         except FetchError as error:
             raise _Stuck("UDP", f"{offer.host}: {error}", remedy) from None

@@ -7,14 +7,8 @@ from typing import Any, ClassVar
 from twisted.internet.defer import Deferred, maybeDeferred
 from twisted.web import pages, resource, server, static
 
-from eros.core.errors import UsageError
 from eros.runtime.tasks import Reactor
-
-
-def serve_folder(reactor: Reactor, root: Path) -> "FolderServer":
-    if not root.is_dir():
-        raise UsageError(f"{root} is not a folder")
-    return FolderServer(reactor, root)
+from eros.server.files import INDEXES
 
 
 class FolderServer(server.Site):
@@ -43,7 +37,7 @@ class _Gzip(server.GzipEncoderFactory):
 
 
 class _File(static.File):
-    indexNames = ["index.html", "index.htm"]  # noqa: RUF012
+    indexNames = list(INDEXES)  # noqa: RUF012
     contentEncodings: ClassVar[dict[str, str]] = {}  # type: ignore[misc]
 
     def getChild(self, path: bytes, request: server.Request) -> Any:

@@ -10,7 +10,7 @@ from eros.core import urls
 from eros.store import freshness, stats
 from eros.store.reader import Reader
 
-UNKNOWN = "unknown"
+_UNKNOWN = "unknown"
 
 _SCRIPTS = frozenset({"action", "asp", "aspx", "cfm", "cgi", "do", "jsp", "php", "phtml", "pl", "shtml"})
 _BOUNDS = 10**3, 10**4, 10**5, 10**6
@@ -51,7 +51,7 @@ class Stats(Struct, frozen=True):
     top_hosts: list[Host]
 
 
-def is_dynamic(url: str) -> bool:
+def _is_dynamic(url: str) -> bool:
     """Going by the URL alone, which is all that both doors tell alike."""
     segments = urls.path(url).lower().split("/")
     endings = {segment.rpartition(".")[2] for segment in segments if "." in segment}
@@ -62,12 +62,12 @@ def gather(reader: Reader, most_hosts: int) -> Stats:
     types, languages, hosts = Counter[str](), Counter[str](), Counter[str]()
     depths, sizes, dynamic = Counter[int | None](), array("q"), 0
     for page, depth in stats.pages(reader.db):
-        types[page.content_type or UNKNOWN] += 1
-        languages[(page.lang or UNKNOWN).partition("-")[0]] += 1
+        types[page.content_type or _UNKNOWN] += 1
+        languages[(page.lang or _UNKNOWN).partition("-")[0]] += 1
         hosts[urls.host(page.url)] += 1
         depths[depth] += 1
         sizes.append(page.size or 0)
-        dynamic += is_dynamic(page.url)
+        dynamic += _is_dynamic(page.url)
     largest = list(_commonest(hosts).items())[:most_hosts]
     return Stats(
         pages=len(sizes),
@@ -77,7 +77,7 @@ def gather(reader: Reader, most_hosts: int) -> Stats:
         types=_commonest(types),
         statuses=_ascending(stats.statuses(reader.db), "no answer"),
         languages=_commonest(languages),
-        depths=_ascending(depths, UNKNOWN),
+        depths=_ascending(depths, _UNKNOWN),
         hosts=len(hosts),
         top_hosts=[Host(host, pages, freshness.addresses(reader.db, host)) for host, pages in largest],
     )

@@ -80,8 +80,8 @@ class Peer:
         self.socket.send(message if isinstance(message, bytes) else messages.encode(message), SERVER)
         return self.heard(seconds)
 
-    def asking(self, path="/", site=SITE, robot="eros", destination=None):
-        body = Request(site, robot, urls=(site + path,)).encode()
+    def asking(self, path="/", site=SITE, destination=None):
+        body = Request(site, urls=(site + path,)).encode()
         return messages.Ask(messages.new_id(), self.token, destination=destination, body=body)
 
     def pull(self, ready, *chunks):

@@ -116,8 +116,8 @@ class Back:
             self.wait(answer.retry_in)
         return answer
 
-    def named(self, *paths, trusted=True, robot="eros", **options):
-        request = Request(SITE, robot, SummaryOptions(**options), urls=tuple(SITE + path for path in paths))
+    def named(self, *paths, trusted=True, **options):
+        request = Request(SITE, options=SummaryOptions(**options), urls=tuple(SITE + path for path in paths))
         return self.ask(request, trusted).records
 
     def reader(self, prefix="/", robot="eros", **options):

@@ -106,23 +106,19 @@ class World:
         self.clock.advance(EPOCH)
         self.network = Network(self.clock, **faults)
         self.web = FakeWeb(self.clock)
+        self.robot = None
         self._failures = []
-        self._robot = None
         self._undo = []
 
     @property
     def now(self):
         return self.clock.seconds()
 
-    @property
-    def robot(self):
-        return self._robot
-
     def crawl(self, *arguments):
         """Runs a robot until nothing is left. Returns the URLs that it asked the web for."""
         before = len(self.web.hits)
         self._start(arguments, stays=False)
-        finished = self._robot.scheduler.finished
+        finished = self.robot.scheduler.finished
         self.run(86400, until=lambda: finished.called)
         assert finished.called, "the crawl does not end"
         self.stop()
@@ -142,8 +138,8 @@ class World:
             self._failures.pop().raiseException()
 
     def stop(self):
-        if robot := self._robot:
-            self._robot = None
+        if robot := self.robot:
+            self.robot = None
             self.network.result(robot.stopService())
 
     def reading(self):
@@ -191,8 +187,8 @@ class World:
         client = Client(self.clock, self.network.socket("203.0.113.1"), execute)
         tools = InlineDatabase(connection), InlineWorkers(), self.web, client, execute
         kit = equip(self.clock, "simulated", options, recipe, starts, *tools)
-        self._robot = Robot(kit, self._failures.append, lambda: succeed(None))
-        self._robot.startService()
+        self.robot = Robot(kit, self._failures.append, lambda: succeed(None))
+        self.robot.startService()
 
 
 @pytest.fixture

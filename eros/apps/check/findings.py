@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from eros.apps.check import verdicts
 from eros.apps.check.subject import BuiltSite, Subject
-from eros.apps.check.verdicts import Outcome, Verdict
+from eros.apps.check.verdicts import Outcome, Redirect, Verdict
 from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.records import Record
@@ -28,11 +28,6 @@ class Source(Struct, frozen=True, order=True, gc=False):
     url: str
     text: str
     kind: str
-
-
-class Redirect(Struct, frozen=True):
-    status: int | None
-    to: str
 
 
 class Finding(Struct, frozen=True):

@@ -43,9 +43,9 @@ async def gather(
         )
         return
 
-    from eros.apps.folder import serve_folder
+    from eros.apps.folder import FolderServer
 
-    server = serve_folder(reactor, subject.root)
+    server = FolderServer(reactor, subject.root)
     try:
         # The folder needs no manners and other sites do, so each has a run of its own.
         alone = replace(subject, offline=True)

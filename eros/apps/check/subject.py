@@ -11,9 +11,9 @@ from eros.core import urls
 from eros.core.errors import UsageError
 from eros.policy.rules import first_match
 from eros.policy.scope import ScopeName, Start
+from eros.server.files import INDEXES
 
 _PAGE_ENDINGS = (".html", ".htm", ".xhtml")
-_INDEXES = ("index.html", "index.htm")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +78,7 @@ class BuiltSite(Subject):
 
     def completion(self, path: str) -> str:
         """What a web server adds to a path to find its file."""
-        endings = _INDEXES if path[-1:] in ("", "/") else ("", ".html") if self.clean_urls else ()
+        endings = INDEXES if path[-1:] in ("", "/") else ("", ".html") if self.clean_urls else ()
         return next((each for each in endings if os.path.isfile(f"{self.root}/{unquote(path)}{each}")), "")
 
     def _pages(self) -> Iterator[bytes]:
@@ -90,7 +90,7 @@ class BuiltSite(Subject):
             for name in sorted(names):
                 if name.lower().endswith(_PAGE_ENDINGS) and not name.startswith("."):
                     path = os.path.relpath(os.path.join(parent, name), self.root)
-                    yield os.fsencode(path.removesuffix(name) if name == _INDEXES[0] else path)
+                    yield os.fsencode(path.removesuffix(name) if name == INDEXES[0] else path)
 
 
 def _site(url: str) -> str:

@@ -7,6 +7,8 @@ from http.client import responses
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from msgspec import Struct
+
 from eros.apps.check.fetchers import COME_BACK_LATER, LEFT_ALONE
 from eros.core import urls
 from eros.core.records import Record
@@ -32,7 +34,7 @@ class Verdict(StrEnum):
     MOVED = "moved"
 
 
-class Hop(NamedTuple):
+class Redirect(Struct, frozen=True):
     """A redirect's status, and where it leads."""
 
     status: int | None
@@ -45,21 +47,21 @@ class Outcome(NamedTuple):
     verdict: Verdict | None = None
     reason: str | None = None
     status: int | None = None
-    hops: tuple[Hop, ...] = ()
+    hops: tuple[Redirect, ...] = ()
     was_left: bool = False
     ids: frozenset[str] | None = None
     is_shell: bool = False
 
 
 def follow(url: str, fate_of: Callable[[str], Fate]) -> Outcome:
-    hops: list[Hop] = []
+    hops: list[Redirect] = []
     seen = {urls.key(urls.tidy(url))}
     while True:
         fate = fate_of(url)
         record = fate.record
         if fate.was_asked or not record or not record.location:
             return _end(fate)._replace(hops=tuple(hops))
-        hops.append(Hop(record.status, url := record.location))
+        hops.append(Redirect(record.status, url := record.location))
         if (key := urls.key(urls.tidy(url))) in seen:
             return Outcome(Verdict.BROKEN, "its redirects go round in a circle", hops=tuple(hops))
         if len(hops) > REDIRECTS:

@@ -27,7 +27,7 @@ class Drawing(NamedTuple):
     links: Iterator[Link]
 
 
-def host_of(name: str) -> str:
+def _host_of(name: str) -> str:
     """With its port. Of a name that is no URL, all before its first slash."""
     match = _HOST.match(name)
     assert match
@@ -35,7 +35,7 @@ def host_of(name: str) -> str:
 
 
 def by_page(graph: Graph) -> Drawing:
-    hosts = list(map(host_of, graph.names))
+    hosts = list(map(_host_of, graph.names))
     edges = dict.fromkeys(graph.edges())
     return Drawing(graph.names, (Link(a, b, _kind(hosts[a] == hosts[b]), 1) for a, b in edges))
 
@@ -43,7 +43,7 @@ def by_page(graph: Graph) -> Drawing:
 def by_host(graph: Graph) -> Drawing:
     """A host's internal links are one edge to itself."""
     hosts = Graph()
-    host = [hosts.number(host_of(name) or "/") for name in graph.names]
+    host = [hosts.number(_host_of(name) or "/") for name in graph.names]
     counts = Counter((host[a], host[b]) for a, b in dict.fromkeys(graph.edges()))
     return Drawing(hosts.names, (Link(a, b, _kind(a == b), count) for (a, b), count in counts.items()))
 
@@ -52,7 +52,7 @@ def _kind(is_internal: bool) -> str:
     return "internal" if is_internal else "external"
 
 
-def dot(drawing: Drawing) -> Iterator[str]:
+def _dot(drawing: Drawing) -> Iterator[str]:
     names = ['"' + printable(name).replace("\\", "\\\\").replace('"', '\\"') + '"' for name in drawing.names]
     yield "digraph links {"
     for name in names:
@@ -64,7 +64,7 @@ def dot(drawing: Drawing) -> Iterator[str]:
     yield "}"
 
 
-def graphml(drawing: Drawing) -> Iterator[str]:
+def _graphml(drawing: Drawing) -> Iterator[str]:
     names = [quoteattr(_NOT_IN_XML.sub("\ufffd", printable(name))) for name in drawing.names]
     yield '<?xml version="1.0" encoding="UTF-8"?>'
     yield '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">'
@@ -79,9 +79,9 @@ def graphml(drawing: Drawing) -> Iterator[str]:
     yield "</graphml>"
 
 
-def edges(drawing: Drawing) -> Iterator[str]:
+def _edges(drawing: Drawing) -> Iterator[str]:
     names = list(map(printable, drawing.names))
     return (f"{names[source]}\t{names[target]}\t{kind}" for source, target, kind, _ in drawing.links)
 
 
-FORMATS: dict[str, Callable[[Drawing], Iterator[str]]] = {"edges": edges, "dot": dot, "graphml": graphml}
+FORMATS: dict[str, Callable[[Drawing], Iterator[str]]] = {"edges": _edges, "dot": _dot, "graphml": _graphml}

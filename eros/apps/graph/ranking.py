@@ -24,7 +24,7 @@ class Blended(Struct, frozen=True, gc=False):
     pagerank: float
 
 
-def ranked(graph: Graph, damping: float = 0.85, iterations: int | None = None) -> list[Ranked]:
+def ranked(graph: Graph, damping: float, iterations: int | None = None) -> list[Ranked]:
     authorities, hubs = rank.hits(graph.sources, graph.targets, len(graph))
     columns = graph.names, _pagerank(graph, damping, iterations), authorities.tolist(), hubs.tolist()
     return sorted(map(Ranked, *columns), key=lambda row: (-row.pagerank, len(row.url), row.url))

@@ -27,7 +27,7 @@ from eros.store.keys import number
 from eros.store.location import Location
 from eros.store.reader import Reader, reading
 
-SCHEMA = Schema("search index", 0x45524F49, Path(__file__).with_name("schema"))
+_SCHEMA = Schema("search index", 0x45524F49, Path(__file__).with_name("schema"))
 # Raise the number with any change to the schema or to what is put in it. Folding follows Unicode's tables.
 FORMAT = f"3 {unicodedata.unidata_version}"
 
@@ -143,7 +143,7 @@ def _opened(path: Path, *, read_only: bool) -> Iterator[Connection]:
     if read_only and not path.exists():
         raise NoIndex("the search index has yet to be made")
     try:
-        with closing(open_sqlite(path, SCHEMA, read_only=read_only, durable=False)) as db:
+        with closing(open_sqlite(path, _SCHEMA, read_only=read_only, durable=False)) as db:
             yield db
     except StorageError as error:
         if not str(error).startswith(f"{path} is "):  # The store, or the disk, has failed us.

@@ -8,7 +8,7 @@ from eros.apps.search.words import UNSPACED, Phrase, composed, words
 from eros.core import urls
 
 # What comes after is ignored.
-QUERY_LENGTH = 500
+_QUERY_LENGTH = 500
 MOST_TERMS = 32
 
 # Two dashes begin the name of an option, which is a word like any other.
@@ -39,7 +39,7 @@ class Query(NamedTuple):
 
 def parse(text: str, *, loosely: bool = False) -> Query:
     """Read `loosely`, the parts of a name such as `pathlib.Path.open` may lie apart."""
-    text = composed(text[:QUERY_LENGTH]).encode(errors="replace").decode()
+    text = composed(text[:_QUERY_LENGTH]).encode(errors="replace").decode()
     wanted: list[Phrase] = []
     unwanted: list[Phrase] = []
     places: list[Place] = []

@@ -12,6 +12,7 @@ from eros.apps.search.ranking import ALPHA
 from eros.apps.web import views
 from eros.apps.web.front import Front, QuietSite, is_loopback
 from eros.apps.web.replies import Reply
+from eros.core.addresses import Address
 from eros.core.errors import ErosError
 from eros.core.extras import require
 from eros.runtime import endpoints
@@ -51,8 +52,7 @@ class WebUI(TaskService):
         self.url = endpoint
         if isinstance(address := self._port.getHost(), IPv4Address | IPv6Address):
             front.local_only = is_loopback(address.host)
-            host = f"[{address.host}]" if ":" in address.host else address.host
-            self.url = f"http://{host}:{address.port}/"
+            self.url = f"http://{Address(address.host, address.port)}/"
 
     async def run(self) -> None:
         _log.info("The web UI is at {url}", url=self.url)

@@ -20,7 +20,7 @@ from eros.store.dossier import Dossier, dossier
 from eros.store.location import Location
 from eros.store.reader import reading
 
-MOST_LISTED = 500
+_MOST_LISTED = 500
 _MOST_TROUBLES = 50
 _STEPS, _STEP_SECONDS = 60, 5
 
@@ -36,11 +36,11 @@ class Asked(NamedTuple):
     complaint: str | None
 
 
-class NotFound(ErosError):
+class _NotFound(ErosError):
     pass
 
 
-class Search(Struct, frozen=True):
+class _Search(Struct, frozen=True):
     """While `indexing`, the crawl has pages that cannot be found yet."""
 
     query: str
@@ -51,7 +51,7 @@ class Search(Struct, frozen=True):
     hits: list[ranking.Hit]
 
 
-class Crawl(census.Census, frozen=True, kw_only=True):
+class _Crawl(census.Census, frozen=True, kw_only=True):
     """`readings` counts the URLs read in each step of time up to `until`: now, or the last reading."""
 
     running: bool
@@ -63,7 +63,7 @@ class Crawl(census.Census, frozen=True, kw_only=True):
     errors: list[activity.Trouble]
 
 
-class Page(Struct, frozen=True):
+class _Page(Struct, frozen=True):
     """`count_in` is null until there is an index."""
 
     record: Record
@@ -79,17 +79,17 @@ def answer(asked: Asked) -> Reply:
     is_api = asked.path.startswith("/api/")
     try:
         if name not in _VIEWS:
-            raise NotFound("there is nothing at this address")
+            raise _NotFound("there is nothing at this address")
         shown = _VIEWS[name](asked)
     except ErosError as error:
-        status = {NotFound: 404, UsageError: 400}.get(type(error), 503)
+        status = {_NotFound: 404, UsageError: 400}.get(type(error), 503)
         if is_api:
             return as_json(status, {"error": str(error)})
         return as_page(status, "error.html", asked=asked, message=str(error))
     return as_json(200, shown) if is_api else as_page(200, f"{name}.html", asked=asked, **asdict(shown))
 
 
-def _search(asked: Asked) -> Search:
+def _search(asked: Asked) -> _Search:
     query = asked.parameters.get("q", "")
     page = int(_number(asked, "page", int, 1, ranking.MOST_HITS) or 1)
     limit = int(_number(asked, "limit", int, 1, 100) or 10)
@@ -105,10 +105,10 @@ def _search(asked: Asked) -> Search:
     if asked.complaint and indexing and not found.total:
         raise ErosError(asked.complaint)
     pages = -(-min(found.total, ranking.MOST_HITS) // limit)
-    return Search(query, found.total, page, pages, indexing, found.hits)
+    return _Search(query, found.total, page, pages, indexing, found.hits)
 
 
-def _crawl(asked: Asked) -> Crawl:
+def _crawl(asked: Asked) -> _Crawl:
     location = asked.location
     with reading(location) as reader:
         figures = census.take(reader.db)
@@ -116,7 +116,7 @@ def _crawl(asked: Asked) -> Crawl:
         until = asked.now if running else activity.last_read(reader.db) or asked.now
         readings = activity.readings(reader.db, until, _STEPS, _STEP_SECONDS)
         error_count, errors = activity.troubles(reader.db, _MOST_TROUBLES)
-    return Crawl(
+    return _Crawl(
         running=running,
         per_minute=sum(readings[-60 // _STEP_SECONDS :]) * running,
         readings=readings,
@@ -128,19 +128,19 @@ def _crawl(asked: Asked) -> Crawl:
     )
 
 
-def _page(asked: Asked) -> Page:
+def _page(asked: Asked) -> _Page:
     url = urls.tidy(urls.typed(asked.parameters.get("url", "")))
     with reading(asked.location, with_links=True) as reader:
         treatment, record = dossier(reader.db, url), reader.get(url)
     if not treatment or not record:
-        raise NotFound(f"this crawl has not met {url}")
+        raise _NotFound(f"this crawl has not met {url}")
     links = list(record.links or ())
     count_in, inward = None, list[Neighbour]()
-    outward = [Neighbour(link, None) for link in links[:MOST_LISTED]]
+    outward = [Neighbour(link, None) for link in links[:_MOST_LISTED]]
     with suppress(NoIndex), consulting(asked.location) as index:
-        count_in, inward = links_in(index, url, MOST_LISTED)
-        outward = titled(index, links[:MOST_LISTED])
-    return Page(replace(record, body=None), treatment, count_in, inward, len(links), outward)
+        count_in, inward = links_in(index, url, _MOST_LISTED)
+        outward = titled(index, links[:_MOST_LISTED])
+    return _Page(replace(record, body=None), treatment, count_in, inward, len(links), outward)
 
 
 def _number(asked: Asked, name: str, parse: Callable[[str], float], least: int, most: int) -> float | None:

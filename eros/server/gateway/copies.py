@@ -9,8 +9,9 @@ from eros.core.responses import TEMPORARY_REDIRECTS, Headers, Response, http_dat
 from eros.runtime.connection import Connection
 from eros.server import catalog, passes, shelf
 from eros.server.catalog import Entry
-from eros.server.gateway.messages import MARKDOWN, TAG, TO_SITE, Reply, Visit, tag_of
+from eros.server.gateway.messages import TAG, TO_SITE, Reply, Visit, tag_of
 from eros.server.reading import SETS_COOKIE, is_noindex
+from eros.summary.kinds import MARKDOWN
 
 # These tell of one exchange, or are written anew. The fetcher has dropped the hop-by-hop ones.
 _NOT_REPEATED = frozenset(

@@ -6,8 +6,7 @@ from hashlib import sha256
 from msgspec import Struct, structs
 
 from eros.core.responses import Headers, http_date
-
-MARKDOWN = "text/markdown"
+from eros.summary.kinds import MARKDOWN
 
 # An entity tag's opaque part, whether or not the tag is weak.
 TAG = re.compile(r'"[!#-~]*"')
