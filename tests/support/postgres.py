@@ -24,12 +24,15 @@ from tests.support.parts import free_port, program
 PASSWORD = "hunter2-of-the-tests"
 
 
+def postgres_program(name):
+    return program(name, *sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True))
+
+
 class Postgres:
     """`settings` are the server's, such as fsync="on"."""
 
     def __init__(self, **settings):
-        debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
-        self._programs = Path(program("initdb", *debian)).parent
+        self._programs = Path(postgres_program("initdb")).parent
         self._settings = {"fsync": "off", "unix_socket_directories": "", "listen_addresses": "127.0.0.1"}
         self._settings |= settings
         self._home = Path(tempfile.mkdtemp(prefix="eros-postgres-"))

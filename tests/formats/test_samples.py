@@ -1,0 +1,225 @@
+"""What any released EROS stored or sent is read whole by this one. Each numbered folder is a version."""
+
+import json
+import shutil
+from base64 import b64decode
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+import pytest
+
+import eros as api
+from eros.client import Order
+from eros.protocol.messages import Ask, Chunk, Pull, Ready, decode, encode, new_id
+from eros.server.queue import open_queue
+from eros.store.dossier import dossier
+from eros.store.location import Location
+from tests.formats import dumps, scene
+from tests.formats.scene import FED, PLAIN
+from tests.support.postgres import location
+from tests.support.robot import eros
+from tests.support.simulated import world
+
+__all__ = ["location", "world"]
+
+VERSIONS = sorted(Path(__file__).parent.glob("[0-9]*"), key=lambda folder: int(folder.name))
+LATER = 3 * 3600  # than anything in the samples
+TITLES = {
+    f"{PLAIN}/": "Plain",
+    f"{PLAIN}/new": "Moved and edited",
+    f"{PLAIN}/twin": "Twin",
+    f"{FED}/": "Fed",
+    f"{FED}/a%C3%B1o.html": "Año",
+    f"{FED}/edited.html": "Edited",
+    f"{FED}/run.php": "Script",
+}
+CHANGED = {f"{PLAIN}/", f"{PLAIN}/new", f"{FED}/edited.html", f"{FED}/deleted.html"}
+
+
+class Samples:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def text(self, name):
+        return (self.folder / name).read_text("utf-8")
+
+    def objects(self, name):
+        return [json.loads(line) for line in self.text(name).split("\n") if line]
+
+    def datagrams(self):
+        return [each["head"].encode() + b64decode(each["body"]) for each in self.objects("datagrams.jsonl")]
+
+    def orders(self):
+        return [msgspec.convert(each["order"], Order) for each in self.objects("parcels.jsonl")]
+
+
+@pytest.fixture(params=VERSIONS, ids=lambda folder: f"version {folder.name}")
+def samples(request):
+    return Samples(request.param)
+
+
+@pytest.fixture
+def stored(samples, location):
+    """The crawl, once a robot has opened it, which is what upgrades it."""
+    if location.database:
+        dumps.load_postgres(samples.text("postgresql.sql"), location.database)
+    else:
+        dumps.load_sqlite(samples.text("robot.sql"), location.state / "robot.db")
+    location.open().close()
+    return location
+
+
+@pytest.fixture
+def server_state(samples, world):
+    """The sites as the samples left them, and the state of the server, which has yet to start."""
+    dumps.load_sqlite(samples.text("queue.sql"), (state := world.folder / "server") / "queue.db")
+    shutil.copy(samples.folder / "server.key", state / "key")
+    shutil.copy(samples.folder / "server.json", state)
+    for edition in scene.EDITIONS:
+        scene.publish(world, edition)
+    world.run(LATER)
+    return state
+
+
+def where(location):
+    return ("--database", location.database) if location.database else ("--state", location.state)
+
+
+def as_then(now, then):
+    """Today's value as JSON, without the fields that have been added since."""
+    now = json.loads(msgspec.json.encode(now))
+    if isinstance(then, dict):
+        return {name: as_then(now[name], then[name]) for name in then if name in now}
+    if isinstance(then, list):
+        return [as_then(*pair) for pair in zip(now, then, strict=True)]
+    return now
+
+
+class Robot:
+    """Speaks to the server a datagram at a time, and has a token."""
+
+    def __init__(self, world):
+        self._world, self._heard = world, []
+        self._socket = world.network.socket("203.0.113.2")
+        self._socket.receiver = lambda data, peer, local: self._heard.append(decode(data))
+        self.token = self.say(Ask(new_id()))[0].token
+
+    def say(self, message):
+        self._socket.send(encode(message), scene.SERVER)
+        self._world.run(10)
+        heard, self._heard[:] = list(self._heard), []
+        return heard
+
+    def parcel(self, order, ask):
+        ready = self.say(msgspec.structs.replace(ask, token=self.token))[-1]
+        chunks = self.say(Pull(order.id, self.token, ready.tag, tuple(range(64))))
+        return order.read(b"".join(chunk.data for chunk in chunks))
+
+
+def test_the_newest_samples_are_of_todays_schemas(tmp_path):
+    """If this fails, a schema has changed without a new version of the samples: see `make.py`."""
+    newest, then, now = Samples(VERSIONS[-1]), tmp_path / "then", tmp_path / "now"
+    Location(now).open().close()
+    open_queue(now)[0].close()
+    for name in "robot", "queue":
+        dumps.load_sqlite(newest.text(f"{name}.sql"), then / f"{name}.db")
+        assert dumps.sqlite_schema(then / f"{name}.db") == dumps.sqlite_schema(now / f"{name}.db")
+
+
+def test_an_export_gives_every_record_as_it_did(samples, stored):
+    records = eros("export", "--all", *where(stored)).json
+    assert records == samples.objects("records.jsonl")
+    pages = [each for each in records if "text" in each]
+    assert {each["url"]: each["title"] for each in pages} == TITLES
+    assert {each["via"] for each in pages} == {"eros", "http"}
+
+
+def test_what_was_known_of_each_url_is_known_still(samples, stored):
+    then = samples.objects("dossiers.jsonl")
+    with closing(stored.open_to_read()) as db, db.reading():
+        assert as_then([dossier(db, each["url"]) for each in then], then) == then
+
+
+def test_an_exports_cursor_gives_just_what_changed_after_it(samples, stored, tmp_path):
+    cursor = shutil.copy(samples.folder / "export.cursor", tmp_path)
+    news = eros("export", "--since", cursor, *where(stored)).json
+    assert sorted(each["url"] for each in news) == sorted(CHANGED)
+
+
+def test_a_readers_cursor_gives_just_what_changed_after_it(samples, stored):
+    with api.Reader(stored.state, database=stored.database) as reader:
+        changes = reader.changes(*samples.objects("reader.cursor"))
+        assert sorted(each.url for each in changes) == sorted(CHANGED)
+
+
+@pytest.mark.usefixtures("server_state")
+def test_the_crawl_goes_on_from_its_open_request_and_its_pending_urls(samples, stored, world):
+    with closing(stored.open_to_read()) as db:
+        [(open_request,)] = db.all("SELECT request FROM requests")
+    pending = {each["url"] for each in samples.objects("dossiers.jsonl") if each["state"] == "pending"}
+    world.location = stored
+    scene.serve(world)
+
+    fetched = world.crawl("--delay=0")
+
+    asked = [each.data for each in world.network.sent if each.data.startswith(b"EROS/1 ASK")]
+    assert decode(asked[0]).id == open_request
+    assert f"{PLAIN}/late" in pending
+    assert sorted(fetched) == sorted(pending)
+    with world.reading() as reader:
+        pages = {page.url: page for page in reader.pages()}
+    late = {f"{FED}/late.html": "Late by EROS", f"{PLAIN}/late": "Late by HTTP"}
+    assert {url: page.title for url, page in pages.items()} == TITLES | late
+    assert all(pages[url].body and pages[url].markdown for url in late), "the summary options were lost"
+
+
+def test_a_stopped_server_tells_its_key_and_its_queue(samples, server_state):
+    open_queue(server_state)[0].close()
+    [status], [key] = eros("status", "--json", "--state", server_state).json, samples.objects("server.key")
+    assert (status["site"], status["key"], status["queued"]) == (FED, key["public"], 1)
+
+
+@pytest.mark.usefixtures("server_state")
+def test_the_queued_request_is_answered_unasked_and_under_its_own_key(samples, world):
+    dumps.load_sqlite(samples.text("robot.sql"), world.location.state / "robot.db")
+    with closing(world.location.open()) as db:
+        order = msgspec.json.decode(db.value('SELECT "order" FROM requests'), type=Order)
+    assert scene.serve(world) == order.key
+
+    world.run(10)
+
+    [announcement] = (decode(each.data) for each in world.network.sent)
+    assert (type(announcement), announcement.id) == (Ready, order.id)
+    parcel = Robot(world).parcel(order, Ask(order.id))
+    assert "Late by EROS" in [record.title for record in parcel.records]
+    assert parcel.head.options == order.request.options
+
+
+def test_every_datagram_says_what_it_said(samples):
+    messages = list(map(decode, samples.datagrams()))
+    then = [each["fields"] for each in samples.objects("datagrams.jsonl")]
+    assert as_then(messages, then) == then
+    verbs = "Ask Token Queued Ready Pull Chunk Done Refused Versions"
+    assert {type(message).__name__ for message in messages} >= set(verbs.split())
+
+
+def test_the_parcels_open_sealed_or_not(samples):
+    messages, parcels = list(map(decode, samples.datagrams())), samples.objects("parcels.jsonl")
+    tags = {each.id: each.tag for each in messages if isinstance(each, Ready)}
+    assert {bool(order.key) for order in samples.orders()} == {True, False}
+    for order, then in zip(samples.orders(), parcels, strict=True):
+        chunks = [each.data for each in messages if isinstance(each, Chunk) and each.tag == tags[order.id]]
+        parcel = order.read(b"".join(chunks))
+        assert as_then(parcel.head, then["head"]) == then["head"]
+        assert as_then(parcel.records, then["records"]) == then["records"]
+
+
+@pytest.mark.usefixtures("server_state")
+def test_todays_server_answers_the_requests_sealed_or_not(samples, world):
+    asks = {each.id: each for each in map(decode, samples.datagrams()) if isinstance(each, Ask) and each.body}
+    scene.serve(world)
+    robot = Robot(world)
+    for order, then in zip(samples.orders(), samples.objects("parcels.jsonl"), strict=True):
+        said = [(record.url, record.title) for record in robot.parcel(order, asks[order.id]).records]
+        assert said == [(record["url"], record.get("title")) for record in then["records"]]
