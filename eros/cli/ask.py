@@ -10,7 +10,7 @@ from eros.cli.running import run
 from eros.cli.starts import read_starts
 from eros.cli.store_options import shared_config
 from eros.cli.summary_options import date_option, given_summary, summary_options
-from eros.cli.terminal import print_record
+from eros.cli.terminal import meanwhile, print_record
 from eros.core import urls
 from eros.core.errors import ErosError, UsageError
 from eros.protocol.discovery import Offer
@@ -39,7 +39,8 @@ def command(context: click.Context, /, server: Offer, **params: Any) -> None:
     if not named:
         raise UsageError("the list holds no URL")
     recipe = Recipe().given(given_summary(context))
-    records = run(partial(ask_for, offer=server, named=named, recipe=recipe, patience=params["patience"]))
+    with meanwhile("waiting for the server, which answers while its machine is idle"):
+        records = run(partial(ask_for, offer=server, named=named, recipe=recipe, patience=params["patience"]))
     for record in records:
         print_record(record)
     if not any(record.status and record.status < 400 for record in records):

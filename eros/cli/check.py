@@ -29,6 +29,14 @@ def _folder_url(text: str) -> str:
     return urls.without_credentials(urls.typed(text)).partition("?")[0].removesuffix("/") + "/"
 
 
+class _Scope(click.Choice[str]):
+    """The robot's --config file may name a wider scope than a check has."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        from_file = ctx and value == ctx.lookup_default("scope")
+        return super().convert("site" if from_file and value in ("domain", "web") else value, param, ctx)
+
+
 @click.command("check")
 @click.argument("target", required=False, metavar="[URL|DIR]")
 @option("--ignore", "Neither ask for nor report the URLs that match.", multiple=True, metavar="GLOB")
@@ -42,7 +50,7 @@ def _folder_url(text: str) -> str:
 @option(
     "--scope",
     "Whose links are checked: the pages in the URL's folder, or on its whole site.",
-    type=click.Choice(["prefix", "site"]),
+    type=_Scope(["prefix", "site"]),
     default="prefix",
 )
 @json_option

@@ -2,9 +2,10 @@
 
 import difflib
 import os
+import sys
 import tomllib
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +18,9 @@ from eros.core.text import decode_saved
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 CONFIG_BYTES = 1 * MIB
+STANDARD_STREAM = Path("-")
+# Not the robot's default, so that both can run in one folder.
+SERVER_STATE = Path("eros-server-state")
 
 
 class Parsed(click.ParamType[Any]):
@@ -25,6 +29,9 @@ class Parsed(click.ParamType[Any]):
     def __init__(self, name: str, parse: Callable[[str], object]) -> None:
         self.name = name
         self._parse = parse
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name  # Click would put it in capitals, `udp://` and `all` too.
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
@@ -53,6 +60,21 @@ def number(most: float, least: float = 0) -> Parsed:
         raise ValueError(f"{text!r} is not a number from {least:,} to {most:,.0f}")
 
     return Parsed("NUMBER", parse)
+
+
+def whole(most: int = 10**12, least: int = 1) -> Parsed:
+    """Unlike click's IntRange, it keeps its bounds out of the help, and says what it wants."""
+
+    def parse(text: str) -> int:
+        with suppress(ValueError):
+            if least <= (value := int(text)) <= most:
+                return value
+        raise ValueError(f"{text!r} is not a whole number from {least:,} to {most:,}")
+
+    return Parsed("N", parse)
+
+
+PORT = whole(65535, 0)
 
 
 def option(name: str, help: str, **details: Any) -> Callable[[Any], Any]:
@@ -89,9 +111,9 @@ def config_option(*others: Callable[[], click.Command]) -> Callable[[Command], C
 
 
 def read_saved(path: Path, limit: int) -> bytes:
-    """A file that the user named."""
+    """A file that the user named, or for `-` the standard input."""
     try:
-        with path.open("rb") as file:
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_STREAM else path.open("rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from eros.apps.doctor import Doctor, Finding
-from eros.cli.config import Parsed, number, option
+from eros.cli.config import Parsed, number, option, whole
 from eros.cli.running import run
 from eros.cli.store_options import json_option, shared_config
 from eros.cli.terminal import print_json
@@ -18,7 +18,7 @@ from eros.runtime.tasks import Reactor
 @click.command("doctor")
 @click.argument("url", type=Parsed("URL", urls.typed))
 @shared_config
-@option("--sample", "Pages to read by both doors.", type=click.IntRange(1, 50_000), metavar="N", default=40)
+@option("--sample", "Pages to read by both doors.", type=whole(50_000), default=40)
 @option(
     "--patience", "The longest wait for the server.", type=number(86400, 1), metavar="SECONDS", default="60"
 )

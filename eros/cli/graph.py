@@ -14,7 +14,7 @@ from msgspec.structs import asdict
 from eros.apps.graph import formats, lists, ranking, simulation
 from eros.apps.graph.plot import PICTURES, plot
 from eros.apps.graph.webs import ListedWeb, StoredWeb, Web
-from eros.cli.config import Parsed, number, option, options, read_saved
+from eros.cli.config import STANDARD_STREAM, Parsed, number, option, options, read_saved, whole
 from eros.cli.store_options import json_option, read_location, store_options
 from eros.cli.strategy_options import choose
 from eros.cli.terminal import print_json, say
@@ -27,7 +27,6 @@ from eros.store.graph import link_graph
 from eros.store.reader import reading
 
 _FILE = click.Path(path_type=Path)
-_COUNT = click.IntRange(1, 10**12)
 _MILESTONES = 0.1, 0.25, 0.5, 0.75
 _ENDINGS = {".dot": "dot", ".gv": "dot", ".graphml": "graphml"}
 
@@ -53,13 +52,13 @@ def command() -> None:
     """Ranks, exports and replays a crawl's link graph, or an edge list."""
 
 
-@command.command()
+@command.command(short_help="Print each page's PageRank, authority and hub score.")
 @_source
 @_damping
-@option("--iterations", "Give PageRank after exactly so many.", type=click.IntRange(0, 100_000), metavar="N")
+@option("--iterations", "Give PageRank after exactly so many.", type=whole(100_000, 0))
 @option("--scores", "Re-rank these: a name and a score a line.", type=_FILE, metavar="FILE")
 @option("--alpha", "With --scores, the weight of PageRank.  [default: 0.5]", type=number(1))
-@option("--limit", "Print only the best.", type=_COUNT, metavar="N")
+@option("--limit", "Print only the best.", type=whole())
 @json_option
 def rank(
     damping: float, iterations: int | None, scores: Path | None, alpha: float | None, **params: Any
@@ -84,7 +83,7 @@ def rank(
         _write(_rank_table(rows[: params["limit"]]))
 
 
-@command.command()
+@command.command(short_help="Write the graph as edges, or for Graphviz or Gephi.")
 @_source
 @option("--format", "[default: edges, or as --out ends]", type=click.Choice(list(formats.FORMATS)))
 @option("--by", "What a node is.", type=click.Choice(["page", "host"]), default="page")
@@ -97,14 +96,14 @@ def export(format: str | None, by: str, collected: bool, out: Path | None, **par
     _write(formats.FORMATS[format or _ENDINGS.get(out.suffix.lower() if out else "", "edges")](drawing), out)
 
 
-@command.command()
+@command.command(short_help="Replay the strategies, and plot how soon each finds what matters.")
 @_source
 @option(
     "--strategy", "A name or a dotted path; may be repeated.  [default: all]", multiple=True, metavar="NAME"
 )
 @option("--topic", "What the focused strategy looks for.", metavar="WORDS")
 @option("--start", "Where to begin.  [default: where the crawl or list does]", multiple=True, metavar="URL")
-@option("--max-pages", "Stop each replay after so many.", type=_COUNT, metavar="N")
+@option("--max-pages", "Stop each replay after so many.", type=whole())
 @option("--top", "The pages that count as top authorities.", type=Parsed("N%", _percentage), default="50%")
 @_damping
 @option(
@@ -193,6 +192,6 @@ def _milestones(runs: Sequence[simulation.Run], top: float) -> Iterator[str]:
 
 
 def _write(lines: Iterable[str], out: Path | None = None) -> None:
-    with out.open("wb") if out else nullcontext(sys.stdout.buffer) as file:
+    with out.open("wb") if out and out != STANDARD_STREAM else nullcontext(sys.stdout.buffer) as file:
         file.writelines(f"{line}\n".encode() for line in lines)
         file.flush()

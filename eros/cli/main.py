@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -39,12 +40,32 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"eros.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand:
+            raise click.UsageError(f"there is no command {args[0]!r}{_hint(args[0])}") from None
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(_COMMANDS.items()))
 
 
-@click.group("eros", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+def _hint(typed: str) -> str:
+    from difflib import get_close_matches
+
+    if (daemon := typed.removeprefix("eros-")) in ("server", "robot"):
+        return f": the daemon is `twistd -n eros-{daemon}`"
+    near = get_close_matches(typed, _COMMANDS, 1)
+    return f" (did you mean {near[0]}?)" if near else ": `eros --help` lists them"
+
+
+@click.group(
+    "eros",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="The daemons are `twistd -n eros-server` and `twistd -n eros-robot`; each takes --help.",
+)
 @click.version_option(__version__, prog_name="eros")
 def command() -> None:
     """A polite crawler that uses EROS where a site offers it, and HTTP elsewhere."""

@@ -10,6 +10,7 @@ from eros.apps.preview import Line, preview
 from eros.cli.config import config_option
 from eros.cli.running import run
 from eros.cli.server_options import library_options, read_library_options, server_command
+from eros.cli.store_options import json_option
 from eros.core.text import counted, printable
 
 
@@ -17,9 +18,9 @@ from eros.core.text import counted, printable
 @config_option(lambda: server_command)
 @library_options
 @click.option("--robot", default="eros", metavar="NAME", help="The name to ask under.", show_default=True)
-@click.option("--json", "as_json", is_flag=True, help="Print an object a line.")
+@json_option
 def command(robot: str, as_json: bool, **params: Any) -> None:
-    """List what a server would give robots, and why it would withhold the rest."""
+    """Lists what a server would give robots, and why it would withhold the rest."""
     lines = run(lambda reactor: preview(reactor, read_library_options(params), robot))
     for line in lines:
         click.echo(json.encode(line) if as_json else printable(_describe(line)))

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import click
 
-from eros.cli.config import Parsed, config_option, number, option, options
+from eros.cli.config import PORT, Parsed, config_option, number, option, options, whole
 from eros.cli.starts import scope_option
 from eros.cli.store_options import location_options
 from eros.cli.strategy_options import choose
@@ -40,7 +40,7 @@ def _seconds(name: str, help: str, default: float, most: float = _YEARS, least: 
 
 
 def _count(name: str, help: str, default: int | None = None, most: int = 10**12, least: int = 1) -> Any:
-    return option(name, help, type=click.IntRange(least, most), metavar="N", default=default)
+    return option(name, help, type=whole(most, least), default=default)
 
 
 request_options = options(
@@ -68,10 +68,10 @@ request_options = options(
     option(
         "--eros",
         "Use this EROS server for the start URLs' sites.",
-        type=Parsed("udp://HOST:PORT", Offer.parse),
+        type=Parsed("udp://HOST:PORT[/KEY]", Offer.parse),
     ),
     option("--no-eros", "Use HTTP even where EROS is offered.", is_flag=True),
-    _seconds("--patience", "Stop if a server stays busy for this long.", _USUAL.patience),
+    _seconds("--patience", "Stop if an EROS server stays busy for this long.", _USUAL.patience),
 )
 
 crawl_options = options(
@@ -118,11 +118,13 @@ crawl_options = options(
 @click.argument("urls", nargs=-1, metavar="[URL|FILE]...")
 @config_option()
 @location_options
-@option("--port", "The UDP port.", type=click.IntRange(0, 65535), metavar="PORT", default=ROBOT_PORT)
+@option("--port", "The UDP port.", type=PORT, metavar="PORT", default=ROBOT_PORT)
 @option(
     "--interface", "Listen on this address alone.", type=Parsed("ADDR", lambda text: str(ip_address(text)))
 )
-@option("--web", "Serve the web UI here: a port, or an endpoint such as tcp:8080.", metavar="ENDPOINT")
+@option(
+    "--web", "Serve the web UI here: a port on loopback, ADDRESS:PORT or an endpoint.", metavar="ENDPOINT"
+)
 @option(
     "--role",
     "A destination only pulls and stores parcels, for the crawlers on its --database.",
@@ -168,7 +170,7 @@ def read_crawl_options(context: click.Context, *, stays: bool = False) -> RobotO
 
 def _plan(params: Mapping[str, Any]) -> Plan:
     if params["revisit_min"] > params["revisit_max"]:
-        raise UsageError("--revisit-min is longer than --revisit-max")
+        raise UsageError(f"--revisit-min, which is {params['revisit_min']:.0f}, is longer than --revisit-max")
     return Plan(
         strategy=choose(params["strategy"], params["topic"]),
         rules=Rules(

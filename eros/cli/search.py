@@ -9,7 +9,7 @@ import click
 from eros.apps.search.index import NoIndex, consulting, update
 from eros.apps.search.ranking import ALPHA, MOST_HITS, Hit, Results, search
 from eros.apps.search.snippets import pieces
-from eros.cli.config import number, option
+from eros.cli.config import number, option, whole
 from eros.cli.store_options import json_option, read_location, store_options
 from eros.cli.terminal import is_live, print_json, redraw, say
 from eros.core.extras import require
@@ -45,8 +45,8 @@ class _TakesExclusions(click.Command):
 @click.command("search", cls=_TakesExclusions)
 @click.argument("query", nargs=-1, required=True)
 @store_options
-@option("--limit", "Hits on a page of results.", type=click.IntRange(1, MOST_HITS), metavar="N", default=10)
-@option("--page", "Which page of results.", type=click.IntRange(1), metavar="N", default=1)
+@option("--limit", "Hits on a page of results.", type=whole(MOST_HITS), default=10)
+@option("--page", "Which page of results.", type=whole(), default=1)
 @alpha_option
 @json_option
 def command(

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from eros.cli.config import PATH, Parsed, config_option, number, option, options
+from eros.cli.config import PATH, PORT, SERVER_STATE, Parsed, config_option, number, option, options, whole
 from eros.core import urls
 from eros.core.limits import MIB
 from eros.core.options import Selectors
@@ -17,7 +17,7 @@ from eros.server.quotas import Limits
 from eros.server.service import ServerOptions
 
 _URL = Parsed("URL", urls.typed)
-_COUNT = click.IntRange(1, 10**9)
+_COUNT = whole(10**9)
 _YEAR = 365 * 24 * 3600
 
 _LIMITS = {
@@ -48,24 +48,16 @@ library_options = options(
     option("--select", "The main content of a page.", metavar="CSS"),
     option("--drop", "Parts to leave out of the main content.", metavar="CSS"),
     option(
-        "--rescan",
-        "The least time between two looks for changes.",
-        type=number(_YEAR),
-        metavar="SECONDS",
-        default=LibraryOptions.rescan,
-    ),
-    option(
         "--delay-factor",
         "Pause for this many times as long as the origin took to answer.",
         type=number(1000),
         default=LibraryOptions.delay_factor,
     ),
-    option("--max-pages", "URLs in the catalog.", type=_COUNT, metavar="N", default=LibraryOptions.max_pages),
+    option("--max-pages", "URLs in the catalog.", type=_COUNT, default=LibraryOptions.max_pages),
     option(
         "--max-catalog",
         "Mebibytes of catalog on disk.",
         type=_COUNT,
-        metavar="N",
         default=LibraryOptions.catalog_bytes // MIB,
     ),
 )
@@ -76,7 +68,6 @@ _limit_options = options(
             f"--max-{whose}{name}".replace("_", "-"),
             f"{subject}, {scope}.",
             type=_COUNT,
-            metavar="N",
             default=getattr(Limits(), whose + name),
         )
         for name, subject in _LIMITS.items()
@@ -89,9 +80,16 @@ _limit_options = options(
 @config_option()
 @library_options
 @option(
-    "--state", "Where the queue, catalog and key are kept.", type=PATH, metavar="DIR", default="eros-state"
+    "--rescan",
+    "The least time between two looks for changes.",
+    type=number(_YEAR),
+    metavar="SECONDS",
+    default=LibraryOptions.rescan,
 )
-@option("--port", "The UDP port.", type=click.IntRange(0, 65535), metavar="PORT", default=SERVER_PORT)
+@option(
+    "--state", "Where the queue, catalog and key are kept.", type=PATH, metavar="DIR", default=SERVER_STATE
+)
+@option("--port", "The UDP port.", type=PORT, metavar="PORT", default=SERVER_PORT)
 @option(
     "--interface", "Listen on this address alone.", type=Parsed("ADDR", lambda text: str(ip_address(text)))
 )
@@ -117,8 +115,7 @@ _limit_options = options(
 @option(
     "--trust",
     "Networks that may send one-line requests, and ask for unlinked pages.",
-    type=Parsed("CIDR", _trusted),
-    metavar="CIDR|none",
+    type=Parsed("CIDR|none", _trusted),
     multiple=True,
     default=[*map(str, LOOPBACK)],
 )
@@ -136,7 +133,7 @@ def read_library_options(params: Mapping[str, Any]) -> LibraryOptions:
         start=params["start"],
         exclude=params["exclude"],
         selectors=Selectors(params["select"], params["drop"]),
-        rescan=params["rescan"],
+        rescan=params.get("rescan", LibraryOptions.rescan),
         delay_factor=params["delay_factor"],
         max_pages=params["max_pages"],
         catalog_bytes=params["max_catalog"] * MIB,

@@ -18,6 +18,7 @@ from eros.policy.scope import ScopeName, Start
 
 _BLOCK = 4096
 _MEANT_AS_FILE = re.compile(r"(\.{0,2}|~)/(?!/).*|[^:]*\.(csv|tsv|list|lst)|[^.:]*\.txt", re.IGNORECASE)
+_LIKE_A_HOST = re.compile(r"localhost|[^./][^/]*[.:]")
 
 scope_option = option(
     "--scope",
@@ -52,9 +53,16 @@ class Starts(Collection[Start]):
         return any(start == each for each in self)
 
 
+def _is_folder(argument: str) -> bool:
+    """A folder such as `example.org` may be a copy of the site that is meant."""
+    return os.path.isdir(argument) and not _LIKE_A_HOST.match(argument)
+
+
 def _urls(argument: str) -> Iterator[str]:
     if argument == "-":
         yield from read_urls(sys.stdin.buffer, "the standard input")
+    elif _is_folder(argument):
+        raise UsageError(f"{argument} is a folder: give the URL at which a web server has it")
     elif os.path.isfile(argument) or _MEANT_AS_FILE.fullmatch(argument):
         try:
             if os.path.getsize(argument) > LIST_BYTES:

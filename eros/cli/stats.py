@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from eros.apps.stats import Stats, gather
-from eros.cli.config import option
+from eros.cli.config import option, whole
 from eros.cli.store_options import read_location, store_options
 from eros.cli.terminal import print_json
 from eros.core.text import amount, counted, printable
@@ -17,9 +17,7 @@ _ROWS = 20
 
 @click.command("stats")
 @store_options
-@option(
-    "--hosts", "How many of the largest hosts to name.", type=click.IntRange(0), metavar="N", default=_ROWS
-)
+@option("--hosts", "How many of the largest hosts to name.", type=whole(least=0), default=_ROWS)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def command(hosts: int, as_json: bool, **params: Any) -> None:
     """Counts a crawl's pages by size, type, status, language, depth and host."""

@@ -5,7 +5,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from eros.cli.config import Parsed, option, options
+from eros.cli.config import Parsed, option, options, whole
 from eros.core import options as summary
 from eros.core.limits import KEYWORDS
 from eros.core.options import Selectors
@@ -20,7 +20,7 @@ summary_options = options(
         type=Parsed("L|C|A|T", summary.parse_type),
         default="A",
     ),
-    option("--keywords", "How many keywords.", type=click.IntRange(0, KEYWORDS), metavar="N", default=20),
+    option("--keywords", f"How many keywords, up to {KEYWORDS}.", type=whole(KEYWORDS, 0), default=20),
     option("--words", "How many opening words.", type=Parsed("N|all", summary.parse_words), default="all"),
     option(
         "--parts",

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from msgspec import json
 
@@ -25,6 +26,17 @@ def redraw(text: str) -> None:
     """Replaces the last line that was drawn."""
     width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
     print(_CLEAR_LINE + printable(text)[: width - 1], end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def meanwhile(text: str) -> Iterator[None]:
+    """Tells someone who is watching why nothing comes, and takes the line away again."""
+    draw = redraw if is_live() else lambda text: None
+    draw(text)
+    try:
+        yield
+    finally:
+        draw("")
 
 
 def print_json(value: object) -> None:

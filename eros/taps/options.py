@@ -24,7 +24,9 @@ class ClickOptions(usage.Options):
     def parseOptions(self, options: Sequence[str] | None = None) -> None:
         with one_line_errors():
             try:
-                self.context = self.command.make_context(f"twistd -n {self.command.name}", [*(options or ())])
+                self.context = self.command.make_context(
+                    f"twistd -n {self.command.name}", [*(options or ())], help_option_names=["-h", "--help"]
+                )
             except click.exceptions.Exit as helped:
                 sys.exit(helped.exit_code)
         self.update(self.context.params)

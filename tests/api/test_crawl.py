@@ -161,7 +161,7 @@ def test_a_file_gives_options_and_the_environment_no_database(site, tmp_path, mo
     [
         ([], {}, "give a URL"),
         (["file:///etc/hostname"], {}, "not an http or https URL"),
-        (["127.0.0.1:1"], {"depth": -1}, "^depth: -1 is not in the range"),
+        (["127.0.0.1:1"], {"depth": -1}, "^depth: '-1' is not a whole number from 0"),
         (["127.0.0.1:1"], {"delay": float("nan")}, "^delay: 'nan' is not a number"),
         (["127.0.0.1:1"], {"scope": "all"}, "^scope: 'all' is not one of"),
         (["127.0.0.1:1"], {"state": "a\0b"}, "^state: it holds a NUL"),

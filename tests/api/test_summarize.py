@@ -51,7 +51,7 @@ def test_what_is_no_document_is_skipped():
 @pytest.mark.parametrize(
     ("mistake", "cause"),
     [
-        ({"keywords": -1}, "keywords: -1 is not in the range"),
+        ({"keywords": -1}, "keywords: '-1' is not a whole number from 0 to 100"),
         ({"words": 2.5}, "words: '2.5' is not a count"),
         ({"parts": "titel"}, "parts: no such part: 'titel'"),
         ({"markdown": "no"}, "markdown: 'no' is neither True nor False"),

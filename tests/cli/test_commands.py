@@ -1,8 +1,10 @@
 """The `eros` command as a user meets it."""
 
+import gzip
 import os
 import pty
 import signal
+import socket
 import subprocess
 import sys
 
@@ -11,7 +13,7 @@ import pytest
 from eros.cli.main import command
 from eros.runtime.state import claim
 from tests.summary.test_documents import pdf
-from tests.support.daemons import PROGRAMS, until
+from tests.support.daemons import PROGRAMS, Daemons, until
 from tests.support.robot import eros
 from tests.support.web import Reply, Site, links, moved, page, text
 
@@ -124,6 +126,13 @@ def test_a_config_file_is_read_however_it_was_saved_and_flags_overrule_it(web, t
         (["crawl", "URL", "--state", "damaged"], 1, "robot.db is damaged"),
         (["crawl", "URL/private", "--delay", "0"], 1, "disallowed by robots.txt"),
         (["crawl"], 1, "no crawl in eros-state"),
+        (["crawl", "URL", "--max-size", "32MiB"], 2, "'32MiB' is not a whole number from 1 to 1,024"),
+        (["crawl", "URL", "--revisit-max", "600"], 2, "--revisit-min, which is 3600"),
+        (["crwal"], 2, "did you mean crawl?"),
+        (["help"], 2, "eros --help"),
+        (["server"], 2, "twistd -n eros-server"),
+        (["add", "damaged"], 2, "damaged is a folder"),
+        (["add", "."], 2, ". is a folder"),
         (["add", "absent.txt"], 2, "cannot read absent.txt"),
         (["add", "http://ann:secret@127.0.0.1/"], 2, "--auth"),
     ],
@@ -152,6 +161,61 @@ def test_a_terminal_shows_progress_and_ctrl_c_stops_a_crawl_that_then_resumes(tm
             assert crawl.wait(30) == 130
         site.routes["/slow"] = page("Slow")
         assert eros("crawl", "--delay", 0, "--state", tmp_path).stderr.startswith("2 pages: 1 new")
+
+
+def test_ask_tells_a_terminal_what_it_waits_for(web):
+    ours, theirs = pty.openpty()
+    with socket.socket(type=socket.SOCK_DGRAM) as silent, open(ours, "rb", 0) as screen:
+        silent.bind(("127.0.0.1", 0))
+        argv = [PROGRAMS / "eros", "ask", f"udp://127.0.0.1:{silent.getsockname()[1]}", web.url()]
+        with subprocess.Popen(argv, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as ask:
+            os.close(theirs)
+            until(lambda: b"waiting for the server" in screen.read(4096))
+            ask.kill()
+
+
+def test_a_folder_named_like_a_host_does_not_hide_that_host(tmp_path):
+    (tmp_path / "127.0.0.1").mkdir()
+    eros("add", "127.0.0.1", cwd=tmp_path)
+    assert [record["url"] for record in eros("export", "--all", cwd=tmp_path).json] == ["http://127.0.0.1/"]
+
+
+def test_the_ending_of_out_stands_in_for_the_format(crawled, tmp_path):
+    eros("export", *crawled, "--out", tmp_path / "a.CSV.gz")
+    assert gzip.decompress((tmp_path / "a.CSV.gz").read_bytes()).decode("utf-8-sig").startswith("url,status,")
+    eros("export", *crawled, "--out", tmp_path / "b.csv", "--format", "jsonl")
+    assert (tmp_path / "b.csv").read_text().startswith('{"url"')
+    assert "warc needs" in eros("export", *crawled, "--out", tmp_path / "c.warc.gz", status=2).stderr
+
+
+def test_a_dash_pipes_a_graph_from_one_command_to_another(crawled, tmp_path):
+    edges = eros("graph", "export", *crawled, "--collected", "--out", "-", cwd=tmp_path).stdout
+    assert len(eros("graph", "rank", "--edges", "-", "--json", input=edges.encode(), cwd=tmp_path).json) == 3
+
+
+def test_check_takes_a_robots_file_whose_scope_is_wider_than_its_own(web, tmp_path):
+    (tmp_path / "robot.toml").write_text('scope = "domain"\ndelay = 0')
+    assert (
+        " on 3 pages"
+        in eros("check", web.url("/"), "--config", "robot.toml", "--offline", status=1, cwd=tmp_path).stderr
+    )
+    assert "--scope" in eros("check", web.url(), "--scope", "web", status=2).stderr
+
+
+def test_a_server_and_a_crawl_keep_apart_in_one_folder(web, tmp_path):
+    argv = PROGRAMS / "twistd", "-n", "--pidfile=", "eros-server", "--interface", "127.0.0.1", "--port", 0
+    with Daemons(tmp_path) as daemons:
+        server = daemons.start(*argv, "--site", web.origin, "--origin", web.origin)
+        server.wait_for(lambda: "Eros: " in server.log)
+        assert eros("status", cwd=tmp_path).stdout.startswith("server")
+        eros("crawl", web.url(), "--delay", 0, cwd=tmp_path)
+        assert eros("status", cwd=tmp_path).stdout.startswith("robot")
+
+
+def test_help_shows_values_as_they_are_typed():
+    told = subprocess.check_output([PROGRAMS / "twistd", "eros-robot", "-h"], text=True)
+    assert "--words N|all" in told
+    assert "--eros udp://HOST:PORT" in told
 
 
 def test_every_command_loads_and_none_installs_a_reactor():
