@@ -101,4 +101,5 @@ def main(offer, prefix, cursor=None):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:]) if len(sys.argv) in (3, 4) else sys.exit(__doc__)
+    given = sys.argv[1:]
+    main(*given) if len(given) in (2, 3) and all("://" in url for url in given[:2]) else sys.exit(__doc__)

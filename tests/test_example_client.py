@@ -54,3 +54,8 @@ def test_it_reads_a_whole_feed_and_then_only_what_changed(daemons, root):  # noq
 def test_it_says_why_it_is_refused(daemons, root):  # noqa: F811
     done = run(daemons.server(SITE, "--root", root).url, "http://127.0.0.1:9/")
     assert (done.returncode, done.stderr) == (1, "refused: unknown-site\n")
+
+
+def test_it_shows_its_usage_for_an_address_without_a_scheme():
+    done = run("127.0.0.1:9", SITE)
+    assert (done.returncode, "python client.py udp://" in done.stderr) == (1, True)
