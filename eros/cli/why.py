@@ -86,10 +86,10 @@ def _found(known: Dossier) -> str:
 
 
 def _path(reader: Reader, known: Dossier) -> list[str]:
-    """The pages that led here, from the furthest back."""
+    """The pages that led here, from the furthest back. Pages of a feed may each name the other."""
     path: list[str] = []
     step: Dossier | None = known
-    while step and step.referrer and step.referrer not in path and len(path) < _LONGEST_PATH:
+    while step and step.referrer and step.referrer not in (known.url, *path) and len(path) < _LONGEST_PATH:
         path.append(step.referrer)
         step = dossier(reader.db, step.referrer)
     return path[::-1]

@@ -3,10 +3,13 @@
 import gzip
 import os
 import pty
+import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -64,6 +67,13 @@ def test_export_gives_pages_and_with_all_every_url_and_its_status(web, crawled):
 def test_why_tells_how_a_url_was_found_and_what_became_of_it(web, crawled, path, words):
     told = eros("why", web.url(path), *crawled).stdout
     assert all(each in told for each in words), told
+
+
+def test_why_does_not_lead_to_a_page_through_itself(web, crawled, tmp_path):
+    state = shutil.copytree(crawled[1], tmp_path / "state")
+    with closing(sqlite3.connect(state / "robot.db")) as db, db:
+        db.execute("UPDATE urls SET referrer = ? WHERE url = ?", [web.url("/deep"), web.url("/a")])
+    assert eros("why", web.url("/a"), "--json", "--state", state).json[0]["path"] == [web.url("/deep")]
 
 
 def test_why_tells_a_loop_of_redirects(tmp_path):
