@@ -155,9 +155,11 @@ def test_a_readers_cursor_gives_just_what_changed_after_it(samples, stored):
 
 @pytest.mark.usefixtures("server_state")
 def test_the_crawl_goes_on_from_its_open_request_and_its_pending_urls(samples, stored, world):
+    pending = {each["url"] for each in samples.objects("dossiers.jsonl") if each["state"] == "pending"}
     with closing(stored.open_to_read()) as db:
         [(open_request,)] = db.all("SELECT request FROM requests")
-    pending = {each["url"] for each in samples.objects("dossiers.jsonl") if each["state"] == "pending"}
+        # A robot that could not find their rows would fetch them for ever.
+        assert all(dossier(db, url) for url in pending)
     world.location = stored
     scene.serve(world)
 
