@@ -1,6 +1,7 @@
 """What is known of one URL: a line of a parcel, a row of the store, a line of an export."""
 
 from datetime import datetime
+from itertools import filterfalse
 
 from msgspec import Struct, json
 
@@ -85,9 +86,9 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
         line = json.encode(self)
         return (line if self.status is not None else line[:-1] + b',"status":null}') + b"\n"
 
-    def followed(self) -> list[str]:
+    def followed(self) -> tuple[str, ...]:
         """The links that a polite crawler may follow."""
         if not self.links or "nofollow" in (self.robots or ()):
-            return []
+            return ()
         barred = frozenset(self.nofollow or ())
-        return [link for link in self.links if link not in barred]
+        return tuple(filterfalse(barred.__contains__, self.links)) if barred else self.links

@@ -91,15 +91,17 @@ def unscored(targets: Iterable[str], referrer: str, role: Role = Role.PAGE) -> I
 
 def feed_leads(records: Collection[Record], plan: Plan) -> Iterator[Lead]:
     """Each URL once, however many pages name it: the server has walked the site, so order is of no use."""
-    linked: dict[str, str] = {}
-    followed: dict[str, str] = {}
+    followed: set[str] = set()
+    barred: dict[str, Place] = {}
     for record in records:
-        followed.update(dict.fromkeys(onward(record), record.url))
+        place, named = Place(referrer=record.url), onward(record)
+        if not followed.issuperset(named):
+            yield from [Lead(urls.tidy(link), place) for link in named if link not in followed]
+            followed.update(named)
         if record.nofollow or record.robots:
-            linked.update(dict.fromkeys(record.links or (), record.url))
+            barred.update(dict.fromkeys(record.links or (), place))
         yield from assets(record, plan)
-    for link, referrer in (linked | followed).items():
-        yield Lead(urls.tidy(link), Place(referrer=referrer), None if link in followed else NOFOLLOW)
+    yield from (Lead(urls.tidy(link), place, NOFOLLOW) for link, place in barred.items() if link not in followed)
 
 
 def onward(record: Record) -> list[str]:

@@ -1,6 +1,8 @@
 """What stays of a text or a URL when its numbers, codes and dates are taken out."""
 
 import re
+from itertools import filterfalse
+from string import punctuation
 
 # English, Spanish, Portuguese, French, Italian, German, Dutch, Swedish, Polish, Turkish and Russian.
 _MONTHS = """
@@ -34,6 +36,7 @@ _DATE_WORDS = frozenset(name[:length] for name in _MONTHS + _DAYS for length in 
 _UNSPACED_DAYS = re.compile("[月火水木金土日]曜日?|(?:星期|周)[一二三四五六日天]")
 
 _WORD = re.compile(r"[^\W_]+")
+_SIGNS_TO_SPACES = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
 _DIGITS = re.compile(r"\d+")
 
 _YEAR = r"(?:1[89]|2[01])\d\d"
@@ -54,9 +57,9 @@ def words_of(text: str) -> set[str]:
     """The words of a lower-case text."""
     if not text.isascii():
         text = _UNSPACED_DAYS.sub(" ", text)
-    tokens = set(text.split())
+    tokens = set(text.encode(errors="replace").translate(_SIGNS_TO_SPACES).decode().split())
     words = set(filter(str.isalpha, tokens))
-    for word in set(_WORD.findall(" ".join(tokens - words))):
+    for word in set(_WORD.findall(" ".join(filterfalse(str.isascii, tokens - words)))):
         if word.isalpha():
             words.add(word)
         elif not word.isascii():

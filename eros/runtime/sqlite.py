@@ -74,6 +74,7 @@ class SQLite(Connection):
         return int(self.value("PRAGMA user_version"))
 
     def _upgrade(self, schema: Schema, version: int, scripts: list[str]) -> None:
+        self.execute("PRAGMA page_size = 8192")  # Of a new file. Most records then fit a page.
         self.value("PRAGMA journal_mode = WAL")
         steps = _translated(";\n".join(scripts))
         try:

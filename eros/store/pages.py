@@ -103,7 +103,9 @@ def receive(
     db.execute(
         "UPDATE sites SET change = $2, pages = pages + $3 WHERE site = $1", lease.site, change, receipt.pages
     )
-    added = links.add(db, source, [*offered, *feed_leads(news, intake.plan)], intake.plan, now)
+    if news:
+        offered += _to_unreceived(db, lease, list(feed_leads(news, intake.plan)))
+    added = links.add(db, source, offered, intake.plan, now)
     twins.pair(db, writes.titles)  # Last, since other robots may have to wait for it.
     receipt.other_sites = added.woke_others
     return receipt
@@ -128,6 +130,22 @@ def _known(db: Connection, lease: Lease, ids: list[int]) -> dict[int, _Known]:
         )
         for id, role, depth, referrer, score, hops, start, first_at, visits, changes, twin, data in rows
     }
+
+
+def _to_unreceived(db: Connection, lease: Lease, offered: list[Lead]) -> list[Lead]:
+    """Most of a feed's links are to pages that it has brought, and with no depth they add nothing to those."""
+    ids = [url_key(lead.url) for lead in offered]
+    rows = db.all(
+        "SELECT id FROM urls WHERE site = $1 AND id = ANY($2) AND state = 'received' AND role = 'page'",
+        lease.site,
+        ids,
+    )
+    received = {id for (id,) in rows}
+    return [
+        lead
+        for id, lead in zip(ids, offered, strict=True)
+        if id not in received or lead.place.role is not Role.PAGE
+    ]
 
 
 def _essence(record: Record) -> Record:

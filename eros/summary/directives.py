@@ -30,9 +30,10 @@ class Refresh(NamedTuple):
 
 
 def robots_in_meta(name: str, content: str) -> Iterator[tuple[str, str]]:
-    """Any meta element may bear the name of a robot, so all are read."""
+    """Any meta element may bear the name of a robot, so all are read. Each directive begins with "no"."""
     addressee = ANY_ROBOT if name == "robots" else name
-    if len(words := re.split(r"[\s,;]+", _SETTING.sub("", content.lower()))) < 20:
+    said = content.lower()
+    if "no" in said and len(words := re.split(r"[\s,;]+", _SETTING.sub("", said))) < 20:
         for word in words:
             for directive in _MEANINGS.get(word, ()):
                 yield addressee, directive

@@ -11,7 +11,7 @@ from resiliparse.parse.lang import detect_fast
 from eros.core.limits import KEYWORDS
 from eros.core.stop_words import stop_words
 from eros.summary.memo import Memo
-from eros.summary.words import break_words, count_words
+from eros.summary.words import break_words, runs
 
 # What one use of a word adds, beside the 1 of each use in the text.
 TITLE_WEIGHT = 8
@@ -29,6 +29,9 @@ _CLITICS = re.compile(r"^(?:[cdjlmnst]|qu|un|(?:d[ae]|ne|su|a)ll)'(?=..)|'s$")
 _NO_KEYWORD = re.compile(r"[\W\d_]*|[ぁ-ゟー]+|[^一-鿿]")
 _IDEOGRAPHS = re.compile(r"[一-鿿]{2,}")
 
+# How many words a text has, and its keywords.
+Words = tuple[int, tuple[str, ...]]
+
 
 def detect_language(text: str) -> tuple[str | None, bool]:
     """The likeliest language, and whether there was enough text to be sure of it."""
@@ -38,28 +41,32 @@ def detect_language(text: str) -> tuple[str | None, bool]:
     return None if language == "unknown" else language, size >= _ENOUGH_TO_TELL
 
 
-def rank_keywords(
-    counts: Counter[str], places: Iterable[tuple[str, int]], text: str, languages: Iterable[str | None]
-) -> tuple[str, ...]:
-    """`counts` are the words of `text`; `places` are the parts of it that stand out, each with its weight."""
+def weigh_words(text: str, places: Iterable[tuple[str, int]], languages: Iterable[str | None]) -> Words:
+    """The best keywords come first. `places` are the parts that stand out, each with its weight."""
     spoken = frozenset(language.partition("-")[0] for language in languages if language)
-    keyword_for = _vocabulary(spoken)
+    vocabulary = _vocabulary(spoken)
     scores: dict[str, int] = {}
-    weighed = [(counts, 1), *((count_words(place), weight) for place, weight in places if place)]
-    for words, weight in weighed:
-        for word, count in words.items():
-            if keyword := keyword_for[word]:
-                scores[keyword] = scores.get(keyword, 0) + weight * count
+    size = 0
+    for run, times in Counter(runs(text.lower())).items():
+        words, keywords = vocabulary[run]
+        size += words * times
+        for keyword in keywords:
+            scores[keyword] = scores.get(keyword, 0) + times
+    for place, weight in places:
+        for run in runs(place.lower()):
+            for keyword in vocabulary[run][1]:
+                scores[keyword] = scores.get(keyword, 0) + weight
     if not spoken.isdisjoint(("zh", "ja")):
-        _join_compounds(scores, counts, text)
-    return tuple(sorted(scores, key=scores.__getitem__, reverse=True)[:KEYWORDS])
+        _join_compounds(scores, text)
+    return size, tuple(sorted(scores, key=scores.__getitem__, reverse=True)[:KEYWORDS])
 
 
-def _join_compounds(scores: dict[str, int], counts: Counter[str], text: str) -> None:
+def _join_compounds(scores: dict[str, int], text: str) -> None:
     """ICU's dictionary leaves the terms that it lacks in pieces: 模|块, 服务|器.
 
     A lone ideograph that mostly stands beside one neighbour is taken to form a word with it.
     """
+    counts = Counter(word for run in runs(text) for word in break_words(run))
     pairs = Counter(pair for run in _IDEOGRAPHS.findall(text) for pair in pairwise(break_words(run)))
     for pair, count in pairs.most_common():
         is_term = any(len(piece) == 1 and 2 * count > counts[piece] for piece in pair)
@@ -76,8 +83,8 @@ def _join_compounds(scores: dict[str, int], counts: Counter[str], text: str) -> 
 
 
 @lru_cache(maxsize=16)
-def _vocabulary(languages: frozenset[str]) -> Memo[str | None]:
-    """The keyword that each word stands for in a text of these languages, if any."""
+def _vocabulary(languages: frozenset[str]) -> Memo[Words]:
+    """What each run holds, in a text of these languages."""
     empty = stop_words(languages)
 
     def keyword_for(word: str) -> str | None:
@@ -86,4 +93,8 @@ def _vocabulary(languages: frozenset[str]) -> Memo[str | None]:
             word = _CLITICS.sub("", word.replace("’", "'").replace("i\u0307", "i").replace("\xad", ""))
         return None if len(word) > _LONGEST or word in empty or _NO_KEYWORD.fullmatch(word) else word
 
-    return Memo(keyword_for)
+    def read(run: str) -> Words:
+        words = (run,) if run.isascii() and run.isalnum() else break_words(run)
+        return len(words), tuple(filter(None, map(keyword_for, words)))
+
+    return Memo(read)

@@ -38,7 +38,6 @@ _NAMES = etree.XPath("descendant::a/@name", smart_strings=False)
 # A reference that names a path means the same throughout a folder, whose pages share most of their links.
 _NAMES_A_PATH = re.compile(r"[\w./-]+(?![\w./:+\s-])|https?://")
 _REMEMBERED_LENGTH = 400
-_resolve_remembered = lru_cache(maxsize=20_000)(urls.resolve)
 
 _SRCSET = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,+(?=\s|$)|\s[^,]*|$)")
 _CSS_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?)"""
@@ -66,9 +65,8 @@ class Base:
             path, question_mark, query = front.partition("?")
             query = re.sub(r"[^\0-\x7f]", self._escape, query)
             reference = path + question_mark + query + hash_sign + fragment
-        if len(reference) + len(self._folder) < _REMEMBERED_LENGTH and _NAMES_A_PATH.match(reference):
-            return _resolve_remembered(self._folder, reference)
-        return urls.resolve(self.url, reference)
+        is_short = len(reference) + len(self._folder) < _REMEMBERED_LENGTH
+        return (is_short and _in_folder(self._folder, reference)) or urls.resolve(self.url, reference)
 
     def resolve_all(self, references: Iterable[str]) -> tuple[str, ...]:
         """Each target once, without its fragment."""
@@ -77,6 +75,11 @@ class Base:
 
     def _escape(self, character: re.Match[str]) -> str:
         return quote_from_bytes(character[0].encode(self._encoding, "xmlcharrefreplace"))
+
+
+@lru_cache(maxsize=20_000)
+def _in_folder(folder: str, reference: str) -> str | None:
+    return urls.resolve(folder, reference) if _NAMES_A_PATH.match(reference) else None
 
 
 class Links(NamedTuple):
@@ -135,11 +138,11 @@ def _is_elsewhere(reference: str) -> bool:
 def _leading(root: Element) -> Iterator[tuple[Element, str, str | None]]:
     """The elements that are links, each with its reference and `rel`."""
     for element in root.iter("a", "area", "frame", "iframe", "link"):
-        tag = element.tag
+        tag, href = element.tag, element.get("href")
         if tag in ("frame", "iframe"):
             if source := element.get("src", "").strip():
                 yield element, source, None
-        elif (href := element.get("href", element.get("xlink:href"))) is not None:
+        elif href is not None or (href := element.get("xlink:href")) is not None:
             rel = element.get("rel")
             rel = rel and " ".join(rel.lower().split())
             if tag != "link" or (rel and _leads_on(rel.split(), element.get("type", ""))):

@@ -158,7 +158,7 @@ def _read_page(
 
 
 def _content(head: Head, seen: Text, extras: Extras) -> Content:
-    title, counts = head.title or "", words.count_words(seen.text)
+    title = head.title or ""
     # A template often claims English whatever is written in it, so both languages lose their stop words.
     detected, is_sure = keywords.detect_language(seen.text)
     places = (
@@ -166,6 +166,7 @@ def _content(head: Head, seen: Text, extras: Extras) -> Content:
         (" ".join(heading.text for heading in seen.headings), keywords.HEADING_WEIGHT),
         (" ".join(seen.bold + seen.italic), keywords.EMPHASIS_WEIGHT),
     )
+    word_count, best = keywords.weigh_words(seen.text, places, (head.lang, detected))
     return Content(
         hash=sha256(f"{title}\n{seen.text}".encode()).hexdigest()[:16],
         lang=head.lang or (detected if is_sure else None),
@@ -174,9 +175,9 @@ def _content(head: Head, seen: Text, extras: Extras) -> Content:
         headings=tuple(heading for heading in seen.headings if heading.level <= 3),
         bold=seen.bold,
         italic=seen.italic,
-        keywords=keywords.rank_keywords(counts, places, seen.text, (head.lang, detected)),
+        keywords=best,
         text=seen.text,
-        word_count=counts.total(),
+        word_count=word_count,
         word_ends=words.word_ends(seen.text, _OPENING_WORDS) if extras.word_ends else (),
     )
 

@@ -58,7 +58,8 @@ _flatten = etree.XSLT(
         + _rule(HEADINGS, _MARK + "[", _MARK + "]")
         + _rule(_PREFORMATTED, _MARK + "{", _MARK + "}")
         + "</transform>"
-    )
+    ),
+    regexp=False,
 )
 
 

@@ -1,16 +1,17 @@
 """Words, as ICU breaks them in any script."""
 
 import re
-from collections import Counter
 from itertools import chain, islice
 
 from icu4py.breakers import WordBreaker
 
-from eros.summary.memo import Memo
-
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+_PASSAGE = re.compile(r".{1,200}\S*", re.DOTALL)
 # ICU's rules, as far as they concern ASCII: can't, json.dumps, 1,024.5 and snake_case are one word each.
 _ASCII_WORD = re.compile(r"\w+(?:(?:(?<=[A-Za-z])[.:'](?=[A-Za-z])|(?<=\d)[.,;'](?=\d))\w+)*", re.ASCII)
+# No word of any script has one of these within it.
+_SIGNS = b"!#$%&()*+-/<=>?[\\]^`{|}~"
+_SIGNS_TO_SPACES = bytes.maketrans(_SIGNS, b" " * len(_SIGNS))
 
 
 def break_words(text: str) -> tuple[str, ...]:
@@ -20,18 +21,13 @@ def break_words(text: str) -> tuple[str, ...]:
     return tuple(filter(_LETTER_OR_DIGIT.search, pieces))
 
 
-# No word spans a space, and most runs of characters between spaces recur.
-_words_in = Memo(break_words).__getitem__
-
-
-def count_words(text: str) -> Counter[str]:
-    """How often each word occurs, in lower case."""
-    return Counter(chain.from_iterable(map(_words_in, text.lower().split())))
+def runs(text: str) -> list[str]:
+    """Pieces that no word spans. Most are a word, and most recur, so what is in each is worth remembering."""
+    return text.encode().translate(_SIGNS_TO_SPACES).decode().split()
 
 
 def word_ends(text: str, count: int) -> tuple[int, ...]:
     """The offset at which each of the first `count` words ends."""
-    runs = chain.from_iterable(map(str.split, text.split("\n")))
-    words = islice(chain.from_iterable(map(_words_in, runs)), count)
+    words = islice(chain.from_iterable(break_words(passage[0]) for passage in _PASSAGE.finditer(text)), count)
     end = 0
     return tuple([end := text.index(word, end) + len(word) for word in words])
