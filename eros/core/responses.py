@@ -23,7 +23,10 @@ class Response(Struct, frozen=True):
     body: bytes = b""
 
     def header(self, name: str) -> str | None:
-        return next(iter(self.header_values(name)), None)
+        for each, value in self.headers:
+            if each == name:
+                return value
+        return None
 
     def header_values(self, name: str) -> list[str]:
         return [value for each, value in self.headers if each == name]

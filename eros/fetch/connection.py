@@ -38,7 +38,8 @@ class Connection:
         self.stream.write(self._h11.send(request) + self._h11.send(h11.EndOfMessage()))
         head = await self._next("the server closed the connection without a reply")
         assert isinstance(head, h11.Response)
-        return head.status_code, tuple([(name.decode(), _text(name, value)) for name, value in head.headers])
+        given = self._tidier.headers
+        return head.status_code, tuple([(name.decode(), _text(name, value)) for name, value in given])
 
     async def read(self) -> bytes:
         """The next piece of the body; empty at its end."""

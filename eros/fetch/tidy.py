@@ -13,14 +13,19 @@ _SIZE_LINE_BYTES = 4 * KIB
 
 _STATUS = re.compile(rb".{0,4}?HTTP(/1\.0)?\S*[ \t]+([1-9]\d\d)(?!\d)", re.IGNORECASE)
 _FIELD = re.compile(rb"([\w!#$%&'*+.^`|~-]+)[ \t]*:(.*)", re.DOTALL)
+_FOR_H11 = frozenset({b"connection", b"content-length", b"transfer-encoding"})
 _BLANKS = bytes.maketrans(b"\0\r\v\f", b"    ")
 _CHUNK_SIZE = re.compile(rb"\s*(?:0x)?0*([0-9a-f]{1,15})\s*(?:;.*)?", re.IGNORECASE | re.DOTALL)
 
 
 class Tidier:
-    """A filter for one reply. It mends the head and the chunk sizes, and passes the body through."""
+    """A filter for one reply. It mends the head and the chunk sizes, and passes the body through.
+
+    All of the headers are kept in `headers`. Only those that h11 acts on are passed, to be parsed again.
+    """
 
     def __init__(self) -> None:
+        self.headers: list[tuple[bytes, bytes]] = []
         self._take_line: Callable[[bytes], bytes] | None = self._status_line
         self._partial = bytearray()
         self._room = HEAD_BYTES
@@ -81,7 +86,8 @@ class Tidier:
         if self._status.startswith(b"1"):
             self._take_line = self._status_line
             return b""
-        fields = _framed([(name, value.translate(_BLANKS).strip()) for name, value in self._fields])
+        self.headers = _framed([(name, value.translate(_BLANKS).strip()) for name, value in self._fields])
+        fields = [field for field in self.headers if field[0] in _FOR_H11]
         chunked = (b"transfer-encoding", b"chunked") in fields and self._status not in (b"204", b"304")
         self._take_line = self._size_line if chunked else None
         self._room = _SIZE_LINE_BYTES

@@ -101,7 +101,9 @@ def feed_leads(records: Collection[Record], plan: Plan) -> Iterator[Lead]:
         if record.nofollow or record.robots:
             barred.update(dict.fromkeys(record.links or (), place))
         yield from assets(record, plan)
-    yield from (Lead(urls.tidy(link), place, NOFOLLOW) for link, place in barred.items() if link not in followed)
+    yield from (
+        Lead(urls.tidy(link), place, NOFOLLOW) for link, place in barred.items() if link not in followed
+    )
 
 
 def onward(record: Record) -> list[str]:

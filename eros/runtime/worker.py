@@ -7,6 +7,7 @@ import resource
 import signal
 import struct
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 from eros.core.errors import ErosError
@@ -35,25 +36,25 @@ def main(memory: int, humble: bool) -> None:
     jobs = sys.stdin.buffer
     with suppress(BrokenPipeError), open(RESULTS_DESCRIPTOR, "wb") as results:
         while len(head := jobs.read(LENGTH.size)) == LENGTH.size:
-            results.write(_outcome(jobs.read(*LENGTH.unpack(head))))
+            batch = pickle.loads(jobs.read(*LENGTH.unpack(head)))
+            results.write(frame([_outcome(*job) for job in batch]))
             results.flush()
 
 
-def _outcome(job: bytes) -> bytes:
+def _outcome(function: Callable[..., object], arguments: tuple[object, ...], seconds: float) -> object:
     try:
-        function, arguments, seconds = pickle.loads(job)
         signal.setitimer(signal.ITIMER_PROF, seconds)  # Its signal kills, even inside a C library.
-        return frame(function(*arguments))
+        return function(*arguments)
     except ErosError as error:
-        return frame(error)
+        return error.with_traceback(None)  # Its frames may hold a whole tree.
     except MemoryError:
-        return frame(WorkerDied("needs too much memory to read"))
+        return WorkerDied("needs too much memory to read")
     except Exception as error:
         import traceback
 
         failure = WorkerDied(f"could not be read: {type(error).__name__}: {error}"[:200])
         failure.add_note(traceback.format_exc())
-        return frame(failure)
+        return failure
 
 
 def _yield_to_everyone() -> None:

@@ -7,6 +7,7 @@ import sys
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from math import ceil
 from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 
 from twisted.internet.defer import Deferred, DeferredList
@@ -24,20 +25,22 @@ __all__ = ["WorkerDied", "Workers"]
 Arguments = TypeVarTuple("Arguments")
 T = TypeVar("T")
 
-JOB_SECONDS = 120.0
+_JOB_SECONDS = 120.0
 # Time is capped as CPU time, since a busy machine may starve a worker. This is for one that hangs.
 _WALL_TIMES = 10
 # Dense markup takes some 40 times its size to parse.
-JOB_MEMORY = 2048 * MIB
+_JOB_MEMORY = 2048 * MIB
+# Jobs that are waiting anyway travel together, which spares both processes most of the cost of a trip.
+_BATCH = 8
+# A tree is freed all at once, and glibc's fast bins would only put off the work of joining its pieces.
+_ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.mxfast=0"}
 
 
 class _Job(NamedTuple):
-    data: bytes
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
     seconds: float
     result: Deferred[Any]
-
-    def overdue(self) -> WorkerDied:
-        return WorkerDied(f"took more than {self.seconds:g} s to read")
 
 
 class Workers:
@@ -53,13 +56,14 @@ class Workers:
         *,
         humble: bool = False,
         linger: float = 10.0,
-        memory: int = JOB_MEMORY,
+        memory: int = _JOB_MEMORY,
     ) -> None:
         self.reactor = reactor
         self.linger = linger
         self._size = size
         self._program = f"from eros.runtime.worker import main; main({memory}, {humble})"
         self._waiting: deque[_Job] = deque()
+        self._suspects: deque[_Job] = deque()  # One of them has killed a worker, so each now goes alone.
         self._workers: list[_Worker] = []
 
     @property
@@ -67,27 +71,30 @@ class Workers:
         return [pid for worker in self._workers if (pid := worker.process.pid)]
 
     def run(
-        self, function: Callable[[*Arguments], T], *arguments: *Arguments, seconds: float = JOB_SECONDS
+        self, function: Callable[[*Arguments], T], *arguments: *Arguments, seconds: float = _JOB_SECONDS
     ) -> Deferred[T]:
         """Calls a module-level function in a worker. Raises its ErosError, or else WorkerDied."""
-        job = _Job(frame((function, arguments, seconds)), seconds, Deferred())
+        job = _Job(function, arguments, seconds, Deferred())
         self._waiting.append(job)
         self.dispatch()
         return job.result
 
     def close(self) -> Deferred[Any]:
         """Cancels all jobs, and fires when the workers have gone."""
-        while self._waiting:
-            self._waiting.pop().result.cancel()
+        while jobs := self._waiting or self._suspects:
+            jobs.pop().result.cancel()
         return DeferredList([worker.dismiss() for worker in list(self._workers)])
 
     def dispatch(self) -> None:
-        while self._waiting and (worker := self._free_worker()):
-            if not (job := self._waiting.popleft()).result.called:
-                worker.take(job)
+        while (jobs := self._suspects or self._waiting) and (worker := self._free_worker()):
+            share = 1 if self._suspects else min(ceil(len(jobs) / self._size), _BATCH)
+            taken = [jobs.popleft() for _ in range(share)]
+            if batch := [job for job in taken if not job.result.called]:
+                worker.take(batch)
 
-    def forget(self, worker: "_Worker") -> None:
+    def forget(self, worker: "_Worker", suspects: list[_Job]) -> None:
         self._workers.remove(worker)
+        self._suspects += suspects
         self.dispatch()
 
     def _free_worker(self) -> "_Worker | None":
@@ -100,35 +107,32 @@ class Workers:
 class _Worker(ProcessProtocol):
     def __init__(self, pool: Workers, program: str) -> None:
         self._pool = pool
-        self._job: _Job | None = None
-        self._leaving = False
+        self._batch: list[_Job] = []
+        self._leaving = self._overdue = False
         self._received = bytearray()
         self._ended: Deferred[None] = Deferred()
         self.process: IProcessTransport = pool.reactor.spawnProcess(
             self,
             sys.executable,
             [sys.executable, "-P", "-c", program],
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=_ALLOCATOR | dict(os.environ, PYTHONPATH=os.pathsep.join(filter(None, sys.path))),
             childFDs={0: "w", 1: 2, 2: 2, RESULTS_DESCRIPTOR: "r"},
         )
         self._timer: IDelayedCall = pool.reactor.callLater(pool.linger, self._time_is_up)
 
     @property
     def is_free(self) -> bool:
-        return not (self._job or self._leaving)
+        return not (self._batch or self._leaving)
 
-    def take(self, job: _Job) -> None:
-        self._job = job._replace(data=b"")
-        self._timer.reset(_WALL_TIMES * job.seconds)
-        self.process.write(job.data)
+    def take(self, batch: list[_Job]) -> None:
+        self._batch = batch
+        self._timer.reset(_WALL_TIMES * max(job.seconds for job in batch))
+        self.process.write(frame([(job.function, job.arguments, job.seconds) for job in batch]))
 
     def dismiss(self) -> Deferred[None]:
-        self._leaving = True
-        with suppress(ProcessExitedAlready):
-            self.process.signalProcess("KILL")
-        if job := self._job:
-            self._job = None
-            job.result.cancel()
+        self._kill()
+        while self._batch:
+            self._batch.pop().result.cancel()
         return self._ended
 
     def childDataReceived(self, childFD: int, data: bytes) -> None:
@@ -144,20 +148,25 @@ class _Worker(ProcessProtocol):
         self._leaving = True
         if self._timer.active():
             self._timer.cancel()
-        self._pool.forget(self)
-        if self._job and getattr(reason.value, "signal", None) == signal.SIGPROF:
-            self._finish(self._job.overdue())
-        self._finish(WorkerDied("crashed the process that read it"))
+        batch, self._batch = self._batch, []
+        self._pool.forget(self, batch if len(batch) > 1 else [])
+        if len(batch) == 1:
+            overdue = self._overdue or getattr(reason.value, "signal", None) == signal.SIGPROF
+            slow = f"took more than {batch[0].seconds:g} s to read"
+            settle(batch[0].result, WorkerDied(slow if overdue else "crashed the process that read it"))
         self._ended.callback(None)
 
     def _time_is_up(self) -> None:
-        job, self._job = self._job, None
-        self.dismiss()
-        if job:
-            settle(job.result, job.overdue())
+        self._overdue = True
+        self._kill()
 
-    def _finish(self, outcome: object) -> None:
-        if job := self._job:
-            self._job = None
-            self._pool.dispatch()  # The next job starts while this result is handled.
+    def _kill(self) -> None:
+        self._leaving = True
+        with suppress(ProcessExitedAlready):
+            self.process.signalProcess("KILL")
+
+    def _finish(self, outcomes: list[object]) -> None:
+        batch, self._batch = self._batch, []
+        self._pool.dispatch()  # The next jobs start while these results are handled.
+        for job, outcome in zip(batch, outcomes, strict=True):
             settle(job.result, outcome)

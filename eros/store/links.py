@@ -107,18 +107,18 @@ def add(
 
 def _add_to_site(db: Connection, origin: str, leads: list[Lead], plan: Plan, whole: bool, again: bool) -> int:
     keys = {url: url_key(url) for url in {lead.url for lead in leads}}
-    site, ids = site_key(origin), [keys[lead.url] for lead in leads]
+    site = site_key(origin)
     found = db.all(
         f"SELECT id, {_COLUMNS} FROM urls WHERE site = $1 AND id = ANY($2)", site, [*keys.values()]
     )
     before = {values[0]: values[1:] for values in found}
     rows = {id: _Row(*values) for id, values in before.items()}
     # Only a URL that has yet to get in is held against the scopes.
-    outside = [lead.url for id, lead in zip(ids, leads, strict=True) if _is_outside(rows.get(id))]
+    outside = [url for url, id in keys.items() if _is_outside(rows.get(id))]
     in_scope = set(outside) if whole else scopes.admitted(db, origin, outside)
     new: dict[int, str] = {}
-    for id, lead in zip(ids, leads, strict=True):
-        if (row := rows.get(id)) is None:
+    for lead in leads:
+        if (row := rows.get(id := keys[lead.url])) is None:
             new[id] = lead.url
             rows[id] = row = _Row("skipped", "link", lead.bar, Role.PAGE, None, None, UNSCORED, 0, None, 0, 0)
         elif again and row.cause in ("link", "strategy"):

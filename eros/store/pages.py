@@ -133,7 +133,7 @@ def _known(db: Connection, lease: Lease, ids: list[int]) -> dict[int, _Known]:
 
 
 def _to_unreceived(db: Connection, lease: Lease, offered: list[Lead]) -> list[Lead]:
-    """Most of a feed's links are to pages that it has brought, and with no depth they add nothing to those."""
+    """Most of a feed's links are to pages that it has brought. Having no depth, they add nothing to those."""
     ids = [url_key(lead.url) for lead in offered]
     rows = db.all(
         "SELECT id FROM urls WHERE site = $1 AND id = ANY($2) AND state = 'received' AND role = 'page'",

@@ -94,7 +94,7 @@ def _vocabulary(languages: frozenset[str]) -> Memo[Words]:
         return None if len(word) > _LONGEST or word in empty or _NO_KEYWORD.fullmatch(word) else word
 
     def read(run: str) -> Words:
-        words = (run,) if run.isascii() and run.isalnum() else break_words(run)
+        words = break_words(run)
         return len(words), tuple(filter(None, map(keyword_for, words)))
 
     return Memo(read)

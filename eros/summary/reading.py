@@ -115,7 +115,9 @@ def _read_page(
     root = tree.parse(html)
     etree.strip_elements(root, "template", with_tail=False)
     head = read_head(root)
-    base = Base(Base(response.url, encoding).resolve(head.base or "") or response.url, encoding)
+    base = Base(response.url, encoding)
+    if head.base:
+        base = Base(base.resolve(head.base) or response.url, encoding)
     found = links.find_links(root, base, response.url)
     styles = tree.having(root, "style")
     inventory = Inventory(

@@ -20,7 +20,9 @@ _XML_NAME = re.compile(r"[A-Za-z][\w.-]*", re.ASCII)
 _MISNESTED = re.compile(r"\b(nav|aside|header|footer|main|template|noscript|select|svg|video|audio|h[1-6])\b")
 # Below this, as in browsers, an element's children become its siblings.
 _DEEPEST = 512
-_ATTRIBUTES = {name: etree.XPath(f"descendant::*/@{name}", regexp=False) for name in ("role", "hidden", "style")}
+_ATTRIBUTES = {
+    name: etree.XPath(f"descendant::*/@{name}", regexp=False) for name in ("role", "hidden", "style")
+}
 
 
 def parse(html: str) -> Element:

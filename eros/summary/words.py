@@ -6,7 +6,7 @@ from itertools import chain, islice
 from icu4py.breakers import WordBreaker
 
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
-_PASSAGE = re.compile(r".{1,200}\S*", re.DOTALL)
+_PASSAGE = re.compile(r".{1,500}\S*", re.DOTALL)
 # ICU's rules, as far as they concern ASCII: can't, json.dumps, 1,024.5 and snake_case are one word each.
 _ASCII_WORD = re.compile(r"\w+(?:(?:(?<=[A-Za-z])[.:'](?=[A-Za-z])|(?<=\d)[.,;'](?=\d))\w+)*", re.ASCII)
 # No word of any script has one of these within it.
@@ -16,7 +16,7 @@ _SIGNS_TO_SPACES = bytes.maketrans(_SIGNS, b" " * len(_SIGNS))
 
 def break_words(text: str) -> tuple[str, ...]:
     if text.isascii() and "_" not in text:
-        return tuple(_ASCII_WORD.findall(text))
+        return (text,) if text.isalnum() else tuple(_ASCII_WORD.findall(text))
     pieces = _ASCII_WORD.findall(text) if text.isascii() else WordBreaker(text, "und")
     return tuple(filter(_LETTER_OR_DIGIT.search, pieces))
 
@@ -28,6 +28,7 @@ def runs(text: str) -> list[str]:
 
 def word_ends(text: str, count: int) -> tuple[int, ...]:
     """The offset at which each of the first `count` words ends."""
-    words = islice(chain.from_iterable(break_words(passage[0]) for passage in _PASSAGE.finditer(text)), count)
+    pieces = chain.from_iterable(runs(passage[0]) for passage in _PASSAGE.finditer(text))
+    words = islice(chain.from_iterable(map(break_words, pieces)), count)
     end = 0
     return tuple([end := text.index(word, end) + len(word) for word in words])

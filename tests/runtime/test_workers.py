@@ -30,10 +30,20 @@ async def test_a_humble_worker_runs_at_the_lowest_priority_without_twisted(react
 
 
 async def test_a_job_that_kills_its_worker_fails_alone(workers):
-    deadly, innocent = workers.run(signal.raise_signal, signal.SIGKILL), workers.run(abs, -1)
+    before = [workers.run(abs, -number) for number in range(3)]
+    deadly = workers.run(signal.raise_signal, signal.SIGKILL)
+    after = [workers.run(abs, -number) for number in range(3, 20)]
     with pytest.raises(WorkerDied, match="crashed"):
         await deadly
-    assert await innocent == 1
+    assert await gatherResults(before + after) == list(range(20))
+
+
+async def test_a_job_that_hangs_fails_alone(workers):
+    first = workers.run(abs, 0)
+    innocent, stuck = workers.run(abs, -1, seconds=0.1), workers.run(time.sleep, 60, seconds=0.1)
+    with pytest.raises(WorkerDied, match="took more than"):
+        await stuck
+    assert await gatherResults([first, innocent]) == [0, 1]
 
 
 async def test_time_and_memory_are_capped(workers):

@@ -3,7 +3,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from icu4py.breakers import WordBreaker
 
-from eros.summary.words import break_words
+from eros.summary.words import break_words, runs
 from tests.summary.samples import record
 
 TEXTS = {
@@ -60,3 +60,9 @@ def test_ascii_is_broken_as_icu_breaks_it(text):
     assert list(break_words(text)) == [
         word for word in WordBreaker(text, "und") if any(map(str.isalnum, word))
     ]
+
+
+@settings(max_examples=500)
+@given(st.text("aZ9é文字אב_.,:'\"@ !#$%&()*+-/<=>?[\\]^`{|}~", max_size=12))
+def test_no_word_spans_two_runs(text):
+    assert [word for run in runs(text) for word in break_words(run)] == list(break_words(text))
