@@ -6,14 +6,11 @@ from contextlib import ExitStack, closing, suppress
 from tempfile import mkdtemp
 from typing import Literal
 
-import click
-from click.core import ParameterSource
-
 from eros.api import child
 from eros.api.keywords import FilePath, arguments, parse_arguments, typed_urls
 from eros.cli.crawl import command
 from eros.cli.robot_options import read_crawl_options
-from eros.cli.store_options import read_location
+from eros.cli.store_options import given_location, read_location
 from eros.core.errors import ErosError, UsageError
 from eros.core.options import SummaryType
 from eros.core.records import Record
@@ -78,19 +75,12 @@ def crawl(
     starts, typed = typed_urls(urls), arguments(command, given)
     context = parse_arguments(command, typed)
     read_crawl_options(context)
-    location = _given_location(context)
+    location = given_location(context)
     if not starts:
         if not location:
             raise UsageError("give a URL to start from, or the state of a crawl to resume")
         location.open_to_read().close()
     return _pages(starts, typed, location)
-
-
-def _given_location(context: click.Context) -> Location | None:
-    """EROS_DATABASE does not count: a script's crawl must not stray into one that others share."""
-    sources = {context.get_parameter_source(name) for name in ("state", "database")}
-    is_given = sources & {ParameterSource.COMMANDLINE, ParameterSource.DEFAULT_MAP}
-    return read_location(context.params) if is_given else None
 
 
 def _pages(starts: list[str], typed: list[str], location: Location | None) -> Generator[Record, None, None]:

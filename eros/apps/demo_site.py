@@ -11,9 +11,8 @@ from pathlib import Path
 
 from eros import summary
 from eros.core.errors import ErosError, UsageError
-from eros.core.robots import Robots
+from eros.core.robots import ROBOT, Robots
 from eros.core.text import decode_saved
-from eros.robot.options import ROBOT
 from eros.server.files import INDEXES
 
 _MODULES = """

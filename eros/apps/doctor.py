@@ -20,13 +20,12 @@ from eros.core.errors import ErosError
 from eros.core.options import Selectors, SummaryOptions
 from eros.core.records import Record
 from eros.core.responses import GONE
-from eros.core.robots import Robots
+from eros.core.robots import ROBOT, Robots
 from eros.core.text import counted
 from eros.fetch import Fetcher, FetchError, FetchOptions, read_robots
 from eros.protocol.discovery import Offer, usable_offers
 from eros.protocol.messages import Reason
 from eros.protocol.requests import Request
-from eros.robot.options import ROBOT
 from eros.robot.reading import read_page
 from eros.runtime import udp
 from eros.runtime.tasks import Reactor

@@ -118,4 +118,5 @@ def _files(tree: Tree, folder: PurePosixPath) -> Iterator[PurePosixPath]:
 
 def _is_among(path: PurePosixPath, reached: set[str]) -> bool:
     name = str(path)
-    return name in reached or (path.name in INDEXES and name.removesuffix(path.name) in reached)
+    is_index = path.name in INDEXES and name.removesuffix(path.name) in reached
+    return is_index or name in reached or f"{name}/" in reached

@@ -8,14 +8,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from eros.apps.check import BuiltSite, Subject, describe, gather, judge, summarize
 from eros.cli.config import Parsed, option
 from eros.cli.progress import show_progress
 from eros.cli.robot_options import read_request_options, request_options
 from eros.cli.running import run
-from eros.cli.store_options import json_option, read_location, store_options
+from eros.cli.store_options import given_location, json_option, read_location, store_options
 from eros.cli.terminal import is_live, print_json, say
 from eros.core import urls
 from eros.core.errors import UsageError
@@ -64,9 +63,8 @@ def command(context: click.Context, /, **params: Any) -> None:
     there is judged as it stands, without a request.
     """
     subject, options = _read_subject(params), read_request_options(context)
-    sources = {context.get_parameter_source(name) for name in ("state", "database")}
     with ExitStack() as stack:
-        if sources & {ParameterSource.COMMANDLINE, ParameterSource.DEFAULT_MAP} or not subject.url:
+        if given_location(context) or not subject.url:
             location = read_location(params)
         else:
             location = Location(Path(stack.enter_context(TemporaryDirectory(prefix="eros-"))))

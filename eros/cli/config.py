@@ -17,7 +17,7 @@ from eros.core.text import decode_saved
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-CONFIG_BYTES = 1 * MIB
+_CONFIG_BYTES = 1 * MIB
 STANDARD_STREAM = Path("-")
 # Not the robot's default, so that both can run in one folder.
 SERVER_STATE = Path("eros-server-state")
@@ -127,7 +127,7 @@ def _defaults(
 ) -> dict[str, Any]:
     try:
         # TOML knows no bare CR, and editors on old Macs do.
-        table = tomllib.loads("\n".join(decode_saved(read_saved(path, CONFIG_BYTES)).splitlines()))
+        table = tomllib.loads("\n".join(decode_saved(read_saved(path, _CONFIG_BYTES)).splitlines()))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
     known, defaults = _keys(command), {}

@@ -11,13 +11,14 @@ from eros.cli.config import config_option
 from eros.cli.running import run
 from eros.cli.server_options import library_options, read_library_options, server_command
 from eros.cli.store_options import json_option
+from eros.core.robots import ROBOT
 from eros.core.text import counted, printable
 
 
 @click.command("preview")
 @config_option(lambda: server_command)
 @library_options
-@click.option("--robot", default="eros", metavar="NAME", help="The name to ask under.", show_default=True)
+@click.option("--robot", default=ROBOT, metavar="NAME", help="The name to ask under.", show_default=True)
 @json_option
 def command(robot: str, as_json: bool, **params: Any) -> None:
     """Lists what a server would give robots, and why it would withhold the rest."""

@@ -21,10 +21,9 @@ from eros.policy.politeness import LONGEST_WAIT, Politeness
 from eros.policy.revisit import DAY, RevisitPolicy, Revisits
 from eros.policy.rules import SKIPPED_EXTENSIONS, Rules
 from eros.protocol.discovery import Offer
+from eros.protocol.messages import DESTINATION_PORT
 from eros.robot.options import RobotOptions
 from eros.store.robots import RobotRole
-
-ROBOT_PORT = 2200
 
 _YEARS = 3650 * DAY
 _USUAL = RobotOptions()
@@ -118,7 +117,7 @@ crawl_options = options(
 @click.argument("urls", nargs=-1, metavar="[URL|FILE]...")
 @config_option()
 @location_options
-@option("--port", "The UDP port.", type=PORT, metavar="PORT", default=ROBOT_PORT)
+@option("--port", "The UDP port.", type=PORT, metavar="PORT", default=DESTINATION_PORT)
 @option(
     "--interface", "Listen on this address alone.", type=Parsed("ADDR", lambda text: str(ip_address(text)))
 )

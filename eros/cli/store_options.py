@@ -59,3 +59,10 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 
 def read_location(params: Mapping[str, Any]) -> Location:
     return Location(params["state"], params["database"])
+
+
+def given_location(context: click.Context) -> Location | None:
+    """EROS_DATABASE does not count: a passing crawl must not stray into one that others share."""
+    sources = {context.get_parameter_source(name) for name in ("state", "database")}
+    isgiven = sources & {ParameterSource.COMMANDLINE, ParameterSource.DEFAULT_MAP}
+    return read_location(context.params) if isgiven else None

@@ -1,6 +1,5 @@
 """`eros why`."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 import click
@@ -11,12 +10,11 @@ from eros.cli.terminal import duration, print_json, table
 from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.records import Record
-from eros.core.robots import Robots
-from eros.core.text import counted
-from eros.robot.options import ROBOT
+from eros.core.robots import ROBOT, Robots
+from eros.core.text import counted, moment
 from eros.store import freshness, scopes, sites
 from eros.store.dossier import Dossier, dossier
-from eros.store.reader import Reader, reading
+from eros.store.reader import NOT_YET, Reader, reading
 
 _LONGEST_PATH = 12
 
@@ -51,10 +49,10 @@ def command(url: str, as_json: bool, **params: Any) -> None:
         "path": " > ".join([*path, known.url]) if len(path) > 1 else None,
         "read": _read(known, record),
         "tried": _tried(known),
-        "changed": ", ".join(_moment(at) for at, _ in known.history[1:][-5:]),
+        "changed": ", ".join(moment(at) for at, _ in known.history[1:][-5:]),
         "changes": f"about every {duration(1 / rate)}" if rate and known.changes else None,
-        "address": ", ".join(f"{seen.address} (last {_moment(seen.last_seen)})" for seen in addresses[:5]),
-        "next": _moment(due) if (due := known.retry_at or known.revisit_at) else None,
+        "address": ", ".join(f"{seen.address} (last {moment(seen.last_seen)})" for seen in addresses[:5]),
+        "next": moment(due) if (due := known.retry_at or known.revisit_at) else None,
     }
     click.echo(table(rows))
 
@@ -66,7 +64,7 @@ def _outcome(known: Dossier, chain: list[Record]) -> str:
             known.checked_at is not None
         )
     if known.checked_at is None:
-        return f"{known.state}: not fetched yet"
+        return f"{known.state}: {NOT_YET}"
     if record.location:
         onward = " > ".join(step.location for step in chain if step.location)
         goes_round = (end := chain[-1].location) and urls.tidy(end) in (step.url for step in chain)
@@ -99,14 +97,10 @@ def _read(known: Dossier, record: Record) -> str | None:
     if known.checked_at is None:
         return None
     door = "by EROS" if record.via == "eros" else "by HTTP" + ", as its EROS server asked" * known.by_http
-    return f"{_moment(known.checked_at)} {door}, status {record.status}"
+    return f"{moment(known.checked_at)} {door}, status {record.status}"
 
 
 def _tried(known: Dossier) -> str | None:
     if known.state != "failed" or known.tried_at is None:
         return None
-    return f"{counted(known.attempts, 'request')} for it, until {_moment(known.tried_at)}"
-
-
-def _moment(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S} UTC"
+    return f"{counted(known.attempts, 'request')} for it, until {moment(known.tried_at)}"

@@ -7,7 +7,6 @@ from functools import partial
 
 from twisted.internet.defer import Deferred, DeferredLock, fail
 from twisted.internet.interfaces import IDelayedCall
-from twisted.internet.threads import deferToThreadPool
 from twisted.python.failure import Failure
 
 from eros.core.addresses import Address
@@ -16,7 +15,7 @@ from eros.protocol.link import Event, Link
 from eros.protocol.messages import Ask, Done, Pull, decode, encode
 from eros.protocol.orders import AskFailed, Order, Progress
 from eros.protocol.parcel import Parcel
-from eros.runtime.tasks import Reactor
+from eros.runtime.tasks import Reactor, in_thread
 from eros.runtime.udp import Socket
 
 Watch = Callable[[Progress], object]
@@ -67,7 +66,7 @@ class Client:
         self.port = socket.port
         self._reactor = reactor
         self._socket = socket
-        self._offload = offload or self._in_thread
+        self._offload = offload or partial(in_thread, reactor)
         self._reading = DeferredLock()  # One parcel at a time: it may unpack to many times its size.
         self._servers: dict[Address, _Server] = {}
         self._pulling: set[_Server] = set()
@@ -186,6 +185,3 @@ class Client:
         if server.asking.pop(id, None):
             server.link.forget(id)
             self._advance(server)
-
-    def _in_thread(self, function: Callable[[], Parcel]) -> Deferred[Parcel]:
-        return deferToThreadPool(self._reactor, self._reactor.getThreadPool(), function)

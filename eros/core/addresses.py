@@ -1,9 +1,9 @@
 """Network addresses, and which of them the web may send a robot to."""
 
 from enum import IntEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 IP = IPv4Address | IPv6Address
 
@@ -93,3 +93,25 @@ def _final(address: IP) -> IP:
     if address in _NAT64:
         return IPv4Address(address.packed[-4:])
     return address.sixtofour or address
+
+
+def is_localhost(name: str) -> bool:
+    """RFC 6761 keeps these names for loopback, whatever DNS says."""
+    return name.removesuffix(".").rpartition(".")[2] == "localhost"
+
+
+def is_loopback(host: str) -> bool:
+    return parse_ip(host).is_loopback if is_numeric(host) else is_localhost(host)
+
+
+def registered_domain(name: str) -> str | None:
+    """What its owner registered; None for a name such as co.uk, under which strangers have theirs."""
+    domain: str | None = _public_suffixes().privatesuffix(name)
+    return domain
+
+
+@cache
+def _public_suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()

@@ -8,6 +8,8 @@ from msgspec import Struct, msgpack, structs
 from eros.core.records import Anchor, Heading
 
 ANY_ROBOT = "*"
+# A summary of up to this many words is cut from a digest without the word breaker.
+OPENING_WORDS = 100
 
 
 class Inventory(Struct, frozen=True, array_like=True):

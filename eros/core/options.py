@@ -11,6 +11,7 @@ from eros.core.errors import UsageError
 SummaryType = Literal["L", "C", "A", "T"]
 
 PARTS = ("title", "bold", "italic", "h1", "h2", "h3", "meta", "anchors", "ids", "assets")
+INVENTORY_PARTS = frozenset({"anchors", "ids", "assets"})
 DEFAULT_PARTS = ("title", "h1", "h2", "h3", "meta")
 _ALIASES = {
     "00": "title",

@@ -92,3 +92,6 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
             return ()
         barred = frozenset(self.nofollow or ())
         return tuple(filterfalse(barred.__contains__, self.links)) if barred else self.links
+
+
+read_record = json.Decoder(Record).decode

@@ -13,6 +13,8 @@ from w3lib.encoding import html_to_unicode
 from eros.core import urls
 from eros.core.limits import KIB
 
+# Our product token.
+ROBOT = "eros"
 # RFC 9309 asks that at least 500 KiB be read.
 ROBOTS_BYTES = 512 * KIB
 
@@ -171,3 +173,8 @@ def _token(agent: str) -> str:
 def _spelling(path: bytes) -> str:
     """One way to write a path, whichever of its characters were escaped."""
     return urls.key(quote(path, safe=_PLAIN))
+
+
+def is_unavailable(status: int) -> bool:
+    """Whether robots.txt, answering so, has not said what is allowed."""
+    return status >= 500 or status in (408, 429)

@@ -1,6 +1,7 @@
 """Text on its way from people's files, and to their terminals."""
 
 import re
+from datetime import UTC, datetime
 
 from w3lib.encoding import html_to_unicode
 
@@ -28,3 +29,7 @@ def amount(size: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def moment(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S} UTC"

@@ -63,7 +63,7 @@ def typed(text: str) -> str:
     given = text.strip()
     whole = given if _OTHER_SCHEME.match(given) else "http://" + given.removeprefix("//")
     url = resolve(whole, whole)
-    if url is None:
+    if url is None or whole.startswith("http:///"):  # A browser would take the first folder for a host.
         raise UsageError(f"{without_credentials(given)[:200]!r} is not an http or https URL")
     if len(url) > URL_LENGTH:
         raise UsageError(f"{given[:60]!r}... is longer than the {URL_LENGTH} characters allowed in a URL")

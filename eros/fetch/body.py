@@ -15,7 +15,7 @@ from eros.runtime.tasks import sleep
 
 # A body earns a fresh deadline with each of these, so a slow link gets through and a drip does not.
 PROGRESS_BYTES = 256 * KIB
-MOST_DEADLINES = 10
+_MOST_DEADLINES = 10
 
 # Reading a short body that nobody wants is cheaper than a new connection.
 _DRAIN_BYTES = 64 * KIB
@@ -38,7 +38,7 @@ class Body:
         """Past `limit` it raises TooLarge, or with `clip` returns that much."""
         if self._length > limit and not clip:
             raise TooLarge(limit)
-        deadline = Deadline(self._clock, seconds, "reading the body", most=seconds * MOST_DEADLINES)
+        deadline = Deadline(self._clock, seconds, "reading the body", most=seconds * _MOST_DEADLINES)
         try:
             await deadline.run(self._decode(Decoder(self._codings, limit), deadline))
         except TooLarge:

@@ -6,12 +6,11 @@ Unlike a browser's, a cookie stays with the port that set it, unless that is the
 import re
 from collections import OrderedDict
 from collections.abc import Iterator
-from functools import cache
 from math import inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from eros.core import urls
-from eros.core.addresses import is_numeric
+from eros.core.addresses import is_numeric, registered_domain
 from eros.core.limits import KIB, MIB
 from eros.core.responses import http_date
 
@@ -123,11 +122,4 @@ def _may_set(host: str, domain: str) -> bool:
 
 def _is_shared(domain: str) -> bool:
     """Whether strangers have names under this one, as under co.uk."""
-    return is_numeric(domain) or _suffixes().privatesuffix(domain) is None
-
-
-@cache
-def _suffixes() -> Any:
-    from publicsuffixlist import PublicSuffixList
-
-    return PublicSuffixList()
+    return is_numeric(domain) or registered_domain(domain) is None

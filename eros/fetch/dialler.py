@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from twisted.internet.defer import gatherResults
 
 from eros.core import urls
-from eros.core.addresses import Trust, is_numeric
+from eros.core.addresses import Address, Trust, is_numeric
 from eros.fetch.connection import Connection
 from eros.fetch.deadline import Deadline
 from eros.fetch.errors import FetchError, ForbiddenAddress
@@ -19,7 +19,7 @@ from eros.runtime.tasks import Reactor
 if TYPE_CHECKING:
     from ssl import SSLContext
 
-MOST_ADDRESSES = 4
+_MOST_ADDRESSES = 4
 _PRIVATE_ENDINGS = (".internal", ".local", ".localdomain", ".lan", ".home.arpa")
 
 
@@ -82,7 +82,7 @@ class Dialler:
             raise ForbiddenAddress(f"{host} is not a public name")
 
     async def _connect(self, route: Route, seconds: float) -> TCPStream:
-        candidates = route.addresses[:MOST_ADDRESSES]
+        candidates = route.addresses[:_MOST_ADDRESSES]
         failures = []
         for address in candidates:
             deadline = Deadline(self._reactor, seconds / len(candidates), "connecting")
@@ -104,7 +104,7 @@ class Dialler:
             stream = await self._secure(stream, urls.host(named))
         if route.proxy and urls.is_secure(route.site):
             host = urls.host(route.site)
-            target = f"{f'[{host}]' if ':' in host else host}:{urls.port(route.site)}"
+            target = str(Address(host, urls.port(route.site)))
             headers = [("host", target), ("user-agent", user_agent), *route.proxy.headers]
             status, _ = await Connection(stream).ask("CONNECT", target, headers)
             if status >= 300:

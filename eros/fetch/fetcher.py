@@ -55,10 +55,10 @@ class Fetcher:
         """Sent and received, as TCP's payload."""
         return self._dialler.bytes_moved
 
-    def authorize(self, origin: str, headers: Headers = (), credentials: Credentials | None = None) -> None:
-        """From now on this origin gets the options' headers and credentials, and these, which prevail."""
+    def authorize(self, origin: str, credentials: Credentials | None = None) -> None:
+        """From now on this origin gets the options' headers, and these credentials or else theirs."""
         credentials = credentials or self._options.credentials
-        private = self._custom | _joined(headers)
+        private = dict(self._custom)
         if credentials:
             private["authorization"] = basic(credentials)
         if private:

@@ -5,12 +5,11 @@ from ipaddress import ip_network
 from typing import NamedTuple
 
 from eros.core import urls
-from eros.core.addresses import is_numeric, parse_ip
+from eros.core.addresses import is_loopback, is_numeric, parse_ip
 from eros.core.errors import UsageError
 from eros.core.responses import Headers
 from eros.fetch.errors import FetchError
 from eros.fetch.options import basic
-from eros.fetch.resolver import is_localhost
 
 
 class Proxy(NamedTuple):
@@ -32,7 +31,7 @@ class Proxies:
         if not self._settings[origin.partition(":")[0]]:
             return False
         host = urls.host(origin).removesuffix(".")
-        if is_localhost(host) or (is_numeric(host) and parse_ip(host).is_loopback):
+        if is_loopback(host):
             return False
         return not any(_exempts(entry, host, urls.port(origin)) for entry in self._exempt)
 

@@ -5,12 +5,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from twisted.internet.threads import deferToThreadPool
-
-from eros.core.addresses import Trust, is_numeric, parse_ip, permits
+from eros.core.addresses import Trust, is_localhost, is_numeric, parse_ip, permits
 from eros.fetch.deadline import Deadline
 from eros.fetch.errors import FetchError, ForbiddenAddress
-from eros.runtime.tasks import Reactor
+from eros.runtime.tasks import Reactor, in_thread
 
 # Gives a name's numeric addresses, best first, or none if there is no such name. May raise OSError.
 LookUp = Callable[[str], Awaitable[Sequence[str]]]
@@ -69,12 +67,7 @@ class Resolver:
             raise FetchError(f"cannot look up {name}: {error.strerror or error}", passing=True) from None
 
     def _ask_system(self, name: str) -> Awaitable[Sequence[str]]:
-        return deferToThreadPool(self._reactor, self._reactor.getThreadPool(), _getaddrinfo, name)
-
-
-def is_localhost(name: str) -> bool:
-    """RFC 6761 keeps these names for loopback, whatever DNS says."""
-    return name.removesuffix(".").rpartition(".")[2] == "localhost"
+        return in_thread(self._reactor, _getaddrinfo, name)
 
 
 def _getaddrinfo(name: str) -> list[str]:

@@ -3,11 +3,11 @@
 from eros.core import urls
 from eros.core.addresses import Trust, passed_on
 from eros.core.responses import Response
-from eros.core.robots import ROBOTS_BYTES
+from eros.core.robots import ROBOTS_BYTES, is_unavailable
 from eros.fetch.errors import FetchError
 from eros.fetch.fetcher import Fetcher
 
-MOST_REDIRECTS = 5
+_MOST_REDIRECTS = 5
 
 
 class RobotsUnavailable(FetchError):
@@ -23,7 +23,7 @@ async def read_robots(
 ) -> bytes:
     """Empty if the site has none. Raises FetchError if we cannot tell, in which case nothing is allowed."""
     url, hop_trust = origin + "/robots.txt", trust
-    for _ in range(MOST_REDIRECTS + 1):
+    for _ in range(_MOST_REDIRECTS + 1):
         stand_in = connect_to if urls.origin(url) == origin else None
         response = await fetcher.get(
             url,
@@ -34,7 +34,7 @@ async def read_robots(
             wanted=lambda head: head.status < 300,
             connect_to=stand_in,
         )
-        if response.status >= 500 or response.status in (408, 429):
+        if is_unavailable(response.status):
             raise RobotsUnavailable(response)
         if not (location := response.location):
             return response.body

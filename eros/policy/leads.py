@@ -16,9 +16,9 @@ from eros.policy.strategies import Opic, Page, Strategy
 # The score of a URL that no page has scored, such as a sitemap's. It goes last.
 UNSCORED = -1e30
 
-NOFOLLOW = "linked only with nofollow"
+_NOFOLLOW = "linked only with nofollow"
 OFF_TOPIC = "passed over by the strategy"
-PROBED = "asked for only to check a link"
+_PROBED = "asked for only to check a link"
 
 # An asset so named is a document, which a link may name too. Any other that turns out to be a page is the
 # site's answer to all that it lacks, and its relative URLs would lead on for ever.
@@ -102,7 +102,7 @@ def feed_leads(records: Collection[Record], plan: Plan) -> Iterator[Lead]:
             barred.update(dict.fromkeys(record.links or (), place))
         yield from assets(record, plan)
     yield from (
-        Lead(urls.tidy(link), place, NOFOLLOW) for link, place in barred.items() if link not in followed
+        Lead(urls.tidy(link), place, _NOFOLLOW) for link, place in barred.items() if link not in followed
     )
 
 
@@ -122,7 +122,7 @@ def assets(record: Record, plan: Plan) -> Iterator[Lead]:
 def glimpse(record: Record) -> Record:
     """What is kept of a probe: enough to judge a link to it. It is no page; only a stylesheet leads on."""
     kept = ("url", "status", "via", "fetched_at", "location", "content_type", "size", "ids")
-    skipped = PROBED if record.has_content else record.skipped
+    skipped = _PROBED if record.has_content else record.skipped
     loaded = record.assets if record.content_type == _CSS else None
     return Record(**{name: getattr(record, name) for name in kept}, skipped=skipped, assets=loaded)
 
@@ -151,7 +151,7 @@ def _links(record: Record, place: Place, plan: Plan, repeats: int | None) -> Ite
             yield Lead(link, barred, traps.BARREN if link in barren else OFF_TOPIC)
     if record.nofollow or record.robots:
         others = (link for link in map(urls.tidy, record.links or ()) if link not in followed)
-        yield from (Lead(link, barred, NOFOLLOW) for link in others)
+        yield from (Lead(link, barred, _NOFOLLOW) for link in others)
 
 
 def _deeper(depth: int | None) -> int | None:

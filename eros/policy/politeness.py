@@ -30,21 +30,13 @@ class Politeness(Struct, frozen=True):
     delay: float = 1.0
     factor: float = 10.0
 
-    def pause(
-        self,
-        response_time: float,
-        crawl_delay: float | None = None,
-        *,
-        failed: bool = False,
-        previous: float = 0.0,
-    ) -> float:
+    def pause(self, response_time: float, *, failed: bool = False, previous: float = 0.0) -> float:
         """The wait between an answer and the next request to its site.
 
         An error comes back quickly from a site in trouble, so it never shortens the `previous` pause.
         """
         multiple = min(self.factor * response_time, LONGEST_MULTIPLE) if self.delay else 0.0
-        asked = min(crawl_delay or 0.0, LONGEST_WAIT)
-        return max(self.delay, multiple, asked, previous if failed else 0.0)
+        return max(self.delay, multiple, previous if failed else 0.0)
 
     def backoff(self, attempt: int, asked: float | None = None) -> float:
         """The wait before retry number `attempt`, from 1, and at least what Retry-After `asked`."""

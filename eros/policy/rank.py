@@ -29,18 +29,17 @@ def pagerank(
     *,
     damping: float = 0.85,
     iterations: int | None = None,
-    start: ArrayLike | None = None,
 ) -> Scores:
     """Ranks that sum to 1, after exactly so many `iterations` or else at rest.
 
-    `damping` is the chance of following a link. Ranks start equal, or in proportion to `start`.
+    `damping` is the chance of following a link. Ranks start equal.
     """
     tails, heads = _edges(sources, targets, size)
     import numpy
 
     if not size:
         return numpy.zeros(0)
-    ranks = _shares(numpy.ones(size) if start is None else numpy.asarray(start, float))
+    ranks = _shares(numpy.ones(size))
     passed_on = damping / numpy.bincount(tails, minlength=size).clip(min=1)
     for _ in range(_MOST_STEPS if iterations is None else iterations):
         linked = _gather(ranks * passed_on, tails, heads)

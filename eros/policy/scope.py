@@ -5,11 +5,11 @@ redirects. A site's reach says which other sites its links may open.
 """
 
 from enum import IntEnum
-from functools import cache, lru_cache
-from typing import Any, Literal, NamedTuple
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
 from eros.core import urls
-from eros.core.addresses import is_numeric
+from eros.core.addresses import is_numeric, registered_domain
 
 ScopeName = Literal["prefix", "site", "domain", "web"]
 
@@ -66,11 +66,4 @@ def same_domain(one: str, other: str) -> bool:
 @lru_cache(maxsize=4096)
 def _domain(host: str) -> str:
     """What its owner registered. An address, or a name on a private network, stands for itself."""
-    return host if is_numeric(host) or "." not in host else _suffixes().privatesuffix(host) or host
-
-
-@cache
-def _suffixes() -> Any:
-    from publicsuffixlist import PublicSuffixList
-
-    return PublicSuffixList()
+    return host if is_numeric(host) or "." not in host else registered_domain(host) or host

@@ -7,10 +7,15 @@ from contextlib import suppress
 from msgspec import Struct
 
 from eros.core import urls
+from eros.core.addresses import Address
 from eros.core.errors import UsageError
 from eros.protocol.messages import KEY, SERVER_PORT
 
 _OFFER = re.compile(r"udp://(\[[^\]]+\]|[^/\\:@?#\[]{1,253})(?::([0-9]{1,5}))?(?:/(.*))?", re.IGNORECASE)
+
+# How many of a site's offers are tried, and how long it is read by HTTP when all of those have failed.
+OFFERS_TRIED = 4
+TRY_AGAIN_AFTER = 600.0
 
 
 class Offer(Struct, frozen=True):
@@ -21,8 +26,7 @@ class Offer(Struct, frozen=True):
     key: str | None = None
 
     def __str__(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"udp://{host}:{self.port}" + (f"/{self.key}" if self.key else "")
+        return f"udp://{Address(self.host, self.port)}" + (f"/{self.key}" if self.key else "")
 
     @classmethod
     def parse(cls, text: str) -> "Offer":

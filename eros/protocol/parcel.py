@@ -12,7 +12,7 @@ from msgspec import DecodeError, Struct, json
 from eros.core.compression import zstd
 from eros.core.limits import KIB, MIB, URL_LENGTH
 from eros.core.options import Selectors, SummaryOptions
-from eros.core.records import NOT_MODIFIED, USE_HTTP, Record
+from eros.core.records import NOT_MODIFIED, USE_HTTP, Record, read_record
 from eros.core.urls import is_serialized
 from eros.protocol.fields import Malformed
 from eros.protocol.requests import CURSOR
@@ -49,18 +49,12 @@ class Head(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class Parcel(Struct, frozen=True):
-    """`dropped` counts the lines that named no URL of the site."""
-
     head: Head
     records: tuple[Record, ...]
-    dropped: int = 0
 
 
 class _Named(Struct):
     url: str
-
-
-_read_record = json.Decoder(Record).decode
 
 
 def pack(head: Head, records: Iterable[Record | bytes], encodings: Iterable[str]) -> bytes:
@@ -84,8 +78,7 @@ def unpack(data: bytes, site: str) -> Parcel:
     read = [_read(line, site, sound) for line in islice(lines, PARCEL_RECORDS)]
     if lines.read(1):
         raise Malformed(f"a parcel has over {PARCEL_RECORDS:,} records")
-    records = tuple(record for record in read if record is not None)
-    return Parcel(head, records, len(read) - len(records))
+    return Parcel(head, tuple(record for record in read if record is not None))
 
 
 def _inflate(data: bytes) -> bytes:
@@ -116,7 +109,7 @@ def _read_head(line: bytes, site: str) -> Head:
 def _read(line: bytes, site: str, sound: set[str]) -> Record | None:
     """A faulty record becomes "use HTTP": were it left out, the cursor would pass its page for good."""
     try:
-        record = _read_record(line)
+        record = read_record(line)
     except _UNREADABLE:
         try:
             record = Record(json.decode(line, type=_Named).url, verdict=USE_HTTP)

@@ -9,11 +9,12 @@ from eros.core import options as summary
 from eros.core.errors import UsageError
 from eros.core.limits import KEYWORDS
 from eros.core.options import SummaryOptions
+from eros.core.robots import ROBOT
 from eros.core.urls import origin, resolve, without_fragment
 from eros.protocol.fields import Fields, Malformed, write_fields
 from eros.protocol.messages import KEY
 
-ENCODINGS = ("zstd", "gzip")
+_ENCODINGS = ("zstd", "gzip")
 CURSOR = "[!-~]{1,128}"
 _ROBOT = "[A-Za-z0-9._-]{1,64}"
 _TARGET = "/[ -~]*"
@@ -30,9 +31,9 @@ class Request(Struct, frozen=True, omit_defaults=True):
     """
 
     site: str
-    robot: str = "eros"
+    robot: str = ROBOT
     options: SummaryOptions = SummaryOptions()
-    encodings: tuple[str, ...] = ENCODINGS
+    encodings: tuple[str, ...] = _ENCODINGS
     urls: tuple[str, ...] = ()
     prefix: str | None = None
     cursor: str | None = None
@@ -67,7 +68,7 @@ class Request(Struct, frozen=True, omit_defaults=True):
             site=site,
             robot=fields.required("Robot", _ROBOT),
             options=_read_options(fields),
-            encodings=tuple(name for name in ENCODINGS if name in accepted),
+            encodings=tuple(name for name in _ENCODINGS if name in accepted),
             urls=urls,
             prefix=prefix and site + prefix,
             cursor=fields.optional("Cursor", CURSOR),

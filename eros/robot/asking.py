@@ -14,10 +14,10 @@ from eros.core import urls
 from eros.core.addresses import Address, Trust
 from eros.core.errors import UsageError
 from eros.core.records import USE_HTTP, Record
+from eros.core.robots import ROBOT
 from eros.fetch.resolver import Resolver
 from eros.protocol.discovery import Offer
 from eros.protocol.requests import Request, batches
-from eros.robot.options import ROBOT
 from eros.robot.reading import asked_of_server, stamped, summarized_here
 from eros.runtime import udp
 from eros.runtime.tasks import Reactor, Tasks, sleep

@@ -4,13 +4,12 @@ from functools import partial
 
 from eros.core import urls
 from eros.core.records import USE_HTTP, Record
-from eros.core.robots import Robots
+from eros.core.robots import ROBOT, Robots
 from eros.policy.rules import Rules
 from eros.protocol.orders import Order
 from eros.protocol.parcel import Parcel
 from eros.protocol.requests import Request
 from eros.robot.kit import Kit
-from eros.robot.options import ROBOT
 from eros.robot.reading import stamped, summarized_here
 from eros.store import pages, parcels
 

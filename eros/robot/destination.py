@@ -12,6 +12,7 @@ from twisted.logger import Logger
 from eros.client import AskFailed, Order, Progress
 from eros.core.addresses import Address
 from eros.core.robots import Robots
+from eros.core.text import counted
 from eros.policy.leads import Plan
 from eros.policy.strategies import STRATEGIES
 from eros.robot.delivery import sort_out
@@ -68,7 +69,9 @@ class Destination(TaskService):
             if await kit.database.run(errands.complete, kit.name, errand, kit.intake, delivery, now):
                 kit.client.done(order)
                 _log.info(
-                    "Stored {count} records of {site}", count=len(delivery.arrivals), site=order.request.site
+                    "Stored {count} of {site}",
+                    count=counted(len(delivery.arrivals), "record"),
+                    site=order.request.site,
                 )
         del self._running[order.id]
 

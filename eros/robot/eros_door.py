@@ -10,14 +10,14 @@ from twisted.logger import Logger
 from eros.client import AskFailed, Order, Progress, UnknownKey, Unreachable
 from eros.core.addresses import Address, Trust
 from eros.core.errors import ErosError
+from eros.core.robots import ROBOT
 from eros.fetch import FetchError
 from eros.policy.leads import Role
-from eros.protocol.discovery import Offer, usable_offers
+from eros.protocol.discovery import OFFERS_TRIED, TRY_AGAIN_AFTER, Offer, usable_offers
 from eros.protocol.requests import Request, batches
 from eros.robot.delivery import sort_out
 from eros.robot.destination import Courier
 from eros.robot.kit import Kit
-from eros.robot.options import ROBOT
 from eros.robot.reading import asked_of_server
 from eros.robot.site import ActiveSite
 from eros.runtime.tasks import Tasks
@@ -26,8 +26,6 @@ from eros.store.frontier import Entry
 from eros.store.keys import url_key
 from eros.store.scopes import Feed
 
-_OFFERS_TRIED = 4
-_TRY_AGAIN_AFTER = 600.0
 # A feed is endless once it has brought this many records in one visit, or parcels in a row with nothing new.
 _FEED_RECORDS = 5_000_000
 _IDLE_PARCELS = 200
@@ -122,7 +120,7 @@ class ErosDoor:
         if kit.options.no_eros or not kit.fetcher.is_plain(origin):
             return
         trust = site.source.trust
-        offers = usable_offers(site.robots.offers, origin)[:_OFFERS_TRIED]
+        offers = usable_offers(site.robots.offers, origin)[:OFFERS_TRIED]
         if typed and site.stored.trust is Trust.TYPED:
             offers, trust = usable_offers([str(typed)], origin), Trust.TYPED
             if not offers:
@@ -140,7 +138,7 @@ class ErosDoor:
 
     def _abandon(self, offer: Offer, error: ErosError) -> None:
         self._failed.add(offer)
-        self._retry_at = self._kit.reactor.seconds() + _TRY_AGAIN_AFTER
+        self._retry_at = self._kit.reactor.seconds() + TRY_AGAIN_AFTER
         _log.warn(
             "{site} is crawled without {offer}: {error}",
             site=self._site.lease.origin,

@@ -15,13 +15,13 @@ from eros.core.errors import ErosError
 from eros.core.limits import SITEMAP_BYTES
 from eros.core.records import NOT_MODIFIED, Record
 from eros.core.responses import TEMPORARY_REDIRECTS, Response
+from eros.core.robots import ROBOT
 from eros.fetch import FetchError
 from eros.policy import soft404
 from eros.policy.leads import Role
 from eros.policy.politeness import ATTEMPTS, PASSING
 from eros.robot.clerk import Clerk
 from eros.robot.kit import Kit
-from eros.robot.options import ROBOT
 from eros.robot.probes import Probes
 from eros.robot.reading import Reading, read_page, read_sitemap, stamped
 from eros.robot.site import ActiveSite

@@ -13,8 +13,6 @@ from eros.protocol.discovery import Offer
 from eros.runtime.tasks import Reactor
 from eros.store.robots import RobotRole
 
-ROBOT = "eros"
-
 
 @dataclass(frozen=True, kw_only=True)
 class RobotOptions:

@@ -7,10 +7,10 @@ from eros import summary
 from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.responses import Response
+from eros.core.robots import ROBOT
 from eros.policy import soft404
 from eros.policy.traits import Traits
 from eros.robot.kit import Kit
-from eros.robot.options import ROBOT
 from eros.robot.reading import read_page
 from eros.robot.site import ActiveSite
 from eros.store import sites

@@ -43,10 +43,9 @@ def _traits(digest: Digest) -> Traits | None:
 
 
 def read_sitemap(response: Response) -> Reading:
-    pages, sitemaps = summary.listed(response)
+    pages, sitemaps, is_page = summary.listed(response)
     record = Record(response.url, response.status, skipped="a sitemap", size=len(response.body), links=pages)
-    is_html = "html" in (response.header("content-type") or "").lower()
-    return Reading(record, sitemaps=sitemaps, is_no_sitemap=is_html and not (pages or sitemaps))
+    return Reading(record, sitemaps=sitemaps, is_no_sitemap=is_page)
 
 
 def asked_of_server(options: SummaryOptions, selectors: Selectors) -> SummaryOptions:

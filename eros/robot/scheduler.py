@@ -16,7 +16,7 @@ from eros.runtime.tasks import Fatal, Signal, TaskService, settle
 from eros.store import leases, robots, runs, sites
 from eros.store.pages import Receipt
 
-BUSY = "waiting: site busy"
+_BUSY = "waiting: site busy"
 
 # A polite robot spends most of its time pausing, so it takes many sites to fill one connection.
 _SITES_PER_CONNECTION = 16
@@ -78,7 +78,7 @@ class Scheduler(TaskService):
 
     def note(self, visit: Visit) -> str | None:
         since = visit.waiting_since
-        return BUSY if since is not None and self._kit.reactor.seconds() - since > _NOTICEABLE else None
+        return _BUSY if since is not None and self._kit.reactor.seconds() - since > _NOTICEABLE else None
 
     def stopService(self) -> Deferred[Any]:
         self._tenure.end()

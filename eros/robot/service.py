@@ -10,7 +10,6 @@ from typing import Any
 
 from twisted.application.service import Service
 from twisted.internet.defer import Deferred
-from twisted.internet.threads import deferToThreadPool
 from twisted.logger import Logger
 from twisted.python.failure import Failure
 
@@ -28,7 +27,7 @@ from eros.runtime import udp
 from eros.runtime.connection import Connection
 from eros.runtime.database import Database
 from eros.runtime.state import claim
-from eros.runtime.tasks import Fatal, Reactor, Tasks, settle
+from eros.runtime.tasks import Fatal, Reactor, Tasks, in_thread, settle
 from eros.runtime.workers import Workers
 from eros.store import links, robots, runs
 from eros.store.location import Location
@@ -101,9 +100,9 @@ def open_robot(
             lock.close()
         return socket.close()
 
-    offload = partial(_in_thread, reactor)
+    offload = partial(in_thread, reactor)
     workers = Workers(reactor, min(len(os.sched_getaffinity(0)), _MOST_WORKERS))
-    client = Client(reactor, socket, offload)
+    client = Client(reactor, socket)
     database = Database(reactor, connection)
     return Robot(
         equip(reactor, name, options, recipe, starts, database, workers, fetcher, client, offload),
@@ -176,7 +175,3 @@ def equip(
     options = replace(options, plan=replace(options.plan, assets=recipe.assets))
     pacer = Pacer(reactor, options.per_site, options.connections)
     return Kit(reactor, options, recipe, database, workers, fetcher, client, pacer, offload, authorize, name)
-
-
-def _in_thread(reactor: Reactor, function: Callable[[], Any]) -> Deferred[Any]:
-    return deferToThreadPool(reactor, reactor.getThreadPool(), function)

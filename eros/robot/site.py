@@ -7,16 +7,15 @@ from typing import TypeVar
 from twisted.logger import Logger
 
 from eros.core import urls
-from eros.core.addresses import is_numeric, is_public, passed_on
+from eros.core.addresses import Trust, is_numeric, is_public, passed_on
 from eros.core.responses import Headers, Response
-from eros.core.robots import Robots
+from eros.core.robots import ROBOT, Robots
 from eros.fetch import FetchError, RobotsUnavailable, read_robots
 from eros.policy import scope
 from eros.policy.leads import Role
 from eros.policy.politeness import ATTEMPTS, LONGEST_WAIT, PAUSES_SITE, retry_after
 from eros.policy.revisit import DAY
 from eros.robot.kit import Kit
-from eros.robot.options import ROBOT
 from eros.robot.pacing import Pace
 from eros.runtime.tasks import sleep
 from eros.store import failures, sites
@@ -26,7 +25,7 @@ from eros.store.links import Source
 
 T = TypeVar("T")
 
-DISALLOWED = "disallowed by robots.txt"
+_DISALLOWED = "disallowed by robots.txt"
 
 # RFC 9309, 2.4.
 _ROBOTS_LIFE = DAY
@@ -78,17 +77,17 @@ class ActiveSite:
         self.address = await kit.fetcher.locate(self.lease.origin, stored.trust)
         self._pace = kit.pacer.join(self.address or self.lease.host)
         self._pace.not_before = max(self._pace.not_before, stored.host_not_before)
-        if stored.cut_short:
+        is_stale = stored.robots_at is None or stored.robots_at < max(run_began, now - _ROBOTS_LIFE)
+        if stored.cut_short or not is_stale:
             self.robots = await kit.offload(partial(Robots.parse, stored.robots or b""))
+            self._robots_at = stored.robots_at or 0.0
+        if stored.cut_short:
             self._rest(self._pace, 0.0)
             self._pace.not_before = max(self._pace.not_before, self.next_request)
         if self.address:
             await kit.database.run(sites.see_address, self.lease, self.address, now)
-        if stored.robots_at is None or stored.robots_at < max(run_began, now - _ROBOTS_LIFE):
+        if is_stale:
             await self.read_robots()
-        else:
-            self.robots = await kit.offload(partial(Robots.parse, stored.robots or b""))
-            self._robots_at = stored.robots_at
 
     def close(self) -> None:
         if self._pace:
@@ -111,6 +110,8 @@ class ActiveSite:
         kit, count, now = self._kit, self.stored.robots_failures + 1, self._kit.reactor.seconds()
         if not error.passing or count >= ATTEMPTS:
             return await self.give_up(str(error))
+        if count == 1 and self.stored.trust is Trust.TYPED:  # Whoever typed it may have made a slip.
+            _log.warn("{site}: {reason}; trying again", site=self.lease.origin, reason=str(error))
         asked = retry_after(error.response, now) if isinstance(error, RobotsUnavailable) else None
         until = now + kit.options.politeness.backoff(count, asked)
         await kit.database.run(failures.await_site, self.lease, str(error), count, until)
@@ -126,7 +127,7 @@ class ActiveSite:
         """Why a URL is not to be fetched. What the user typed is held to robots.txt alone."""
         rules = self._kit.options.plan.rules
         if not self.robots.allows(entry.url, ROBOT):
-            return DISALLOWED
+            return _DISALLOWED
         if entry.is_start or entry.role is Role.SITEMAP:
             return None
         return (

@@ -15,7 +15,7 @@ class Tenure:
     """Calls `lapse` unless it is renewed in time.
 
     A reactor runs its timers before it writes to any socket. So when a frozen robot wakes, `lapse` can
-    abort every request before a byte of it has left.
+    abort every request before a byte of it has left, but for one that it froze in the act of sending.
     """
 
     def __init__(self, reactor: Reactor, lapse: Callable[[], None]) -> None:

@@ -8,6 +8,7 @@ from twisted.python.failure import Failure
 
 from eros.core.addresses import Trust
 from eros.core.limits import KIB
+from eros.core.robots import ROBOT
 from eros.fetch import FetchError
 from eros.policy.leads import Role, unscored
 from eros.policy.strategies import Site
@@ -15,7 +16,6 @@ from eros.robot.clerk import GROUP
 from eros.robot.eros_door import ErosDoor
 from eros.robot.http_door import HttpDoor
 from eros.robot.kit import Kit
-from eros.robot.options import ROBOT
 from eros.robot.site import ActiveSite
 from eros.runtime.connection import Connection
 from eros.runtime.tasks import Fatal, Signal, Tasks

@@ -1,20 +1,27 @@
 """Coroutines on a reactor: sleeping, waking, and owning them."""
 
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, TypeVarTuple
 
 from twisted.application.service import Service
 from twisted.internet.defer import CancelledError, Deferred, DeferredList
 from twisted.internet.task import deferLater
+from twisted.internet.threads import deferToThreadPool
 from twisted.python.failure import Failure
 
 # A reactor provides a dozen interfaces, and a type cannot name their intersection.
 Reactor: TypeAlias = Any
 Fatal = Callable[[Failure], object]
+Arguments = TypeVarTuple("Arguments")
+T = TypeVar("T")
 
 
 def sleep(reactor: Reactor, seconds: float) -> Deferred[None]:
     return deferLater(reactor, max(seconds, 0), lambda: None)
+
+
+def in_thread(reactor: Reactor, function: Callable[[*Arguments], T], *arguments: *Arguments) -> Deferred[T]:
+    return deferToThreadPool(reactor, reactor.getThreadPool(), function, *arguments)
 
 
 def settle(result: Deferred[Any], outcome: object) -> None:

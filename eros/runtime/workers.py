@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from math import ceil
-from typing import Any, NamedTuple, TypeVar, TypeVarTuple
+from typing import Any, NamedTuple
 
 from twisted.internet.defer import Deferred, DeferredList
 from twisted.internet.error import ProcessExitedAlready
@@ -17,13 +17,10 @@ from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
 from eros.core.limits import MIB
-from eros.runtime.tasks import Reactor, settle
+from eros.runtime.tasks import Arguments, Reactor, T, settle
 from eros.runtime.worker import LENGTH, RESULTS_DESCRIPTOR, WorkerDied, frame
 
 __all__ = ["WorkerDied", "Workers"]
-
-Arguments = TypeVarTuple("Arguments")
-T = TypeVar("T")
 
 _JOB_SECONDS = 120.0
 # Time is capped as CPU time, since a busy machine may starve a worker. This is for one that hangs.

@@ -17,7 +17,7 @@ from eros.core import urls
 from eros.core.addresses import Trust, passed_on
 from eros.core.errors import UsageError
 from eros.core.options import SummaryOptions
-from eros.core.robots import ROBOTS_BYTES, Robots
+from eros.core.robots import ROBOTS_BYTES, Robots, is_unavailable
 from eros.protocol import requests
 from eros.protocol.discovery import Offer, usable_offers
 from eros.robot.asking import Asker, Session
@@ -126,7 +126,7 @@ class Middleware:
 
 def offers_in(response: Response, request: Request, origin: str) -> Offers | None:
     """What a robots.txt offers; None if the site could not say."""
-    if response.status >= 500 or response.status in (408, 429):
+    if is_unavailable(response.status):
         return None
     has_line = response.status < 300 and b"eros" in response.body[:ROBOTS_BYTES].lower()
     values = Robots.parse(response.body).offers if has_line else ()

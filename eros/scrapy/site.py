@@ -12,12 +12,9 @@ from eros.core.errors import ErosError
 from eros.core.records import Record
 from eros.core.text import printable
 from eros.policy.revisit import DAY
-from eros.protocol.discovery import Offer
+from eros.protocol.discovery import OFFERS_TRIED, TRY_AGAIN_AFTER, Offer
 from eros.robot.asking import Asker
 from eros.runtime.tasks import Reactor
-
-_OFFERS_TRIED = 4
-_TRY_AGAIN_AFTER = 600.0
 
 _log = logging.getLogger("eros.scrapy")
 
@@ -82,13 +79,13 @@ class Site:
         offers = self.offers = self.offers or await self._read()
         usable, trust = offers or ([], Trust.PUBLIC)
         for offer in usable:
-            if offer not in self._failed and len(self._failed) < _OFFERS_TRIED:
+            if offer not in self._failed and len(self._failed) < OFFERS_TRIED:
                 try:
                     self._chosen = offer, await self._connect(offer, trust)
                     return
                 except ErosError as error:
                     self._abandon(offer, error)
-        pause = DAY if offers and not self._failed else _TRY_AGAIN_AFTER
+        pause = DAY if offers and not self._failed else TRY_AGAIN_AFTER
         self._closed_until = max(self._closed_until, self._reactor.seconds() + pause)
         self._failed.clear()
         self.offers = None

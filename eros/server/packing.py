@@ -10,7 +10,7 @@ from msgspec import Struct, json, structs
 
 from eros import summary
 from eros.core.digest import ANY_ROBOT
-from eros.core.options import Selectors, SummaryOptions
+from eros.core.options import INVENTORY_PARTS, Selectors, SummaryOptions
 from eros.core.records import NOT_MODIFIED, USE_HTTP, Record
 from eros.core.robots import Robots
 from eros.protocol import parcel
@@ -29,10 +29,14 @@ _WORD_WEIGHT = 8
 
 
 class Answer(Struct, frozen=True):
-    """A parcel before sealing, and the size of the documents that it tells of."""
+    """A parcel before sealing, and the size of the documents that it tells of.
+
+    `onward` is its cursor, if its feed has more.
+    """
 
     data: bytes
     stands_for: int
+    onward: str | None = None
 
 
 def weight(entry: Entry, options: SummaryOptions) -> int:
@@ -47,7 +51,7 @@ def weight(entry: Entry, options: SummaryOptions) -> int:
         total += min(words * _WORD_WEIGHT, entry.text_size)
         if options.markdown:
             total += entry.text_size + entry.inventory_size
-    if not shelf.INVENTORY_PARTS.isdisjoint(options.parts):
+    if not INVENTORY_PARTS.isdisjoint(options.parts):
         total += entry.inventory_size
     if options.type == "T":
         total += entry.size * 4 // 3
@@ -74,7 +78,8 @@ def pack(
             else:
                 line = json.encode(Record(item.url, verdict=USE_HTTP))
             lines.append(line)
-    return Answer(parcel.pack(head, lines, request.encodings), stands_for)
+    onward = head.cursor if head.end == "more" else None
+    return Answer(parcel.pack(head, lines, request.encodings), stands_for, onward)
 
 
 def render(state: Path, selectors: Selectors, entries: list[Entry]) -> list[tuple[Entry, bytes]]:
@@ -96,7 +101,7 @@ class _Summarizer:
         self._options = options = structs.replace(request.options, date=None)
         wanted = {
             "content": shelf.needs_content(options),
-            "inventory": not shelf.INVENTORY_PARTS.isdisjoint(options.parts),
+            "inventory": not INVENTORY_PARTS.isdisjoint(options.parts),
             "markdown": options.markdown,
             "response": options.type == "T",
         }

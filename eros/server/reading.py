@@ -157,13 +157,11 @@ def _leads(digest: Digest) -> list[str]:
 
 def _parse_sitemap(response: Response, stamp: str | None) -> Outcome:
     try:
-        pages, sitemaps = summary.listed(response) if response.status == 200 else summary.Listing()
+        pages, sitemaps, is_page = summary.listed(response) if response.status == 200 else summary.Listing()
     except ErosError as error:
         return Kept(str(error))
     site = urls.origin(response.url)
     leads = [*on_site(site, pages), *(SITEMAP + url for url in on_site(site, [response.location, *sitemaps]))]
-    # Some sites answer every address with a web page.
-    is_html = "html" in (response.header("content-type") or "").lower()
-    status = 404 if response.status == 200 and is_html and not (pages or sitemaps) else response.status
+    status = 404 if is_page else response.status
     fingerprint = sha256("\n".join([str(status), *leads]).encode()).digest()[:16]
     return Page(status, stamp, fingerprint, fingerprint, shelve(leads))

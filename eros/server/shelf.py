@@ -6,14 +6,10 @@ from typing import NamedTuple
 from msgspec import msgpack, structs
 
 from eros.core.compression import zstd
-from eros.core.digest import Content, Digest
+from eros.core.digest import OPENING_WORDS, Content, Digest
 from eros.core.options import SummaryOptions
 from eros.core.responses import Response
 
-# The words that a digest can give without the word breaker.
-_OPENING_WORDS = 100
-
-INVENTORY_PARTS = frozenset({"anchors", "ids", "assets"})
 _CONTENT_PARTS = frozenset({"h1", "h2", "h3", "bold", "italic"})
 
 _read_digest = msgpack.Decoder(Digest).decode
@@ -72,7 +68,7 @@ def digest_in(brief: bytes, content: bytes | None = None, inventory: bytes | Non
 
 
 def needs_content(options: SummaryOptions) -> bool:
-    long = options.words is None or options.words > _OPENING_WORDS
+    long = options.words is None or options.words > OPENING_WORDS
     return options.type != "L" and (long or not _CONTENT_PARTS.isdisjoint(options.parts))
 
 

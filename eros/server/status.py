@@ -6,11 +6,10 @@ from pathlib import Path
 from msgspec import DecodeError, Struct, json
 from msgspec.structs import replace
 from twisted.internet.defer import Deferred, DeferredLock, succeed
-from twisted.internet.threads import deferToThreadPool
 
 from eros.core.errors import ErosError
 from eros.runtime.state import is_claimed
-from eros.runtime.tasks import Reactor
+from eros.runtime.tasks import Reactor, in_thread
 from eros.server.catalog import figures
 from eros.server.complaints import Complaints
 from eros.server.queue import count_stored
@@ -85,8 +84,7 @@ class StatusFile:
         """In a thread, since a busy disk may take its time."""
         if (encoded := json.encode(status)) == self._written:
             return succeed(None)
-        pool = self._reactor.getThreadPool()
-        return self._turn.run(deferToThreadPool, self._reactor, pool, self._replace, encoded)
+        return self._turn.run(in_thread, self._reactor, self._replace, encoded)
 
     def write_now(self, status: Status) -> None:
         self._replace(json.encode(status))

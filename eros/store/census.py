@@ -5,7 +5,8 @@ from msgspec import Struct
 from eros.runtime.connection import Connection
 from eros.store import robots, runs
 
-STATES = ("pending", "selected", "requested", "received", "failed", "skipped")
+_STATES = ("pending", "selected", "requested", "received", "failed", "skipped")
+_TOP_SITES = 100
 
 
 class SiteFigures(Struct, frozen=True):
@@ -34,18 +35,18 @@ class Census(Struct, frozen=True, kw_only=True):
     top_sites: list[SiteFigures]
 
 
-def take(db: Connection, most_sites: int = 100) -> Census:
+def take(db: Connection) -> Census:
     ((sites, pages, moved, stands_for),) = db.all(
         "SELECT count(*), sum(pages), sum(eros_bytes), sum(eros_stands_for) FROM sites"
     )
     top = db.all(
         """SELECT origin, door, note, pages, eros_bytes, eros_stands_for FROM sites
         ORDER BY note IS NULL, pages DESC, origin LIMIT $1""",
-        most_sites,
+        _TOP_SITES,
     )
     return Census(
         pages=int(pages or 0),
-        urls=dict.fromkeys(STATES, 0) | dict(db.all("SELECT state, count(*) FROM urls GROUP BY state")),
+        urls=dict.fromkeys(_STATES, 0) | dict(db.all("SELECT state, count(*) FROM urls GROUP BY state")),
         sites=sites,
         robots=len(robots.present(db)),
         destinations=len(robots.present(db, "destination")),

@@ -3,13 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from msgspec import json
-
-from eros.core.records import Record
+from eros.core.records import Record, read_record
 from eros.runtime.connection import Connection
 from eros.store.keys import keys
-
-_read_record = json.Decoder(Record).decode
 
 # A probe that a feed brought is a page of the site, and would not come again.
 _PROBE = "role = 'probe' AND fed = 0"
@@ -34,7 +30,7 @@ def fate(db: Connection, url: str) -> Fate:
     if not row:
         return Fate()
     state, cause, reason, status, data = row
-    record = data and _read_record(data)
+    record = data and read_record(data)
     if state == "failed":
         return Fate(record, reason, status, was_asked=True)
     return Fate(record, reason if cause in ("rule", "limit") else None)
@@ -46,7 +42,7 @@ def documents(db: Connection) -> Iterator[Record]:
         """SELECT record FROM urls JOIN records USING (site, id)
         WHERE (role = 'page' OR fed = 1) AND state <> 'skipped'"""
     )
-    return (_read_record(data) for (data,) in rows)
+    return (read_record(data) for (data,) in rows)
 
 
 def stylesheets(db: Connection) -> Iterator[Record]:
@@ -55,7 +51,7 @@ def stylesheets(db: Connection) -> Iterator[Record]:
         """SELECT record FROM urls JOIN records USING (site, id)
         WHERE role IN ('probe', 'asset') AND state = 'received' AND twin IS NULL"""
     )
-    return (each for (data,) in rows if (each := _read_record(data)).assets and each.links is None)
+    return (each for (data,) in rows if (each := read_record(data)).assets and each.links is None)
 
 
 def forget_probes(db: Connection) -> None:

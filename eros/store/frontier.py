@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from msgspec import json
 
-from eros.core.records import Record
+from eros.core.records import read_record
 from eros.core.responses import Headers
 from eros.policy.leads import Place, Plan, Role, leads
 from eros.policy.scope import OUT_OF_SCOPE
-from eros.policy.strategies import Site
+from eros.policy.strategies import PENDING_COUNTED, Site
 from eros.runtime.connection import Connection, Row
 from eros.store import links, scopes
 from eros.store.leases import Lease, hold
@@ -195,9 +195,10 @@ def doubt(db: Connection, lease: Lease, ids: list[int]) -> None:
 def size(db: Connection, lease: Lease) -> Site:
     ((pages, pending),) = db.all(
         """SELECT pages, (SELECT count(*) FROM
-            (SELECT 1 FROM urls WHERE site = $1 AND state = 'pending' LIMIT 10000) AS waiting)
+            (SELECT 1 FROM urls WHERE site = $1 AND state = 'pending' LIMIT $2) AS waiting)
         FROM sites WHERE site = $1""",
         lease.site,
+        PENDING_COUNTED,
     )
     return Site(pages, pending)
 
@@ -237,9 +238,7 @@ def _relink(db: Connection, lease: Lease, source: links.Source, plan: Plan, now:
         offered = (
             lead
             for _, role, depth, data in rows
-            for lead in leads(
-                json.decode(data, type=Record), Place(Role(role), depth), plan, repeats=None, cookies=False
-            )
+            for lead in leads(read_record(data), Place(Role(role), depth), plan, repeats=None, cookies=False)
         )
         links.add(db, source, offered, plan, now, again=True)
     return bool(rows)

@@ -3,10 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from msgspec import json
-
 from eros.core import urls
-from eros.core.records import Record
+from eros.core.records import Record, read_record
 from eros.policy.graph import Graph
 from eros.policy.leads import Place, Role, onward
 from eros.policy.rules import REDIRECTS
@@ -15,8 +13,6 @@ from eros.runtime.connection import Connection
 from eros.store.keys import keys
 from eros.store.reader import Reader
 from eros.store.twins import Originals
-
-_read_record = json.Decoder(Record).decode
 
 
 def link_graph(reader: Reader, *, beyond: bool = False) -> Graph:
@@ -52,7 +48,7 @@ def aliases(reader: Reader) -> tuple[dict[str, str], dict[str, str]]:
     originals = Originals(reader.db)
     stands_for = {urls.key(record.url): originals.of(record, twin) for record, twin in _pages(reader)}
     others = (
-        _read_record(data) for (data,) in reader.db.each("SELECT record FROM records WHERE twin IS NULL")
+        read_record(data) for (data,) in reader.db.each("SELECT record FROM records WHERE twin IS NULL")
     )
     return stands_for, {urls.key(each.url): urls.tidy(each.location) for each in others if each.location}
 
@@ -69,7 +65,7 @@ def fetched_urls(db: Connection) -> list[str]:
 
 
 def stored_record(db: Connection, url: str) -> Record:
-    return _read_record(db.value("SELECT record FROM records WHERE site = $1 AND id = $2", *keys(url)))
+    return read_record(db.value("SELECT record FROM records WHERE site = $1 AND id = $2", *keys(url)))
 
 
 def records_after(db: Connection, url: str | None, most: int) -> list[Record]:
@@ -78,7 +74,7 @@ def records_after(db: Connection, url: str | None, most: int) -> list[Record]:
     rows = db.each(
         "SELECT record FROM records WHERE (site, id) > ($1, $2) ORDER BY site, id LIMIT $3", *after, most
     )
-    records = (_read_record(data) for (data,) in rows)
+    records = (read_record(data) for (data,) in rows)
     return [Record(record.url, links=tuple(onward(record))) for record in records]
 
 
@@ -101,4 +97,4 @@ def _name(link: str) -> str:
 
 def _pages(reader: Reader) -> Iterator[tuple[Record, int]]:
     for data, twin in reader.db.each("SELECT record, twin FROM records WHERE twin IS NOT NULL"):
-        yield _read_record(data), twin
+        yield read_record(data), twin

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
-from msgspec import Struct, json
+from msgspec import Struct
 from msgspec.structs import astuple
 
 from eros.core import urls
 from eros.core.addresses import Trust
 from eros.core.limits import URL_LENGTH
-from eros.core.records import Record
+from eros.core.records import read_record
 from eros.policy.leads import OFF_TOPIC, UNSCORED, Lead, Place, Plan, Role
 from eros.policy.rules import REDIRECTS, SKIPPED_EXTENSIONS
 from eros.policy.scope import OUT_OF_SCOPE, Reach, Start
@@ -195,4 +195,4 @@ def _merge(row: _Row, lead: Lead, plan: Plan, again: bool) -> None:
 
 def _redirected(db: Connection, site: int, id: int) -> bool:
     data = db.value("SELECT record FROM records WHERE site = $1 AND id = $2 AND twin IS NULL", site, id)
-    return bool(data and json.decode(data, type=Record).location)
+    return bool(data and read_record(data).location)

@@ -55,7 +55,9 @@ class Location:
         except PermissionError:
             raise ErosError(f"no permission to read {self.state}") from None
         except OSError:
-            raise ErosError(f"there is no crawl in {self.state}") from None
+            raise ErosError(
+                f"there is no crawl in {self.state}: run `eros crawl URL`, or give --state"
+            ) from None
         return open_sqlite(self.state / STORE_FILE, SCHEMA, read_only=True)
 
     def _connect(self, url: str, read_only: bool) -> Connection:

@@ -9,7 +9,7 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from eros.core import urls
-from eros.core.records import NOT_MODIFIED, Record
+from eros.core.records import NOT_MODIFIED, Record, read_record
 from eros.core.responses import GONE, Headers
 from eros.policy import scope, traps
 from eros.policy.leads import UNSCORED, Lead, Place, Plan, Role, feed_leads, glimpse, leads, unscored
@@ -17,8 +17,6 @@ from eros.runtime.connection import Connection
 from eros.store import links, scopes, sites, twins
 from eros.store.keys import keys, number, url_key
 from eros.store.leases import Lease
-
-_read_record = json.Decoder(Record).decode
 
 
 class Arrival(Struct, frozen=True, gc=False):
@@ -126,7 +124,7 @@ def _known(db: Connection, lease: Lease, ids: list[int]) -> dict[int, _Known]:
             visits,
             changes,
             twin,
-            data and _read_record(data),
+            data and read_record(data),
         )
         for id, role, depth, referrer, score, hops, start, first_at, visits, changes, twin, data in rows
     }

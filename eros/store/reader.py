@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 
-from msgspec import json
 from msgspec.structs import replace
 
-from eros.core.records import Record
+from eros.core.records import Record, read_record
 from eros.policy.rules import REDIRECTS
 from eros.runtime.connection import Connection, Row
 from eros.store import runs
@@ -18,8 +17,6 @@ NOT_YET = "not fetched yet"
 
 # How far each site's changes have been read, by origin.
 Cursor = Mapping[str, int]
-
-_read_record = json.Decoder(Record).decode
 
 
 @contextmanager
@@ -100,7 +97,7 @@ class Reader:
         row = self.db.one("SELECT record, twin FROM records WHERE site = $1 AND id = $2", site, id)
         if not row:
             return None
-        record = _read_record(row[0])
+        record = read_record(row[0])
         if (
             self._duplicates
             and row[1] is not None

@@ -40,11 +40,11 @@ def _lock(db: Connection, origin: str, strength: str) -> bool:
     return bool(db.value(f"SELECT 1 FROM sites WHERE site = $1 FOR {strength}", site_key(origin)))
 
 
-def open_scope(db: Connection, prefix: str, now: float) -> bool:
-    """False if it was covered already. Links that other pages gave before it opened are taken up."""
+def open_scope(db: Connection, prefix: str, now: float) -> None:
+    """Links that other pages gave before it opened are taken up."""
     origin = urls.origin(prefix)
     if covered(db, origin, [prefix]):
-        return False
+        return
     site = site_key(origin)
     _lock(db, origin, "UPDATE")
     db.execute("DELETE FROM scopes WHERE site = $1 AND substr(prefix, 1, length($2)) = $2", site, prefix)
@@ -60,7 +60,6 @@ def open_scope(db: Connection, prefix: str, now: float) -> bool:
         site,
         prefix,
     )
-    return True
 
 
 def wanted_feed(db: Connection, lease: Lease) -> Feed | None:

@@ -38,10 +38,6 @@ def load(db: Connection, lease: Lease) -> Site:
     return Site(*values)
 
 
-def reach_of(db: Connection, origin: str) -> Reach:
-    return Reach(db.value("SELECT reach FROM sites WHERE site = $1", site_key(origin)) or 0)
-
-
 def robots_of(db: Connection, origin: str) -> bytes:
     return bytes(db.value("SELECT robots FROM sites WHERE site = $1", site_key(origin)) or b"")
 

@@ -3,10 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 
-from msgspec import json
-
 from eros.core import urls
-from eros.core.records import Record
+from eros.core.records import Record, read_record
 from eros.policy.duplicates import alike, are_separate_items, bands, overlaps, sketch
 from eros.runtime.connection import Connection
 from eros.store.keys import keys
@@ -66,7 +64,7 @@ def _pair(db: Connection, site: int, id: int) -> None:
 
 def _record(db: Connection, site: int, id: int) -> Record:
     data = db.value("SELECT record FROM records WHERE site = $1 AND id = $2", site, id)
-    return json.decode(data, type=Record)
+    return read_record(data)
 
 
 class Originals:
@@ -145,4 +143,4 @@ class Originals:
 
     def _page(self, url: str) -> tuple[Record | None, int | None]:
         row = self._db.one("SELECT record, twin FROM records WHERE site = $1 AND id = $2", *keys(url))
-        return (json.decode(row[0], type=Record), row[1]) if row else (None, None)
+        return (read_record(row[0]), row[1]) if row else (None, None)

@@ -33,10 +33,11 @@ _NO_SELECTORS = Selectors()
 
 
 class Listing(NamedTuple):
-    """What a sitemap names."""
+    """What a sitemap names. Some sites answer every address with a web page, and that `is_page`."""
 
     pages: tuple[str, ...] = ()
     sitemaps: tuple[str, ...] = ()
+    is_page: bool = False
 
 
 def digest(response: Response, selectors: Selectors = _NO_SELECTORS) -> Digest:
@@ -54,17 +55,19 @@ def markdown(response: Response, selectors: Selectors = _NO_SELECTORS) -> str | 
 
 
 def summarize(
-    response: Response, options: SummaryOptions, selectors: Selectors = _NO_SELECTORS, robot: str = "eros"
+    response: Response, options: SummaryOptions, selectors: Selectors = _NO_SELECTORS
 ) -> tuple[Digest, Record]:
     """The digest and the summary, from one parse. The digest may lack the parts that were not asked for."""
     from eros.summary.reading import Extras, read
 
     found, rendered = read(response, selectors, Extras(options.markdown, options.parts))
-    return found, project(found, options, robot, response=response, markdown=rendered)
+    return found, project(found, options, response=response, markdown=rendered)
 
 
 def listed(response: Response) -> Listing:
     """Reads the body as a sitemap of any form. Raises ErosError if it is past a limit."""
     from eros.summary.sitemaps import read_sitemap
 
-    return Listing(*read_sitemap(response))
+    pages, sitemaps = read_sitemap(response)
+    is_html = "html" in (response.header("content-type") or "").lower()
+    return Listing(pages, sitemaps, is_html and not (pages or sitemaps))

@@ -15,9 +15,9 @@ PDF = "application/pdf"
 DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 ODT = "application/vnd.oasis.opendocument.text"
 EPUB = "application/epub+zip"
-GZIP = "application/gzip"
-ZIP = "application/zip"
-UNKNOWN = "application/octet-stream"
+_GZIP = "application/gzip"
+_ZIP = "application/zip"
+_UNKNOWN = "application/octet-stream"
 
 _BY_EXTENSION = {
     "html": HTML,
@@ -46,14 +46,14 @@ _SYNONYMS = {
     "application/atom+xml": XML,
     "application/rdf+xml": XML,
     "application/x-pdf": PDF,
-    "application/x-gzip": GZIP,
-    "application/x-zip-compressed": ZIP,
-    "application/unknown": UNKNOWN,
-    "application/download": UNKNOWN,
-    "application/x-download": UNKNOWN,
-    "application/force-download": UNKNOWN,
-    "binary/octet-stream": UNKNOWN,
-    "unknown/unknown": UNKNOWN,
+    "application/x-gzip": _GZIP,
+    "application/x-zip-compressed": _ZIP,
+    "application/unknown": _UNKNOWN,
+    "application/download": _UNKNOWN,
+    "application/x-download": _UNKNOWN,
+    "application/force-download": _UNKNOWN,
+    "binary/octet-stream": _UNKNOWN,
+    "unknown/unknown": _UNKNOWN,
 }
 # Under no useful label, these are not worth a download to see what they are.
 _BINARY_NAME = re.compile(
@@ -83,9 +83,9 @@ def wanted(head: Response) -> bool:
     label = _label(head)
     if not 200 <= head.status < 300:
         return head.status in (401, 403, 429, 503) and label == HTML  # It may be a challenge.
-    if label in (UNKNOWN, ZIP, GZIP) and (_named(head) or _is_packed_listing(head)):
+    if label in (_UNKNOWN, _ZIP, _GZIP) and (_named(head) or _is_packed_listing(head)):
         return True
-    if label == UNKNOWN:
+    if label == _UNKNOWN:
         return not _BINARY_NAME.fullmatch(urls.extension(head.url))
     return label in DOCUMENTS
 
@@ -93,12 +93,12 @@ def wanted(head: Response) -> bool:
 def kind_of(response: Response) -> str:
     """The media type, which is the label's unless that says nothing or the bytes plainly contradict it."""
     label = _label(response)
-    if not response.body or label not in {*DOCUMENTS, UNKNOWN, ZIP, GZIP}:
+    if not response.body or label not in {*DOCUMENTS, _UNKNOWN, _ZIP, _GZIP}:
         return label
     start = response.body[:_SNIFFED_BYTES]
     # Markup is ASCII in every encoding but UTF-16, where it is ASCII among NULs.
     opening = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").decode("latin-1")
-    is_plain_file = label in (TEXT, MARKDOWN, UNKNOWN) and _named(response) in (TEXT, MARKDOWN)
+    is_plain_file = label in (TEXT, MARKDOWN, _UNKNOWN) and _named(response) in (TEXT, MARKDOWN)
     if _WHOLE_PAGE.match(opening) and not is_plain_file:
         return XHTML if label == XHTML else HTML
     if _LISTING.match(opening) and not is_plain_file:
@@ -114,20 +114,20 @@ def _binary_kind(response: Response, label: str, opening: str) -> str | None:
     signature = _SYNONYMS.get(essence, essence)
     if signature == PDF or (label == PDF and "%PDF-" in opening):
         return PDF
-    if signature == ZIP:
-        claimed = next((kind for kind in (label, _named(response)) if kind in _PACKAGES), ZIP)
+    if signature == _ZIP:
+        claimed = next((kind for kind in (label, _named(response)) if kind in _PACKAGES), _ZIP)
         return _kind_of_package(response.body) or claimed
-    if signature == GZIP:
-        return XML if label == XML or _is_packed_listing(response) else GZIP
+    if signature == _GZIP:
+        return XML if label == XML or _is_packed_listing(response) else _GZIP
     # "BM" or "ID3" can also open a sentence, and a text may hold a few stray control characters.
     if signature in (HTML, XML, TEXT) or not (controls := _CONTROL.findall(start)):
         return None
-    return None if signature == UNKNOWN and len(controls) < 5 + len(start) // 20 else signature
+    return None if signature == _UNKNOWN and len(controls) < 5 + len(start) // 20 else signature
 
 
 def _text_kind(response: Response, label: str, opening: str) -> str:
     named, extension = _named(response), urls.extension(response.url)
-    if label in (TEXT, UNKNOWN) and named in (TEXT, MARKDOWN):
+    if label in (TEXT, _UNKNOWN) and named in (TEXT, MARKDOWN):
         return named
     if label in (HTML, XHTML, TEXT, MARKDOWN, XML):
         return label
@@ -136,7 +136,7 @@ def _text_kind(response: Response, label: str, opening: str) -> str:
     if extension == "css":
         return CSS
     # An ending that we do not know may be that of a script, a key or a table.
-    return UNKNOWN if extension else TEXT
+    return _UNKNOWN if extension else TEXT
 
 
 def _label(response: Response) -> str:
@@ -144,7 +144,7 @@ def _label(response: Response) -> str:
     for value in reversed(response.header_values("content-type")):
         if essence := _ESSENCE.search(value.partition(";")[0].lower()):
             return _SYNONYMS.get(essence[0], essence[0])
-    return UNKNOWN
+    return _UNKNOWN
 
 
 def _named(response: Response) -> str | None:
@@ -156,7 +156,7 @@ def _is_packed_listing(response: Response) -> bool:
 
 
 def _kind_of_package(body: bytes) -> str | None:
-    """ODT and EPUB open with their type, uncompressed; a ZIP file ends with the names of its members."""
+    """ODT and EPUB open with their type, uncompressed; a _ZIP file ends with the names of its members."""
     for kind in ODT, EPUB:
         if b"mimetype" + kind.encode() in body[:200]:
             return kind

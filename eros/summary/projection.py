@@ -3,14 +3,14 @@
 from typing import Any
 
 from eros.core.digest import Content, Digest
-from eros.core.options import SummaryOptions
+from eros.core.options import INVENTORY_PARTS, SummaryOptions
 from eros.core.records import NOT_MODIFIED, Record
 from eros.core.responses import Response
+from eros.core.robots import ROBOT
 from eros.summary.kinds import CSS
 
-NOINDEX = "noindex: the page asks robots not to keep it"
+_NOINDEX = "noindex: the page asks robots not to keep it"
 
-_INVENTORY_PARTS = frozenset({"anchors", "ids", "assets"})
 _HEADING_PARTS = {1: "h1", 2: "h2", 3: "h3"}
 _PRIVATE_HEADERS = frozenset({"set-cookie", "set-cookie2"})
 
@@ -20,7 +20,7 @@ _Fields = dict[str, Any]
 def project(
     digest: Digest,
     options: SummaryOptions,
-    robot: str = "eros",
+    robot: str = ROBOT,
     *,
     response: Response | None = None,
     markdown: str | None = None,
@@ -45,7 +45,7 @@ def project(
     return Record(
         digest.url,
         digest.status,
-        skipped=digest.skipped or (NOINDEX if withheld and not digest.location else None),
+        skipped=digest.skipped or (_NOINDEX if withheld and not digest.location else None),
         location=digest.location,
         content_type=digest.content_type,
         size=digest.size,
@@ -65,7 +65,7 @@ def _references(digest: Digest, options: SummaryOptions) -> _Fields:
     fields: _Fields = {}
     if options.type != "C":
         fields |= {"links": digest.links, "nofollow": digest.nofollow or None}
-    if parts := _INVENTORY_PARTS.intersection(options.parts):
+    if parts := INVENTORY_PARTS.intersection(options.parts):
         inventory = digest.inventory
         fields |= {part: getattr(inventory, part) for part in parts}
     return fields

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from w3lib.encoding import html_to_unicode
 
 from eros.core import urls
-from eros.core.digest import Content, Digest, Inventory
+from eros.core.digest import OPENING_WORDS, Content, Digest, Inventory
 from eros.core.errors import ErosError
 from eros.core.options import Selectors
 from eros.core.responses import REDIRECTS, Response, http_date
@@ -18,8 +18,6 @@ from eros.summary.head import Head, read_head
 from eros.summary.links import Base
 from eros.summary.text import HEADINGS, Text, read_text
 
-# A summary of up to this many words is cut without the word breaker.
-_OPENING_WORDS = 100
 # A page that refreshes to another this soon, and says this little, is a redirect.
 _REDIRECT_SECONDS = 10
 _REDIRECT_WORDS = 50
@@ -180,7 +178,7 @@ def _content(head: Head, seen: Text, extras: Extras) -> Content:
         keywords=best,
         text=seen.text,
         word_count=word_count,
-        word_ends=words.word_ends(seen.text, _OPENING_WORDS) if extras.word_ends else (),
+        word_ends=words.word_ends(seen.text, OPENING_WORDS) if extras.word_ends else (),
     )
 
 

@@ -9,7 +9,7 @@ from tests.support.parts import free_port
 from tests.support.web import Site, links, page
 
 FILES = {
-    "index.html": page("Home", links("a.html", "docs", "app.php", "b.html", "missing.html")),
+    "index.html": page("Home", links("a.html", "docs", "app.php", "b.html", "missing.html", "drafts/")),
     "a.html": page("A\u202e"),
     "b.html": page("B"),
     "docs/index.html": page("Docs"),
@@ -68,6 +68,6 @@ def test_the_command_reads_the_servers_config_and_prints_safe_lines(tmp_path):
     (config := tmp_path / "server.toml").write_text(f"site = '{SITE}'\nroot = '{root}'\nport = 2100\n")
     shown = run("--config", config)
     assert f"given     {SITE}/a.html  A\\u202e\n" in shown.stdout
-    assert shown.stderr == "4 pages given, 2 notices, 6 withheld\n"
+    assert shown.stderr == "4 pages given, 2 notices, 7 withheld\n"
     first = run("--config", config, "--json").stdout.splitlines()[0]
     assert json.loads(first) == {"url": f"{SITE}/", "status": 200, "title": "Home"}

@@ -5,6 +5,7 @@ import sys
 import time
 from itertools import pairwise
 
+import psutil
 import psycopg
 import pytest
 
@@ -98,7 +99,9 @@ def test_a_robot_that_joins_gets_hosts_and_finishes_a_killed_ones_share(robot, w
 
 def test_a_robot_that_wakes_without_its_leases_sends_nothing(robot, web, database):
     frozen, other = robot("frozen"), robot("other")
-    frozen.process.send_signal(signal.SIGSTOP)
+    process = psutil.Process(frozen.process.pid)
+    until(lambda: process.status() == psutil.STATUS_SLEEPING)  # Not in the very act of sending.
+    process.suspend()
     expected = web.finish()
     ends_well(other)
     woken = time.monotonic()

@@ -23,7 +23,7 @@ def test_what_people_type_is_understood(text, url):
 
 
 @pytest.mark.parametrize(
-    "text", ["http://[bad", "ftp://example.org/", "mailto:a@example.org", "", "two words"]
+    "text", ["http://[bad", "ftp://example.org/", "mailto:a@example.org", "", "two words", "/a/b"]
 )
 def test_what_is_no_web_url_is_refused_by_name(text):
     with pytest.raises(UsageError, match="not an http or https URL") as refusal:

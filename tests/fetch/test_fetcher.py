@@ -234,8 +234,9 @@ class TestPrivateHeaders:
         fetcher.authorize("http://example.org")
         assert fetcher.is_plain("http://example.org")
 
-    async def test_one_replaces_ours_of_the_same_name(self, fetcher, site):
-        fetcher.authorize(site.origin, (("User-Agent", "mine"),))
+    async def test_one_replaces_ours_of_the_same_name(self, make_fetcher, site):
+        fetcher = make_fetcher(headers=(("User-Agent", "mine"),))
+        fetcher.authorize(site.origin)
         await get(fetcher, site.url())
         assert site.hits[0].headers.get_all("User-Agent") == ["mine"]
 

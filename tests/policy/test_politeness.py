@@ -6,17 +6,13 @@ from eros.policy.politeness import ATTEMPTS, LONGEST_MULTIPLE, LONGEST_WAIT, Pol
 NOON = 1767268800.0  # 1 January 2026
 
 
-@pytest.mark.parametrize(
-    ("response_time", "crawl_delay", "pause"),
-    [(0.01, None, 1), (0.01, 2.5, 2.5), (0.5, 2.5, 5), (90, None, LONGEST_MULTIPLE), (0, 1e9, LONGEST_WAIT)],
-)
-def test_the_pause_is_the_longest_of_the_three(response_time, crawl_delay, pause):
-    assert Politeness().pause(response_time, crawl_delay) == pause
+@pytest.mark.parametrize(("response_time", "pause"), [(0.01, 1), (0.5, 5), (90, LONGEST_MULTIPLE)])
+def test_the_pause_is_the_delay_or_a_multiple_of_the_response_time(response_time, pause):
+    assert Politeness().pause(response_time) == pause
 
 
 def test_no_delay_drops_our_own_pauses_alone():
     assert Politeness(delay=0).pause(5) == 0
-    assert Politeness(delay=0).pause(5, 0.6) == 0.6
     assert Politeness(delay=0).backoff(1, asked=2) == 2
 
 

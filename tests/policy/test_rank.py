@@ -40,10 +40,6 @@ def test_iterations_are_exact(steps, ranks):
     assert list(pagerank([0], [1], 2, damping=0.5, iterations=steps)) == ranks
 
 
-def test_ranks_may_start_from_earlier_ones():
-    assert list(pagerank([0], [1], 2, damping=0.5, iterations=1, start=[8, 0])) == [0.25, 0.75]
-
-
 def test_a_repeated_edge_counts_once():
     assert list(pagerank([0, 0, 0], [1, 1, 2], 3)) == list(pagerank([0, 0], [1, 2], 3))
 

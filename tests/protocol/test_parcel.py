@@ -94,12 +94,12 @@ def test_a_cursor_that_could_not_be_sent_back_is_refused():
     ids=lambda url: str(url)[:40],
 )
 def test_a_record_that_names_no_url_of_the_site_is_dropped(url):
-    assert unpacked(url=url) == Parcel(HEAD, (PAGE,), dropped=1)
+    assert unpacked(url=url) == Parcel(HEAD, (PAGE,))
 
 
 @pytest.mark.parametrize("line", [b"", b"{", b"[]", b'{"url":"\xff"}', b'{"x":' + b"[" * 100_000], ids=len)
 def test_a_line_that_is_no_record_is_dropped(line):
-    assert unpack(pack(HEAD, [line, PAGE], []), SITE) == Parcel(HEAD, (PAGE,), dropped=1)
+    assert unpack(pack(HEAD, [line, PAGE], []), SITE) == Parcel(HEAD, (PAGE,))
 
 
 @pytest.mark.parametrize(

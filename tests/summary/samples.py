@@ -15,11 +15,13 @@ def response(body, kind="text/html", url=PAGE, status=200, **headers):
     return Response(url, status, tuple(given), body.encode() if isinstance(body, str) else body)
 
 
-def record(source, robot="eros", select=None, drop=None, **options):
+def record(source, robot=None, select=None, drop=None, **options):
     """The summary, with every part unless told otherwise, of a response or of some HTML."""
     source = source if isinstance(source, Response) else response(source)
     options = SummaryOptions(**{"parts": PARTS} | options)
-    return summary.summarize(source, options, Selectors(select, drop), robot)[1]
+    if robot:
+        return summary.project(summary.digest(source), options, robot)
+    return summary.summarize(source, options, Selectors(select, drop))[1]
 
 
 def paths(urls):

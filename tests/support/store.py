@@ -39,7 +39,7 @@ class Store:
         return taken
 
     def source(self, origin):
-        return links.Source(origin, Trust.TYPED, self.run(sites.reach_of, origin))
+        return links.Source(origin, Trust.TYPED, self.run(sites.load, self.leases[origin]).reach)
 
     def select(self, most=100, origin=A, refusal=lambda entry: None, **demand):
         arguments = self.source(origin), self.plan, frontier.Demand(most, **demand), refusal, self.now

@@ -11,6 +11,7 @@ from eros.apps.check.subject import BuiltSite, Subject
 from eros.apps.check.verdicts import Outcome, Redirect, Verdict
 from eros.core import urls
 from eros.core.errors import ErosError
+from eros.core.options import INVENTORY_PARTS
 from eros.core.records import Record
 from eros.policy import scope
 from eros.robot.outcome import trouble
@@ -68,7 +69,7 @@ def judge(location: Location, subject: Subject) -> Report:
         for stylesheet in filter(lambda each: subject.owns(each.url), checks.stylesheets(reader.db)):
             tribunal.hear(stylesheet)
         report = tribunal.close()
-        report.has_anchors = {"anchors", "ids", "assets"} <= {*reader.recipe.summary.parts}
+        report.has_anchors = INVENTORY_PARTS.issubset(reader.recipe.summary.parts)
     if subject.url and not report.pages:
         raise ErosError(f"there is no page to check at {subject.name(subject.url)}")
     return report

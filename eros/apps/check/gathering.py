@@ -10,7 +10,7 @@ from twisted.internet.defer import Deferred
 
 from eros.apps.check.fetchers import CheckFetcher, FolderFetcher
 from eros.apps.check.subject import BuiltSite, Subject
-from eros.core.options import PARTS
+from eros.core.options import INVENTORY_PARTS, PARTS
 from eros.policy.leads import Plan
 from eros.policy.politeness import Politeness
 from eros.policy.rules import Rules
@@ -21,7 +21,6 @@ from eros.runtime.tasks import Reactor
 from eros.store import checks, runs
 from eros.store.location import Location
 
-_NEEDED = ("anchors", "ids", "assets")
 _FOLDER_LANES = 4
 
 _Watch = Callable[[Robot], Coroutine[Deferred[Any], Any, object]]
@@ -33,7 +32,9 @@ async def gather(
     """Reads the subject's pages afresh into the store, and asks once for all else that they name."""
     starts = subject.starts()
     kept = _make_ready(location, afresh=True).summary.parts
-    parts = tuple(part for part in PARTS if part in _NEEDED or part in options.summary.get("parts", kept))
+    parts = tuple(
+        part for part in PARTS if part in INVENTORY_PARTS or part in options.summary.get("parts", kept)
+    )
     plan = Plan(rules=Rules(extensions=(), exclude=subject.ignore), probe=subject.may_ask)
     options = replace(options, summary={**options.summary, "parts": parts}, plan=plan)
     if not isinstance(subject, BuiltSite):

@@ -1,7 +1,6 @@
 """The part of the UI that runs on the reactor: who may ask, the headers, and the static files."""
 
 from collections.abc import Callable
-from ipaddress import ip_address
 from pathlib import Path
 
 from twisted.internet.defer import CancelledError, Deferred
@@ -12,6 +11,7 @@ from twisted.web.server import NOT_DONE_YET, Request, Site
 
 from eros.apps.web.replies import Reply
 from eros.core import urls
+from eros.core.addresses import is_loopback
 from eros.runtime.tasks import Reactor
 
 MOST_WAITING = 64
@@ -31,13 +31,6 @@ _HEADERS = {
 _STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 _log = Logger()
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return f".{host}".endswith(".localhost")
 
 
 class Front(Resource):

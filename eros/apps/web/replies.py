@@ -1,6 +1,5 @@
 """A value as a page, or as JSON. Templates escape everything, and link elsewhere only through `outward`."""
 
-from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,7 +8,7 @@ from urllib.parse import unquote, urlencode
 from msgspec import json
 
 from eros.apps.search.snippets import pieces
-from eros.core.text import amount, counted, printable
+from eros.core.text import amount, counted, moment, printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -45,7 +44,7 @@ def _templates() -> "Environment":
         "amount": amount,
         "counted": counted,
         "figure": "{:,}".format,
-        "moment": _moment,
+        "moment": moment,
         "readable": _readable,
     }
     return templates
@@ -54,10 +53,6 @@ def _templates() -> "Environment":
 def _address(path: str, **parameters: object) -> str:
     """One of our own. It is relative, so that a proxy may serve the UI from any folder."""
     return f"./{path}?{urlencode({name: value for name, value in parameters.items() if value is not None})}"
-
-
-def _moment(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def _readable(url: str) -> str:

@@ -10,9 +10,9 @@ from twisted.logger import Logger
 from eros.apps.search.index import update
 from eros.apps.search.ranking import ALPHA
 from eros.apps.web import views
-from eros.apps.web.front import Front, QuietSite, is_loopback
+from eros.apps.web.front import Front, QuietSite
 from eros.apps.web.replies import Reply
-from eros.core.addresses import Address
+from eros.core.addresses import Address, is_loopback
 from eros.core.errors import ErosError
 from eros.core.extras import require
 from eros.runtime import endpoints

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from twisted.internet.defer import Deferred, DeferredSemaphore
-from twisted.internet.threads import deferToThreadPool
 
 from eros import summary
 from eros.core import urls
@@ -14,7 +13,7 @@ from eros.core.responses import Response
 from eros.core.robots import ROBOTS_BYTES
 from eros.policy import traps
 from eros.runtime.connection import Connection
-from eros.runtime.tasks import Reactor, settle
+from eros.runtime.tasks import Reactor, in_thread, settle
 from eros.server import catalog, passes
 from eros.server.catalog import Entry
 from eros.server.exposure import allows, url_objection
@@ -162,8 +161,7 @@ class Desk:
         """The last that was made is kept until the catalog changes."""
         version = part, await self._run(_last_change)
         if self._last_sitemap[0] != version:
-            pool = self._reactor.getThreadPool()
-            making = deferToThreadPool(self._reactor, pool, sitemap.make, self._state, self._site, part)
+            making = in_thread(self._reactor, sitemap.make, self._state, self._site, part)
             self._last_sitemap = version, await making
         return self._last_sitemap[1]
 

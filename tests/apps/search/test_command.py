@@ -42,7 +42,7 @@ async def test_crawled_text_cannot_steer_the_terminal(reactor, searched):
 
 
 def test_where_there_is_no_crawl_nothing_is_made(tmp_path):
-    assert eros("search", "tea", status=1, cwd=tmp_path).stderr == "eros: there is no crawl in eros-state\n"
+    assert "no crawl in eros-state: run `eros crawl" in eros("search", "tea", status=1, cwd=tmp_path).stderr
     assert not list(tmp_path.iterdir())
 
 
