@@ -14,6 +14,7 @@ from eros.runtime.tasks import Reactor, sleep
 from eros.runtime.workers import Workers
 from eros.server import plain
 from eros.server.access import Access
+from eros.server.ahead import Ahead
 from eros.server.complaints import Complaints
 from eros.server.gate import Gate
 from eros.server.jobs import Job, Refusal
@@ -45,6 +46,7 @@ class Dispatcher:
     replies: Replies
     complain: Complaints
     library: Library
+    ahead: Ahead
     workers: Workers
 
     async def run(self) -> None:
@@ -58,6 +60,7 @@ class Dispatcher:
 
     def expire(self) -> None:
         self.queue.expire()
+        self.ahead.expire()
         for parcel in (shed := self.outbox.shed(self.reactor.seconds())):
             if not parcel.pulled:
                 self.queue.abandon(parcel.job.sender, silent_since=parcel.wanted_at)
@@ -85,13 +88,17 @@ class Dispatcher:
     async def _work(self, job: Job) -> None:
         request = job.request(self.library.site)
         trusted = self.access.trusts(job.peer.host)
-        answer = await self.library.answer(request, trusted=trusted, asked_at=job.asked_at)
+        answer = self.ahead.take(request) or await self.library.answer(
+            request, trusted=trusted, asked_at=job.asked_at
+        )
         if isinstance(answer, NotYet):
             self.queue.postpone(job, answer.retry_in)
         elif job.is_line and job.destination:
             await self._send_plain(job, job.destination, request, answer)
         elif job in self.queue:  # It may have expired, or been called off, meanwhile.
             self._hold(job, request, answer)
+            if answer.onward and self.gate.is_open and not self.queue:
+                await self.ahead.prepare(request, answer.onward)
 
     def _hold(self, job: Job, request: Request, answer: Answer) -> None:
         data = seal_parcel(answer.data, request.reply_key, job.id) if request.reply_key else answer.data

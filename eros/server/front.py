@@ -8,6 +8,7 @@ from eros.runtime.tasks import Fatal, Reactor, TaskService
 from eros.runtime.udp import Socket
 from eros.runtime.workers import Workers
 from eros.server.access import Access
+from eros.server.ahead import Ahead
 from eros.server.complaints import Complaints
 from eros.server.dispatcher import Dispatcher
 from eros.server.gate import Gate
@@ -45,7 +46,17 @@ class Front(TaskService):
         self.tally = Tally()
         quotas, replies, complain = Quotas(limits), Replies(socket.send, self.tally), Complaints(reactor)
         self._dispatcher = Dispatcher(
-            reactor, access, quotas, queue, outbox, gate, replies, complain, library, workers
+            reactor,
+            access,
+            quotas,
+            queue,
+            outbox,
+            gate,
+            replies,
+            complain,
+            library,
+            Ahead(reactor, library),
+            workers,
         )
         listener = Listener(
             reactor, access, quotas, queue, outbox, gate, replies, complain, library.site, key, self.tasks

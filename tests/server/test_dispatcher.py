@@ -3,7 +3,7 @@ from twisted.internet.defer import Deferred
 from eros.protocol.messages import Queued, Ready, Reason, Refused
 from eros.runtime.workers import WorkerDied
 from eros.server import queue
-from eros.server.library import NotYet, Unavailable
+from eros.server.library import Answer, NotYet, Unavailable
 
 
 def test_no_job_starts_while_the_gate_is_closed(bench):
@@ -23,6 +23,39 @@ def test_a_job_that_must_wait_lets_others_by(bench):
     peer.say(peer.asking("/quick"), 4)
     assert bench.library.paths == ["/slow", "/quick"]
     assert isinstance(*peer.heard(2), Ready)
+
+
+def test_a_feeds_next_parcel_is_made_before_it_is_asked_for_and_only_once(bench):
+    peer = bench.start().peer().prove()
+    peer.say(peer.asking_on(1), 1)
+    assert bench.library.paths == ["1", "2"]
+    assert isinstance(peer.say(peer.asking_on(2), 0.01)[-1], Ready)
+    bench.run(1)
+    assert bench.library.paths == ["1", "2", "3"]
+
+
+def test_a_parcel_made_ahead_is_for_the_same_request_alone_and_not_for_long(bench):
+    peer = bench.start().peer().prove()
+    peer.say(peer.asking_on(1), 1)
+    peer.say(peer.asking_on(2, robot="other"), 70)
+    assert bench.library.paths == ["1", "2", "2"]
+    peer.say(peer.asking_on(2), 1)
+    assert bench.library.paths == ["1", "2", "2", "2", "3"]
+
+
+def test_nothing_is_made_ahead_while_others_wait(bench):
+    peer = bench.start().peer().prove()
+    peer.say(peer.asking_on(1))
+    peer.say(peer.asking("/waiting"), 1)
+    assert bench.library.paths == ["1", "/waiting"]
+
+
+def test_a_failure_in_making_ahead_does_not_touch_the_parcel_before(bench):
+    peer = bench.start().peer().prove()
+    peer.say(peer.asking_on(1), 0.05)
+    bench.library.outcomes = [Answer(b"parcel", 0, "2"), Unavailable("down")]
+    (ready,) = peer.heard(1)
+    assert peer.pull(ready)[0].data == b"parcel"
 
 
 def test_queued_is_said_only_after_the_commit(bench):

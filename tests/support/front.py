@@ -38,7 +38,10 @@ class Shelf:
         self._clock = clock
 
     async def answer(self, request, *, trusted, asked_at):
-        self.asked.append((request.urls[0].removeprefix(self.site), trusted))
+        """A feed never ends, and its cursors count its parcels. Those stand for paths in `asked`."""
+        self.asked.append(
+            (request.urls[0].removeprefix(self.site) if request.urls else request.cursor, trusted)
+        )
         await sleep(self._clock, JOB_SECONDS)
         if self.outcomes:
             if isinstance(outcome := self.outcomes.pop(0), Exception):
@@ -47,7 +50,8 @@ class Shelf:
         body = random.Random(1).randbytes(self.size)
         records = [Record(url, 200, title="Walrus", body=body) for url in request.urls]
         head = parcel.Head(site=self.site, options=request.options, summarizer=1)
-        return Answer(parcel.pack(head, records, request.encodings), stands_for=1000)
+        onward = request.prefix and str(int(request.cursor) + 1)
+        return Answer(parcel.pack(head, records, request.encodings), 1000, onward)
 
     @property
     def paths(self):
@@ -83,6 +87,10 @@ class Peer:
     def asking(self, path="/", site=SITE, destination=None):
         body = Request(site, urls=(site + path,)).encode()
         return messages.Ask(messages.new_id(), self.token, destination=destination, body=body)
+
+    def asking_on(self, cursor, robot="eros"):
+        body = Request(SITE, robot, prefix=SITE + "/", cursor=str(cursor)).encode()
+        return messages.Ask(messages.new_id(), self.token, body=body)
 
     def pull(self, ready, *chunks):
         return self.say(messages.Pull(ready.id, self.token, ready.tag, chunks or (0,)))
