@@ -20,12 +20,8 @@ from benchmarks.figures import Figure, Unmeasurable
 from benchmarks.lab import Lab
 
 WITH_TARGETS = ("wire", "recrawl", "cpu", "distance", "fairness", "scale", "visitors")
-# These are programs of their own, and print their own tables. Here they are kept short.
-PROGRAMS = {
-    "search": (),
-    "frontier": ("--pending", "1000000", "--urls", "100000"),
-    "cluster": ("--seconds", "5"),
-}
+# These are programs of their own, and print their own tables.
+PROGRAMS = ("search", "frontier", "cluster")
 PARTS = (*WITH_TARGETS, *PROGRAMS)
 
 
@@ -62,7 +58,7 @@ def main() -> int:
 
 def _measure(part: str) -> Iterator[Figure]:
     if part in PROGRAMS:
-        subprocess.run([sys.executable, "-m", f"benchmarks.{part}", *PROGRAMS[part]], check=True)
+        subprocess.run([sys.executable, "-m", f"benchmarks.{part}"], check=True)
         return
     with TemporaryDirectory(prefix="eros-benchmark-") as home, Lab(Path(home)) as lab:
         yield from import_module(f"benchmarks.{part}").measure(lab)
