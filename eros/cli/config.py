@@ -19,8 +19,6 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 _CONFIG_BYTES = 1 * MIB
 STANDARD_STREAM = Path("-")
-# Not the robot's default, so that both can run in one folder.
-SERVER_STATE = Path("eros-server-state")
 
 
 class Parsed(click.ParamType[Any]):

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from eros.cli.config import PATH, PORT, SERVER_STATE, Parsed, config_option, number, option, options, whole
+from eros.cli.config import PATH, PORT, Parsed, config_option, number, option, options, whole
 from eros.core import urls
 from eros.core.limits import MIB
 from eros.core.options import Selectors
@@ -87,7 +87,7 @@ _limit_options = options(
     default=LibraryOptions.rescan,
 )
 @option(
-    "--state", "Where the queue, catalog and key are kept.", type=PATH, metavar="DIR", default=SERVER_STATE
+    "--state", "Where the queue, catalog and key are kept.", type=PATH, metavar="DIR", default="eros-state"
 )
 @option("--port", "The UDP port.", type=PORT, metavar="PORT", default=SERVER_PORT)
 @option(

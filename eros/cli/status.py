@@ -1,18 +1,15 @@
 """`eros status`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from eros.cli import robot_status, server_status
-from eros.cli.config import SERVER_STATE
 from eros.cli.store_options import read_location, store_options
 from eros.cli.terminal import print_json
 from eros.core.errors import UsageError
 from eros.server.status import is_server_state, read_status
-from eros.store.location import Location
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
@@ -23,13 +20,10 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--prometheus", is_flag=True, help="Print metrics in Prometheus's text format.")
 def command(as_json: bool, prometheus: bool, **params: Any) -> None:
-    """Shows how the robot or the server that keeps this state is doing, whether or not it runs.
-
-    Without --state, in a folder that has eros-server-state and no eros-state, it shows that server.
-    """
+    """Shows how the robot or the server that keeps this state is doing, whether or not it runs."""
     if as_json and prometheus:
         raise UsageError("--json and --prometheus contradict each other")
-    location = _location(params)
+    location = read_location(params)
     is_server = not location.database and is_server_state(location.state)
     status: Any = read_status(location.state) if is_server else robot_status.read(location)
     wording = server_status if is_server else robot_status
@@ -39,14 +33,6 @@ def command(as_json: bool, prometheus: bool, **params: Any) -> None:
         click.echo(_exposition(wording.families(status)), nl=False)
     else:
         click.echo(wording.describe(status))
-
-
-def _location(params: Mapping[str, Any]) -> Location:
-    location = read_location(params)
-    named = click.get_current_context().get_parameter_source("state") is not ParameterSource.DEFAULT
-    if named or location.database or location.state.exists() or not is_server_state(SERVER_STATE):
-        return location
-    return Location(SERVER_STATE)
 
 
 def _exposition(families: "Iterable[Metric]") -> bytes:

@@ -64,5 +64,5 @@ def read_location(params: Mapping[str, Any]) -> Location:
 def given_location(context: click.Context) -> Location | None:
     """EROS_DATABASE does not count: a passing crawl must not stray into one that others share."""
     sources = {context.get_parameter_source(name) for name in ("state", "database")}
-    isgiven = sources & {ParameterSource.COMMANDLINE, ParameterSource.DEFAULT_MAP}
-    return read_location(context.params) if isgiven else None
+    is_given = sources & {ParameterSource.COMMANDLINE, ParameterSource.DEFAULT_MAP}
+    return read_location(context.params) if is_given else None

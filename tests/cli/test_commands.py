@@ -16,7 +16,7 @@ import pytest
 from eros.cli.main import command
 from eros.runtime.state import claim
 from tests.summary.test_documents import pdf
-from tests.support.daemons import PROGRAMS, Daemons, until
+from tests.support.daemons import PROGRAMS, until
 from tests.support.robot import eros
 from tests.support.web import Reply, Site, links, moved, page, text
 
@@ -210,16 +210,6 @@ def test_check_takes_a_robots_file_whose_scope_is_wider_than_its_own(web, tmp_pa
         in eros("check", web.url("/"), "--config", "robot.toml", "--offline", status=1, cwd=tmp_path).stderr
     )
     assert "--scope" in eros("check", web.url(), "--scope", "web", status=2).stderr
-
-
-def test_a_server_and_a_crawl_keep_apart_in_one_folder(web, tmp_path):
-    argv = PROGRAMS / "twistd", "-n", "--pidfile=", "eros-server", "--interface", "127.0.0.1", "--port", 0
-    with Daemons(tmp_path) as daemons:
-        server = daemons.start(*argv, "--site", web.origin, "--origin", web.origin)
-        server.wait_for(lambda: "Eros: " in server.log)
-        assert eros("status", cwd=tmp_path).stdout.startswith("server")
-        eros("crawl", web.url(), "--delay", 0, cwd=tmp_path)
-        assert eros("status", cwd=tmp_path).stdout.startswith("robot")
 
 
 def test_help_shows_values_as_they_are_typed():
