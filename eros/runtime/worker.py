@@ -26,13 +26,11 @@ def frame(value: object) -> bytes:
     return LENGTH.pack(len(data)) + data
 
 
-def main(memory: int, humble: bool) -> None:
+def main(memory: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too; the parent decides.
     with suppress(ValueError):  # A lower limit is in force already.
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
     gc.set_threshold(GC_THRESHOLD)
-    if humble:
-        _yield_to_everyone()
     jobs = sys.stdin.buffer
     with suppress(BrokenPipeError), open(RESULTS_DESCRIPTOR, "wb") as results:
         while len(head := jobs.read(LENGTH.size)) == LENGTH.size:
@@ -55,18 +53,3 @@ def _outcome(function: Callable[..., object], arguments: tuple[object, ...], sec
         failure = WorkerDied(f"could not be read: {type(error).__name__}: {error}"[:200])
         failure.add_note(traceback.format_exc())
         return failure
-
-
-def _yield_to_everyone() -> None:
-    import psutil
-
-    # A sandbox may refuse any one of these; the others still help.
-    with suppress(OSError):
-        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
-    with suppress(OSError, psutil.Error):
-        psutil.Process().ionice(psutil.IOPRIO_CLASS_IDLE)
-    with suppress(OSError):
-        # SCHED_IDLE ranks us only within our scheduling group, so we make one and rank that too.
-        os.setsid()
-        with open("/proc/self/autogroup", "w") as group:
-            group.write("19")

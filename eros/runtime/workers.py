@@ -31,6 +31,7 @@ _JOB_MEMORY = 2048 * MIB
 _BATCH = 8
 # A tree is freed all at once, and glibc's fast bins would only put off the work of joining its pieces.
 _ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.mxfast=0"}
+_HUMBLY = "from eros.runtime.priority import yield_to_everyone; yield_to_everyone(); "
 
 
 class _Job(NamedTuple):
@@ -58,7 +59,7 @@ class Workers:
         self.reactor = reactor
         self.linger = linger
         self._size = size
-        self._program = f"from eros.runtime.worker import main; main({memory}, {humble})"
+        self._program = _HUMBLY * humble + f"from eros.runtime.worker import main; main({memory})"
         self._waiting: deque[_Job] = deque()
         self._suspects: deque[_Job] = deque()  # One of them has killed a worker, so each now goes alone.
         self._workers: list[_Worker] = []
