@@ -9,7 +9,8 @@ import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from string import ascii_lowercase
 
-PAGES = 250
+# Enough that some 2,000 visitors meet a crawl: with fewer, one burst decides their 99th percentile.
+PAGES = 500
 PAGE_SECONDS = 0.01
 
 _PATHS = ["/index.html", *(f"/article-{number}.html" for number in range(1, PAGES))]
