@@ -116,6 +116,11 @@ class Library(Service):
             await self.walk.moved_on(steps, left)
 
     @property
+    def edition(self) -> int | None:
+        """The same number for as long as what is published stays the same; None while the site is read."""
+        return self.walk.steps if self.walk.is_at_rest else None
+
+    @property
     def trouble(self) -> str | None:
         """Why the site's documents could not be read at the last try."""
         return self.walk.outage.reason if self.walk.outage else None

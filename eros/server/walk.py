@@ -99,6 +99,10 @@ class Walk:
         """How many URLs are wanted by name."""
         return len(self._named)
 
+    @property
+    def is_at_rest(self) -> bool:
+        return self._asked_at is None and not self._named
+
     async def moved_on(self, steps: int, seconds: float) -> None:
         """Waits until there have been more than so many `steps`, or for so many seconds."""
         if self.steps == steps:

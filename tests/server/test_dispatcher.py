@@ -43,6 +43,13 @@ def test_a_parcel_made_ahead_is_for_the_same_request_alone_and_not_for_long(benc
     assert bench.library.paths == ["1", "2", "2", "2", "3"]
 
 
+def test_nothing_is_made_ahead_while_the_site_is_read(bench):
+    peer = bench.start().peer().prove()
+    bench.library.edition = None
+    peer.say(peer.asking_on(1), 1)
+    assert bench.library.paths == ["1"]
+
+
 def test_nothing_is_made_ahead_while_others_wait(bench):
     peer = bench.start().peer().prove()
     peer.say(peer.asking_on(1))

@@ -35,6 +35,7 @@ class Shelf:
         self.asked = []
         self.outcomes = []
         self.size = 10
+        self.edition = 1
         self._clock = clock
 
     async def answer(self, request, *, trusted, asked_at):
