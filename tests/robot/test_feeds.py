@@ -1,11 +1,15 @@
 """The robot and a real server, on a fake clock and network."""
 
+from collections import Counter
+
 import pytest
 from twisted.internet.defer import Deferred
 from twisted.logger import formatEvent
 
 from eros.cli.progress import Journal
 from eros.client import Order
+from eros.core.errors import ErosError
+from eros.robot.outcome import require_a_start
 from eros.server import selection
 from eros.server.gate import Gate
 from eros.server.keys import load_key
@@ -53,6 +57,21 @@ def test_a_refresh_does_not_take_the_parcel_that_an_earlier_run_left_waiting(wor
     write(root, {"0.html": page("Edited")})
     world.crawl("--refresh", "--depth", 0)
     assert titles(world) == {"0.html": "Edited"}
+
+
+def test_a_refresh_that_cannot_reach_the_site_fails_and_the_next_run_mends_that(world, root):
+    world.crawl(f"{SITE}/")
+    robots_txt, world.web.routes[f"{SITE}/robots.txt"] = (
+        world.web.routes[f"{SITE}/robots.txt"],
+        Reply(status=503),
+    )
+    world.crawl("--refresh")
+    with pytest.raises(ErosError, match=r"no start URL could be read: .*503"):
+        require_a_start(world.location, [], Counter())
+    world.web.routes[f"{SITE}/robots.txt"] = robots_txt
+    assert world.crawl() == []
+    require_a_start(world.location, [], Counter())
+    assert len(titles(world)) == len(FILES)
 
 
 def test_a_start_folder_gets_its_own_part_of_the_feed(world, root):
