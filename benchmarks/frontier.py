@@ -18,9 +18,10 @@ from eros.core.text import amount
 from eros.policy.leads import Plan
 from eros.policy.scope import Reach
 from eros.runtime.connection import Connection
+from eros.runtime.state import STORE_FILE
 from eros.store import frontier, leases, links, sites
 from eros.store.keys import site_key
-from eros.store.location import STORE_FILE, Location
+from eros.store.location import Location
 from tests.support.daemons import PROGRAMS, Daemons
 from tests.support.postgres import Postgres
 from tests.support.robot import eros

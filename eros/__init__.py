@@ -1,7 +1,7 @@
 """EROS, the Exclusive RObots Service.
 
-The names in `__all__`, and `eros.scrapy.Addon`, are the public API. All else in the package is private.
-Each is imported when it is first used, so that the daemons pay nothing for them.
+The public API is the names in `__all__`, `eros.scrapy.Addon`, and what the manual gives for writing a
+strategy. All else is private. Each name is imported when first used, so that the daemons pay nothing for it.
 """
 
 from importlib import import_module

@@ -1,11 +1,16 @@
 """A state directory, which one process at a time may own."""
 
 import fcntl
+import os
 import struct
 from pathlib import Path
 from typing import BinaryIO
 
 from eros.core.errors import ErosError
+
+# By these, a crawl's directory and a server's are told apart.
+STORE_FILE = "robot.db"
+STATUS_FILE = "server.json"
 
 _WHOLE_FILE = struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, 0, 0, 0)
 
@@ -20,6 +25,13 @@ def make_state(state: Path) -> None:
     except OSError as error:
         cause = "it is not a directory" if isinstance(error, FileExistsError) else error.strerror
         raise ErosError(f"cannot keep state in {state}: {cause}") from None
+
+
+def refuse_to_share(state: Path, their_file: str) -> None:
+    """The two have one default directory, but one lock and one status cannot serve both."""
+    if os.path.exists(state / their_file):
+        owner = "a crawl" if their_file == STORE_FILE else "an EROS server"
+        raise ErosError(f"{state} holds the state of {owner}: give another directory as --state")
 
 
 def claim(state: Path) -> BinaryIO:

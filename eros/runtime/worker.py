@@ -1,7 +1,6 @@
 """A worker process: runs the jobs on its standard input, until that closes. It imports no Twisted."""
 
 import gc
-import os
 import pickle
 import resource
 import signal

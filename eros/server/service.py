@@ -15,7 +15,7 @@ from eros.core import urls
 from eros.protocol.discovery import Offer
 from eros.protocol.messages import SERVER_PORT
 from eros.runtime.database import Database
-from eros.runtime.state import claim
+from eros.runtime.state import STORE_FILE, claim, refuse_to_share
 from eros.runtime.tasks import Fatal, Reactor
 from eros.runtime.udp import listen
 from eros.runtime.workers import Workers
@@ -66,6 +66,7 @@ class Server(Service):
         self._ticker = LoopingCall(self._tick)
         self._ticker.clock = reactor
 
+        refuse_to_share(options.state, STORE_FILE)
         with ExitStack() as on_failure:
             self._lock = on_failure.enter_context(claim(options.state))
             key = load_key(options.state)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from twisted.internet.defer import Deferred, DeferredLock, succeed
 
 from eros.core.errors import ErosError
-from eros.runtime.state import is_claimed
+from eros.runtime.state import STATUS_FILE, is_claimed
 from eros.runtime.tasks import Reactor, in_thread
 from eros.server.catalog import figures
 from eros.server.complaints import Complaints
@@ -17,8 +17,6 @@ from eros.server.queue import count_stored
 # Robots name themselves, so the names past this many are counted together, under one that none can have.
 _ROBOTS = 100
 OTHER_ROBOTS = "(others)"
-
-_FILE = "server.json"
 
 
 @dataclass
@@ -71,7 +69,7 @@ class StatusFile:
 
     def __init__(self, reactor: Reactor, state: Path) -> None:
         self._reactor = reactor
-        self._path = state / _FILE
+        self._path = state / STATUS_FILE
         self._complain = Complaints(reactor)
         self._written = b""
         self._turn = DeferredLock()
@@ -101,12 +99,12 @@ class StatusFile:
 
 
 def is_server_state(state: Path) -> bool:
-    return (state / _FILE).exists()
+    return (state / STATUS_FILE).exists()
 
 
 def read_status(state: Path) -> Status:
     """From any process, whether or not the server runs. Raises ErosError."""
-    path = state / _FILE
+    path = state / STATUS_FILE
     try:
         status = json.decode(path.read_bytes(), type=Status)
     except OSError as error:

@@ -8,10 +8,9 @@ from eros.core.errors import ErosError, UsageError
 from eros.core.extras import require
 from eros.runtime.connection import Connection, Schema
 from eros.runtime.sqlite import open_sqlite
-from eros.runtime.state import make_state
+from eros.runtime.state import STATUS_FILE, STORE_FILE, make_state, refuse_to_share
 
 SCHEMA = Schema("robot store", 0x45524F52, Path(__file__).with_name("schema"))
-STORE_FILE = "robot.db"
 
 # With a stray @, / or ?, a piece of the password would be taken for the host, and shown.
 _DATABASE = re.compile(r"(postgres(?:ql)?://)(?:([^:@/?]*)(?::[^@/?]*)?@)?([^@?]*)(?:\?[^@]*)?")
@@ -44,6 +43,7 @@ class Location:
         """For writing, creating the store if need be. A crawl can do again what a power cut takes."""
         if self.database:
             return self._connect(self.database, read_only=False)
+        refuse_to_share(self.state, STATUS_FILE)
         make_state(self.state)
         return open_sqlite(self.state / STORE_FILE, SCHEMA, durable=durable)
 

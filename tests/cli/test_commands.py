@@ -133,6 +133,7 @@ def test_a_config_file_is_read_however_it_was_saved_and_flags_overrule_it(web, t
         (["crawl", "URL", "--config", "absent.toml"], 2, "absent.toml"),
         (["crawl", "URL", "--state", "typo.toml"], 1, "not a directory"),
         (["crawl", "URL", "--state", "busy"], 1, "in use"),
+        (["crawl", "URL", "--state", "served"], 1, "served holds the state of an EROS server"),
         (["crawl", "URL", "--state", "damaged"], 1, "robot.db is damaged"),
         (["crawl", "URL/private", "--delay", "0"], 1, "disallowed by robots.txt"),
         (["crawl"], 1, "no crawl in eros-state"),
@@ -149,6 +150,8 @@ def test_a_config_file_is_read_however_it_was_saved_and_flags_overrule_it(web, t
 )
 def test_a_mistake_gets_one_line_that_names_its_cause(web, tmp_path, arguments, status, cause):
     (tmp_path / "typo.toml").write_text("dealy = 1")
+    (tmp_path / "served").mkdir()
+    (tmp_path / "served" / "server.json").touch()
     (tmp_path / "damaged").mkdir()
     (tmp_path / "damaged" / "robot.db").write_bytes(b"junk" * 999)
     with claim(tmp_path / "busy"):

@@ -21,6 +21,7 @@ from eros.protocol.requests import Request
 from eros.runtime.state import is_claimed
 from eros.runtime.udp import listen
 from eros.server.status import read_status
+from eros.store.location import Location
 from tests.support.daemons import PROGRAMS, until
 from tests.support.parts import free_port
 
@@ -134,6 +135,15 @@ def test_a_mistake_gets_one_line(root, person, tmp_path, mistake, cause, status)
     (line,) = (run.stdout + run.stderr).splitlines()
     assert cause.format(taken=taken) in line
     assert run.returncode == status
+
+
+def test_the_state_of_a_crawl_is_left_alone(root, tmp_path):
+    Location(state := tmp_path / "eros-state").open().close()
+    command = [PROGRAMS / "twistd", "-n", "--pidfile=", "eros-server", "--site", SITE, "--root", root]
+    command += ["--interface", "127.0.0.1", "--port", "0"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=30)
+    assert (run.returncode, "eros-state holds the state of a crawl" in run.stderr) == (1, True)
+    assert [file.name for file in state.iterdir()] == ["robot.db"]
 
 
 def test_a_mistake_in_the_background_is_named_without_a_traceback(tmp_path):

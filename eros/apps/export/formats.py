@@ -10,7 +10,8 @@ from eros.apps.export.output import Folder, replacing
 from eros.core.errors import UsageError
 from eros.core.options import SummaryOptions
 from eros.core.records import Record
-from eros.store.location import STORE_FILE, Location
+from eros.runtime.state import STORE_FILE
+from eros.store.location import Location
 from eros.store.reader import Reader, reading
 
 _STREAMS: dict[str, Callable[[Iterable[Record], Path | None], None]] = {
