@@ -11,7 +11,7 @@ _COLOURS = {True: "#2a6f97", False: "#c1440e"}
 
 
 def draw(figures: list[Figure], file: Path) -> None:
-    savings = [figure for figure in reversed(figures) if not figure.ceiling]
+    savings = [figure for figure in reversed(figures) if figure.target and not figure.ceiling]
     names, values = [figure.name for figure in savings], [figure.value for figure in savings]
     canvas = Canvas(figsize=(9, 1 + 0.34 * len(savings)), layout="constrained")
     axes = canvas.subplots()

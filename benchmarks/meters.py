@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from eros.core import urls
 from eros.core.limits import MIB
+from tests.support.daemons import Daemon
 
 # tcpi_bytes_acked and tcpi_bytes_received, of Linux's struct tcp_info.
 _TCP_BYTES = struct.Struct("120x2Q")
@@ -36,22 +37,23 @@ def by_http(port: int, pages: Iterable[str], tags: dict[str, str] | None = None)
 
 
 class Relay:
-    """Stands between one robot at a time and an EROS server on loopback."""
+    """Stands between one robot at a time and an EROS server. What the robot asks of nginx counts too."""
 
-    def __init__(self, port: int) -> None:
-        self._server = "127.0.0.1", port
+    def __init__(self, server: Daemon, nginx: Daemon) -> None:
+        self._server = "127.0.0.1", server.port
+        self._nginx = nginx
         self._socket = socket.socket(type=socket.SOCK_DGRAM)
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 * MIB)
         self._socket.bind(("127.0.0.1", 0))
-        self._carried = 0
+        self._carried = self._counted = 0
         self._is_open = True
         self.url = f"udp://127.0.0.1:{self._socket.getsockname()[1]}"
         Thread(target=self._carry, daemon=True).start()
 
     def take_count(self) -> int:
         """The bytes since the last call."""
-        carried, self._carried = self._carried, 0
-        return carried
+        before, self._counted = self._counted, self._carried + self._nginx.bytes_moved()
+        return self._counted - before
 
     def close(self) -> None:
         self._is_open = False

@@ -20,18 +20,19 @@ EDIT = "This sentence is new."
 
 def measure(lab: Lab) -> Iterator[Figure]:
     root = shutil.copytree(manual("python"), lab.folder() / "site", symlinks=True)
-    nginx = lab.web_server(root)
+    nginx, peer = lab.web_server(root), lab.web_server(root)
     server = lab.sidecar(nginx.url, root, "--rescan", "0")
-    relay = lab.enter_context(closing(Relay(server.port)))
-    first = lab.crawl(nginx.url, *door(server, relay.url))
+    relay = lab.enter_context(closing(Relay(server, nginx)))
+    # The manual links to one script. It is no page, and neither side asks for it.
+    options = *door(server, relay.url), "--exclude", "*.py"
+    first = lab.crawl(nginx.url, *options)
     pages = first.pages("eros")
-    tags = by_http(nginx.port, pages).tags
-    robots = by_http(nginx.port, [nginx.url + "robots.txt"]).size
+    tags = by_http(peer.port, pages).tags
 
     def again() -> tuple[int, int]:
         relay.take_count()
-        lab.crawl(nginx.url, *door(server, relay.url), "--refresh", state=first.folder)
-        return relay.take_count() + robots, by_http(nginx.port, pages, tags).size
+        lab.crawl(nginx.url, *options, "--refresh", state=first.folder)
+        return relay.take_count(), by_http(peer.port, pages, tags).size
 
     ours, theirs = again()
     detail = f"{len(pages):,} pages; conditional GETs take {amount(theirs)}"

@@ -87,13 +87,19 @@ class Daemons(ExitStack):
             http {{
                 include /etc/nginx/mime.types; default_type application/octet-stream; gzip on;
                 {"".join(f"{kind}_temp_path {home};" for kind in kinds)}
-                log_format hits $request_uri; access_log {home}/hits hits;
+                log_format hits "$request_length $bytes_sent $request_uri";
+                access_log {home}/hits hits;
                 server {{ listen 127.0.0.1:{port}; root {root}; {extra} }}
             }}""")
         nginx = self.start(program("nginx"), "-e", "stderr", "-c", home / "conf")
         nginx.wait_for(lambda: listening(port, "tcp"))
         nginx.port, nginx.url = port, f"http://127.0.0.1:{port}/"
-        nginx.hits = lambda: (home / "hits").read_text().splitlines()
+
+        def log():
+            return [line.split(" ", 2) for line in (home / "hits").read_text().splitlines()]
+
+        nginx.hits = lambda: [target for _, _, target in log()]
+        nginx.bytes_moved = lambda: sum(int(received) + int(sent) for received, sent, _ in log())
         return nginx
 
     def twistd(self, plugin, *arguments, port=None, state=None):
