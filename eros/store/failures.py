@@ -51,7 +51,7 @@ def await_site(db: Connection, lease: Lease, reason: str, failures: int, until: 
 def fail_site(db: Connection, lease: Lease, reason: str, now: float, revisit_at: float) -> int:
     """Gives up, for this run, on all that a site has waiting. Returns how many URLs that is.
 
-    Its start URLs stand for a feed that was due.
+    A feed's pages do not wait one by one, so the start URLs that it has yet to bring again stand for it.
     """
     reason = printable(reason)
     hold(db, lease)
@@ -62,21 +62,22 @@ def fail_site(db: Connection, lease: Lease, reason: str, now: float, revisit_at:
         reason,
     )
     db.execute("UPDATE urls SET relink = 0 WHERE site = $1 AND relink = 1", lease.site)
-    feeds = db.execute(
+    failed = db.execute(
+        """UPDATE urls SET state = 'failed', cause = 'passing', reason = $2, failed_status = NULL,
+            tried_at = $3, revisit_at = $4, retry_at = NULL, request = NULL
+        WHERE site = $1 AND (
+            state IN ('pending', 'selected', 'requested') OR retry_at IS NOT NULL OR revisit_at <= $3
+            OR (start IS NOT NULL AND checked_at < (SELECT max(wanted_at) FROM scopes WHERE site = $1)))""",
+        lease.site,
+        reason,
+        now,
+        revisit_at,
+    )
+    db.execute(
         """UPDATE scopes SET wanted_at = NULL, revisit_at = $3
         WHERE site = $1 AND (wanted_at IS NOT NULL OR revisit_at <= $2)""",
         lease.site,
         now,
         revisit_at,
     )
-    return db.execute(
-        """UPDATE urls SET state = 'failed', cause = 'passing', reason = $2, failed_status = NULL,
-            tried_at = $3, revisit_at = $4, retry_at = NULL, request = NULL
-        WHERE site = $1 AND (state IN ('pending', 'selected', 'requested') OR retry_at IS NOT NULL
-            OR revisit_at <= $3 OR (start IS NOT NULL AND $5 > 0))""",
-        lease.site,
-        reason,
-        now,
-        revisit_at,
-        feeds,
-    )
+    return failed

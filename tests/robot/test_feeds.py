@@ -61,14 +61,12 @@ def test_a_refresh_does_not_take_the_parcel_that_an_earlier_run_left_waiting(wor
 
 def test_a_refresh_that_cannot_reach_the_site_fails_and_the_next_run_mends_that(world, root):
     world.crawl(f"{SITE}/")
-    robots_txt, world.web.routes[f"{SITE}/robots.txt"] = (
-        world.web.routes[f"{SITE}/robots.txt"],
-        Reply(status=503),
-    )
+    world.run(60)
+    routes, world.web.routes = world.web.routes, {f"{SITE}/robots.txt": Reply(status=503)}
     world.crawl("--refresh")
     with pytest.raises(ErosError, match=r"no start URL could be read: .*503"):
         require_a_start(world.location, [], Counter())
-    world.web.routes[f"{SITE}/robots.txt"] = robots_txt
+    world.web.routes = routes
     assert world.crawl() == []
     require_a_start(world.location, [], Counter())
     assert len(titles(world)) == len(FILES)
