@@ -156,7 +156,7 @@ def _is_packed_listing(response: Response) -> bool:
 
 
 def _kind_of_package(body: bytes) -> str | None:
-    """ODT and EPUB open with their type, uncompressed; a _ZIP file ends with the names of its members."""
+    """ODT and EPUB open with their type, uncompressed; a ZIP file ends with the names of its members."""
     for kind in ODT, EPUB:
         if b"mimetype" + kind.encode() in body[:200]:
             return kind

@@ -49,7 +49,7 @@ def test_an_index_names_sitemaps():
 
 def test_an_error_page_lists_nothing():
     assert pages(f"<html><p>Not found. Try\n{SITE}/home\n") == []
-    assert summary.listed(response(XML, status=404))[:2] == ((), ())
+    assert summary.listed(response(XML, status=404)) == summary.Listing(is_page=True)
 
 
 def test_inflation_stops_at_the_limit(monkeypatch):
