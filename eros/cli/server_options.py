@@ -11,6 +11,7 @@ from eros.core import urls
 from eros.core.limits import MIB
 from eros.core.options import Selectors
 from eros.protocol.messages import SERVER_PORT
+from eros.runtime.state import DEFAULT_STATE
 from eros.server.access import LOOPBACK, Access, Network
 from eros.server.library import LibraryOptions
 from eros.server.quotas import Limits
@@ -87,7 +88,7 @@ _limit_options = options(
     default=LibraryOptions.rescan,
 )
 @option(
-    "--state", "Where the queue, catalog and key are kept.", type=PATH, metavar="DIR", default="eros-state"
+    "--state", "Where the queue, catalog and key are kept.", type=PATH, metavar="DIR", default=DEFAULT_STATE
 )
 @option("--port", "The UDP port.", type=PORT, metavar="PORT", default=SERVER_PORT)
 @option(

@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from eros.cli.config import PATH, config_option, option, options
+from eros.runtime.state import DEFAULT_STATE
 from eros.store.location import Location
 
 
@@ -40,7 +41,7 @@ location_options = options(
         "Where the crawl is kept.",
         type=PATH,
         metavar="DIR",
-        default="eros-state",
+        default=DEFAULT_STATE,
     ),
     click.option(
         "--database",

@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 from eros.core.errors import ErosError
 
+DEFAULT_STATE = Path("eros-state")
 # By these, a crawl's directory and a server's are told apart.
 STORE_FILE = "robot.db"
 STATUS_FILE = "server.json"

@@ -8,7 +8,7 @@ from eros.core.errors import ErosError, UsageError
 from eros.core.extras import require
 from eros.runtime.connection import Connection, Schema
 from eros.runtime.sqlite import open_sqlite
-from eros.runtime.state import STATUS_FILE, STORE_FILE, make_state, refuse_to_share
+from eros.runtime.state import DEFAULT_STATE, STATUS_FILE, STORE_FILE, make_state, refuse_to_share
 
 SCHEMA = Schema("robot store", 0x45524F52, Path(__file__).with_name("schema"))
 
@@ -20,7 +20,7 @@ _DATABASE = re.compile(r"(postgres(?:ql)?://)(?:([^:@/?]*)(?::[^@/?]*)?@)?([^@?]
 class Location:
     """A state directory, or a PostgreSQL URL in its place."""
 
-    state: Path = Path("eros-state")
+    state: Path = DEFAULT_STATE
     database: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
