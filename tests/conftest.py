@@ -1,6 +1,8 @@
 import gc
 import os
+import signal
 
+import greenlet
 import pytest
 from hypothesis import HealthCheck, settings
 from twisted.logger import formatEvent, globalLogPublisher
@@ -13,6 +15,30 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# A shell starts a background job with SIGINT ignored, and the programs that we test would inherit that.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_timeout_set_timer(settings):
+    """Makes the time limit end a test that waits in the reactor, or that hangs again while it cleans up."""
+    result = yield
+    test, time_out = greenlet.getcurrent(), signal.getsignal(signal.SIGALRM)
+
+    def on_alarm(number, frame):
+        try:
+            time_out(number, frame)
+        except pytest.fail.Exception as failure:
+            if frame.f_code.co_name != "doPoll":
+                raise
+            test.throw(failure)  # The reactor's loop would log it and go on.
+
+    if settings.method == "signal":
+        signal.signal(signal.SIGALRM, on_alarm)
+        signal.setitimer(signal.ITIMER_REAL, settings.timeout, min(settings.timeout, 10))
+    return result
 
 
 @pytest.fixture(scope="session", autouse=True)
