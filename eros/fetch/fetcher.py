@@ -15,7 +15,7 @@ from eros.fetch.cookies import Jar
 from eros.fetch.deadline import Deadline
 from eros.fetch.dialler import Dialler, Route
 from eros.fetch.errors import BadReply, FetchError
-from eros.fetch.options import Credentials, FetchOptions, basic, checked_header
+from eros.fetch.options import Credentials, FetchOptions, basic, checked_header, is_secret
 from eros.fetch.pool import Pool
 from eros.fetch.resolver import LookUp
 from eros.runtime.tasks import Reactor
@@ -67,6 +67,10 @@ class Fetcher:
     def is_plain(self, origin: str) -> bool:
         """Whether we reach this site as anyone would: without credentials, custom headers or a proxy."""
         return origin not in self._private and not self._dialler.proxies.covers(origin)
+
+    def has_credentials(self, origin: str) -> bool:
+        """Whether requests to this site carry a secret of the user's."""
+        return any(map(is_secret, self._private.get(origin, ())))
 
     def has_cookies(self, origin: str) -> bool:
         return self._jar.holds(origin, self._reactor.seconds())

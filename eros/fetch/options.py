@@ -17,6 +17,10 @@ Credentials = tuple[str, str]
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _OURS = frozenset({"host", "connection", "content-length", "transfer-encoding", "upgrade", "expect"})
+# A key may go by any name, so it is the harmless headers that are listed.
+_NO_SECRET = re.compile(
+    r"accept(-.+)?|sec-(ch|fetch|gpc).*|user-agent|from|referer|origin|cache-control|pragma|dnt|x-requested-with"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +63,11 @@ def checked_header(name: str, value: str) -> tuple[str, str]:
     if _UNSENDABLE.search(value.strip()):
         raise UsageError(f"the header {name} holds a line break or a control character")
     return name.lower(), value.strip()
+
+
+def is_secret(name: str) -> bool:
+    """Whether a header that the user gave may hold a password, a session or a key."""
+    return not _NO_SECRET.fullmatch(name)
 
 
 def parse_credentials(text: str) -> Credentials:

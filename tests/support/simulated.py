@@ -75,6 +75,9 @@ class FakeWeb:
     def authorize(self, origin, credentials=None):
         pass
 
+    def has_credentials(self, origin):
+        return False
+
     def is_plain(self, origin):
         return True
 
