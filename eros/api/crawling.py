@@ -10,14 +10,16 @@ from eros.api import child
 from eros.api.keywords import FilePath, arguments, parse_arguments, typed_urls
 from eros.cli.crawl import command
 from eros.cli.robot_options import read_crawl_options
+from eros.cli.starts import read_starts
 from eros.cli.store_options import given_location, read_location
 from eros.core.errors import ErosError, UsageError
 from eros.core.options import SummaryType
 from eros.core.records import Record
 from eros.policy.scope import ScopeName
+from eros.store.changes import ChangeLog, Cursor
 from eros.store.location import Location
-from eros.store.reader import Cursor, reading
-from eros.store.stream import Stream
+from eros.store.reader import reading
+from eros.store.stream import PageStream
 
 
 def crawl(
@@ -76,6 +78,7 @@ def crawl(
     context = parse_arguments(command, typed)
     read_crawl_options(context)
     location = given_location(context)
+    starts = starts or [start.url for start in read_starts(context.params["urls"])]
     if not starts:
         if not location:
             raise UsageError("give a URL to start from, or the state of a crawl to resume")
@@ -96,7 +99,7 @@ def _pages(starts: list[str], typed: list[str], location: Location | None) -> Ge
         while not (robot.has_store or robot.outcome):
             robot.listen()
         if robot.has_store:
-            stream = Stream(stack.enter_context(closing(location.open_to_read())), since)
+            stream = PageStream(stack.enter_context(closing(location.open_to_read())), since)
             while not robot.outcome:
                 robot.listen()
                 yield from stream.news()
@@ -111,5 +114,5 @@ def _cursor(location: Location) -> Cursor:
         suppress(ErosError),
         reading(location) as reader,
     ):  # The robot will say if more is wrong than newness.
-        return reader.cursor()
-    return {}
+        return ChangeLog(reader).end()
+    return Cursor()

@@ -5,12 +5,18 @@ from contextlib import ExitStack
 from typing import Self
 
 import click
+from msgspec import DecodeError, convert, json
 
 from eros.api.keywords import FilePath, parse, typed_url
 from eros.cli.store_options import location_options, read_location
 from eros.core import urls
+from eros.core.errors import UsageError
 from eros.core.records import Record
+from eros.store.changes import ChangeLog, CrawlId, Cursor
 from eros.store.reader import reading
+
+# A cursor has numbers by origin. The crawl's id is one more key, so that it is still a dict of numbers.
+_CRAWL = "crawl "
 
 
 @click.command("read")
@@ -44,11 +50,15 @@ class Reader:
 
     def cursor(self) -> dict[str, int]:
         """Marks this moment for a later reader's `changes`. It can be kept as JSON."""
-        return self._reader.cursor()
+        crawl, changes = ChangeLog(self._reader).end()
+        return {_CRAWL + json.encode(crawl).decode(): 0, **changes} if crawl else {**changes}
 
     def changes(self, since: Mapping[str, int]) -> Iterator[Record]:
-        """The records that are new or changed since that cursor, also those that have lost their content."""
-        return self._reader.changes(since)
+        """The records that are new or changed since that cursor, also those that have lost their content.
+
+        Raises UsageError if the cursor is of another crawl, such as one that was deleted and made anew.
+        """
+        return ChangeLog(self._reader).records(_read_cursor(since))
 
     def close(self) -> None:
         self._open.close()
@@ -58,3 +68,12 @@ class Reader:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _read_cursor(given: object) -> Cursor:
+    try:
+        changes = convert(given, dict[str, int], strict=False)
+        ids = [json.decode(key[len(_CRAWL) :], type=CrawlId) for key in changes if key.startswith(_CRAWL)]
+    except DecodeError as error:
+        raise UsageError(f"this is not what Reader.cursor() gives: {error}") from None
+    return Cursor(next(iter(ids), None), changes)

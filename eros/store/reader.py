@@ -1,6 +1,6 @@
 """Reading a crawl's records, also while it runs. These calls block."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from msgspec.structs import replace
@@ -14,9 +14,6 @@ from eros.store.location import Location
 from eros.store.twins import Originals
 
 NOT_YET = "not fetched yet"
-
-# How far each site's changes have been read, by origin.
-Cursor = Mapping[str, int]
 
 
 @contextmanager
@@ -35,14 +32,14 @@ class Reader:
     def __init__(self, db: Connection, *, with_links: bool = False, duplicates: bool = True) -> None:
         self.db = db
         self.recipe = runs.recipe(db)
-        self._originals = Originals(db)
+        self.originals = Originals(db)
         self._duplicates = duplicates
         self._hide_links = self.recipe.summary.type == "C" and not with_links
 
     def pages(self) -> Iterator[Record]:
         """The pages with content, in the order of their URLs."""
         for site, id in self.db.each("SELECT site, id FROM records WHERE twin IS NOT NULL ORDER BY url"):
-            if (record := self._stored(site, id)) and record.has_content:
+            if (record := self.stored(site, id)) and record.has_content:
                 yield record
 
     def everything(self) -> Iterator[Record]:
@@ -68,32 +65,12 @@ class Reader:
             target = record.location
         return list(chain.values())
 
-    def cursor(self) -> dict[str, int]:
-        """Where the change log ends, in this view."""
-        return dict(self.db.all("SELECT origin, change FROM sites WHERE change > 0"))
-
-    def changes(self, since: Cursor) -> Iterator[Record]:
-        """Every record that has changed since, with or without content.
-
-        So does a page that another's change may have turned into a duplicate, or back into an original.
-        """
-        sites = self.db.all("SELECT site, origin, change FROM sites ORDER BY origin")
-        behind = {site: seen for site, origin, last in sites if last != (seen := since.get(origin, 0))}
-        for site, seen in behind.items():
-            for (id,) in self.db.each(
-                "SELECT id FROM records WHERE site = $1 AND change > $2 ORDER BY change", site, seen
-            ):
-                yield from filter(None, [self._stored(site, id)])
-        for site, id, change in self._originals.unsettled(behind if since else {}):
-            if change <= behind.get(site, change):
-                yield from filter(None, [self._stored(site, id)])
-
     def _explained(self, row: Row) -> Record:
         site, id, url, reason, status, checked_at = row
-        stored = None if checked_at is None else self._stored(site, id)
+        stored = None if checked_at is None else self.stored(site, id)
         return stored or Record(url, status, skipped=reason or NOT_YET)
 
-    def _stored(self, site: int, id: int) -> Record | None:
+    def stored(self, site: int, id: int) -> Record | None:
         row = self.db.one("SELECT record, twin FROM records WHERE site = $1 AND id = $2", site, id)
         if not row:
             return None
@@ -101,7 +78,7 @@ class Reader:
         if (
             self._duplicates
             and row[1] is not None
-            and (original := self._originals.of(record, row[1])) != record.url
+            and (original := self.originals.of(record, row[1])) != record.url
         ):
             record = _as_duplicate(record, original)
         return replace(record, links=None, nofollow=None) if self._hide_links else record

@@ -1,27 +1,27 @@
-"""Following a crawl as it runs: each page once, and never a twin of one that has been given."""
+"""Following a crawl as it runs: each page once, and never a duplicate of one that has been given."""
 
 from collections.abc import Iterator
 
 from eros.core.records import Record
 from eros.runtime.connection import Connection
+from eros.store.changes import ChangeLog, Cursor
 from eros.store.keys import keys
-from eros.store.reader import Cursor, Reader
+from eros.store.reader import Reader
 
 
-class Stream:
+class PageStream:
     """No transaction is open while a page is in the caller's hands, however long that takes."""
 
     def __init__(self, db: Connection, since: Cursor) -> None:
         self._db = db
-        self._cursor = dict(since)
+        self._cursor = since
         self._given: set[tuple[int, int]] = set()
 
     def news(self) -> Iterator[Record]:
         """The pages stored since the last call. One whose canonical page is yet to come waits for `rest`."""
         with self._db.reading():
-            sites = self._db.all("SELECT site, origin, change FROM sites WHERE change > 0")
-            changed = [url for site in sites for url in self._changed(*site)]
-        self._cursor = {origin: last for _, origin, last in sites}
+            log = ChangeLog(Reader(self._db))
+            changed, self._cursor = [url for *_, url in log.written(self._cursor)], log.end()
         return self._pages(changed, is_last=False)
 
     def rest(self) -> Iterator[Record]:
@@ -30,33 +30,27 @@ class Stream:
             held = self._db.all("SELECT url FROM records WHERE twin IS NOT NULL ORDER BY url")
         return self._pages([url for (url,) in held], is_last=True)
 
-    def _changed(self, site: int, origin: str, last: int) -> list[str]:
-        if last == (since := self._cursor.get(origin, 0)):
-            return []
-        query = "SELECT url FROM records WHERE site = $1 AND change > $2 AND twin IS NOT NULL ORDER BY change"
-        return [url for (url,) in self._db.all(query, site, since)]
-
     def _pages(self, candidates: list[str], *, is_last: bool) -> Iterator[Record]:
         for url in candidates:
             if keys(url) in self._given:
                 continue
             with self._db.reading():
                 page = Reader(self._db).get(url)
-                if not page or not page.has_content or self._has_given_twin(url):
+                if not page or not page.has_content or self._has_given_duplicate(url):
                     continue
                 if page.canonical and not is_last and self._is_to_come(page.canonical):
                     continue
             self._given.add(keys(url))
             yield page
 
-    def _has_given_twin(self, url: str) -> bool:
-        """Looked up afresh, since a page's duplicate key may change when its near twin comes."""
-        twins = self._db.all(
+    def _has_given_duplicate(self, url: str) -> bool:
+        """Looked up afresh, since a page's duplicate key may change when its near duplicate comes."""
+        alike = self._db.all(
             """SELECT site, id FROM records
             WHERE twin = (SELECT twin FROM records WHERE site = $1 AND id = $2)""",
             *keys(url),
         )
-        return not self._given.isdisjoint(map(tuple, twins))
+        return not self._given.isdisjoint(map(tuple, alike))
 
     def _is_to_come(self, url: str) -> bool:
         row = self._db.one("SELECT state FROM urls WHERE site = $1 AND id = $2", *keys(url))

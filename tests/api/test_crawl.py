@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -148,6 +149,36 @@ def test_a_given_state_is_kept_resumed_refreshed_and_read(site, tmp_path):
 
     with pytest.raises(eros.UsageError, match="keywords"):
         list(eros.crawl(state=state, keywords=3))
+
+
+def test_a_cursor_is_refused_by_a_crawl_that_was_made_anew(site, tmp_path):
+    def crawled(**options):
+        shutil.rmtree(state := tmp_path / "state", ignore_errors=True)
+        list(eros.crawl(site.url(), state=state, delay=0, **options))
+        return eros.Reader(state)
+
+    with crawled() as reader:
+        cursor = json.loads(json.dumps(reader.cursor()))
+        assert (list(reader.changes(cursor)), len(list(reader.changes({})))) == ([], 4)
+    with crawled() as reader, pytest.raises(eros.UsageError, match="belongs to another crawl"):
+        reader.changes(cursor)
+    without_id = {site.origin: cursor[site.origin]}  # As version 1 gave it.
+    with crawled(depth=0) as reader:
+        for wrong, cause in (
+            (without_id, "is ahead of this crawl"),
+            ({"http://elsewhere.test": 1}, "is ahead of this crawl"),
+            (json.dumps(cursor), "not what Reader.cursor"),
+            ({"crawl [1]": 0}, "not what Reader.cursor"),
+        ):
+            with pytest.raises(eros.UsageError, match=cause):
+                reader.changes(wrong)
+
+
+def test_a_file_gives_the_urls_unless_the_call_does(site, tmp_path):
+    (listed := tmp_path / "urls.txt").write_text(site.url("/b"))
+    (config := tmp_path / "robot.toml").write_text(f"urls = ['{site.url('/a')}', '{listed}']")
+    assert titles(eros.crawl(config=config, delay=0, depth=0)) == ["A", "B"]
+    assert titles(eros.crawl(site.url(), config=config, delay=0, depth=0)) == ["Home"]
 
 
 def test_a_file_gives_options_and_the_environment_no_database(site, tmp_path, monkeypatch):

@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from msgspec import to_builtins
 from twisted.internet.defer import execute
 
+from eros import Reader
 from eros.client import Client, Order
 from eros.protocol.messages import decode, new_id
 from eros.protocol.requests import Request
@@ -41,7 +42,7 @@ def main(version):
         # One key and one set of answers serve both engines.
         write(shared.folder / "server", {"key": samples["server.key"]})
         differing = {name for name, content in crawl(shared).items() if content != samples[name]}
-        assert differing <= {"export.cursor"}, differing
+        assert differing <= {"export.cursor", "reader.cursor"}, differing
         samples["postgresql.sql"] = dumps.dump_postgres(shared.location.database)
     shutil.rmtree(folder := Path(__file__).with_name(version), ignore_errors=True)
     folder.mkdir()
@@ -57,7 +58,7 @@ def crawl(world):
     scene.serve(world)
     world.crawl(scene.FED, scene.PLAIN, "--delay=0", "--type=T", "--markdown", "--parts", EVERY_PART)
     eros(*export, "--since", cursor := world.folder / "export.cursor")
-    with world.reading() as reader:
+    with Reader(world.location.state, database=world.location.database) as reader:
         samples = {
             "export.cursor": cursor.read_text(),
             "reader.cursor": lines([dict(sorted(reader.cursor().items()))]),

@@ -11,6 +11,7 @@ from eros.core.errors import UsageError
 from eros.core.options import SummaryOptions
 from eros.core.records import Record
 from eros.runtime.state import STORE_FILE
+from eros.store.changes import ChangeLog
 from eros.store.location import Location
 from eros.store.reader import Reader, reading
 
@@ -43,11 +44,12 @@ def export(
         records = reader.everything() if everything else reader.pages()
         must_relink = False
         if since:
-            if cursor.has_begun(since, reader):
-                records = cursor.news(since, reader, everything=everything)
-                must_relink = format == "mirror" and any(cursor.news(since, reader, everything=True))
+            log = ChangeLog(reader)
+            if cursor.has_begun(since, log):
+                records = cursor.news(since, log, everything=everything)
+                must_relink = format == "mirror" and any(cursor.news(since, log, everything=True))
             # Written now, so that a cursor that cannot be kept stops us early; put in place last of all.
-            cursor.write(last.enter_context(replacing(since)), reader)
+            cursor.write(last.enter_context(replacing(since)), log)
         if format in _STREAMS:
             _STREAMS[format](records, out)
         elif out:

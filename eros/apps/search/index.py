@@ -21,7 +21,7 @@ from eros.policy.rank import pagerank
 from eros.runtime.connection import Connection, Schema, StorageError
 from eros.runtime.sqlite import open_sqlite
 from eros.runtime.state import make_state
-from eros.store.birthmark import Birthmark, bears, birthmark
+from eros.store.changes import ChangeLog, CrawlId, Cursor, WrongCursor
 from eros.store.graph import link_graph
 from eros.store.keys import number
 from eros.store.location import Location
@@ -42,7 +42,7 @@ class NoIndex(ErosError):
 
 class _Progress(Struct, frozen=True):
     format: str
-    crawl: Birthmark | None
+    crawl: CrawlId | None
     cursor: dict[str, int] = {}
     unranked: int = 0  # changes that PageRank has not seen
 
@@ -84,7 +84,7 @@ def consulting(location: Location) -> Iterator[Connection]:
 
 def is_behind(db: Connection, reader: Reader) -> bool:
     """Raises NoIndex if the index is not this crawl's."""
-    return _progress(db, reader).cursor != reader.cursor()
+    return _progress(db, reader).cursor != ChangeLog(reader).end().changes
 
 
 def _catch_up(path: Path, reader: Reader, watch: Callable[[int], object]) -> None:
@@ -92,7 +92,8 @@ def _catch_up(path: Path, reader: Reader, watch: Callable[[int], object]) -> Non
     with _opened(path, read_only=False) as db:
         with db.writing():
             progress = _progress(db, reader)
-        changes, entered = reader.changes(progress.cursor), 0
+        log = ChangeLog(reader)
+        changes, entered = log.records(Cursor(progress.crawl, progress.cursor)), 0
         for first in changes:
             with db.writing():
                 news = enter(db, first) + sum(enter(db, record) for record in islice(changes, _BATCH - 1))
@@ -108,7 +109,7 @@ def _catch_up(path: Path, reader: Reader, watch: Callable[[int], object]) -> Non
             if due and find_spec("numpy"):
                 _rank(db, reader)
                 progress = replace(progress, unranked=0)
-            _keep(db, replace(progress, cursor=reader.cursor()))
+            _keep(db, replace(progress, cursor=dict(log.end().changes)))
 
 
 def _progress(db: Connection, reader: Reader) -> _Progress:
@@ -116,13 +117,12 @@ def _progress(db: Connection, reader: Reader) -> _Progress:
     progress = json.decode(kept, type=_Progress) if kept else _Progress(FORMAT, None)
     if progress.format != FORMAT:
         raise NoIndex("the search index is outdated")
-    if not progress.crawl:
-        return replace(progress, crawl=birthmark(reader.db))
-    ends = reader.cursor()
-    was_rewound = any(change > ends.get(origin, 0) for origin, change in progress.cursor.items())
-    if was_rewound or not bears(reader.db, progress.crawl):
-        raise NoIndex("the search index is of another crawl")
-    return progress
+    log = ChangeLog(reader)
+    try:
+        log.check(Cursor(progress.crawl, progress.cursor))
+    except WrongCursor as error:
+        raise NoIndex(f"the search index {error.fault}") from None
+    return replace(progress, crawl=progress.crawl or log.end().crawl)
 
 
 def _keep(db: Connection, progress: _Progress) -> _Progress:

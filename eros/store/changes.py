@@ -1,0 +1,119 @@
+"""The change log: what has changed in a crawl since an earlier look at it. These calls block, and only read.
+
+Each site numbers its changes, and each record has the number of its latest.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from eros.core.errors import UsageError
+from eros.core.records import Record
+from eros.store.reader import Reader
+
+# The keys of one of the crawl's URLs, and the instant at which it was first read. That never changes, and
+# another crawl, even of the same site, read it at another instant or not at all.
+CrawlId = tuple[int, int, float]
+
+
+class Cursor(NamedTuple):
+    """A place in the log: the last change of each site, by origin. An empty crawl has no id yet."""
+
+    crawl: CrawlId | None = None
+    changes: Mapping[str, int] = {}
+
+
+class Version(NamedTuple):
+    """A record's latest change, and whether it is a page: one with content that duplicates no other."""
+
+    key: tuple[int, int]
+    change: int
+    is_page: bool
+
+
+class WrongCursor(UsageError):
+    """The log cannot say what has changed since. `fault` follows the name of whatever holds the cursor."""
+
+    def __init__(self, fault: str) -> None:
+        super().__init__(f"the cursor {fault}: read everything again")
+        self.fault = fault
+
+
+class ChangeLog:
+    """As it stands in the reader's view."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader, self._db = reader, reader.db
+
+    def end(self) -> Cursor:
+        crawl = self._db.one(  # A link check forgets its probes.
+            """SELECT site, id, first_at FROM records JOIN urls USING (site, id) WHERE role <> 'probe'
+            ORDER BY site, id LIMIT 1"""
+        )
+        return Cursor(crawl, dict(self._db.all("SELECT origin, change FROM sites WHERE change > 0")))
+
+    def check(self, cursor: Cursor) -> None:
+        """Raises WrongCursor unless it marks a moment in this crawl's past."""
+        query = "SELECT 1 FROM urls WHERE site = $1 AND id = $2 AND first_at = $3"
+        if cursor.crawl and not self._db.one(query, *cursor.crawl):
+            raise WrongCursor("belongs to another crawl")
+        last = self.end().changes
+        if any(change > last.get(origin, 0) for origin, change in cursor.changes.items()):
+            raise WrongCursor("is ahead of this crawl, which was made anew or restored from a backup")
+
+    def cursor_at(self, crawl: CrawlId | None, versions: Iterable[Version]) -> Cursor:
+        """The moment at which the records had these versions."""
+        last: dict[int, int] = {}
+        for (site, _), change, _ in versions:
+            last[site] = max(change, last.get(site, 0))
+        origins = self._db.all("SELECT site, origin FROM sites")
+        return Cursor(crawl, {origin: last[site] for site, origin in origins if site in last})
+
+    def written(self, since: Cursor) -> Iterator[tuple[int, int, str]]:
+        """The keys and URL of each record that has been written since, in each site's order."""
+        query = "SELECT site, id, url FROM records WHERE site = $1 AND change > $2 ORDER BY change"
+        return (row for site, seen in self._behind(since).items() for row in self._db.each(query, site, seen))
+
+    def records(self, since: Cursor) -> Iterator[Record]:
+        """Every record that has changed since, with or without content. Raises WrongCursor at once.
+
+        So does a page that another's change may have turned into a duplicate, or back into an original.
+        """
+        self.check(since)
+        return filter(None, (self._reader.stored(*key) for key in self._affected(since)))
+
+    def versions(self) -> Iterator[Version]:
+        """Of every record, in the order of the keys. Only a page that may be a duplicate is decoded."""
+        for site, id, change, has_content, may_be_duplicate in self._db.each(
+            """SELECT site, id, change, twin IS NOT NULL, canonical <> id OR EXISTS
+                (SELECT 1 FROM records AS other WHERE other.twin = records.twin AND other.id <> records.id)
+            FROM records ORDER BY site, id"""
+        ):
+            record = self._reader.stored(site, id) if has_content and may_be_duplicate else None
+            yield Version((site, id), change, record.has_content if record else bool(has_content))
+
+    def differences(self, held: Iterable[Version], *, everything: bool) -> Iterator[Record]:
+        """The pages that are new or changed, and the records of those that are pages no longer.
+
+        `held` is what `versions` once gave. With it, unlike with a cursor alone, no page comes needlessly.
+        `everything` adds the other records that have changed.
+        """
+        earlier = iter(held)
+        then = next(earlier, None)
+        for now in self.versions():
+            while then and then.key < now.key:
+                then = next(earlier, None)
+            _, change, was_page = then if then and then.key == now.key else (None, 0, False)
+            if now.is_page != was_page or (now.change > change and (now.is_page or everything)):
+                yield from filter(None, [self._reader.stored(*now.key)])
+
+    def _behind(self, since: Cursor) -> dict[int, int]:
+        """The last change seen of each site that has had more."""
+        sites = self._db.all("SELECT site, origin, change FROM sites WHERE change > 0 ORDER BY origin")
+        return {site: seen for site, origin, last in sites if last > (seen := since.changes.get(origin, 0))}
+
+    def _affected(self, since: Cursor) -> Iterator[tuple[int, int]]:
+        yield from ((site, id) for site, id, _ in self.written(since))
+        behind = self._behind(since) if since.changes else {}
+        for site, id, change in self._reader.originals.unsettled(behind):
+            if change <= behind.get(site, change):
+                yield site, id
