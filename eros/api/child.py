@@ -37,7 +37,7 @@ _log = logging.getLogger("eros")
 class Job(NamedTuple):
     """It goes by a pipe, since any user of the machine can read a command line."""
 
-    urls: list[str]
+    starts: list[Start]
     arguments: list[str]
     temporary: str | None
 
@@ -119,9 +119,8 @@ def main(descriptor: int, parent: int) -> None:
         try:
             context = parse_arguments(command, job.arguments)
             location, options = read_location(context.params), read_crawl_options(context)
-            starts = [Start(url, context.params["scope"]) for url in job.urls]
-            robot = run(lambda reactor: run_robot(reactor, location, options, starts, watch=watch))
-            require_a_start(location, starts, robot.scheduler.tally)
+            robot = run(lambda reactor: run_robot(reactor, location, options, job.starts, watch=watch))
+            require_a_start(location, job.starts, robot.scheduler.tally)
         except KeyboardInterrupt:
             return Outcome(ErosError("the robot was stopped"))
         except ErosError as error:

@@ -15,7 +15,8 @@ from eros.cli.store_options import given_location, read_location
 from eros.core.errors import ErosError, UsageError
 from eros.core.options import SummaryType
 from eros.core.records import Record
-from eros.policy.scope import ScopeName
+from eros.core.urls import as_typed
+from eros.policy.scope import ScopeName, Start
 from eros.store.changes import ChangeLog, Cursor
 from eros.store.location import Location
 from eros.store.reader import reading
@@ -74,11 +75,12 @@ def crawl(
         given["header"] = [f"{name}: {value}" for name, value in header.items()]
     if isinstance(auth, tuple | list):
         given["auth"] = ":".join(map(str, auth))
-    starts, typed = typed_urls(urls), arguments(command, given)
+    named, typed = typed_urls(urls, as_typed), arguments(command, given)
     context = parse_arguments(command, typed)
     read_crawl_options(context)
     location = given_location(context)
-    starts = starts or [start.url for start in read_starts(context.params["urls"])]
+    reach = context.params["scope"]
+    starts = [Start.of(url, reach) for url in named] or list(read_starts(context.params["urls"], reach))
     if not starts:
         if not location:
             raise UsageError("give a URL to start from, or the state of a crawl to resume")
@@ -86,7 +88,7 @@ def crawl(
     return _pages(starts, typed, location)
 
 
-def _pages(starts: list[str], typed: list[str], location: Location | None) -> Generator[Record, None, None]:
+def _pages(starts: list[Start], typed: list[str], location: Location | None) -> Generator[Record, None, None]:
     with ExitStack() as stack:
         temporary = None
         if not location:

@@ -1,6 +1,6 @@
 """Keyword arguments, checked by the options that they are named after."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from os import PathLike, fsdecode
 from typing import TypeAlias
 
@@ -32,15 +32,15 @@ def parse_arguments(command: click.Command, words: list[str]) -> click.Context:
         raise UsageError(printable(name + error.message)) from None
 
 
-def typed_urls(given: Iterable[str | Iterable[str]]) -> list[str]:
+def typed_urls(given: Iterable[str | Iterable[str]], read: Callable[[str], str] = urls.typed) -> list[str]:
     """Each is a URL, or several. Unlike on the command line, none is ever taken for the name of a file."""
-    return [typed_url(url) for each in given for url in _several(each)]
+    return [typed_url(url, read) for each in given for url in _several(each)]
 
 
-def typed_url(url: object) -> str:
+def typed_url(url: object, read: Callable[[str], str] = urls.typed) -> str:
     if not isinstance(url, str):
         raise UsageError(f"a URL is a str, not {type(url).__name__}")
-    return urls.typed(url)
+    return read(url)
 
 
 def _keyword(option: click.Parameter) -> str:

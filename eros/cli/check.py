@@ -18,6 +18,7 @@ from eros.cli.store_options import given_location, json_option, read_location, s
 from eros.cli.terminal import is_live, print_json, say
 from eros.core import urls
 from eros.core.errors import UsageError
+from eros.policy.scope import Start
 from eros.store.location import Location
 
 # Of a state that nobody will read again.
@@ -89,7 +90,10 @@ def _read_subject(params: dict[str, Any]) -> Subject:
         raise UsageError(f"{target!r} is neither a folder nor a URL")
     if params["base"] or params["clean_urls"]:
         raise UsageError("--base and --clean-urls are for a folder")
-    return Subject(url=target and urls.typed(target), scope=params["scope"], **shared)
+    if target is None:
+        return Subject(**shared)
+    start = Start.of(urls.as_typed(target), params["scope"])
+    return Subject(url=start.url, scope=start.scope, scheme_typed=start.scheme_typed, **shared)
 
 
 def _names_a_host(text: str) -> bool:

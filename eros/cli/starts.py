@@ -47,7 +47,7 @@ class Starts(Collection[Start]):
 
     def __iter__(self) -> Iterator[Start]:
         for block in self._blocks:
-            yield from (Start(url, self._scope) for url in zlib.decompress(block).decode().split("\n"))
+            yield from (Start.of(url, self._scope) for url in zlib.decompress(block).decode().split("\n"))
 
     def __contains__(self, start: object) -> bool:
         return any(start == each for each in self)
@@ -60,7 +60,7 @@ def _is_folder(argument: str) -> bool:
 
 def _urls(argument: str) -> Iterator[str]:
     if argument == "-":
-        yield from read_urls(sys.stdin.buffer, "the standard input")
+        yield from read_urls(sys.stdin.buffer, "the standard input", urls.as_typed)
     elif _is_folder(argument):
         raise UsageError(f"{argument} is a folder: give the URL at which a web server has it")
     elif os.path.isfile(argument) or _MEANT_AS_FILE.fullmatch(argument):
@@ -68,8 +68,8 @@ def _urls(argument: str) -> Iterator[str]:
             if os.path.getsize(argument) > LIST_BYTES:
                 raise UsageError(f"{argument} {TOO_LARGE}")
             with open(argument, "rb") as file:
-                yield from read_urls(file, argument)
+                yield from read_urls(file, argument, urls.as_typed)
         except OSError as error:
             raise UsageError(f"cannot read {argument}: {error.strerror}") from None
     else:
-        yield urls.typed(argument)
+        yield urls.as_typed(argument)

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import BinaryIO, NamedTuple
 
@@ -44,15 +44,15 @@ class _Table(NamedTuple):
     start: int
 
 
-def read_urls(file: BinaryIO, name: str) -> Iterator[str]:
-    """The URLs of a list, in order. `name` stands for the file in errors."""
+def read_urls(file: BinaryIO, name: str, read: Callable[[str], str] = urls.typed) -> Iterator[str]:
+    """The URLs of a list, in order, each as `read` gives it. `name` stands for the file in errors."""
     lines = _read_lines(file)
     try:
         opening = list(islice(lines, _OPENING_LINES))
         table, whole = _find_table(opening), chain(opening, lines)
         for number, written in _cells(whole, table) if table else _lines(whole, opening):
             if entry := _bare(written):
-                yield _url(entry, number)
+                yield _url(entry, number, read)
     except UsageError as error:
         raise UsageError(f"{printable(name)}{',' * str(error).startswith('line')} {error}") from None
 
@@ -71,11 +71,11 @@ def _read_lines(file: BinaryIO) -> Iterator[str]:
         yield from text.removesuffix("\n").split("\n")
 
 
-def _url(entry: str, number: int) -> str:
+def _url(entry: str, number: int, read: Callable[[str], str]) -> str:
     try:
         if _ANOTHER_URL.search(entry) or not _ADDRESS.fullmatch(entry):
             raise UsageError(f"{urls.without_credentials(entry)[:200]!r} is not one http or https URL")
-        return urls.typed(entry)
+        return read(entry)
     except UsageError as error:
         raise UsageError(f"line {number}: {error}") from None
 

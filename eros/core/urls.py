@@ -1,7 +1,7 @@
 """URLs as a browser reads them, and the rules that tell when two name one page.
 
-A URL is a plain string. Every function here but `resolve`, `is_serialized` and `typed` takes one that
-is serialized.
+A URL is a plain string. Every function here but `resolve`, `is_serialized`, `typed` and `as_typed` takes
+one that is serialized.
 """
 
 import re
@@ -68,6 +68,12 @@ def typed(text: str) -> str:
     if len(url) > URL_LENGTH:
         raise UsageError(f"{given[:60]!r}... is longer than the {URL_LENGTH} characters allowed in a URL")
     return without_fragment(url)
+
+
+def as_typed(text: str) -> str:
+    """`typed`, but with no scheme before the `//` if the person gave none."""
+    url = typed(text)
+    return url if _OTHER_SCHEME.match(text.strip()) else url.removeprefix("http:")
 
 
 def without_fragment(url: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from msgspec.structs import replace
+from twisted.logger import Logger
 
 from eros.core import urls
 from eros.core.addresses import Trust
@@ -29,6 +30,8 @@ _WITHHELD = frozenset(
     | {"transfer-encoding", "content-encoding", "set-cookie", "set-cookie2"}
 )
 
+_log = Logger()
+
 
 class Fetcher:
     """`cookies_offered` counts the replies that set a cookie, kept or not."""
@@ -46,6 +49,8 @@ class Fetcher:
         }
         self._custom = _joined(options.headers)
         self._private: dict[str, dict[str, str]] = {}
+        self._in_clear: set[str] = set()  # Sites whose secrets may go by http, and where those have moved.
+        self._warned: set[str] = set()
         self._dialler = Dialler(reactor, options, resolver)
         self._pool = Pool(reactor)
         self._jar = Jar()
@@ -55,14 +60,30 @@ class Fetcher:
         """Sent and received, as TCP's payload."""
         return self._dialler.bytes_moved
 
-    def authorize(self, origin: str, credentials: Credentials | None = None) -> None:
-        """From now on this origin gets the options' headers, and these credentials or else theirs."""
-        credentials = credentials or self._options.credentials
-        private = dict(self._custom)
-        if credentials:
-            private["authorization"] = basic(credentials)
-        if private:
-            self._private[origin] = self._private.get(origin, {}) | private
+    @property
+    def can_authorize(self) -> bool:
+        """Whether the user gave any credentials or headers."""
+        return bool(self._custom or self._options.credentials or self._private)
+
+    def authorize(
+        self, origin: str, credentials: Credentials | None = None, *, in_clear: bool = True
+    ) -> None:
+        """From now on this origin gets the options' headers, and these credentials or else theirs.
+
+        An http origin gets no secret until it has been authorized `in_clear`.
+        """
+        private = self._private.get(origin) or self._custom | _authorization(self._options.credentials)
+        if private := private | _authorization(credentials):
+            self._private[origin] = private
+            if in_clear and not urls.is_secure(origin):
+                self._in_clear.add(origin)
+
+    def follow_move(self, former: str, origin: str) -> None:
+        """A site has moved from http to https, and gets there what was meant for it."""
+        if former in self._private:
+            self._private.setdefault(origin, self._private[former])
+            if former in self._in_clear:
+                self._in_clear.add(origin)
 
     def is_plain(self, origin: str) -> bool:
         """Whether we reach this site as anyone would: without credentials, custom headers or a proxy."""
@@ -70,7 +91,7 @@ class Fetcher:
 
     def has_credentials(self, origin: str) -> bool:
         """Whether requests to this site carry a secret of the user's."""
-        return any(map(is_secret, self._private.get(origin, ())))
+        return any(map(is_secret, self._private_headers(origin)))
 
     def has_cookies(self, origin: str) -> bool:
         return self._jar.holds(origin, self._reactor.seconds())
@@ -106,7 +127,8 @@ class Fetcher:
         route = await self._dialler.route(urls.origin(url), trust, seconds / 2, connect_to)
         connection, raw = await self._ask(route, url, headers, seconds)
         try:
-            self._keep_cookies(raw)
+            self._keep_cookies(route.site, raw)
+            self._warn_if_withheld(route.site, raw)
             codings = decoding.codings(raw.header_values("content-encoding"))
             length = 0 if raw.status in (204, 304) else int(raw.header("content-length") or 0)
             head, body = _public(raw, bool(codings)), Body(self._reactor, connection, codings, length)
@@ -149,7 +171,7 @@ class Fetcher:
         self, connection: Connection, route: Route, url: str, headers: Headers, seconds: float
     ) -> Response:
         target = urls.target(urls.without_fragment(url))
-        fields = {"host": route.site.partition("//")[2]} | self._usual | self._private.get(route.site, {})
+        fields = {"host": route.site.partition("//")[2]} | self._usual | self._private_headers(route.site)
         fields |= {name.lower(): value for name, value in headers}
         if cookies := self._jar.header(url, self._reactor.seconds()):
             fields["cookie"] = f"{fields['cookie']}; {cookies}" if "cookie" in fields else cookies
@@ -163,12 +185,39 @@ class Fetcher:
             connection.stream.abort()
             raise
 
-    def _keep_cookies(self, head: Response) -> None:
+    def _private_headers(self, origin: str) -> dict[str, str]:
+        private = self._private.get(origin, {})
+        if urls.is_secure(origin) or origin in self._in_clear:
+            return private
+        return {name: value for name, value in private.items() if not is_secret(name)}
+
+    def _warn_if_withheld(self, origin: str, head: Response) -> None:
+        """A redirect may yet lead to https, and robots.txt is often served where pages are not."""
+        is_withheld = origin in self._private and self._private[origin] != self._private_headers(origin)
+        if (
+            is_withheld
+            and origin not in self._warned
+            and not (head.location or urls.path(head.url) == "/robots.txt")
+        ):
+            self._warned.add(origin)
+            _log.warn(
+                "{site} did not redirect to https, so it got no credentials or secret headers:"
+                " type https://{site}, or http://{site} to send them unencrypted",
+                site=origin.removeprefix("http://"),
+            )
+
+    def _keep_cookies(self, origin: str, head: Response) -> None:
         offered = head.header_values("set-cookie")
         self.cookies_offered += bool(offered)
         if self._options.cookies:
             for header in offered:
-                self._jar.store(head.url, header, self._reactor.seconds())
+                # A session that a password has opened is as secret as the password.
+                secure = self.has_credentials(origin) and origin not in self._in_clear
+                self._jar.store(head.url, header + "; Secure" * secure, self._reactor.seconds())
+
+
+def _authorization(credentials: Credentials | None) -> dict[str, str]:
+    return {"authorization": basic(credentials)} if credentials else {}
 
 
 def _joined(headers: Headers) -> dict[str, str]:

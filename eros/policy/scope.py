@@ -27,8 +27,16 @@ class Reach(IntEnum):
 
 
 class Start(NamedTuple):
+    """Without `scheme_typed`, its `http://` is our guess, and no consent to send a secret unencrypted."""
+
     url: str
     scope: ScopeName = "prefix"
+    scheme_typed: bool = True
+
+    @classmethod
+    def of(cls, given: str, scope: ScopeName = "prefix") -> "Start":
+        """From what `urls.as_typed` gave."""
+        return cls("http:" + given, scope, False) if given.startswith("//") else cls(given, scope)
 
     @property
     def path(self) -> str:

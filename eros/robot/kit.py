@@ -1,6 +1,6 @@
 """The tools and choices that every visit of one robot shares."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,7 +23,7 @@ from eros.store.runs import Recipe
 
 @dataclass(frozen=True, eq=False)
 class Kit:
-    """`offload` calls a function away from the reactor. `authorize` is told of each site that was typed."""
+    """`offload` calls a function away from the reactor. `authorize` is told of each site before a visit."""
 
     reactor: Reactor
     options: RobotOptions
@@ -34,7 +34,7 @@ class Kit:
     client: Client
     pacer: Pacer
     offload: Callable[[Callable[[], Any]], Deferred[Any]]
-    authorize: Callable[[str], None]
+    authorize: Callable[[str], Awaitable[None]]
     name: str  # by which the store knows this robot
 
     @cached_property

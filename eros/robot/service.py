@@ -14,10 +14,10 @@ from twisted.logger import Logger
 from twisted.python.failure import Failure
 
 from eros.client import Client
-from eros.core import urls
 from eros.core.errors import UsageError
 from eros.fetch import Fetcher
 from eros.policy.scope import Start
+from eros.robot.authorizer import Authorizer
 from eros.robot.destination import Destination
 from eros.robot.kit import Kit
 from eros.robot.options import RobotOptions
@@ -168,10 +168,7 @@ def equip(
     client: Client,
     offload: Callable[[Callable[[], Any]], Deferred[Any]],
 ) -> Kit:
-    """Secrets go to the sites that this run names; if it names none, to all that the user ever typed."""
-    for start in starts:
-        fetcher.authorize(urls.origin(start.url), credentials=urls.credentials(start.url))
-    authorize = (lambda origin: None) if starts and not options.stays else fetcher.authorize
+    authorize = Authorizer(fetcher, database, starts, options.stays).authorize
     options = replace(options, plan=replace(options.plan, assets=recipe.assets))
     pacer = Pacer(reactor, options.per_site, options.connections)
     return Kit(reactor, options, recipe, database, workers, fetcher, client, pacer, offload, authorize, name)

@@ -6,7 +6,6 @@ from typing import Protocol
 
 from twisted.python.failure import Failure
 
-from eros.core.addresses import Trust
 from eros.core.limits import KIB
 from eros.core.robots import ROBOT
 from eros.fetch import FetchError
@@ -120,8 +119,7 @@ class Visit:
 
     async def _stay(self, site: ActiveSite) -> None:
         kit = self._kit
-        if site.stored.trust is Trust.TYPED:
-            kit.authorize(self.lease.origin)
+        await kit.authorize(self.lease.origin)
         await self._rank(site)
         if site.stored.robots is None and not await self._is_wanted(site):
             await kit.database.run(scopes.shelve, self.lease)

@@ -17,7 +17,7 @@ from eros.policy.rules import REDIRECTS, SKIPPED_EXTENSIONS
 from eros.policy.scope import OUT_OF_SCOPE, Reach, Start
 from eros.policy.strategies import START_SCORE
 from eros.runtime.connection import Connection, Contended, Row
-from eros.store import scopes, sites
+from eros.store import schemes, scopes, sites
 from eros.store.keys import site_key, url_key
 
 _LONGEST_HOST = 253
@@ -82,6 +82,7 @@ def _add_starts(db: Connection, starts: list[Start], now: float) -> int:
     for origin, reach in reaches.items():
         sites.wake(db, origin, Trust.TYPED, now)
         sites.extend(db, origin, reach)
+    schemes.note(db, starts)
     return added
 
 

@@ -80,3 +80,18 @@ def test_a_bad_ca_file_is_refused_at_once(make_fetcher, tmp_path, content, reaso
         file.write_bytes(content)
     with pytest.raises(UsageError, match=f"ca.crt.*{reason}"):
         make_fetcher(ca_file=file)
+
+
+@pytest.mark.parametrize(("in_clear", "cookie"), [(False, None), (True, "session=1")])
+async def test_a_session_that_a_password_opened_goes_by_http_only_if_the_password_may(
+    make_fetcher, serve, authority, in_clear, cookie
+):
+    opening = Reply(headers={"Set-Cookie": "session=1"})
+    plain, secure = serve(), serve({"/": opening}, tls=authority.context("site.test"))
+    fetcher = make_fetcher(credentials=("ana", "pw"), ca_file=authority.file)
+    fetcher.authorize("http://site.test", in_clear=in_clear)
+    fetcher.follow_move("http://site.test", "https://site.test")
+    for scheme, site in ("https", secure), ("https", secure), ("http", plain):
+        await fetcher.get(f"{scheme}://site.test/", trust=Trust.TYPED, connect_to=site.origin)
+    assert (secure.hits[1].headers["Cookie"], plain.hits[0].headers["Cookie"]) == ("session=1", cookie)
+    assert [*map(fetcher.has_credentials, ["https://site.test", "http://site.test"])] == [True, in_clear]

@@ -72,7 +72,9 @@ class FakeWeb:
             self.hits.append(Hit(self._clock.seconds(), url, response.status))
         return response
 
-    def authorize(self, origin, credentials=None):
+    can_authorize = False
+
+    def authorize(self, origin, credentials=None, *, in_clear=True):
         pass
 
     def has_credentials(self, origin):

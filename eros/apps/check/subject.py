@@ -22,11 +22,12 @@ class Subject:
 
     url: str | None = None
     scope: ScopeName = "prefix"
+    scheme_typed: bool = True
     ignore: tuple[str, ...] = ()
     offline: bool = False
 
     def starts(self) -> list[Start]:
-        return [Start(self.url, self.scope)] if self.url else []
+        return [Start(self.url, self.scope, self.scheme_typed)] if self.url else []
 
     def owns(self, url: str) -> bool:
         """A site may answer by http and https, with and without www."""
