@@ -39,6 +39,7 @@ class _Job(NamedTuple):
     arguments: tuple[Any, ...]
     seconds: float
     result: Deferred[Any]
+    is_retry: bool = False
 
 
 class Workers:
@@ -71,7 +72,10 @@ class Workers:
     def run(
         self, function: Callable[[*Arguments], T], *arguments: *Arguments, seconds: float = _JOB_SECONDS
     ) -> Deferred[T]:
-        """Calls a module-level function in a worker. Raises its ErosError, or else WorkerDied."""
+        """Calls a module-level function in a worker. Raises its ErosError, or else WorkerDied.
+
+        The system may kill a worker for no fault of its job's, so a job fails only if it kills twice.
+        """
         job = _Job(function, arguments, seconds, Deferred())
         self._waiting.append(job)
         self.dispatch()
@@ -90,16 +94,22 @@ class Workers:
             if batch := [job for job in taken if not job.result.called]:
                 worker.take(batch)
 
-    def forget(self, worker: "_Worker", suspects: list[_Job]) -> None:
+    def forget(self, worker: "_Worker", unfinished: list[_Job]) -> None:
         self._workers.remove(worker)
-        self._suspects += suspects
+        if len(unfinished) > 1:
+            self._suspects += unfinished
+        elif unfinished and not unfinished[0].result.called:
+            # In a new worker, since whatever killed this one may have killed the idle ones too.
+            self._start_worker().take([unfinished[0]._replace(is_retry=True)])
         self.dispatch()
 
     def _free_worker(self) -> "_Worker | None":
         free = next((worker for worker in self._workers if worker.is_free), None)
-        if not free and len(self._workers) < self._size:
-            self._workers.append(free := _Worker(self, self._program))
-        return free
+        return self._start_worker() if not free and len(self._workers) < self._size else free
+
+    def _start_worker(self) -> "_Worker":
+        self._workers.append(worker := _Worker(self, self._program))
+        return worker
 
 
 class _Worker(ProcessProtocol):
@@ -147,9 +157,12 @@ class _Worker(ProcessProtocol):
         if self._timer.active():
             self._timer.cancel()
         batch, self._batch = self._batch, []
-        self._pool.forget(self, batch if len(batch) > 1 else [])
-        if len(batch) == 1:
-            overdue = self._overdue or getattr(reason.value, "signal", None) == signal.SIGPROF
+        # A job that has used up its own CPU time would only do so again.
+        spent = getattr(reason.value, "signal", None) == signal.SIGPROF
+        at_fault = len(batch) == 1 and (spent or batch[0].is_retry)
+        self._pool.forget(self, [] if at_fault else batch)
+        if at_fault:
+            overdue = self._overdue or spent
             slow = f"took more than {batch[0].seconds:g} s to read"
             settle(batch[0].result, WorkerDied(slow if overdue else "crashed the process that read it"))
         self._ended.callback(None)

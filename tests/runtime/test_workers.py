@@ -38,6 +38,26 @@ async def test_a_job_that_kills_its_worker_fails_alone(workers):
     assert await gatherResults(before + after) == list(range(20))
 
 
+async def test_jobs_whose_workers_the_system_kills_are_done_again(reactor):
+    workers = Workers(reactor, 3)
+    await gatherResults([workers.run(abs, 0) for _ in range(3)])
+    killed, job = workers.pids, workers.run(eval, "__import__('time').sleep(0.5) or 7")
+    for pid in killed:  # The idle ones too, which the pool may not yet have missed.
+        os.kill(pid, signal.SIGKILL)
+    assert await job == 7
+    assert set(killed).isdisjoint(workers.pids)
+    await workers.close()
+
+
+@pytest.mark.parametrize(("death", "tries"), [(signal.SIGKILL, 2), (signal.SIGPROF, 1)])
+async def test_a_job_is_at_fault_if_it_kills_twice_or_spends_its_time(workers, tmp_path, death, tries):
+    marks = tmp_path / "marks"
+    program = f"import signal; open('{marks}', 'ab', 0).write(b'x'); signal.raise_signal({death:d})"
+    with pytest.raises(WorkerDied):
+        await workers.run(exec, program)
+    assert marks.read_text() == "x" * tries
+
+
 async def test_a_job_that_hangs_fails_alone(workers):
     first = workers.run(abs, 0)
     innocent, stuck = workers.run(abs, -1, seconds=0.1), workers.run(time.sleep, 60, seconds=0.1)
