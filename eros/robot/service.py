@@ -25,6 +25,7 @@ from eros.robot.pacing import Pacer
 from eros.robot.scheduler import Scheduler
 from eros.runtime import udp
 from eros.runtime.connection import Connection
+from eros.runtime.daemon import interruptible
 from eros.runtime.database import Database
 from eros.runtime.state import claim
 from eros.runtime.tasks import Fatal, Reactor, Tasks, in_thread, settle
@@ -72,6 +73,7 @@ class Robot(Service):
         await self._release()
 
 
+@interruptible()
 def open_robot(
     reactor: Reactor,
     location: Location,

@@ -4,8 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
+from time import monotonic
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+from msgspec import DecodeError
 
 from eros.core.errors import ErosError
 
@@ -15,9 +19,25 @@ T = TypeVar("T")
 Row = tuple[Any, ...]
 Work = Callable[["Connection"], Any]
 
+# What decoding a stored value raises if its bytes have been damaged.
+UNDECODABLE = DecodeError, UnicodeDecodeError
+# How much longer a process that is stopping waits for the locks of others, to store what it has in hand.
+_GRACE_SECONDS = 2.0
+
 
 class StorageError(ErosError):
     """The disk or the database has failed us. The transaction changed nothing."""
+
+
+class Unusable(StorageError):
+    """The data at `where` is damaged, another program's, or of a newer version."""
+
+    def __init__(self, where: str, fault: str) -> None:
+        super().__init__(where, fault)
+        self.where, self.fault = where, fault
+
+    def __str__(self) -> str:
+        return f"{self.where} is {self.fault}"
 
 
 class Contended(Exception):
@@ -36,11 +56,11 @@ class Schema:
     def version(self) -> int:
         return max(int(script.stem) for script in self.folder.glob("*.sql"))
 
-    def scripts_after(self, version: int, where: object) -> list[str]:
+    def scripts_after(self, version: int, where: str) -> list[str]:
         if version > self.version:
-            raise StorageError(
-                f"{where} is a {self.name} of version {version}, and this EROS reads up to {self.version}:"
-                " upgrade EROS"
+            raise Unusable(
+                where,
+                f"a {self.name} of version {version}, and this EROS reads up to {self.version}: upgrade EROS",
             )
         return [(self.folder / f"{step + 1}.sql").read_text() for step in range(version, self.version)]
 
@@ -50,6 +70,9 @@ class Connection(ABC):
 
     # Whether several processes may be writing at the same moment.
     shared = False
+    # The file's path, or the URL without its password.
+    name: str
+    _waits_until = inf
 
     @abstractmethod
     def execute(self, sql: str, *values: object) -> int:
@@ -98,8 +121,16 @@ class Connection(ABC):
             raise outcome
         return cast(T, outcome)
 
-    def stop_waiting(self) -> None:  # noqa: B027
-        """From now on, work fails at once if the database is away. Any thread may call this."""
+    def stop_waiting(self) -> None:
+        """From now on, work soon fails if the database is away or locked. Any thread may call this."""
+        self._waits_until = min(self._waits_until, monotonic() + _GRACE_SECONDS)
+
+    @property
+    def _is_out_of_patience(self) -> bool:
+        return monotonic() > self._waits_until
+
+    def damaged(self, evidence: object) -> Unusable:
+        return Unusable(self.name, f"damaged: {evidence}")
 
     @abstractmethod
     def close(self) -> None: ...

@@ -1,10 +1,12 @@
 """Living as a process of our own: the clock, the log, systemd, and dying."""
 
 import os
+import signal
 import socket
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 from twisted.internet.error import ReactorNotRunning
@@ -38,6 +40,20 @@ def steady_reactor() -> Reactor:
 
     steady.seconds, steady.stop = lambda: offset + ticks(), stop
     return steady
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """For a start-up step that blocks the reactor, whose own handlers would only ask it to stop later.
+
+    Meanwhile Ctrl-C and SIGTERM raise KeyboardInterrupt.
+    """
+    with ExitStack() as undo:
+        for number in signal.SIGINT, signal.SIGTERM:
+            if callable(handler := signal.getsignal(number)):
+                undo.callback(signal.signal, number, handler)
+                signal.signal(number, signal.default_int_handler)
+        yield
 
 
 def notify(message: str) -> None:

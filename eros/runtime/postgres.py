@@ -1,12 +1,14 @@
 """A database that many machines share: PostgreSQL, through deadlocks, restarts and frozen peers."""
 
+import os
 import random
+import socket
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from secrets import token_hex
-from threading import Event
+from threading import Event, Thread
 from typing import Any
 
 import psycopg
@@ -14,15 +16,27 @@ from psycopg import errors
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import TransactionStatus
 from twisted.logger import Logger
 
 from eros.core.errors import UsageError
-from eros.runtime.connection import Connection, Contended, Row, Schema, StorageError, Work
+from eros.runtime.connection import (
+    UNDECODABLE,
+    Connection,
+    Contended,
+    Row,
+    Schema,
+    StorageError,
+    Unusable,
+    Work,
+)
 
 # How long a writer waits for a server that has gone away.
 OUTAGE_SECONDS = 600.0
 # A transaction that has been silent for this long is ended, well before its robot's leases are.
 FROZEN_SECONDS = 10.0
+# A process that is stopping hangs up on a server that has answered nothing for this long.
+_SILENT_SECONDS = 5.0
 
 _WRITER = "eros writer"
 _ROWS_AT_ONCE = 200
@@ -48,6 +62,7 @@ _NOT_OUR_FAULT = (
     errors.InsufficientPrivilege,
     errors.DuplicateTable,
     errors.UndefinedTable,
+    *UNDECODABLE,
 )
 
 _log = Logger()
@@ -74,10 +89,11 @@ class PostgreSQL(Connection):
             raise UsageError(f"{name} has an unknown parameter, or a % that is no escape") from None
         self._parameters: dict[str, Any] = _NETWORK | given
         self._parameters["application_name"] = "eros reader" if read_only else _WRITER
-        self._name, self._read_only = name, read_only
+        self.name, self._read_only = name, read_only
         self._writer, self._serial = token_hex(8), 0
         self._cursors = count()
-        self._impatient = Event()
+        self._impatient, self._closed = Event(), Event()
+        self._statements = 0
         self._evicted_at = 0.0
         with self._explaining():
             self._connect()
@@ -91,13 +107,13 @@ class PostgreSQL(Connection):
     def prepare(self, schema: Schema) -> None:
         if (encoding := self._server.info.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
             raise StorageError(
-                f"{self._name} is encoded in {encoding}: make one with createdb --encoding UTF8"
+                f"{self.name} is encoded in {encoding}: make one with createdb --encoding UTF8"
             )
         with self.reading():
-            if not schema.scripts_after(self._version(schema), self._name):
+            if not schema.scripts_after(self._version(schema), self.name):
                 return
         if self._read_only:
-            raise StorageError(f"there is no crawl in {self._name}, or it is of an older version")
+            raise StorageError(f"there is no crawl in {self.name}, or it is of an older version")
         with self.writing():
             # Of several that start at once, one does the work and the others find it done.
             self.exclude("schema")
@@ -105,7 +121,7 @@ class PostgreSQL(Connection):
                 self._script("CREATE SCHEMA eros")
             if not (version := self._version(schema)):
                 self._script(_OUR_TABLES)
-            for script in schema.scripts_after(version, self._name):
+            for script in schema.scripts_after(version, self.name):
                 self._script(script)
             self.execute("DELETE FROM version")
             self.execute("INSERT INTO version VALUES ($1, $2)", schema.application_id, schema.version)
@@ -115,11 +131,11 @@ class PostgreSQL(Connection):
             return 0
         version = self.value("SELECT version FROM version WHERE application_id = $1", schema.application_id)
         if version is None:
-            raise StorageError(f"{self._name} is not an EROS {schema.name}")
+            raise Unusable(self.name, f"not an EROS {schema.name}")
         return int(version)
 
     def execute(self, sql: str, *values: object) -> int:
-        return self._cursor.execute(sql, values).rowcount
+        return self._run(sql, values).rowcount
 
     def many(self, sql: str, rows: Iterable[Sequence[object]]) -> int:
         if len(listed := list(rows)) < 2:  # A pipeline is not worth setting up.
@@ -129,13 +145,17 @@ class PostgreSQL(Connection):
 
     def each(self, sql: str, *values: object) -> Iterator[Row]:
         # Outside a transaction, a cursor must be told to outlive the statement that declares it.
-        alone = self._server.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
+        alone = self._status == TransactionStatus.IDLE
         with psycopg.RawServerCursor(self._server, f"rows{next(self._cursors)}", withhold=alone) as cursor:
             cursor.itersize = _ROWS_AT_ONCE
             yield from cursor.execute(sql, values)
 
     def all(self, sql: str, *values: object) -> list[Row]:
-        return self._cursor.execute(sql, values).fetchall()
+        return self._run(sql, values).fetchall()
+
+    def _run(self, sql: str, values: Sequence[object], prepare: bool | None = None) -> psycopg.Cursor[Row]:
+        self._statements += 1
+        return self._cursor.execute(sql, values, prepare=prepare)
 
     def exclude(self, subject: str, keys: Iterable[int] = (0,)) -> None:
         if locks := sorted({key % _LOCKS for key in keys}):
@@ -146,7 +166,7 @@ class PostgreSQL(Connection):
             )
 
     def _script(self, sql: str) -> None:
-        self._cursor.execute(sql, prepare=False)
+        self._run(sql, (), prepare=False)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -188,6 +208,8 @@ class PostgreSQL(Connection):
         while True:
             try:
                 if self._server.closed:
+                    if self._is_out_of_patience:
+                        return [StorageError(f"{self.name}: the connection is lost")] * len(works)
                     self._connect()
                     del outcomes[max(self._last_committed() + 1 - first, 0) :]
                 while len(outcomes) < len(works):
@@ -212,7 +234,8 @@ class PostgreSQL(Connection):
         for attempt in count():
             self._evict_the_frozen()
             # The server takes a whole second to notice a deadlock. Whoever tires first gives way sooner.
-            patience = round(random.uniform(50, 100) * 2 ** min(attempt, 5))
+            patience = round(random.uniform(50, 100) * 2 ** min(attempt, 4))
+            patience = 1 if self._is_out_of_patience else patience
             try:
                 with self._transaction(
                     f"""BEGIN; SET LOCAL synchronous_commit = off; SET LOCAL lock_timeout = {patience};
@@ -221,7 +244,9 @@ class PostgreSQL(Connection):
                 ):
                     outcomes[place:] = [work(self)]
             except _CONFLICTS:
-                continue
+                if not self._is_out_of_patience:
+                    continue
+                outcomes[place:] = [StorageError(f"{self.name}: another writer holds a lock")]
             except Exception as error:
                 if isinstance(error, psycopg.Error) and self._server.closed:
                     raise
@@ -254,7 +279,24 @@ class PostgreSQL(Connection):
                 )
 
     def stop_waiting(self) -> None:
-        self._impatient.set()
+        super().stop_waiting()
+        if not self._impatient.is_set():
+            self._impatient.set()
+            Thread(target=self._hang_up_on_silence, name="database watchdog", daemon=True).start()
+
+    def _hang_up_on_silence(self) -> None:
+        """Nothing else ends a statement that a frozen server never answers."""
+        seen = self._statements
+        while not self._closed.wait(_SILENT_SECONDS):
+            with suppress(psycopg.Error, OSError):
+                if seen == self._statements and self._status == TransactionStatus.ACTIVE:
+                    with socket.socket(fileno=os.dup(self._server.fileno())) as connection:
+                        connection.shutdown(socket.SHUT_RDWR)
+            seen = self._statements
+
+    @property
+    def _status(self) -> int:
+        return self._server.pgconn.transaction_status
 
     def close(self) -> None:
         if self._serial:
@@ -264,6 +306,7 @@ class PostgreSQL(Connection):
                     WHERE writer = $1 OR at < now() - interval '30 days' FOR UPDATE SKIP LOCKED)""",
                     self._writer,
                 )
+        self._closed.set()
         self._server.close()
 
     @contextmanager
@@ -274,7 +317,9 @@ class PostgreSQL(Connection):
             raise self._explained(error) from None
 
     def _explained(self, error: Exception) -> StorageError:
-        return StorageError(f"{self._name}: {' '.join(str(error).partition(chr(10))[0].split())}")
+        if isinstance(error, UNDECODABLE):
+            return self.damaged(error)
+        return StorageError(f"{self.name}: {' '.join(str(error).partition(chr(10))[0].split())}")
 
 
 class _NumberLoader(Loader):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from eros.core.records import Record, read_record
 from eros.policy.rules import REDIRECTS
-from eros.runtime.connection import Connection, Row
+from eros.runtime.connection import UNDECODABLE, Connection, Row
 from eros.store import runs
 from eros.store.keys import keys
 from eros.store.location import Location
@@ -74,7 +74,10 @@ class Reader:
         row = self.db.one("SELECT record, twin FROM records WHERE site = $1 AND id = $2", site, id)
         if not row:
             return None
-        record = read_record(row[0])
+        try:
+            record = read_record(row[0])
+        except UNDECODABLE as error:  # The caller may be outside the transaction, or inside another's.
+            raise self.db.damaged(error) from None
         if (
             self._duplicates
             and row[1] is not None

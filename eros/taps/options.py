@@ -71,3 +71,5 @@ def one_line_errors() -> Iterator[None]:
         yield
     except (ErosError, click.ClickException) as error:
         sys.exit(explain(error))
+    except KeyboardInterrupt:
+        sys.exit(130)

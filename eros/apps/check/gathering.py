@@ -16,6 +16,7 @@ from eros.policy.politeness import Politeness
 from eros.policy.rules import Rules
 from eros.robot.options import RobotOptions
 from eros.robot.service import Robot, run_robot
+from eros.runtime.daemon import interruptible
 from eros.runtime.state import claim
 from eros.runtime.tasks import Reactor
 from eros.store import checks, runs
@@ -67,6 +68,7 @@ async def gather(
         await server.close()
 
 
+@interruptible()
 def _make_ready(location: Location, *, afresh: bool) -> runs.Recipe:
     """An earlier run chose which links to ask for, and by other rules. This blocks; nothing else runs yet."""
     lock = nullcontext() if location.database else claim(location.state)

@@ -12,13 +12,13 @@ from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
-from msgspec import DecodeError, Struct, json
+from msgspec import Struct, json
 from msgspec.structs import replace
 
 from eros.apps.search.entries import compact, enter, gather_anchors, key_of
 from eros.core.errors import ErosError
 from eros.policy.rank import pagerank
-from eros.runtime.connection import Connection, Schema, StorageError
+from eros.runtime.connection import Connection, Schema, Unusable
 from eros.runtime.sqlite import open_sqlite
 from eros.runtime.state import make_state
 from eros.store.changes import ChangeLog, CrawlId, Cursor, WrongCursor
@@ -145,11 +145,11 @@ def _opened(path: Path, *, read_only: bool) -> Iterator[Connection]:
     try:
         with closing(open_sqlite(path, _SCHEMA, read_only=read_only, durable=False)) as db:
             yield db
-    except StorageError as error:
-        if not str(error).startswith(f"{path} is "):  # The store, or the disk, has failed us.
+    except Unusable as error:
+        if error.where != str(path):  # It is the store.
             raise
         raise NoIndex(str(error)) from None
-    except (sqlite3.DatabaseError, DecodeError) as error:
+    except sqlite3.DatabaseError as error:
         raise NoIndex(f"{path} is damaged: {error}") from None
 
 
