@@ -11,6 +11,9 @@ from eros.core.responses import Headers
 USE_HTTP = "http"
 NOT_MODIFIED = "unchanged"
 
+# The one reason for `skipped` on which the robot and the link check have something to say.
+SHELL = "an empty JavaScript shell: the content appears only when scripts run"
+
 
 class Heading(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
     """`at` is the heading's offset in the page's whole text."""

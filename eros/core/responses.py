@@ -1,9 +1,11 @@
 """A document as a web server gave it, or as one would have."""
 
+import re
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from eros.core import urls
 
@@ -12,6 +14,11 @@ Headers = tuple[tuple[str, str], ...]
 TEMPORARY_REDIRECTS = frozenset({302, 303, 307})
 REDIRECTS = TEMPORARY_REDIRECTS | {301, 308}
 GONE = frozenset({404, 410})
+
+# Apache adds the coding to a tag that it sends, and then knows the tag only without it.
+_CODED_TAG = re.compile(r'-(gzip|deflate|br|zstd)(?="$)')
+# A 304 has no body, so whatever it says of one is a slip of the server's.
+_OF_THE_BODY = frozenset({"content-length", "content-type"})
 
 
 class Response(Struct, frozen=True):
@@ -41,8 +48,29 @@ class Response(Struct, frozen=True):
     @property
     def conditions(self) -> Headers:
         """The request headers that ask for this document only if it has changed."""
-        names = {"etag": "if-none-match", "last-modified": "if-modified-since"}
-        return tuple((asking, value) for given, asking in names.items() if (value := self.header(given)))
+        tag = self.header("etag") or ""
+        tags = ", ".join(dict.fromkeys([tag, _CODED_TAG.sub("", tag)]))
+        asked = ("if-none-match", tags), ("if-modified-since", self.header("last-modified") or "")
+        return tuple(header for header in asked if header[1])
+
+    @property
+    def directives(self) -> Headers:
+        """The headers that tell a crawler what to do with the document."""
+        return tuple(
+            (name, value)
+            for name, value in self.headers
+            if name in ("x-robots-tag", "refresh") or (name == "link" and "canonical" in value.lower())
+        )
+
+    def updated_by(self, not_modified: "Response") -> "Response":
+        """With the headers of a 304 in the place of its own (RFC 9111, 4.3.4)."""
+        news = tuple(header for header in not_modified.headers if header[0] not in _OF_THE_BODY)
+        return replace(self, headers=updated(self.headers, news))
+
+
+def updated(headers: Headers, news: Headers) -> Headers:
+    names = {name for name, _ in news}
+    return (*(header for header in headers if header[0] not in names), *news)
 
 
 def http_date(text: str | None) -> datetime | None:

@@ -65,10 +65,12 @@ class Order(Struct, frozen=True):
         return Refused(self.server, reason)
 
     def read(self, data: bytes) -> Parcel:
-        """Raises Malformed."""
+        """Raises Malformed; or AskFailed, if it is sound but is not what was asked for."""
         if reply_key := self.request.reply_key:
             data = seal.open_parcel(data, reply_key, self.id)
         parcel = unpack(data, self.request.site)
         if self.request.prefix and not (parcel.head.cursor and parcel.head.end):
             raise Malformed("a parcel of the feed has no cursor or no end")
+        if parcel.head.options != Request.decode(self.request.encode()).options:
+            raise AskFailed(f"the EROS server at {self.server} does not honour the summary options")
         return parcel

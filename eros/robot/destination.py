@@ -80,7 +80,7 @@ def _briefed(kit: Kit, errand: Errand) -> Kit:
     brief, recipe = errand.brief, errand.recipe
     strategy = STRATEGIES[brief.strategy]()
     plan = Plan(strategy=strategy, rules=brief.rules, revisits=brief.revisits, assets=recipe.assets)
-    return replace(kit, options=replace(kit.options, plan=plan), recipe=recipe)
+    return replace(kit, options=replace(kit.options, plan=plan, max_size=brief.max_size), recipe=recipe)
 
 
 class Courier:
@@ -92,7 +92,11 @@ class Courier:
         # A user's own code cannot travel, and a crawl that weighs each page must see each at once.
         name = next((name for name, kind in STRATEGIES.items() if kind is type(plan.strategy)), None)
         stays_here = not kit.database.shared or options.is_selective or plan.probe
-        self._brief = Brief(source, name, plan.rules, plan.revisits) if name and not stays_here else None
+        self._brief = (
+            Brief(source, name, plan.rules, plan.revisits, options.max_size)
+            if name and not stays_here
+            else None
+        )
 
     async def send(self, order: Order, watch: Callable[[Progress], None]) -> Report | None:
         """Asks again, of another destination, whenever one dies. None if the crawler must pull it itself."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from twisted.internet.defer import Deferred, DeferredLock
 from twisted.logger import Logger
 
+from eros import summary
 from eros.client import AskFailed, Order, Progress, UnknownKey, Unreachable
 from eros.core.addresses import Address, Trust
 from eros.core.errors import ErosError
@@ -50,6 +51,7 @@ class ErosDoor:
         self._storing_feed = DeferredLock()  # So that parcels cannot pile up in front of a slow store.
         self._retry_at: float | None = None
         self._counted = 0
+        self._summarizers = {summary.VERSION}
         self._fed = self._idle = 0
         self._seen: set[int] = set()
         self._request = Request(site.lease.origin, ROBOT, asked_of_server(kit.summary, kit.recipe.selectors))
@@ -179,6 +181,14 @@ class ErosDoor:
         kit, site = self._kit, self._site
         parcel = await kit.client.ask(order, self._watch)
         self._note_parcel(order, parcels.Outline.of(parcel))
+        if (theirs := parcel.head.summarizer) not in self._summarizers:
+            self._summarizers.add(theirs)
+            _log.warn(
+                "{site} has summarizer {theirs} and we have {ours}: records may differ by door",
+                site=site.lease.origin,
+                theirs=theirs,
+                ours=summary.VERSION,
+            )
         before, self._counted = self._counted, kit.client.traffic[order.server].total
         delivery = await sort_out(kit, site.robots, order, parcel, max(self._counted - before, 0))
         if order.request.prefix and parcel.head.end == "more":

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from urllib.parse import unquote
 
 from msgspec.structs import replace
 from twisted.logger import Logger
@@ -13,17 +12,17 @@ from eros import summary
 from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.limits import SITEMAP_BYTES
-from eros.core.records import NOT_MODIFIED, Record
-from eros.core.responses import TEMPORARY_REDIRECTS, Response
+from eros.core.records import NOT_MODIFIED, SHELL, Record
+from eros.core.responses import TEMPORARY_REDIRECTS, Response, updated
 from eros.core.robots import ROBOT
 from eros.fetch import FetchError
-from eros.policy import soft404
+from eros.policy import logins, soft404
 from eros.policy.leads import Role
 from eros.policy.politeness import ATTEMPTS, PASSING
 from eros.robot.clerk import Clerk
 from eros.robot.kit import Kit
 from eros.robot.probes import Probes
-from eros.robot.reading import Reading, read_page, read_sitemap, stamped
+from eros.robot.reading import Reading, read_as_member, read_page, read_sitemap, stamped
 from eros.robot.site import ActiveSite
 from eros.runtime.tasks import Tasks
 from eros.store import failures, frontier, pages, scopes
@@ -91,14 +90,19 @@ class HttpDoor:
     async def _fetch(self, entry: Entry) -> Response:
         kit, site = self._kit, self._site
         url = entry.url
+        get = partial(
+            site.get,
+            attempt=entry.attempts,
+            limit=SITEMAP_BYTES if entry.role is Role.SITEMAP else kit.options.max_size,
+            wanted=partial(self._is_wanted, entry.role),
+        )
         for _ in range(_INLINE_HOPS):
-            response = await site.get(
-                url,
-                headers=entry.conditions,
-                attempt=entry.attempts,
-                limit=SITEMAP_BYTES if entry.role is Role.SITEMAP else kit.options.max_size,
-                wanted=partial(self._is_wanted, entry.role),
+            response = await get(
+                url, headers=tuple(each for each in entry.conditions if each[0][:3] == "if-")
             )
+            if response.status == 304 and not set(response.directives) <= set(entry.conditions):
+                whole = await get(url)  # The document is not kept, and must be read in their light.
+                response = whole.updated_by(response) if whole.status == 200 else whole
             # The frontier cannot follow a redirect to another spelling of the same URL.
             moved = response.location
             if not moved or moved == url or url_key(urls.tidy(moved)) != entry.id:
@@ -115,8 +119,7 @@ class HttpDoor:
             return False
         if entry.twin is not None:
             return True
-        names_way_back = urls.path(entry.url) in unquote(target.partition("?")[2])
-        if entry.is_start or not names_way_back:
+        if entry.is_start or not logins.names_way_back(entry.url, target):
             return False
         return not await self._kit.database.run(scopes.covered, urls.origin(target), [target])
 
@@ -126,6 +129,8 @@ class HttpDoor:
             return redirect
         if end.url == entry.url:
             return redirect if end.location else end
+        if entry.twin is not None and self._site.is_member and logins.asks_password(end):
+            return Response(entry.url, 401)
         with suppress(ErosError):
             if entry.twin is not None and (await self._read(end, Role.PAGE)).outage:
                 return end
@@ -152,7 +157,10 @@ class HttpDoor:
     async def _judge(self, entry: Entry, response: Response) -> pages.Receipt:
         status = response.status
         if status == 304 and entry.conditions:
-            return await self._clerk.store(pages.Arrival(Record(entry.url, verdict=NOT_MODIFIED)))
+            conditions = updated(entry.conditions, response.conditions)
+            return await self._clerk.store(
+                pages.Arrival(Record(entry.url, verdict=NOT_MODIFIED), None, conditions)
+            )
         try:
             reading = await self._read(response, entry.role)
         except ErosError as error:
@@ -164,22 +172,33 @@ class HttpDoor:
         if reading.obstacle:
             is_invited_back = status == 429 or (status in PASSING and bool(response.header("retry-after")))
             return await self._fail(entry, record.skipped or "", status, passing=is_invited_back)
+        is_replaced = entry.twin not in (None, number(record.hash or ""))
+        if reading.demands_login and is_replaced:
+            receipt = await self._fail(entry, logins.EXPIRED, status, next_run=True)
+            receipt.tally["locked out"] = 1
+            return receipt
         if status in PASSING or status >= 500 or status == 403:
             return await self._fail(entry, f"HTTP {status}", status, passing=status in PASSING)
         if reading.unreadable and record.skipped not in self._advised:
             self._advised.add(record.skipped)
             _log.warn("{url}: {advice}, then crawl with --refresh", url=entry.url, advice=record.skipped)
-        if reading.outage and entry.twin not in (None, number(record.hash or "")):
+        if reading.outage and is_replaced:
             return await self._fail(entry, reading.outage, status)
+        if record.skipped == SHELL and entry.role is Role.PAGE and SHELL not in self._advised:
+            self._advised.add(SHELL)
+            _log.warn("{url} is {reason}, and the robot runs none", url=entry.url, reason=SHELL)
         if reading.traits and await self._probes.is_soft_404(entry.url, reading.traits):
             record = Record(entry.url, status, skipped=soft404.MISSING)
         return await self._clerk.store(
             pages.Arrival(
                 stamped(record, "http", self._kit.reactor.seconds()),
                 reading.traits.gist if reading.traits else None,
-                response.conditions if status == 200 and not reading.unreadable else (),
+                response.conditions + response.directives
+                if status == 200 and response.conditions and not reading.unreadable
+                else (),
                 reading.sitemaps,
                 self._kit.fetcher.has_cookies(self._site.lease.origin),
+                reading.sign_outs,
             )
         )
 
@@ -188,16 +207,23 @@ class HttpDoor:
         with kit.pacer.reading():
             if role is Role.SITEMAP and response.status == 200:
                 return await kit.workers.run(read_sitemap, response)
-            return await kit.workers.run(read_page, response, kit.summary, kit.recipe.selectors)
+            read = read_as_member if self._site.is_member else read_page
+            return await kit.workers.run(read, response, kit.summary, kit.recipe.selectors)
 
     async def _fail(
-        self, entry: Entry, reason: str, status: int | None = None, *, passing: bool = False
+        self,
+        entry: Entry,
+        reason: str,
+        status: int | None = None,
+        *,
+        passing: bool = False,
+        next_run: bool = False,
     ) -> pages.Receipt:
         kit, site, now = self._kit, self._site, self._kit.reactor.seconds()
         attempts = entry.attempts + 1
         again = passing and attempts < ATTEMPTS
         retry_at = now + kit.options.politeness.backoff(attempts) if again else None
-        failure = failures.Failure(reason, status, passing, retry_at, site.not_before)
+        failure = failures.Failure(reason, status, passing or next_run, retry_at, site.not_before)
         await kit.database.run(
             failures.fail, site.lease, entry.id, failure, now, now + kit.options.plan.revisits.every
         )

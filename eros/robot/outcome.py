@@ -6,8 +6,10 @@ from itertools import islice
 
 from eros.core import urls
 from eros.core.errors import ErosError
+from eros.core.text import counted
+from eros.policy import logins
 from eros.policy.scope import Start
-from eros.store import census
+from eros.store import census, sites
 from eros.store.dossier import dossier
 from eros.store.location import Location
 from eros.store.reader import Reader, reading
@@ -16,14 +18,20 @@ _STARTS_EXAMINED = 1000
 
 
 def require_a_start(location: Location, starts: Collection[Start], tally: Counter[str]) -> None:
-    """Raises ErosError if the run got nothing because none of its start URLs could be read."""
+    """Raises ErosError if the run was locked out of pages that it holds, or got nothing."""
+    if locked_out := tally["locked out"]:
+        raise ErosError(f"{counted(locked_out, 'page')} kept as before, and not read again: {logins.EXPIRED}")
     if any(tally[outcome] for outcome in ("new", "changed", "unchanged")):
         return
     with reading(location) as reader:
         named = [start.url for start in islice(starts, _STARTS_EXAMINED)]
-        troubles = [trouble(reader, url) for url in named or census.start_urls(reader.db, _STARTS_EXAMINED)]
-    if troubles and all(troubles):
-        raise ErosError(f"no start URL could be read: {troubles[0]}")
+        named = named or census.start_urls(reader.db, _STARTS_EXAMINED)
+        troubles = [trouble(reader, url) for url in named]
+        if troubles and all(troubles):
+            raise ErosError(f"no start URL could be read: {troubles[0]}")
+        if named and not sites.total_pages(reader.db):
+            last = reader.follow(named[0])[-1]
+            raise ErosError(f"no page could be read: {last.url}: {last.skipped or f'HTTP {last.status}'}")
 
 
 def trouble(reader: Reader, url: str) -> str | None:

@@ -8,7 +8,7 @@ from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.responses import Response
 from eros.core.robots import ROBOT
-from eros.policy import soft404
+from eros.policy import logins, soft404
 from eros.policy.traits import Traits
 from eros.robot.kit import Kit
 from eros.robot.reading import read_page
@@ -29,6 +29,8 @@ class Probes:
                 break
             url = urls.without_credentials(url)
             if not site.robots.allows(url, ROBOT) or kit.options.plan.rules.exclusion(url):
+                break
+            if site.is_member and logins.is_sign_out(url):
                 break
             response = await site.get(url, limit=kit.options.max_size, wanted=summary.wanted)
             url = response.location

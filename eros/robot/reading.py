@@ -12,6 +12,7 @@ from eros.core.errors import ErosError
 from eros.core.options import Selectors, SummaryOptions
 from eros.core.records import NOT_MODIFIED, USE_HTTP, Record
 from eros.core.responses import Response
+from eros.policy import logins
 from eros.policy.outages import outage
 from eros.policy.traits import Traits, traits
 
@@ -27,11 +28,24 @@ class Reading(Struct, frozen=True):
     outage: str | None = None
     sitemaps: tuple[str, ...] = ()
     is_no_sitemap: bool = False
+    demands_login: bool = False
+    sign_outs: tuple[str, ...] = ()
 
 
 def read_page(response: Response, options: SummaryOptions, selectors: Selectors) -> Reading:
     digest, record = summary.summarize(response, options, selectors)
     return Reading(record, _traits(digest), digest.obstacle, digest.unreadable, outage(response, digest))
+
+
+def read_as_member(response: Response, options: SummaryOptions, selectors: Selectors) -> Reading:
+    digest, record = summary.summarize(
+        response, replace(options, parts=(*options.parts, "anchors")), selectors
+    )
+    record = record if "anchors" in options.parts else replace(record, anchors=None)
+    reading = Reading(record, _traits(digest), digest.obstacle, digest.unreadable, outage(response, digest))
+    return replace(
+        reading, demands_login=logins.demands_login(response, digest), sign_outs=logins.sign_outs(digest)
+    )
 
 
 def _traits(digest: Digest) -> Traits | None:

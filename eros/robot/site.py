@@ -11,7 +11,7 @@ from eros.core.addresses import Trust, is_numeric, is_public, passed_on
 from eros.core.responses import Headers, Response
 from eros.core.robots import ROBOT, Robots
 from eros.fetch import FetchError, RobotsUnavailable, read_robots
-from eros.policy import scope
+from eros.policy import logins, scope
 from eros.policy.leads import Role
 from eros.policy.politeness import ATTEMPTS, LONGEST_WAIT, PAUSES_SITE, retry_after
 from eros.policy.revisit import DAY
@@ -51,6 +51,7 @@ class ActiveSite:
         self.address: str | None = None
         self.priority = 0.0
         self.troubles = self.waiting = 0
+        self.last_trouble = ""
         self.not_before = stored.not_before
         self.next_request = stored.host_not_before
         self._kit = kit
@@ -61,6 +62,10 @@ class ActiveSite:
     @property
     def source(self) -> Source:
         return Source(self.lease.origin, passed_on(self.stored.trust, self.address), self.stored.reach)
+
+    @property
+    def is_member(self) -> bool:
+        return self._kit.fetcher.has_credentials(self.lease.origin)
 
     @property
     def seems_down(self) -> bool:
@@ -130,6 +135,8 @@ class ActiveSite:
             return _DISALLOWED
         if entry.is_start or entry.role is Role.SITEMAP:
             return None
+        if self.is_member and logins.is_sign_out(entry.url):
+            return logins.SIGN_OUT
         return (
             rules.refusal(entry.url, entry.depth) if entry.role is Role.PAGE else rules.exclusion(entry.url)
         )
@@ -158,10 +165,10 @@ class ActiveSite:
                 )
             except FetchError as error:
                 if error.passing:
-                    self._distress(None)
+                    self._distress(None, str(error))
                 raise
             if response.status in _DISTRESS:
-                self._distress(response)
+                self._distress(response, f"HTTP {response.status}")
             else:
                 self.troubles = 0
             return response
@@ -196,8 +203,9 @@ class ActiveSite:
         self.not_before = max(self.not_before, until)
         return until
 
-    def _distress(self, response: Response | None) -> None:
+    def _distress(self, response: Response | None, reason: str) -> None:
         self.troubles += 1
+        self.last_trouble = reason
         if self.troubles >= 3 or (response and response.status in PAUSES_SITE):
             now = self._kit.reactor.seconds()
             asked = retry_after(response, now) if response else None

@@ -138,7 +138,8 @@ class Visit:
             if site.seems_down:
                 http.give_back()
                 if not http.in_hand and not await self._is_up(site):
-                    self._count_failed(await site.give_up(f"{site.troubles} requests in a row have failed"))
+                    reason = f"{site.last_trouble} ({site.troubles} requests in a row have failed)"
+                    self._count_failed(await site.give_up(reason))
                     return
             if self._leaving or site.needs_a_break or eros.is_worth_retrying:
                 http.give_back()

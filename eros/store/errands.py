@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, json
 
+from eros.core.limits import DOCUMENT_BYTES
 from eros.policy.revisit import Revisits
 from eros.policy.rules import Rules
 from eros.protocol.orders import Order
@@ -21,6 +22,7 @@ class Brief(Struct, frozen=True):
     strategy: str
     rules: Rules
     revisits: Revisits
+    max_size: int = DOCUMENT_BYTES
 
 
 class Errand(NamedTuple):

@@ -23,7 +23,7 @@ def fail(db: Connection, lease: Lease, id: int, failure: Failure, now: float, re
     sites.pause(db, lease, failure.site_paused_until)
     db.execute(
         """UPDATE urls SET state = 'failed', cause = $3, reason = $4, failed_status = $5, retry_at = $6,
-            tried_at = $7, revisit_at = $8, attempts = attempts + 1, request = NULL
+            tried_at = $7, revisit_at = $8, attempts = attempts + 1, request = NULL, fed = 0
         WHERE site = $1 AND id = $2""",
         lease.site,
         id,

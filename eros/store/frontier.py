@@ -240,5 +240,5 @@ def _relink(db: Connection, lease: Lease, source: links.Source, plan: Plan, now:
             for _, role, depth, data in rows
             for lead in leads(read_record(data), Place(Role(role), depth), plan, repeats=None, cookies=False)
         )
-        links.add(db, source, offered, plan, now, again=True)
+        links.add(db, links.now_of(db, source), offered, plan, now, again=True)
     return bool(rows)

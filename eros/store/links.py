@@ -64,6 +64,12 @@ _UPDATE = f"""UPDATE urls SET ({_COLUMNS}) = ($4, $5, $6, $7, $8, $9, $10, $11, 
     WHERE site = $1 AND id = $2 AND state = $3 AND coalesce(cause, '') = $15 AND coalesce(depth, -1) = $16"""
 
 
+def now_of(db: Connection, source: Source) -> Source:
+    """`eros add` may have widened a site's reach since its visit began."""
+    reach = db.value("SELECT reach FROM sites WHERE site = $1 FOR UPDATE", site_key(source.origin))
+    return source._replace(reach=Reach(reach))
+
+
 def add_starts(db: Connection, starts: Iterable[Start], now: float) -> int:
     """Commits as it goes, so that a running robot is not kept waiting. Returns how many of them were news."""
     added, rest = 0, iter(starts)
@@ -175,15 +181,15 @@ def _merge(row: _Row, lead: Lead, plan: Plan, again: bool) -> None:
             row.pend()
     elif row.depth != 0:
         row.referrer = row.referrer or place.referrer
+    if place.role is Role.ASSET and row.role == Role.PAGE and urls.extension(lead.url) in SKIPPED_EXTENSIONS:
+        row.role = Role.ASSET
+        if settled:
+            row.pend()
     if again:
         return
     if place.start not in (None, row.start):
         row.start = place.start
         if settled:  # Its scope opens when it is read.
-            row.pend()
-    if place.role is Role.ASSET and row.role == Role.PAGE and urls.extension(lead.url) in SKIPPED_EXTENSIONS:
-        row.role = Role.ASSET
-        if settled:
             row.pend()
     if row.state in ("pending", "skipped"):
         if place.score != UNSCORED:

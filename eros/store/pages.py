@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from eros.core import urls
 from eros.core.records import NOT_MODIFIED, Record, read_record
 from eros.core.responses import GONE, Headers
-from eros.policy import scope, traps
+from eros.policy import logins, scope, traps
 from eros.policy.leads import UNSCORED, Lead, Place, Plan, Role, feed_leads, glimpse, leads, unscored
 from eros.runtime.connection import Connection
 from eros.store import links, scopes, sites, twins
@@ -27,6 +27,7 @@ class Arrival(Struct, frozen=True, gc=False):
     conditions: Headers = ()
     sitemaps: tuple[str, ...] = ()
     cookies: bool = False
+    sign_outs: tuple[str, ...] = ()
 
 
 @dataclass
@@ -70,7 +71,10 @@ def receive(
     """The caller holds the lease. `fed` pages came by a feed, which keeps them fresh."""
     arrived = {url_key(arrival.record.url): arrival for arrival in arrivals}
     known = _known(db, lease, list(arrived))
-    change = db.value("SELECT change FROM sites WHERE site = $1", lease.site)
+    change, source = (
+        db.value("SELECT change FROM sites WHERE site = $1", lease.site),
+        links.now_of(db, source),
+    )
     receipt, writes = Receipt(), _Writes(lease.site, intake, now, fed)
     offered: list[Lead] = []
     news: list[Record] = []
@@ -104,6 +108,11 @@ def receive(
     if news:
         offered += _to_unreceived(db, lease, list(feed_leads(news, intake.plan)))
     added = links.add(db, source, offered, intake.plan, now)
+    db.many(
+        """UPDATE urls SET state = 'skipped', cause = 'limit', reason = $3
+        WHERE site = $1 AND id = $2 AND start IS NULL AND state IN ('pending', 'skipped')""",
+        [(*keys(url), logins.SIGN_OUT) for url in {url for each in arrivals for url in each.sign_outs}],
+    )
     twins.pair(db, writes.titles)  # Last, since other robots may have to wait for it.
     receipt.other_sites = added.woke_others
     return receipt

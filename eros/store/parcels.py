@@ -1,6 +1,6 @@
 """Storing a parcel: its records, their links and its cursor go in together, or not at all."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from eros.core.limits import DOCUMENT_BYTES
@@ -8,7 +8,7 @@ from eros.policy.leads import Lead, Place
 from eros.protocol.orders import Order
 from eros.protocol.parcel import Head, Parcel
 from eros.runtime.connection import Connection
-from eros.store import frontier, links, pages, requests, scopes, sites
+from eros.store import failures, frontier, links, pages, requests, scopes, sites
 from eros.store.keys import number, url_key
 from eros.store.leases import Lease
 
@@ -39,21 +39,27 @@ class Delivery(NamedTuple):
     moved: int = 0
     outline: Outline = Outline()
     onward: Order | None = None
+    failed: Mapping[str, str] = {}
 
 
 def store(
     db: Connection, lease: Lease, source: links.Source, intake: pages.Intake, delivery: Delivery, now: float
 ) -> pages.Receipt:
-    order, head, arrivals, use_http, left_out, moved, _, onward = delivery
+    order, head, arrivals, use_http, left_out, moved, _, onward, failed = delivery
     if not requests.close_request(db, lease, order):
         return pages.Receipt()
     prefix = order.request.prefix
     if prefix and head.reset:
         scopes.reset(db, lease, prefix)
     receipt = pages.receive(db, lease, source, intake, arrivals, now, fed=bool(prefix))
-    links.add(db, source, [Lead(url, Place()) for url in (*use_http, *left_out)], intake.plan, now)
+    links.add(db, source, [Lead(url, Place()) for url in (*use_http, *left_out, *failed)], intake.plan, now)
     frontier.doubt(db, lease, [*map(url_key, left_out)])
     frontier.use_http(db, lease, [*map(url_key, use_http)])
+    for url, reason in failed.items():
+        failures.fail(
+            db, lease, url_key(url), failures.Failure(reason), now, now + intake.plan.revisits.every
+        )
+        receipt.tally["failed"] += 1
     sizes = (min(each.record.size or 0, DOCUMENT_BYTES) for each in arrivals if each.record.hash)
     sites.count_parcel(db, lease, moved, sum(sizes))
     if prefix:

@@ -57,6 +57,8 @@ def adopt_recipe(db: Connection, choices: Mapping[str, Any], refresh: bool) -> R
         db.execute("UPDATE records SET conditions = NULL WHERE conditions IS NOT NULL")
         db.execute("UPDATE urls SET fed = 0 WHERE fed = 1")
         db.execute("UPDATE scopes SET cursor = NULL")
+        if wanted.assets > stored.assets:  # A page that has not changed offers its links only when told to.
+            db.execute("UPDATE urls SET relink = 1 WHERE checked_at IS NOT NULL")
     _keep(db, "recipe", wanted)
     return wanted
 

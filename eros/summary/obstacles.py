@@ -6,7 +6,6 @@ from eros.core.responses import Response
 from eros.summary.tree import Element, has_text
 
 CHALLENGE = "a challenge page: the site asks for proof of a browser or a person"
-SHELL = "an empty JavaScript shell: the content appears only when scripts run"
 
 # A page with more words than this has something of its own to say.
 FEW_WORDS = 120

@@ -12,6 +12,7 @@ from eros.core import urls
 from eros.core.digest import OPENING_WORDS, Content, Digest, Inventory
 from eros.core.errors import ErosError
 from eros.core.options import Selectors
+from eros.core.records import SHELL
 from eros.core.responses import REDIRECTS, Response, http_date
 from eros.summary import content, directives, documents, keywords, kinds, links, obstacles, tree, words
 from eros.summary.head import Head, read_head
@@ -149,7 +150,7 @@ def _read_page(
     ):
         return Reading(replace(digest, location=digest.refresh))
     if may_be_shell and said.word_count < obstacles.FEW_WORDS and obstacles.is_placeholder(root, said.text):
-        return Reading(replace(digest, skipped=obstacles.SHELL))
+        return Reading(replace(digest, skipped=SHELL))
     if not extras.markdown:
         return Reading(replace(digest, content=said))
     from eros.summary.rendering import to_markdown

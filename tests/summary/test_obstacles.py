@@ -1,7 +1,8 @@
 import pytest
 
 from eros import summary
-from eros.summary.obstacles import CHALLENGE, SHELL
+from eros.core.records import SHELL
+from eros.summary.obstacles import CHALLENGE
 from tests.summary.samples import PROSE, paths, record, response
 
 SCRIPT = '<script src="/app.js"></script>'

@@ -12,7 +12,7 @@ from eros.apps.check.verdicts import Outcome, Redirect, Verdict
 from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.options import INVENTORY_PARTS
-from eros.core.records import Record
+from eros.core.records import SHELL, Record
 from eros.policy import scope
 from eros.robot.outcome import trouble
 from eros.store import checks
@@ -46,6 +46,7 @@ class Report:
 
     findings: list[Finding] = field(default_factory=list)
     pages: int = 0
+    shells: int = 0
     links: int = 0
     left: int = 0
     has_anchors: bool = True
@@ -72,6 +73,8 @@ def judge(location: Location, subject: Subject) -> Report:
         report.has_anchors = INVENTORY_PARTS.issubset(reader.recipe.summary.parts)
     if subject.url and not report.pages:
         raise ErosError(f"there is no page to check at {subject.name(subject.url)}")
+    if report.shells and report.shells == report.pages and not report.count("broken"):
+        raise ErosError(f"no page could be checked: each is {SHELL}")
     return report
 
 
@@ -90,6 +93,7 @@ class _Tribunal:
             return
         self._heard.add(name)
         report.pages += page.links is not None
+        report.shells += page.skipped == SHELL
         for link, text, kind in _links(page):
             target, _, fragment = link.partition("#")
             outcome = self._follow(target)

@@ -11,12 +11,12 @@ from msgspec import Struct
 
 from eros.apps.check.fetchers import COME_BACK_LATER, LEFT_ALONE
 from eros.core import urls
-from eros.core.records import Record
+from eros.core.records import SHELL, Record
 from eros.policy import soft404
 from eros.policy.rules import REDIRECTS, SKIPPED_EXTENSIONS
 from eros.store.checks import Fate
 from eros.summary.kinds import HTML, XHTML
-from eros.summary.obstacles import CHALLENGE, SHELL
+from eros.summary.obstacles import CHALLENGE
 
 # What sites answer to a robot, or to a stranger, while the page is there for others. 999 is LinkedIn's.
 _REFUSALS = frozenset({401, 402, 403, 405, 406, 407, 418, 429, 451, 999})

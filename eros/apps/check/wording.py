@@ -21,6 +21,10 @@ def summarize(report: Report) -> str:
     lacking = (
         "" if report.has_anchors else " Anchors and images need a crawl with --parts anchors,ids,assets."
     )
+    if report.shells:
+        lacking += (
+            f" The links that JavaScript adds to {counted(report.shells, 'empty page')} were not checked."
+        )
     return f"{counted(report.links, 'link')} on {counted(report.pages, 'page')}: {counts}.{left}{lacking}"
 
 
