@@ -1,19 +1,26 @@
 """From a host name to the addresses that a robot may contact."""
 
 import socket
+from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Sequence
 from itertools import zip_longest
+from threading import Thread
 from typing import NamedTuple
+
+from twisted.internet.defer import Deferred
+from twisted.python.failure import Failure
 
 from eros.core.addresses import Trust, is_localhost, is_numeric, parse_ip, permits
 from eros.fetch.deadline import Deadline
 from eros.fetch.errors import FetchError, ForbiddenAddress
-from eros.runtime.tasks import Reactor, in_thread
+from eros.runtime.tasks import Reactor, settle
 
 # Gives a name's numeric addresses, best first, or none if there is no such name. May raise OSError.
 LookUp = Callable[[str], Awaitable[Sequence[str]]]
 
 MOST_NAMES = 10_000
+# Each holds a thread and a socket. A dead name holds them for many seconds, so there are plenty.
+MOST_LOOK_UPS = 64
 # getaddrinfo does not tell how long an answer holds.
 ANSWER_SECONDS = 300
 NO_ANSWER_SECONDS = 30
@@ -24,11 +31,24 @@ class _Answer(NamedTuple):
     expires: float
 
 
+class _Waiter(NamedTuple):
+    begun: Deferred[None]
+    answered: Deferred[list[str]]
+
+    async def addresses(self, name: str) -> list[str]:
+        try:
+            return await self.answered
+        except OSError as error:
+            raise FetchError(f"cannot look up {name}: {error.strerror or error}", passing=True) from None
+
+
 class Resolver:
     def __init__(self, reactor: Reactor, look_up: LookUp | None = None) -> None:
         self._reactor = reactor
         self._look_up = look_up or self._ask_system
         self._answers: dict[str, _Answer] = {}
+        self._queued: OrderedDict[str, list[_Waiter]] = OrderedDict()
+        self._running: dict[str, list[_Waiter]] = {}
 
     async def permitted(self, name: str, trust: Trust, seconds: float) -> list[str]:
         """At least one address, best first. The guard sees cached answers too, since trust varies."""
@@ -46,28 +66,61 @@ class Resolver:
             answer.addresses.sort(key=address.__eq__)
 
     async def _addresses(self, name: str, seconds: float) -> list[str]:
-        answer = self._answers.get(name)
-        if answer is None or answer.expires <= self._reactor.seconds():
-            found = await Deadline(self._reactor, seconds, f"looking up {name}").run(self._ask(name))
-            answer = _Answer(
-                found, self._reactor.seconds() + (ANSWER_SECONDS if found else NO_ANSWER_SECONDS)
-            )
-            self._answers.pop(name, None)
-            if len(self._answers) >= MOST_NAMES:
-                del self._answers[next(iter(self._answers))]
-            self._answers[name] = answer
-        return answer.addresses
+        """The `seconds` begin with the look-up: waiting behind other names is no fault of this one."""
+        if (answer := self._answers.get(name)) and answer.expires > self._reactor.seconds():
+            return answer.addresses
+        if is_localhost(name):
+            return self._keep(name, ["127.0.0.1", "::1"])
+        waiter = _Waiter(Deferred(), Deferred())
+        if name in self._running:
+            self._running[name].append(waiter)
+        else:
+            self._queued.setdefault(name, []).append(waiter)
+            self._begin_more()
+            await waiter.begun
+        return await Deadline(self._reactor, seconds, f"looking up {name}").run(waiter.addresses(name))
+
+    def _begin_more(self) -> None:
+        while self._queued and len(self._running) < MOST_LOOK_UPS:
+            name, waiters = self._queued.popitem(last=False)
+            if waiters := [waiter for waiter in waiters if not waiter.begun.called]:  # Others were cancelled.
+                self._running[name] = [*waiters]
+                for waiter in waiters:
+                    settle(waiter.begun, None)
+                Deferred.fromCoroutine(self._ask(name)).addBoth(self._ended, name)
 
     async def _ask(self, name: str) -> list[str]:
-        if is_localhost(name):
-            return ["127.0.0.1", "::1"]
-        try:
-            return _alternating(await self._look_up(name))
-        except OSError as error:
-            raise FetchError(f"cannot look up {name}: {error.strerror or error}", passing=True) from None
+        """Nothing can interrupt getaddrinfo, so this outlasts those who give up, and serves their retry."""
+        return self._keep(name, _alternating(await self._look_up(name)))
 
-    def _ask_system(self, name: str) -> Awaitable[Sequence[str]]:
-        return in_thread(self._reactor, _getaddrinfo, name)
+    def _ended(self, outcome: list[str] | Failure, name: str) -> None:
+        for waiter in self._running.pop(name):
+            settle(waiter.answered, outcome)
+        self._begin_more()
+
+    def _keep(self, name: str, found: list[str]) -> list[str]:
+        self._answers.pop(name, None)
+        if len(self._answers) >= MOST_NAMES:
+            del self._answers[next(iter(self._answers))]
+        life = ANSWER_SECONDS if found else NO_ANSWER_SECONDS
+        self._answers[name] = _Answer(found, self._reactor.seconds() + life)
+        return found
+
+    def _ask_system(self, name: str) -> Deferred[Sequence[str]]:
+        """In a thread of its own: the reactor's pool has other work, and is waited for when we stop."""
+        result: Deferred[Sequence[str]] = Deferred()
+
+        def ask() -> None:
+            try:
+                self._reactor.callFromThread(result.callback, _getaddrinfo(name))
+            except Exception as error:
+                self._reactor.callFromThread(result.errback, error)
+
+        try:
+            Thread(target=ask, name="look-up", daemon=True).start()
+        except RuntimeError as error:  # The system allows us no more threads.
+            raise OSError(error) from None
+        return result
 
 
 def _getaddrinfo(name: str) -> list[str]:
