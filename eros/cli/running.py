@@ -1,6 +1,9 @@
 """Running one coroutine as a command's whole life."""
 
-from collections.abc import Callable, Coroutine
+import signal
+import sys
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from twisted.internet.defer import CancelledError, Deferred
@@ -8,6 +11,7 @@ from twisted.logger import LogEvent, LogLevel, formatEvent, globalLogBeginner
 from twisted.python.failure import Failure
 
 from eros.cli.terminal import say
+from eros.runtime import output
 from eros.runtime.daemon import steady_reactor
 from eros.runtime.tasks import Reactor
 
@@ -28,7 +32,7 @@ def run(main: Callable[[Reactor], Coroutine[Deferred[Any], Any, T]]) -> T:
 
     def interrupt(task: Deferred[None]) -> Deferred[None]:
         nonlocal stopping
-        stopping = True
+        stopping = not outcomes
         task.cancel()
         return task
 
@@ -37,13 +41,33 @@ def run(main: Callable[[Reactor], Coroutine[Deferred[Any], Any, T]]) -> T:
         reactor.addSystemEventTrigger("before", "shutdown", interrupt, task)
 
     reactor.callWhenRunning(start)
-    reactor.run()
+    with _never_blocking(lambda: stopping):
+        reactor.run()
     (outcome,) = outcomes
     if isinstance(outcome, Failure):
         if outcome.check(CancelledError):
             raise KeyboardInterrupt
         outcome.raiseException()
     return outcome
+
+
+@contextmanager
+def _never_blocking(is_interrupted: Callable[[], bool]) -> Iterator[None]:
+    """What is printed meanwhile cannot hold up the reactor. Afterwards, signals end any wait for a reader."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    streams = sys.stdout, sys.stderr
+    sys.stdout, sys.stderr = queued = [*map(output.queued, streams)]
+    try:
+        yield
+    finally:
+        sys.stdout, sys.stderr = streams
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        try:
+            (output.drain_or_drop if is_interrupted() else output.drain)(queued)
+        except KeyboardInterrupt:
+            output.drain_or_drop(queued)
+            raise
 
 
 def _warn(event: LogEvent) -> None:

@@ -19,7 +19,7 @@ def is_live() -> bool:
 
 
 def say(text: str) -> None:
-    print(_CLEAR_LINE * is_live() + printable(text), file=sys.stderr, flush=True)
+    print(_CLEAR_LINE * is_live() + printable(text) + "\n", end="", file=sys.stderr, flush=True)
 
 
 def redraw(text: str) -> None:

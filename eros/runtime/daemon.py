@@ -1,5 +1,6 @@
 """Living as a process of our own: the clock, the log, systemd, and dying."""
 
+import atexit
 import os
 import signal
 import socket
@@ -16,6 +17,7 @@ from zope.interface import implementer
 
 from eros.core.errors import ErosError
 from eros.core.text import printable
+from eros.runtime import output
 from eros.runtime.tasks import Reactor
 
 _SYSLOG_LEVELS = {LogLevel.info: 6, LogLevel.warn: 4, LogLevel.error: 3, LogLevel.critical: 2}
@@ -77,6 +79,16 @@ def die(reactor: Reactor, failure: Failure) -> None:
 class LineLog:
     """A line an event. journald gets a level in place of the time, which it keeps itself."""
 
+    def __init__(self) -> None:
+        from twisted.internet import reactor
+
+        running: Reactor = reactor
+        # twistd sends sys.stdout into the log.
+        self._stream = output.queued(sys.__stdout__ or sys.stderr)
+        atexit.register(output.drain_or_drop, [self._stream])
+        # After a signal or a fatal error, the process ends without calling those.
+        running.addSystemEventTrigger("after", "shutdown", output.drain_or_drop, [self._stream])
+
     def __call__(self, event: LogEvent) -> None:
         level = _SYSLOG_LEVELS.get(event.get("log_level"), 7)
         ours = str(event.get("log_namespace")).startswith("eros")
@@ -87,5 +99,5 @@ class LineLog:
             lines += failure.getTraceback().splitlines()
         prefix = f"<{level}>" if "JOURNAL_STREAM" in os.environ else f"{formatTime(event['log_time'])} "
         with suppress(OSError):  # A full disk must not stop us for the sake of its log.
-            # twistd sends sys.stdout into the log.
-            print(*(prefix + printable(line) for line in lines), sep="\n", file=sys.__stdout__, flush=True)
+            self._stream.write("".join(f"{prefix}{printable(line)}\n" for line in lines))
+            self._stream.flush()
