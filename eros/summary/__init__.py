@@ -27,7 +27,7 @@ __all__ = [
 ]
 
 # Raise this whenever the same bytes would give another digest: catalogs and cursors depend on it.
-VERSION = 1
+VERSION = 2
 
 _NO_SELECTORS = Selectors()
 

@@ -1,15 +1,9 @@
-"""HTML to a tree: by lxml, or by html5lib where libxml2 would lose content."""
+"""HTML to a tree: by lxml, or by turbohtml where libxml2 would lose content."""
 
 import re
-from collections.abc import Callable
-from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from lxml import etree
-
-if TYPE_CHECKING:
-    from xml.etree import ElementTree
 
 Element = etree._Element
 
@@ -18,8 +12,6 @@ _NOT_IN_XML = re.compile(r"[\0-\x08\x0b\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _XML_NAME = re.compile(r"[A-Za-z][\w.-]*", re.ASCII)
 # libxml2 ignores the end tag of one of these while a div is open inside it, so it swallows the page.
 _MISNESTED = re.compile(r"\b(nav|aside|header|footer|main|template|noscript|select|svg|video|audio|h[1-6])\b")
-# Below this, as in browsers, an element's children become its siblings.
-_DEEPEST = 512
 _ATTRIBUTES = {
     name: etree.XPath(f"descendant::*/@{name}", regexp=False) for name in ("role", "hidden", "style")
 }
@@ -28,25 +20,31 @@ _ATTRIBUTES = {
 def parse(html: str) -> Element:
     """The root element, with no comments below it."""
     data = html.encode(errors="replace").translate(None, CONTROL_BYTES)
-    # Repeated ids would fill the error log, and without huge_tree parsing stops 300 levels down.
-    parser = etree.HTMLParser(
-        encoding="utf-8", huge_tree=True, collect_ids=False, remove_comments=True, remove_pis=True
-    )
-    try:
-        root: Element | None = etree.fromstring(data, parser)
-    except etree.XMLSyntaxError as error:
-        if error.code == etree.ErrorTypes.ERR_NO_MEMORY:
-            raise MemoryError from error
-        root = None
-    if root is None or _has_lost_content(root, parser):
-        return parse_as_browser(data.decode())
-    return root
+    # Without huge_tree, libxml2 stops 256 levels down. That finds the pages with many unclosed tags for free.
+    if (root := _parse_quickly(data, huge_tree=False)) is not None:
+        return root
+    from eros.summary.unclosed import close_tags
+
+    closed = close_tags(data.decode())
+    root = _parse_quickly(closed.encode(), huge_tree=True)
+    return parse_as_browser(closed) if root is None else root
 
 
 def parse_as_browser(html: str) -> Element:
-    import html5lib
+    """turbohtml's own conversion to lxml drops `xlink:href`, and keeps the capitals of SVG's names."""
+    from turbohtml.saxparse import Characters, EndElement, StartElement, iter_events
 
-    return _copy(html5lib.parse(html, namespaceHTMLElements=False))
+    builder = etree.TreeBuilder()
+    for event in iter_events(html):
+        match event:
+            case StartElement(tag, attributes):
+                named = {name: _for_xml(text) for key, text in attributes if (name := _name(key))}
+                builder.start(_name(tag) or "span", named)
+            case EndElement(tag):
+                builder.end(_name(tag) or "span")
+            case Characters(text):
+                builder.data(_for_xml(text))
+    return builder.close()
 
 
 def having(root: Element, attribute: str) -> dict[Element, str]:
@@ -83,6 +81,21 @@ def has_text(root: Element, apart_from: frozenset[Element] = frozenset()) -> boo
     return False
 
 
+def _parse_quickly(data: bytes, *, huge_tree: bool) -> Element | None:
+    """None if libxml2 loses content."""
+    # Repeated ids would fill the error log.
+    parser = etree.HTMLParser(
+        encoding="utf-8", huge_tree=huge_tree, collect_ids=False, remove_comments=True, remove_pis=True
+    )
+    try:
+        root: Element | None = etree.fromstring(data, parser)
+    except etree.XMLSyntaxError as error:
+        if error.code == etree.ErrorTypes.ERR_NO_MEMORY:
+            raise MemoryError from error
+        return None
+    return None if root is None or _has_lost_content(root, parser) else root
+
+
 def _has_lost_content(root: Element, parser: etree.HTMLParser) -> bool:
     errors = parser.error_log
     return (
@@ -92,31 +105,8 @@ def _has_lost_content(root: Element, parser: etree.HTMLParser) -> bool:
     )
 
 
-def _copy(source: "ElementTree.Element") -> Element:
-    """html5lib's own lxml builder raises on the names and characters that XML forbids."""
-    builder = etree.TreeBuilder()
-    pending: list[Callable[[], object] | tuple[ElementTree.Element, int]] = [(source, 1)]
-    while pending:
-        step = pending.pop()
-        if callable(step):
-            step()
-            continue
-        node, depth = step
-        pending.append(partial(builder.data, _for_xml(node.tail)))
-        if isinstance(node.tag, str):  # or else a comment
-            tag = _name(node.tag) or "span"
-            builder.start(tag, {name: _for_xml(text) for key, text in node.items() if (name := _name(key))})
-            builder.data(_for_xml(node.text))
-            if depth < _DEEPEST:
-                pending.append(partial(builder.end, tag))
-            else:
-                builder.end(tag)
-            pending.extend((child, depth + 1) for child in reversed(node))
-    return builder.close()
-
-
-def _name(qualified: str) -> str | None:
-    name = qualified.rpartition("}")[2].lower()
+def _name(written: str) -> str | None:
+    name = written.lower().removeprefix("xlink:")
     return name if _XML_NAME.fullmatch(name) else None
 
 
