@@ -60,7 +60,7 @@ def _is_folder(argument: str) -> bool:
 
 def _urls(argument: str) -> Iterator[str]:
     if argument == "-":
-        yield from read_urls(sys.stdin.buffer, "the standard input", urls.as_typed)
+        yield from read_urls(sys.stdin.buffer, "the standard input", urls.as_typed, _warn)
     elif _is_folder(argument):
         raise UsageError(f"{argument} is a folder: give the URL at which a web server has it")
     elif os.path.isfile(argument) or _MEANT_AS_FILE.fullmatch(argument):
@@ -68,8 +68,12 @@ def _urls(argument: str) -> Iterator[str]:
             if os.path.getsize(argument) > LIST_BYTES:
                 raise UsageError(f"{argument} {TOO_LARGE}")
             with open(argument, "rb") as file:
-                yield from read_urls(file, argument, urls.as_typed)
+                yield from read_urls(file, argument, urls.as_typed, _warn)
         except OSError as error:
             raise UsageError(f"cannot read {argument}: {error.strerror}") from None
     else:
         yield urls.as_typed(argument)
+
+
+def _warn(message: str) -> None:
+    click.echo(f"eros: {message}", err=True)

@@ -1,22 +1,27 @@
 """Lists of URLs as people save them: one a line, or a column of a spreadsheet."""
 
-import csv
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from copy import copy
+from functools import partial
+from itertools import islice, tee
 from typing import BinaryIO, NamedTuple
 
 from eros.core import urls
 from eros.core.errors import UsageError
 from eros.core.limits import MIB
-from eros.core.text import decode_saved, printable
+from eros.core.tables import Row, Rows
+from eros.core.text import counted, decode_saved, printable
 
 # Room for a million long URLs.
 LIST_BYTES = 128 * MIB
 TOO_LARGE = f"is larger than the {LIST_BYTES // MIB} MiB allowed in a list of URLs"
 
-# A spreadsheet's title, headings and first URL come within this many lines.
-_OPENING_LINES = 50
+# A spreadsheet's title, headings and first URL come within this many rows.
+_OPENING_ROWS = 50
+
+_NO_URL = "passed over, since there is no URL in the column of URLs"
 
 # Without a scheme, only what is plainly a host will do: any stray word is a valid host name.
 _ADDRESS = re.compile(
@@ -25,36 +30,64 @@ _ADDRESS = re.compile(
         (:\d+)? ([/?\#].*)?""",
     re.IGNORECASE | re.VERBOSE,
 )
-_ANOTHER_URL = re.compile(r"[\s,;\"]https?://", re.IGNORECASE)
+_ANOTHER_URL = re.compile(r"\t|[\s,;\"]https?://", re.IGNORECASE)
 _HEADING_WORD = re.compile(
     r"(ur[li]|link|address|(web)?(site|page)|domain|host|loc|seed)(e?s)?", re.IGNORECASE
 )
 _WORDS = re.compile(r"[\w ()-]+:?")
-_CELLS = re.compile(r'\t|[,;].*[ "]')
+_CELLS = re.compile(r'.*\t|[^,;]*+[,;].*[ "]')
+_PATH_PARAMETER = re.compile(r"[\w-]+=")
+_COMMENT = re.compile(r"\s*#+( |$|https?://)", re.IGNORECASE)
+# A formula's error, the row that sums a table up, and the fence around a list that was pasted from Markdown.
+_FILLER = re.compile(r"#N/A|#[A-Z/0]+[!?]|(?i:(grand )?totals?:?)|```\w*")
 _REMARK = re.compile(r"\s#.*")
 _BLANK = " \t\n\xa0\u200b\ufeff"
 _QUOTES = {'"': '"', "'": "'", "<": ">", "“": "”", "‘": "’"}
 
 
 class _Table(NamedTuple):
-    """`start` counts the lines above the first row."""
+    """`start` counts the lines above the first row, and `width` the headings, if there are any."""
 
     delimiter: str
     column: int
     start: int
+    width: int
 
 
-def read_urls(file: BinaryIO, name: str, read: Callable[[str], str] = urls.typed) -> Iterator[str]:
-    """The URLs of a list, in order, each as `read` gives it. `name` stands for the file in errors."""
-    lines = _read_lines(file)
+class _Doubts:
+    """The lines that were passed over, or could have been meant otherwise, counted by cause."""
+
+    def __init__(self) -> None:
+        self._counts, self._first = Counter[str](), dict[str, int]()
+
+    def add(self, number: int, cause: str) -> None:
+        self._counts[cause] += 1
+        self._first.setdefault(cause, number)
+
+    def __iter__(self) -> Iterator[str]:
+        for cause, number in self._first.items():
+            others = self._counts[cause] - 1
+            more = f" and {counted(others, 'other')}" if others else ""
+            yield f"line {number}{more}: {cause}"
+
+
+def read_urls(
+    file: BinaryIO,
+    name: str,
+    read: Callable[[str], str] = urls.typed,
+    warn: Callable[[str], object] = lambda _: None,
+) -> Iterator[str]:
+    """The URLs of a list, in order, each as `read` gives it. `name` stands for the file in messages."""
+    (lines,) = tee(_read_lines(file), 1)  # It can be copied, to read the opening more than once.
+    doubts, is_csv = _Doubts(), name.lower().endswith(".csv")
     try:
-        opening = list(islice(lines, _OPENING_LINES))
-        table, whole = _find_table(opening), chain(opening, lines)
-        for number, written in _cells(whole, table) if table else _lines(whole, opening):
-            if entry := _bare(written):
-                yield _url(entry, number, read)
+        table = _find_table(lines, is_csv)
+        for number, entry in _cells(lines, table, doubts) if table else _lines(lines, is_csv, doubts):
+            yield _url(entry, number, read)
     except UsageError as error:
         raise UsageError(f"{printable(name)}{',' * str(error).startswith('line')} {error}") from None
+    for doubt in doubts:
+        warn(f"{printable(name)}, {doubt}")
 
 
 def _read_lines(file: BinaryIO) -> Iterator[str]:
@@ -88,64 +121,135 @@ def _bare(written: str) -> str:
     entry = entry.rstrip(_BLANK + ",;")
     if len(entry) > 1 and _QUOTES.get(entry[0]) == entry[-1]:
         entry = entry[1:-1].strip(_BLANK)
-    return "" if entry.startswith("#") else entry
+    elif entry.count('"') == 1:
+        entry = entry.strip(_BLANK + '"')
+    return "" if entry.startswith("#") or _FILLER.fullmatch(entry) else entry
 
 
-def _lines(lines: Iterable[str], opening: list[str]) -> Iterator[tuple[int, str]]:
-    """The numbered lines of a plain list, below its heading if it has one."""
+def _lines(lines: Iterator[str], is_csv: bool, doubts: _Doubts) -> Iterator[tuple[int, str]]:
+    """The numbered entries of a plain list, below its heading if it has one."""
     start = 0
-    for number, entry in enumerate(map(_bare, opening), 1):
+    for number, entry in enumerate(map(_bare, islice(copy(lines), _OPENING_ROWS)), 1):
         if "://" in entry or _ADDRESS.fullmatch(entry):
             break
         if _is_heading(entry):
             start = number
-    return enumerate(islice(lines, start, None), start + 1)
+    for number, line in enumerate(islice(lines, start, None), start + 1):
+        if entry := _bare(line):
+            if is_csv and "," in entry and '"' not in line:
+                doubts.add(number, "a comma was read as part of the URL, since the list has one column")
+            yield number, entry
+        elif _FILLER.fullmatch(line.strip(_BLANK + '",;')):
+            doubts.add(number, _NO_URL)
 
 
-def _cells(lines: Iterable[str], table: _Table) -> Iterator[tuple[int, str]]:
-    for number, row in _rows(lines, table.delimiter):
-        if number > table.start and table.column < len(row):
-            yield number, row[table.column]
+def _cells(lines: Iterable[str], table: _Table, doubts: _Doubts) -> Iterator[tuple[int, str]]:
+    """The numbered entries in a table's column of URLs."""
+    delimiter, column, start, width = table
+    for number, text, cells in Rows(lines, delimiter, partial(_is_whole_row, column=column)):
+        if number <= start and (_COMMENT.match(text) or not _has_address(cells, column)):
+            continue
+        entry = _entry(cells, column)
+        if "\n" in text:
+            if any(_has_address(line.split(delimiter), column) for line in _quoted_lines(cells)):
+                doubts.add(number, "a URL within a cell of several lines was not read")
+        elif '"' in text and not _is_one_address(entry) and _has_address(text.split(delimiter), column):
+            cells = text.split(delimiter)  # Two stray quotes on a line look like one quoted cell.
+            entry = _entry(cells, column)
+        if text.lstrip().startswith("#"):
+            if not _ADDRESS.fullmatch(entry):
+                entry = ""
+            elif _COMMENT.match(text):
+                doubts.add(number, "read as a row and not as a comment, since it has a URL in that column")
+        if entry:
+            if width and delimiter != "\t" and any(map(str.strip, cells[width:])):
+                doubts.add(
+                    number, f"more cells than headings: put quotes around a URL that has {delimiter!r}"
+                )
+            yield number, entry
+        elif not _COMMENT.match(text) and any(map(str.strip, cells)):
+            doubts.add(number, _NO_URL)
 
 
-def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows of a table, each with the number of its last line."""
-    comment = re.compile(f" *#(?!{delimiter})")  # "#" alone heads a column of row numbers.
-    uncommented = ("" if comment.match(line) else line + "\n" for line in lines)
-    reader = csv.reader(uncommented, delimiter=delimiter, skipinitialspace=True)
-    try:
-        for row in reader:
-            if row:
-                yield reader.line_num, row
-    except csv.Error as error:
-        raise UsageError(f"line {reader.line_num}: {error}") from None
+def _entry(cells: list[str], column: int) -> str:
+    return _bare(cells[column]) if column < len(cells) else ""
 
 
-def _find_table(opening: list[str]) -> _Table | None:
-    return next(filter(None, (_table(opening, delimiter) for delimiter in "\t;,")), None)
+def _is_one_address(entry: str) -> bool:
+    return bool(_ADDRESS.fullmatch(entry)) and not _ANOTHER_URL.search(entry)
 
 
-def _table(opening: list[str], delimiter: str) -> _Table | None:
-    """Where the URLs are, if these lines begin a table with this delimiter."""
+def _has_address(cells: list[str], column: int) -> bool:
+    return _is_one_address(_entry(cells, column))
+
+
+def _quoted_lines(cells: list[str]) -> Iterator[str]:
+    return (line for cell in cells if "\n" in cell for line in cell.split("\n"))
+
+
+def _is_whole_row(cells: list[str], column: int | None = None) -> bool:
+    """Whether a line is a row, and not prose, in which a space follows a comma. The column may be unknown."""
+    return len(cells) > 1 and any(
+        _has_address(cells, each) and not any(cell.startswith(" ") for cell in cells[each : each + 2])
+        for each in (range(len(cells)) if column is None else [column])
+    )
+
+
+def _find_table(lines: Iterator[str], is_csv: bool) -> _Table | None:
+    """Of the delimiters that make a table, the one with headings, or else that parts the most rows."""
+    found: dict[_Table, tuple[bool, int]] = {}
+    for delimiter in "\t;,":
+        opening = _without_comments(list(islice(Rows(copy(lines), delimiter, _is_whole_row), _OPENING_ROWS)))
+        if table := _table(opening, delimiter, is_csv):
+            found[table] = table.width > 0, sum(len(row.cells) > 1 for row in opening)
+    return max(found, key=found.__getitem__, default=None)
+
+
+def _without_comments(rows: list[Row]) -> list[Row]:
+    """A line that begins with # helps to find the table only as its headings, or if no other has a URL."""
+    marked = {row.number for row in rows if row.text.lstrip().startswith("#")}
+    if not any(_address_columns(row) for row in rows if row.number not in marked):
+        marked = {row.number for row in rows if _COMMENT.match(row.text)}
+    return [row for row in rows if row.number not in marked or any(map(_HEADING_WORD.fullmatch, row.cells))]
+
+
+def _address_columns(row: Row) -> list[int]:
+    return [column for column, cell in enumerate(row.cells) if _ADDRESS.fullmatch(_bare(cell))]
+
+
+def _table(opening: list[Row], delimiter: str, is_csv: bool) -> _Table | None:
+    """Where the URLs are, if these rows begin a table with this delimiter."""
     start, headings = 0, list[str]()
-    for number, row in _rows(opening, delimiter):
-        cells = list(map(_bare, row))
-        if columns := [column for column, cell in enumerate(cells) if _ADDRESS.fullmatch(cell)]:
-            if not (headings or _is_row(opening[number - 1])) or len(row) == 1:
+    for row in opening:
+        cells = list(map(_bare, row.cells))
+        if columns := _address_columns(row):
+            is_plainly_row = len(cells) > 1 and (headings or _is_row(row.text))
+            if not (is_plainly_row or _are_rows(opening, delimiter, is_csv)):
                 return None
-            return _Table(delimiter, _column(cells, columns, headings, number), start)
+            if len(cells) > 1:
+                return _Table(delimiter, _column(cells, columns, headings, row.number), start, len(headings))
+        elif len(cells) == 1 and _is_heading(cells[0]):
+            start, is_csv = start if headings else row.number, False  # The table may have but one column.
         # Below the headings, a row without a URL is left for the reader to pass over or refuse.
         if len(cells) > 1 and any(cells) and _heading_worth(cells) > _heading_worth(headings):
-            start, headings = number, cells
+            start, headings = row.number, cells
     # A table whose first URL, if it has any, lies further down.
     named = [column for column, heading in enumerate(headings) if _HEADING_WORD.fullmatch(heading)]
-    return _Table(delimiter, named[0], start) if named else None
+    return _Table(delimiter, named[0], start, len(headings)) if named else None
 
 
 def _is_row(line: str) -> bool:
     """Commas and semicolons occur in URLs, so a line that is one as it stands is no row of a table."""
     entry = _bare(line)
-    return not _ADDRESS.fullmatch(entry) or bool(_CELLS.search(entry))
+    return not _ADDRESS.fullmatch(entry) or bool(_CELLS.match(entry))
+
+
+def _are_rows(opening: list[Row], delimiter: str, is_csv: bool) -> bool:
+    """Whether most lines with a URL have cells, as the file's name or any one of those lines shows."""
+    rows = [row for row in opening if _address_columns(row)]
+    parted = [row for row in rows if row.cells[1:] and not _PATH_PARAMETER.match(row.cells[1])]
+    is_shown = (is_csv and delimiter != "\t") or any(_is_row(row.text) for row in parted)
+    return is_shown and 2 * len(parted) > len(rows)
 
 
 def _column(cells: list[str], columns: list[int], headings: list[str], number: int) -> int:

@@ -7,10 +7,16 @@ from eros.core.errors import UsageError
 from eros.core.url_lists import read_urls
 
 A, B = "http://a.example/", "https://b.example/x?y=1"
+URLS = [f"{A}{number}" for number in range(120)]
 
 
-def read(text, codec="utf-8"):
-    return list(read_urls(BytesIO(text.encode(codec)), "urls.txt"))
+def read(text, codec="utf-8", name="urls.txt"):
+    return list(read_urls(BytesIO(text.encode(codec)), name))
+
+
+def read_with_warnings(text, name="urls.csv"):
+    warnings = []
+    return list(read_urls(BytesIO(text.encode()), name, warn=warnings.append)), warnings
 
 
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16"])
@@ -105,3 +111,105 @@ def test_a_list_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(url_lists, "LIST_BYTES", 10)
     with pytest.raises(UsageError, match="larger than"):
         read(A)
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        ['"Launch\n#news"'],
+        ['"Launch\n\n# news\n""Quoted"", too\n"'],
+        ['"Heroes: the making'],
+        ['"Heroes', '"Villains'],
+        ['"Heroes', 'A record of 12"'],
+        ['"Heroes', "Plain", '""', '"Quoted, with a comma"'],
+        ['"Heroes', '"Two\nlines"'],
+        ['"Heroes" at war'],
+        ['"'],
+        ["#N/A", "#123", "#", "#REF!"],
+        ["#123"] * len(URLS),
+        ["x" * 140_000],
+        ['"' + "A story, long. " * 10_000 + '"'],
+        ['"' + "A long story\n" * 11_000 + '"'],
+    ],
+    ids=lambda notes: repr(notes)[:40],
+)
+@pytest.mark.parametrize("layout", ["{url}|{note}", "{note}|{url}", "{note}|{url}|{note}"])
+@pytest.mark.parametrize(("delimiter", "name"), [(",", "a.csv"), (";", "a.csv"), ("\t", "a.tsv")])
+def test_no_other_column_loses_a_row(notes, layout, delimiter, name):
+    row = (layout.replace("|", delimiter) + "\n").format
+    for heading in ("", row(url="url", note="note")):
+        for before in (0, 3, len(URLS) - len(notes)):
+            column = ["Note"] * before + notes + ["Note"] * len(URLS)
+            text = heading + "".join(row(url=url, note=note) for url, note in zip(URLS, column, strict=False))
+            assert read_with_warnings(text, name) == (URLS, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{A},1\n{B},2",
+        f"{A};1,5\n{B};2,5",
+        f"#1,{A}\nname,url\n2,{B}",
+        f"{A},\n{B},2",
+        f"{A},Home; sweet home\n{B},2",
+        f"{A},Title #1\n{B},Title #2",
+        f"Pages to crawl,\n{A},1\n{B},2",
+        f'url,title\n"{A},Home\n{B}",Other',
+        f'a,url,b\n"Heroes,{A},12"\nx,{B},y',
+        f"#id,referrer,url\n#1,{B},{A}\n#2,{A},{B}",
+        f'# exported, "by hand\nname,url\nHome,{A}\n# later, perhaps\nOther,{B}',
+        f"url,title\n{A},Home\n#{A}old,Old\n# {A}older,Older\n{B},Other",
+    ],
+)
+def test_a_csv_file_gives_its_column_of_urls(text):
+    assert read_with_warnings(text) == ([A, B], [])
+
+
+def test_a_url_may_end_in_a_number_outside_a_table():
+    pair = [A + "map/1,2", A + "map/3,4"]
+    assert read("\n".join(pair)) == read("\n".join(["url", *pair]), name="a.csv") == pair
+    assert read_with_warnings("\n".join(map('"{}"'.format, pair))) == (pair, [])
+    assert read(f"{A}p;v=1\n{A}q;v=2", name="a.csv") == [f"{A}p;v=1", f"{A}q;v=2"]
+
+
+@pytest.mark.parametrize(
+    "comment", ["#123", f"# see also, {A}old", f"#1,{A}old", f"#\t{A}old", '# a,"b', "# site, url"]
+)
+def test_a_comment_in_a_plain_list_is_no_row(comment):
+    text = f"{comment}\n{A}1,2\n{comment}\n{B}"
+    assert read_with_warnings(text, "urls.txt") == ([A + "1,2", B], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        (f"id,url\n1,{A}\n2,#N/A\n3,\n4\n,\n5,{B}", "line 3 and 2 others: passed over"),
+        (f"url,id\n{A},1\n#N/A,2\n{B},3", "line 3: passed over"),
+        (f"url,visits\n{A},1\n{B},2\nTotal,3", "line 4: passed over"),
+        (f"```text\n{A}\n{B}\n```", "line 1 and 1 other: passed over"),
+        (f"{A}\n#N/A\n{B}", "line 2: passed over"),
+        (f'url,note\n{A},"See\n{A}x\n{A}y, too"\n{B},', "line 2: a URL within a cell"),
+        (f"id,url\n1,{A}\n# 2,{B}", "line 3: read as a row"),
+        (f"id,url\n1,{A},2\n2,{B}", "line 2: more cells than headings"),
+    ],
+)
+def test_what_is_not_read_or_is_in_doubt_is_reported(text, warning):
+    found, (said,) = read_with_warnings(text)
+    assert found == [A, B]
+    assert said.startswith(f"urls.csv, {warning}")
+
+
+def test_a_comma_in_a_csv_file_of_one_column_is_kept_and_reported():
+    found, (said,) = read_with_warnings(f"{A}\n{B}\n{A}1,2")
+    assert found == [A, B, A + "1,2"]
+    assert "line 3: a comma was read as part of the URL" in said
+
+
+def test_a_second_cell_never_joins_a_url_of_a_plain_list():
+    with pytest.raises(UsageError, match="line 3: "):
+        read(f"{A}\n{A}\n{B}\tTitle")
+
+
+def test_lines_are_counted_through_cells_of_several_lines():
+    with pytest.raises(UsageError, match="line 5: 'soon'"):
+        read(f'url,note\n{A},"a\nb"\n{B},"c\nsoon,d')
