@@ -6,11 +6,13 @@ import shlex
 import signal
 import socket
 import subprocess
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+from eros.core.configuration import read
+from eros.robot.options import DaemonOptions
+from eros.server.options import ServerOptions
 from tests.support.daemons import PROGRAMS, Daemons, listening
 from tests.support.parts import free_port, program
 
@@ -69,5 +71,4 @@ def test_its_own_command_starts_reports_ready_logs_for_journald_and_stops(unit, 
 def test_every_commented_setting_is_one_that_works(name, tmp_path):
     config = tmp_path / "config.toml"
     config.write_text(re.sub(r"^#(?=\w)", "", (ETC / f"{name}.toml").read_text(), flags=re.MULTILINE))
-    command = import_module(f"eros.taps.{name}").Options.command
-    assert len(command.make_context(name, ["--config", str(config)]).default_map) > 10
+    assert len(read({"server": ServerOptions, "robot": DaemonOptions}[name], {"config": config}).given) > 10

@@ -1,7 +1,7 @@
 """The robot of one `eros.crawl`, in a process of its own, since a reactor runs only once.
 
-The parent sends a Job. The child answers None once the store is open, and later an Outcome. It lives until
-the parent speaks again or dies, and then removes the temporary state, which only it is sure to outlive.
+The parent sends a CrawlJob. The child answers None once the store is open, and later a CrawlResult. It lives
+until the parent speaks again or dies, and then removes the temporary state, which only it is sure to outlive.
 """
 
 import logging
@@ -9,49 +9,48 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
-from eros.api.keywords import parse_arguments
-from eros.cli.crawl import command
-from eros.cli.robot_options import read_crawl_options
 from eros.cli.running import run
-from eros.cli.store_options import read_location
+from eros.core.configuration import Choices, build
 from eros.core.errors import ErosError, UsageError
 from eros.policy.scope import Start
+from eros.robot.options import CrawlOptions
 from eros.robot.outcome import require_a_start
 from eros.robot.service import Robot, run_robot
 from eros.runtime.tasks import sleep
+from eros.store.location import Location
 
-# Twisted would load pyOpenSSL wherever it is installed; our TLS is the standard library's.
-_PROGRAM = "import sys; sys.modules['OpenSSL'] = None; from eros.api.child import main; main({}, {})"
+_PROGRAM = "from eros.api.child import main; main({}, {})"
 _POLL_SECONDS = 0.1
 _STOP_SECONDS = 10
 
 _log = logging.getLogger("eros")
 
 
-class Job(NamedTuple):
+class CrawlJob(NamedTuple):
     """It goes by a pipe, since any user of the machine can read a command line."""
 
-    starts: list[Start]
-    arguments: list[str]
-    temporary: str | None
+    starts: Collection[Start]
+    choices: Choices
+    location: Location
+    is_temporary: bool
 
 
-class Outcome(NamedTuple):
+class CrawlResult(NamedTuple):
     error: ErosError | None = None
 
 
-class Child:
-    """As the parent sees it. `outcome` is None while the robot runs."""
+class RobotProcess:
+    """As the parent sees it. `result` is None while the robot runs."""
 
     def __init__(self, process: subprocess.Popen[bytes], channel: Connection, output: IO[bytes]) -> None:
         self.has_store = False
-        self.outcome: Outcome | None = None
+        self.result: CrawlResult | None = None
         self._process, self._channel, self._output = process, channel, output
         self._logged = 0
 
@@ -59,12 +58,12 @@ class Child:
         """Waits a moment for news, and passes the robot's warnings on to `logging`."""
         try:
             if self._channel.poll(_POLL_SECONDS):
-                self.outcome = self._channel.recv()
-                self.has_store |= self.outcome is None
+                self.result = self._channel.recv()
+                self.has_store |= self.result is None
         except (EOFError, ConnectionError):
             status = self._process.wait()
             cause = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-            self.outcome = Outcome(ErosError(f"the robot {cause}"))
+            self.result = CrawlResult(ErosError(f"the robot {cause}"))
         descriptor = self._output.fileno()
         written = os.pread(descriptor, os.fstat(descriptor).st_size - self._logged, self._logged)
         for line in written[: written.rfind(b"\n") + 1].splitlines(keepends=True):
@@ -73,7 +72,7 @@ class Child:
 
 
 @contextmanager
-def running(job: Job) -> Iterator[Child]:
+def running(job: CrawlJob) -> Iterator[RobotProcess]:
     ours, theirs = Pipe()
     with ours, TemporaryFile() as output:
         with theirs:
@@ -89,7 +88,7 @@ def running(job: Job) -> Iterator[Child]:
         try:
             with suppress(ConnectionError):  # `listen` will tell how it died.
                 ours.send(job)
-            yield Child(process, ours, output)
+            yield RobotProcess(process, ours, output)
         finally:
             try:
                 with suppress(ConnectionError):
@@ -103,7 +102,7 @@ def running(job: Job) -> Iterator[Child]:
 
 def main(descriptor: int, parent: int) -> None:
     channel = Connection(descriptor)
-    job: Job = channel.recv()
+    job: CrawlJob = channel.recv()
 
     def is_wanted(seconds: float = 0) -> bool:
         """A fork of the parent would keep the channel open after its death."""
@@ -115,17 +114,16 @@ def main(descriptor: int, parent: int) -> None:
             await sleep(robot.kit.reactor, _POLL_SECONDS)
         robot.kit.reactor.stop()
 
-    def crawl() -> Outcome:
+    def crawl() -> CrawlResult:
         try:
-            context = parse_arguments(command, job.arguments)
-            location, options = read_location(context.params), read_crawl_options(context)
-            robot = run(lambda reactor: run_robot(reactor, location, options, job.starts, watch=watch))
-            require_a_start(location, job.starts, robot.scheduler.tally)
+            location, starts, options = job.location, job.starts, build(CrawlOptions, job.choices).robot
+            robot = run(lambda reactor: run_robot(reactor, location, options, starts, watch=watch))
+            require_a_start(location, starts, robot.scheduler.tally)
         except KeyboardInterrupt:
-            return Outcome(ErosError("the robot was stopped"))
+            return CrawlResult(ErosError("the robot was stopped"))
         except ErosError as error:
-            return Outcome((UsageError if isinstance(error, UsageError) else ErosError)(str(error)))
-        return Outcome()
+            return CrawlResult((UsageError if isinstance(error, UsageError) else ErosError)(str(error)))
+        return CrawlResult()
 
     try:
         with suppress(ConnectionError):
@@ -133,5 +131,5 @@ def main(descriptor: int, parent: int) -> None:
             while is_wanted(_POLL_SECONDS):
                 pass
     finally:
-        if job.temporary:
-            shutil.rmtree(job.temporary, ignore_errors=True)
+        if job.is_temporary:
+            shutil.rmtree(job.location.state, ignore_errors=True)

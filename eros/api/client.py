@@ -4,21 +4,20 @@ import datetime
 from collections.abc import Iterable, Mapping
 from typing import Literal, Self
 
-import click
 from twisted.internet.defer import Deferred
 
-from eros.api.keywords import parse, typed_urls
-from eros.cli.ask import command
-from eros.cli.summary_options import given_summary
+from eros.api.keywords import call, typed_urls
 from eros.core.options import SummaryType
 from eros.core.records import Record
 from eros.core.urls import tidy
 from eros.protocol.discovery import Offer
 from eros.robot.asking import Session
+from eros.robot.options import Patience, RobotOptions, checked_summary
 from eros.runtime.tasks import Reactor
-from eros.store.runs import Recipe
 
-_options = click.Command("ask", params=[each for each in command.params if isinstance(each, click.Option)])
+
+def _patience(patience: Patience = RobotOptions.patience) -> float:
+    return patience
 
 
 class Client:
@@ -30,7 +29,7 @@ class Client:
 
     def __init__(self, reactor: Reactor, server: str, *, patience: float | None = None) -> None:
         self._offer = Offer.parse(server)
-        self._session = Session(reactor, parse(_options, {"patience": patience}).params["patience"])
+        self._session = Session(reactor, call(_patience, {"patience": patience}))
 
     def ask(
         self,
@@ -48,8 +47,7 @@ class Client:
 
         Calls that overlap share their batches. The keywords are the options of `eros ask`.
         """
-        given = {name: value for name, value in locals().items() if name not in ("self", "urls")}
-        return Deferred.fromCoroutine(self._ask(urls, given))
+        return Deferred.fromCoroutine(self._ask(urls, locals()))
 
     def close(self) -> Deferred[None]:
         """Frees the socket. Whatever is still being asked fails with ErosError."""
@@ -62,5 +60,5 @@ class Client:
         await self.close()
 
     async def _ask(self, urls: Iterable[str | Iterable[str]], given: Mapping[str, object]) -> list[Record]:
-        recipe = Recipe().given(given_summary(parse(_options, given)))
+        recipe = call(checked_summary, given)
         return await self._session.records(self._offer, [*map(tidy, typed_urls(urls))], recipe)

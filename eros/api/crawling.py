@@ -3,20 +3,20 @@
 import shutil
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 from tempfile import mkdtemp
 from typing import Literal
 
 from eros.api import child
-from eros.api.keywords import FilePath, arguments, parse_arguments, typed_urls
-from eros.cli.crawl import command
-from eros.cli.robot_options import read_crawl_options
-from eros.cli.starts import read_starts
-from eros.cli.store_options import given_location, read_location
+from eros.api.keywords import FilePath, read_keywords, typed_urls
+from eros.cli.starts import Starts, read_starts
+from eros.core.configuration import Choices, build
 from eros.core.errors import ErosError, UsageError
 from eros.core.options import SummaryType
 from eros.core.records import Record
 from eros.core.urls import as_typed
-from eros.policy.scope import ScopeName, Start
+from eros.policy.scope import ScopeName
+from eros.robot.options import CrawlOptions, DaemonOptions
 from eros.store.changes import ChangeLog, Cursor
 from eros.store.location import Location
 from eros.store.reader import reading
@@ -75,46 +75,42 @@ def crawl(
         given["header"] = [f"{name}: {value}" for name, value in header.items()]
     if isinstance(auth, tuple | list):
         given["auth"] = ":".join(map(str, auth))
-    named, typed = typed_urls(urls, as_typed), arguments(command, given)
-    context = parse_arguments(command, typed)
-    read_crawl_options(context)
-    location = given_location(context)
-    reach = context.params["scope"]
-    starts = [Start.of(url, reach) for url in named] or list(read_starts(context.params["urls"], reach))
+    choices = read_keywords(CrawlOptions, given, DaemonOptions)
+    options = build(CrawlOptions, choices)
+    named = Starts(iter(typed_urls(urls, as_typed)), options.scope)
+    starts = named or read_starts(options.urls, options.scope)
+    # EROS_DATABASE does not count: a passing crawl must not stray into one that others share.
+    location = options.location if {"state", "database"} & {*choices.given} else None
     if not starts:
         if not location:
             raise UsageError("give a URL to start from, or the state of a crawl to resume")
         location.open_to_read().close()
-    return _pages(starts, typed, location)
+    return _pages(starts, choices, location)
 
 
-def _pages(starts: list[Start], typed: list[str], location: Location | None) -> Generator[Record, None, None]:
+def _pages(starts: Starts, choices: Choices, location: Location | None) -> Generator[Record, None, None]:
     with ExitStack() as stack:
-        temporary = None
+        is_temporary = not location
         if not location:
-            temporary = mkdtemp(prefix="eros-")
-            stack.callback(shutil.rmtree, temporary, ignore_errors=True)
-            typed = [*typed, f"--state={temporary}"]
-            location = read_location(parse_arguments(command, typed).params)
+            location = Location(Path(mkdtemp(prefix="eros-")))
+            stack.callback(shutil.rmtree, location.state, ignore_errors=True)
         since = _cursor(location)
-        robot = stack.enter_context(child.running(child.Job(starts, typed, temporary)))
-        while not (robot.has_store or robot.outcome):
+        robot = stack.enter_context(child.running(child.CrawlJob(starts, choices, location, is_temporary)))
+        while not (robot.has_store or robot.result):
             robot.listen()
         if robot.has_store:
             stream = PageStream(stack.enter_context(closing(location.open_to_read())), since)
-            while not robot.outcome:
+            while not robot.result:
                 robot.listen()
                 yield from stream.news()
             yield from stream.rest()
-        if robot.outcome and robot.outcome.error:
-            raise robot.outcome.error
+        if robot.result and robot.result.error:
+            raise robot.result.error
 
 
 def _cursor(location: Location) -> Cursor:
     """What earlier runs stored is given last, since this run may yet change it."""
-    with (
-        suppress(ErosError),
-        reading(location) as reader,
-    ):  # The robot will say if more is wrong than newness.
+    # If more is wrong than that the crawl is new, the robot will say so.
+    with suppress(ErosError), reading(location) as reader:
         return ChangeLog(reader).end()
     return Cursor()

@@ -4,25 +4,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from typing import Self
 
-import click
 from msgspec import DecodeError, convert, json
 
-from eros.api.keywords import FilePath, parse, typed_url
-from eros.cli.store_options import location_options, read_location
+from eros.api.keywords import FilePath, call, typed_url
 from eros.core import urls
 from eros.core.errors import UsageError
 from eros.core.records import Record
 from eros.store.changes import ChangeLog, CrawlId, Cursor
+from eros.store.location import Location
 from eros.store.reader import reading
 
 # A cursor has numbers by origin. The crawl's id is one more key, so that it is still a dict of numbers.
 _CRAWL = "crawl "
-
-
-@click.command("read")
-@location_options
-def _command() -> None:
-    """Only its options are used."""
 
 
 class Reader:
@@ -32,7 +25,7 @@ class Reader:
     """
 
     def __init__(self, state: FilePath | None = None, *, database: str | None = None) -> None:
-        location = read_location(parse(_command, {"state": state, "database": database}).params)
+        location = call(Location, {"state": state, "database": database})
         self._open = ExitStack()
         self._reader = self._open.enter_context(reading(location))
 

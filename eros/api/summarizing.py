@@ -4,12 +4,10 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable
 from typing import Literal
 
-import click
 from msgspec.structs import replace
 
 from eros import summary
-from eros.api.keywords import parse, typed_url
-from eros.cli.summary_options import given_summary, summary_options
+from eros.api.keywords import call, typed_url
 from eros.core import urls
 from eros.core.errors import ErosError, UsageError
 from eros.core.limits import DOCUMENT_BYTES, MIB
@@ -17,12 +15,6 @@ from eros.core.options import SummaryType
 from eros.core.records import Record
 from eros.core.responses import Response
 from eros.store.runs import Recipe
-
-
-@click.command("summarize")
-@summary_options
-def _command() -> None:
-    """Only its options are used."""
 
 
 def summarize(
@@ -43,8 +35,8 @@ def summarize(
     `content_type` is its Content-Type header; without one, the URL's ending decides, or else it is HTML.
     The other keywords are the summary options of `eros crawl`. Raises ErosError.
     """
-    given = {name: value for name, value in locals().items() if name not in ("data", "url", "content_type")}
-    recipe = Recipe().given(given_summary(parse(_command, given)))
+    recipe = call(Recipe, locals())
+    summary.check_selectors(recipe.selectors)
     url = urls.tidy(typed_url(url))
     content_type = content_type or summary.type_of_file(urls.path(url)) or "text/html"
     response = Response(url, 200, (("content-type", content_type),), _body(data))

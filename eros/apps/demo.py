@@ -22,7 +22,8 @@ from eros.robot.service import run_robot
 from eros.runtime.tasks import Fatal, Reactor
 from eros.server.files import INDEXES
 from eros.server.library import LibraryOptions
-from eros.server.service import Server, ServerOptions
+from eros.server.options import ServerOptions
+from eros.server.service import Server
 from eros.store.location import Location
 from eros.store.reader import reading
 
@@ -57,7 +58,7 @@ async def compare(
         stack.push_async_callback(web.close)
         # The demo is what the user is waiting for, so its server does not give way to other work.
         library = LibraryOptions(web.url, root, rescan=0)
-        options = ServerOptions(library, scratch / "server", 0, "127.0.0.1", idle=0, humble=False)
+        options = ServerOptions(library, scratch / "server", 0, "127.0.0.1", idle=0, priority="normal")
         server = Server(reactor, options, fatal)
         server.startService()
         stack.push_async_callback(server.stopService)

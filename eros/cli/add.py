@@ -2,29 +2,25 @@
 
 import time
 from contextlib import closing
-from typing import Any
 
-import click
-
-from eros.cli.starts import read_starts, scope_option
-from eros.cli.store_options import read_location, store_options
+from eros.cli.commands import command_of
+from eros.cli.starts import Pages, read_starts
 from eros.cli.terminal import say
 from eros.core import urls
 from eros.core.errors import UsageError
 from eros.core.text import counted
+from eros.policy.scope import ScopeOption
 from eros.store import links
+from eros.store.location import Location
 
 
-@click.command("add")
-@click.argument("given", nargs=-1, required=True, metavar="URL|FILE|-...")
-@store_options
-@scope_option
-def command(**params: Any) -> None:
+@command_of("add")
+def command(given: Pages, location: Location, scope: ScopeOption = "prefix") -> None:
     """Gives a running or stopped robot more start URLs: typed, in files, or on the standard input."""
-    starts = read_starts(params["given"], params["scope"])
+    starts = read_starts(given, scope)
     if any(urls.credentials(start.url) for start in starts if "@" in start.url):
         raise UsageError("a password is never stored: leave it out of the URL, and give the robot --auth")
-    with closing(read_location(params).open(durable=True)) as db:
+    with closing(location.open(durable=True)) as db:
         added = links.add_starts(db, starts, time.time())
     say(
         f"Added {counted(added, 'URL')}"

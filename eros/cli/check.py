@@ -5,21 +5,21 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Annotated, Literal
 
 import click
 
 from eros.apps.check import BuiltSite, Subject, describe, gather, judge, summarize
-from eros.cli.config import Parsed, option
+from eros.cli.commands import AsJson, command_of
 from eros.cli.progress import show_progress
-from eros.cli.robot_options import read_request_options, request_options
 from eros.cli.running import run
-from eros.cli.store_options import given_location, json_option, read_location, store_options
 from eros.cli.terminal import is_live, print_json, say
 from eros.core import urls
 from eros.core.errors import UsageError
+from eros.core.option_types import Group, Option, argument, choice, flag
 from eros.policy.scope import Start
-from eros.store.location import Location
+from eros.robot.options import RequestOptions
+from eros.store.location import GivenLocation, Location
 
 # Of a state that nobody will read again.
 _LINKS_ALONE = {"parts": (), "words": 0, "keywords": 0}
@@ -29,45 +29,57 @@ def _folder_url(text: str) -> str:
     return urls.without_credentials(urls.typed(text)).partition("?")[0].removesuffix("/") + "/"
 
 
-class _Scope(click.Choice[str]):
-    """The robot's --config file may name a wider scope than a check has."""
+def _subject(
+    target: Annotated[str | None, argument("[URL|DIR]")] = None,
+    ignore: Annotated[
+        tuple[str, ...], Option("Neither ask for nor report the URLs that match.", "GLOB", repeats=True)
+    ] = (),
+    offline: Annotated[bool, flag("Leave other sites alone.")] = False,
+    base: Annotated[
+        str | None,
+        Option("Where DIR will be deployed: links to there are checked in DIR.", "URL", _folder_url),
+    ] = None,
+    clean_urls: Annotated[bool, flag("In DIR, /name finds name.html, as on many static hosts.")] = False,
+    scope: Annotated[
+        Literal["prefix", "site"],
+        choice(
+            "Whose links are checked: the pages in the URL's folder, or on its whole site.",
+            ["prefix", "site"],
+            in_files={"domain": "site", "web": "site"},  # The robot's file may name a wider scope.
+        ),
+    ] = "prefix",
+) -> Subject:
+    if target and os.path.isdir(target):
+        site = BuiltSite(root=Path(target), clean_urls=clean_urls, ignore=ignore, offline=offline)
+        return replace(site, url=base) if base else site
+    if target is not None and "://" not in target and not _names_a_host(target):
+        raise UsageError(f"{target!r} is neither a folder nor a URL")
+    if base or clean_urls:
+        raise UsageError("--base and --clean-urls are for a folder")
+    if target is None:
+        return Subject(ignore=ignore, offline=offline)
+    start = Start.of(urls.as_typed(target), scope)
+    return Subject(
+        url=start.url, scope=scope, scheme_typed=start.scheme_typed, ignore=ignore, offline=offline
+    )
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        from_file = ctx and value == ctx.lookup_default("scope")
-        return super().convert("site" if from_file and value in ("domain", "web") else value, param, ctx)
 
-
-@click.command("check")
-@click.argument("target", required=False, metavar="[URL|DIR]")
-@option("--ignore", "Neither ask for nor report the URLs that match.", multiple=True, metavar="GLOB")
-@option("--offline", "Leave other sites alone.", is_flag=True)
-@option(
-    "--base",
-    "Where DIR will be deployed: links to there are checked in DIR.",
-    type=Parsed("URL", _folder_url),
-)
-@option("--clean-urls", "In DIR, /name finds name.html, as on many static hosts.", is_flag=True)
-@option(
-    "--scope",
-    "Whose links are checked: the pages in the URL's folder, or on its whole site.",
-    type=_Scope(["prefix", "site"]),
-    default="prefix",
-)
-@json_option
-@store_options
-@request_options
-@click.pass_context
-def command(context: click.Context, /, **params: Any) -> None:
+@command_of("check")
+def command(
+    *,
+    subject: Annotated[Subject, Group(_subject)],
+    as_json: AsJson = False,
+    location: Location,
+    given: GivenLocation,
+    options: RequestOptions,
+) -> None:
     """Finds broken links, images and anchors, and exits 1 if there are any.
 
     The state is temporary unless --state or --database names one. With no URL or DIR, the crawl that is
     there is judged as it stands, without a request.
     """
-    subject, options = _read_subject(params), read_request_options(context)
     with ExitStack() as stack:
-        if given_location(context) or not subject.url:
-            location = read_location(params)
-        else:
+        if subject.url and not given:
             location = Location(Path(stack.enter_context(TemporaryDirectory(prefix="eros-"))))
             options = replace(options, summary=_LINKS_ALONE)
         if subject.url:
@@ -75,25 +87,10 @@ def command(context: click.Context, /, **params: Any) -> None:
             run(lambda reactor: gather(reactor, location, subject, options, watch))
         report = judge(location, subject)
     for finding in report.findings:
-        print_json(finding) if params["as_json"] else click.echo(describe(finding))
+        print_json(finding) if as_json else click.echo(describe(finding))
     say(summarize(report))
     if report.count("broken"):
-        context.exit(1)
-
-
-def _read_subject(params: dict[str, Any]) -> Subject:
-    target, shared = params["target"], {name: params[name] for name in ("ignore", "offline")}
-    if target and os.path.isdir(target):
-        site = BuiltSite(root=Path(target), clean_urls=params["clean_urls"], **shared)
-        return replace(site, url=params["base"]) if params["base"] else site
-    if target is not None and "://" not in target and not _names_a_host(target):
-        raise UsageError(f"{target!r} is neither a folder nor a URL")
-    if params["base"] or params["clean_urls"]:
-        raise UsageError("--base and --clean-urls are for a folder")
-    if target is None:
-        return Subject(**shared)
-    start = Start.of(urls.as_typed(target), params["scope"])
-    return Subject(url=start.url, scope=start.scope, scheme_typed=start.scheme_typed, **shared)
+        raise click.exceptions.Exit(1)
 
 
 def _names_a_host(text: str) -> bool:

@@ -1,38 +1,29 @@
 """`eros crawl`."""
 
 from collections.abc import Callable, Collection
-from typing import Any
 
 import click
 
-from eros.cli.config import config_option
+from eros.cli.commands import command_of
 from eros.cli.progress import show_progress, summary
-from eros.cli.robot_options import crawl_options, read_crawl_options, robot_command
 from eros.cli.running import run
 from eros.cli.starts import read_starts
-from eros.cli.store_options import location_options, read_location
 from eros.cli.terminal import is_live, say
 from eros.policy.scope import Start
-from eros.robot.options import RobotOptions
+from eros.robot.options import CrawlOptions, DaemonOptions, RobotOptions
 from eros.robot.outcome import require_a_start
 from eros.robot.service import Robot, run_robot
 from eros.store.location import Location
 
 
-@click.command("crawl")
-@click.argument("urls", nargs=-1, metavar="[URL|FILE|-]...")
-@config_option(lambda: robot_command)
-@location_options
-@crawl_options
-@click.pass_context
-def command(context: click.Context, /, **params: Any) -> None:
+@command_of("crawl", others=lambda: [DaemonOptions])
+def command(options: CrawlOptions) -> None:
     """Crawls from these URLs until nothing is left. Run it again, with or without them, to resume."""
-    location, starts = read_location(params), read_starts(params["urls"], params["scope"])
-    options = read_crawl_options(context)
+    location, starts = options.location, read_starts(options.urls, options.scope)
     if not starts:
         location.open_to_read().close()
     try:
-        robot = crawl(location, options, starts, lambda robot: say(summary(robot)))
+        robot = crawl(location, options.robot, starts, lambda robot: say(summary(robot)))
     except KeyboardInterrupt:
         say("Stopped. Run the same command again to go on.")
         raise click.exceptions.Exit(130) from None

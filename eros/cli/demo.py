@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import click
 from msgspec import json, to_builtins
 
 from eros.apps.demo import BY_HTTP, Cost, compare
+from eros.cli.commands import command_of
 from eros.cli.running import run
 from eros.cli.terminal import say
+from eros.core.option_types import argument
 from eros.core.text import amount, printable
 from eros.runtime.daemon import die
 
@@ -22,9 +25,8 @@ _ROWS: dict[str, Callable[[Cost], str]] = {
 }
 
 
-@click.command("demo")
-@click.argument("folder", required=False, type=click.Path(path_type=Path), metavar="[DIR]")
-def command(folder: Path | None) -> None:
+@command_of("demo", others=None)
+def command(folder: Annotated[Path | None, argument("[DIR]", Path)] = None) -> None:
     """Serves a copy of DIR on loopback, crawls it by HTTP and by EROS, and shows the difference.
 
     Without DIR, the site is what pydoc renders for some standard modules.

@@ -1,30 +1,29 @@
 """`eros doctor`."""
 
-from pathlib import Path
+from typing import Annotated
 
 import click
 
 from eros.apps.doctor import Doctor, Finding
-from eros.cli.config import Parsed, number, option, whole
+from eros.cli.commands import AsJson, command_of
 from eros.cli.running import run
-from eros.cli.store_options import json_option, shared_config
 from eros.cli.terminal import print_json
 from eros.core import urls
+from eros.core.option_types import argument, seconds, whole
 from eros.core.text import printable
 from eros.fetch import FetchOptions
+from eros.fetch.options import CaFile
 from eros.runtime.tasks import Reactor
 
 
-@click.command("doctor")
-@click.argument("url", type=Parsed("URL", urls.typed))
-@shared_config
-@option("--sample", "Pages to read by both doors.", type=whole(50_000), default=40)
-@option(
-    "--patience", "The longest wait for the server.", type=number(86400, 1), metavar="SECONDS", default="60"
-)
-@option("--ca-file", "More certificates to trust.", type=click.Path(path_type=Path), metavar="FILE")
-@json_option
-def command(url: str, sample: int, patience: float, ca_file: Path | None, as_json: bool) -> None:
+@command_of("doctor")
+def command(
+    url: Annotated[str, argument("URL", urls.typed)],
+    sample: Annotated[int, whole("Pages to read by both doors.", 50_000)] = 40,
+    patience: Annotated[float, seconds("The longest wait for the server.", 86400, 1)] = 60,
+    ca_file: CaFile = None,
+    as_json: AsJson = False,
+) -> None:
     """Checks the robots.txt line, the UDP port, the key, and a sample of pages through both doors."""
 
     async def examine(reactor: Reactor) -> bool:

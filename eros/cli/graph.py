@@ -1,11 +1,12 @@
 """`eros graph`."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import click
 from msgspec import Struct
@@ -14,19 +15,20 @@ from msgspec.structs import asdict
 from eros.apps.graph import formats, lists, ranking, simulation
 from eros.apps.graph.plot import PICTURES, plot
 from eros.apps.graph.webs import ListedWeb, StoredWeb, Web
-from eros.cli.config import STANDARD_STREAM, Parsed, number, option, options, read_saved, whole
-from eros.cli.store_options import json_option, read_location, store_options
-from eros.cli.strategy_options import choose
+from eros.cli.commands import AsJson, command_of
 from eros.cli.terminal import print_json, say
+from eros.core.configuration import STANDARD_STREAM, read_saved
 from eros.core.errors import ErosError, UsageError
 from eros.core.extras import require
+from eros.core.option_types import Option, choice, flag, number, path, whole
 from eros.core.text import counted, printable
 from eros.policy.graph import Graph
 from eros.policy.strategies import STRATEGIES, Strategy
+from eros.robot.strategies import choose
 from eros.store.graph import link_graph
+from eros.store.location import Location
 from eros.store.reader import reading
 
-_FILE = click.Path(path_type=Path)
 _MILESTONES = 0.1, 0.25, 0.5, 0.75
 _ENDINGS = {".dot": "dot", ".gv": "dot", ".graphml": "graphml"}
 
@@ -40,35 +42,55 @@ def _percentage(text: str) -> float:
     raise ValueError(f"{text!r} is not a share of the pages, such as 50%")
 
 
-_source = options(
-    store_options,
-    option("--edges", "Read two names a line from here, in place of a crawl.", type=_FILE, metavar="FILE"),
-)
-_damping = option("--damping", "The chance of following a link.", type=number(1), default="0.85")
+@dataclass(frozen=True)
+class _GraphSource:
+    location: Location
+    edges: Annotated[Path | None, path("Read two names a line from here, in place of a crawl.")] = None
+
+    def graph(self, *, beyond: bool = False) -> Graph:
+        if self.edges:
+            return lists.read_edges(read_saved(self.edges, lists.LIST_BYTES), str(self.edges))
+        with reading(self.location) as reader:
+            return self._with_pages(link_graph(reader, beyond=beyond))
+
+    @contextmanager
+    def web(self, starts: Sequence[str]) -> Iterator[Web]:
+        if self.edges:
+            yield ListedWeb(self.graph(), starts)
+        else:
+            with reading(self.location) as reader:
+                web = StoredWeb(reader, starts)
+                self._with_pages(web.graph)
+                yield web
+
+    def _with_pages(self, graph: Graph) -> Graph:
+        if not graph:
+            raise ErosError(f"the crawl in {self.location} has no pages yet")
+        return graph
 
 
-@click.group("graph")
-def command() -> None:
-    """Ranks, exports and replays a crawl's link graph, or an edge list."""
+_Damping = Annotated[float, number("The chance of following a link.", 1)]
+_DAMPING = 0.85
 
 
-@command.command(short_help="Print each page's PageRank, authority and hub score.")
-@_source
-@_damping
-@option("--iterations", "Give PageRank after exactly so many.", type=whole(100_000, 0))
-@option("--scores", "Re-rank these: a name and a score a line.", type=_FILE, metavar="FILE")
-@option("--alpha", "With --scores, the weight of PageRank.  [default: 0.5]", type=number(1))
-@option("--limit", "Print only the best.", type=whole())
-@json_option
+@command_of("rank", short_help="Print each page's PageRank, authority and hub score.")
 def rank(
-    damping: float, iterations: int | None, scores: Path | None, alpha: float | None, **params: Any
+    source: _GraphSource,
+    damping: _Damping = _DAMPING,
+    iterations: Annotated[int | None, whole("Give PageRank after exactly so many.", 100_000, 0)] = None,
+    scores: Annotated[Path | None, path("Re-rank these: a name and a score a line.")] = None,
+    alpha: Annotated[
+        float | None, number("With --scores, the weight of PageRank.  [default: 0.5]", 1)
+    ] = None,
+    limit: Annotated[int | None, whole("Print only the best.")] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Prints each page's PageRank, and its worth as an authority and as a hub (HITS)."""
     require("graph", "numpy")
     if alpha is not None and not scores:
         raise UsageError("--alpha needs --scores")
     given = scores and lists.read_scores(read_saved(scores, lists.LIST_BYTES), str(scores))
-    graph = _graph(params)
+    graph = source.graph()
     rows: Sequence[Struct]
     if given:
         if strangers := [name for name in given if name not in graph.numbers]:
@@ -76,59 +98,73 @@ def rank(
         rows = ranking.blended(graph, given, 0.5 if alpha is None else alpha, damping, iterations)
     else:
         rows = ranking.ranked(graph, damping, iterations)
-    if params["as_json"]:
-        for row in rows[: params["limit"]]:
+    if as_json:
+        for row in rows[:limit]:
             print_json(row)
     else:
-        _write(_rank_table(rows[: params["limit"]]))
+        _write(_rank_table(rows[:limit]))
 
 
-@command.command(short_help="Write the graph as edges, or for Graphviz or Gephi.")
-@_source
-@option("--format", "[default: edges, or as --out ends]", type=click.Choice(list(formats.FORMATS)))
-@option("--by", "What a node is.", type=click.Choice(["page", "host"]), default="page")
-@option("--collected", "Leave out links to URLs that are no page of the crawl.", is_flag=True)
-@option("--out", "Write here, not to the standard output.", type=_FILE, metavar="FILE")
-def export(format: str | None, by: str, collected: bool, out: Path | None, **params: Any) -> None:
+@command_of("export", short_help="Write the graph as edges, or for Graphviz or Gephi.")
+def export(
+    source: _GraphSource,
+    format: Annotated[str | None, choice("[default: edges, or as --out ends]", formats.FORMATS)] = None,
+    by: Annotated[str, choice("What a node is.", ["page", "host"])] = "page",
+    collected: Annotated[bool, flag("Leave out links to URLs that are no page of the crawl.")] = False,
+    out: Annotated[Path | None, path("Write here, not to the standard output.")] = None,
+) -> None:
     """Writes the graph, with each link marked as internal or external to its host."""
-    graph = _graph(params, beyond=not collected)
+    graph = source.graph(beyond=not collected)
     drawing = formats.by_host(graph) if by == "host" else formats.by_page(graph)
     _write(formats.FORMATS[format or _ENDINGS.get(out.suffix.lower() if out else "", "edges")](drawing), out)
 
 
-@command.command(short_help="Replay the strategies, and plot how soon each finds what matters.")
-@_source
-@option(
-    "--strategy", "A name or a dotted path; may be repeated.  [default: all]", multiple=True, metavar="NAME"
-)
-@option("--topic", "What the focused strategy looks for.", metavar="WORDS")
-@option("--start", "Where to begin.  [default: where the crawl or list does]", multiple=True, metavar="URL")
-@option("--max-pages", "Stop each replay after so many.", type=whole())
-@option("--top", "The pages that count as top authorities.", type=Parsed("N%", _percentage), default="50%")
-@_damping
-@option(
-    "--out", "The plot: SVG, PNG or PDF.  [default: order.svg; none with --json]", type=_FILE, metavar="FILE"
-)
-@json_option
-def simulate(strategy: Sequence[str], topic: str | None, top: float, out: Path | None, **params: Any) -> None:
+@command_of("simulate", short_help="Replay the strategies, and plot how soon each finds what matters.")
+def simulate(
+    source: _GraphSource,
+    strategy: Annotated[
+        Sequence[str],
+        Option("A name or a dotted path; may be repeated.  [default: all]", "NAME", repeats=True),
+    ] = (),
+    topic: Annotated[str | None, Option("What the focused strategy looks for.", "WORDS")] = None,
+    start: Annotated[
+        Sequence[str], Option("Where to begin.  [default: where the crawl or list does]", "URL", repeats=True)
+    ] = (),
+    max_pages: Annotated[int | None, whole("Stop each replay after so many.")] = None,
+    top: Annotated[
+        float, Option("The pages that count as top authorities.", "N%", _percentage, show="{:.0%}".format)
+    ] = 0.5,
+    damping: _Damping = _DAMPING,
+    out: Annotated[
+        Path | None, path("The plot: SVG, PNG or PDF.  [default: order.svg; none with --json]")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """Replays the robot's strategies beside two ideal orders, and plots how soon each finds what matters."""
-    out = out or (None if params["as_json"] else Path("order.svg"))
+    out = out or (None if as_json else Path("order.svg"))
     require("graph", "numpy", *["matplotlib"] * bool(out))
     if (picture := out.suffix[1:].lower() if out else "svg") not in PICTURES:
         raise UsageError(f"cannot draw {out}: its name must end in .svg, .png or .pdf")
     strategies = _strategies(strategy, topic)
-    with _web(params) as web:
-        runs = list(simulation.simulate(web, strategies, top, params["damping"], params["max_pages"]))
-    if params["as_json"]:
+    with source.web(start) as web:
+        runs = list(simulation.simulate(web, strategies, top, damping, max_pages))
+    if as_json:
         for run in runs:
             print_json(run)
     else:
         _write(_milestones(runs, top))
-    if not params["max_pages"] and max(len(run.pages) for run in runs[: len(strategies)]) < len(web.graph):
+    if not max_pages and max(len(run.pages) for run in runs[: len(strategies)]) < len(web.graph):
         say(f"No replay reached all {len(web.graph):,} pages: --start says where they begin.")
     if out:
         out.write_bytes(plot(runs, top, picture))
         say(f"The plot is in {out}")
+
+
+command = click.Group(
+    "graph",
+    [rank, export, simulate],
+    help="Ranks, exports and replays a crawl's link graph, or an edge list.",
+)
 
 
 def _strategies(given: Sequence[str], topic: str | None) -> dict[str, Strategy]:
@@ -137,34 +173,6 @@ def _strategies(given: Sequence[str], topic: str | None) -> dict[str, Strategy]:
     own = [name for name in names if name not in STRATEGIES]
     topical = [] if topic is None else own if own and "focused" not in names else ["focused"]
     return {name: choose(name, topic if name in topical else None) for name in [*names, *topical]}
-
-
-def _listed(path: Path) -> Graph:
-    return lists.read_edges(read_saved(path, lists.LIST_BYTES), str(path))
-
-
-def _graph(params: Mapping[str, Any], *, beyond: bool = False) -> Graph:
-    if params["edges"]:
-        return _listed(params["edges"])
-    with reading(read_location(params)) as reader:
-        return _with_pages(link_graph(reader, beyond=beyond), params)
-
-
-@contextmanager
-def _web(params: Mapping[str, Any]) -> Iterator[Web]:
-    if params["edges"]:
-        yield ListedWeb(_listed(params["edges"]), params["start"])
-    else:
-        with reading(read_location(params)) as reader:
-            web = StoredWeb(reader, params["start"])
-            _with_pages(web.graph, params)
-            yield web
-
-
-def _with_pages(graph: Graph, params: Mapping[str, Any]) -> Graph:
-    if not graph:
-        raise ErosError(f"the crawl in {read_location(params)} has no pages yet")
-    return graph
 
 
 def _rank_table(rows: Sequence[Struct]) -> Iterator[str]:

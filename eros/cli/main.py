@@ -72,8 +72,6 @@ def command() -> None:
 
 
 def main() -> None:
-    # Twisted loads pyOpenSSL wherever it is installed; our TLS is the standard library's.
-    sys.modules.setdefault("OpenSSL", None)  # type: ignore[arg-type]
     gc.set_threshold(GC_THRESHOLD)
     try:
         status = command.main(standalone_mode=False)

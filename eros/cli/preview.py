@@ -1,28 +1,29 @@
 """`eros preview`."""
 
 from collections import Counter
-from typing import Any
+from typing import Annotated
 
 import click
 from msgspec import json
 
 from eros.apps.preview import Line, preview
-from eros.cli.config import config_option
+from eros.cli.commands import AsJson, command_of
 from eros.cli.running import run
-from eros.cli.server_options import library_options, read_library_options, server_command
-from eros.cli.store_options import json_option
+from eros.core.option_types import Group, Option
 from eros.core.robots import ROBOT
 from eros.core.text import counted, printable
+from eros.server.options import ServerOptions
+from eros.server.publication import LibraryOptions
 
 
-@click.command("preview")
-@config_option(lambda: server_command)
-@library_options
-@click.option("--robot", default=ROBOT, metavar="NAME", help="The name to ask under.", show_default=True)
-@json_option
-def command(robot: str, as_json: bool, **params: Any) -> None:
+@command_of("preview", others=lambda: [ServerOptions])
+def command(
+    options: Annotated[LibraryOptions, Group(LibraryOptions, without=["rescan", "max_age"])],
+    robot: Annotated[str, Option("The name to ask under.", "NAME")] = ROBOT,
+    as_json: AsJson = False,
+) -> None:
     """Lists what a server would give robots, and why it would withhold the rest."""
-    lines = run(lambda reactor: preview(reactor, read_library_options(params), robot))
+    lines = run(lambda reactor: preview(reactor, options, robot))
     for line in lines:
         click.echo(json.encode(line) if as_json else printable(_describe(line)))
     kinds = Counter(map(_kind, lines))

@@ -2,39 +2,36 @@
 
 import shutil
 import textwrap
-from typing import Any
+from functools import partial
+from typing import Annotated
 
 import click
 
 from eros.apps.search.index import NoIndex, consulting, update
 from eros.apps.search.ranking import ALPHA, MOST_HITS, Hit, Results, search
 from eros.apps.search.snippets import pieces
-from eros.cli.config import number, option, whole
-from eros.cli.store_options import json_option, read_location, store_options
+from eros.cli.commands import AsJson, Command
 from eros.cli.terminal import is_live, print_json, redraw, say
 from eros.core.extras import require
+from eros.core.option_types import Group, argument, number, whole
 from eros.core.text import counted, printable
 from eros.store.location import Location
 
 _MARK, _END_MARK = "\x01", "\x02"  # No printable text has them.
 
 
-def _needs_ranks(context: click.Context, parameter: click.Parameter, alpha: float) -> float:
+def _alpha(
+    alpha: Annotated[float, number("The weight of PageRank against the words, from 0 to 1.", 1)] = ALPHA,
+) -> float:
     if alpha not in (0, ALPHA):
         require("graph", "numpy")
     return alpha
 
 
-alpha_option = option(
-    "--alpha",
-    "The weight of PageRank against the words, from 0 to 1.",
-    type=number(1),
-    default=ALPHA,
-    callback=_needs_ranks,
-)
+Alpha = Annotated[float, Group(_alpha)]
 
 
-class _TakesExclusions(click.Command):
+class _TakesExclusions(Command):
     """`-word` is a part of the query, which a space before it keeps from being read as options."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -42,22 +39,21 @@ class _TakesExclusions(click.Command):
         return super().parse_args(ctx, shielded)
 
 
-@click.command("search", cls=_TakesExclusions)
-@click.argument("query", nargs=-1, required=True)
-@store_options
-@option("--limit", "Hits on a page of results.", type=whole(MOST_HITS), default=10)
-@option("--page", "Which page of results.", type=whole(), default=1)
-@alpha_option
-@json_option
+@partial(_TakesExclusions, "search")
 def command(
-    query: tuple[str, ...], limit: int, page: int, alpha: float, as_json: bool, **params: Any
+    *,
+    query: Annotated[tuple[str, ...], argument("QUERY...", repeats=True)],
+    location: Location,
+    limit: Annotated[int, whole("Hits on a page of results.", MOST_HITS)] = 10,
+    page: Annotated[int, whole("Which page of results.")] = 1,
+    alpha: Alpha,
+    as_json: AsJson = False,
 ) -> None:
     """Finds the pages that have all the words of QUERY, best first.
 
     "A phrase" must occur as written, -word drops the pages that have it, and site:example.org/docs/ keeps
     to one place. Case and accents do not matter.
     """
-    location = read_location(params)
 
     def answer() -> Results:
         _update(location)

@@ -2,35 +2,31 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Annotated
 
-import click
 from twisted.internet.defer import Deferred
 
-from eros.apps.web.service import WebUI
-from eros.cli.config import option
+from eros.cli.commands import command_of
 from eros.cli.running import run
-from eros.cli.search import alpha_option
-from eros.cli.store_options import read_location, store_options
+from eros.cli.search import Alpha
 from eros.cli.terminal import say
+from eros.core.option_types import Option
 from eros.runtime.tasks import Reactor, settle
+from eros.store.location import Location
 
-
-@click.command("serve")
-@store_options
-@option(
-    "--web",
-    "Where to listen: a port on loopback, ADDRESS:PORT, or an endpoint such as unix:PATH.",
-    metavar="ENDPOINT",
-    default="8080",
+_WEB = Option(
+    "Where to listen: a port on loopback, ADDRESS:PORT, or an endpoint such as unix:PATH.", "ENDPOINT"
 )
-@alpha_option
-def command(web: str, alpha: float, **params: Any) -> None:
+
+
+@command_of("serve")
+def command(*, location: Location, web: Annotated[str, _WEB] = "8080", alpha: Alpha) -> None:
     """Serves a UI and a JSON API for searching and watching a crawl, whether or not its robot runs."""
-    location = read_location(params)
     location.open_to_read().close()
 
     async def serve(reactor: Reactor) -> None:
+        from eros.apps.web.service import WebUI  # Not before the reactor: see `steady_reactor`.
+
         broken: Deferred[None] = Deferred()
         ui = WebUI(reactor, location, web, partial(settle, broken), alpha=alpha)
         try:

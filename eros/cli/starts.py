@@ -6,13 +6,11 @@ import sys
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
-from typing import get_args
+from typing import Annotated
 
-import click
-
-from eros.cli.config import option
 from eros.core import urls
 from eros.core.errors import UsageError
+from eros.core.option_types import argument
 from eros.core.url_lists import LIST_BYTES, TOO_LARGE, read_urls
 from eros.policy.scope import ScopeName, Start
 
@@ -20,12 +18,7 @@ _BLOCK = 4096
 _MEANT_AS_FILE = re.compile(r"(\.{0,2}|~)/(?!/).*|[^:]*\.(csv|tsv|list|lst)|[^.:]*\.txt", re.IGNORECASE)
 _LIKE_A_HOST = re.compile(r"localhost|[^./][^/]*[.:]")
 
-scope_option = option(
-    "--scope",
-    "How far links are followed: the start URL's folder, site or domain, or anywhere.",
-    type=click.Choice(get_args(ScopeName)),
-    default="prefix",
-)
+Pages = Annotated[tuple[str, ...], argument("URL|FILE|-...", repeats=True)]
 
 
 def read_starts(arguments: Iterable[str], scope: ScopeName = "prefix") -> "Starts":

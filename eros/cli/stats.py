@@ -1,27 +1,29 @@
 """`eros stats`."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Annotated
 
 import click
 
 from eros.apps.stats import Stats, gather
-from eros.cli.config import option, whole
-from eros.cli.store_options import read_location, store_options
+from eros.cli.commands import AsJsonObject, command_of
 from eros.cli.terminal import print_json
+from eros.core.option_types import whole
 from eros.core.text import amount, counted, printable
+from eros.store.location import Location
 from eros.store.reader import reading
 
 _ROWS = 20
 
 
-@click.command("stats")
-@store_options
-@option("--hosts", "How many of the largest hosts to name.", type=whole(least=0), default=_ROWS)
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def command(hosts: int, as_json: bool, **params: Any) -> None:
+@command_of("stats")
+def command(
+    location: Location,
+    hosts: Annotated[int, whole("How many of the largest hosts to name.", least=0)] = _ROWS,
+    as_json: AsJsonObject = False,
+) -> None:
     """Counts a crawl's pages by size, type, status, language, depth and host."""
-    with reading(read_location(params)) as reader:
+    with reading(location) as reader:
         stats = gather(reader, hosts)
     if as_json:
         print_json(stats)

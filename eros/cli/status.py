@@ -1,29 +1,31 @@
 """`eros status`."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import click
 
 from eros.cli import robot_status, server_status
-from eros.cli.store_options import read_location, store_options
+from eros.cli.commands import AsJsonObject, command_of
 from eros.cli.terminal import print_json
 from eros.core.errors import UsageError
+from eros.core.option_types import flag
 from eros.server.status import is_server_state, read_status
+from eros.store.location import Location
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
 
 
-@click.command("status")
-@store_options
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("--prometheus", is_flag=True, help="Print metrics in Prometheus's text format.")
-def command(as_json: bool, prometheus: bool, **params: Any) -> None:
+@command_of("status")
+def command(
+    location: Location,
+    as_json: AsJsonObject = False,
+    prometheus: Annotated[bool, flag("Print metrics in Prometheus's text format.")] = False,
+) -> None:
     """Shows how the robot or the server that keeps this state is doing, whether or not it runs."""
     if as_json and prometheus:
         raise UsageError("--json and --prometheus contradict each other")
-    location = read_location(params)
     is_server = not location.database and is_server_state(location.state)
     status: Any = read_status(location.state) if is_server else robot_status.read(location)
     wording = server_status if is_server else robot_status

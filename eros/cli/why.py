@@ -1,32 +1,31 @@
 """`eros why`."""
 
-from typing import Any
+from typing import Annotated
 
 import click
 from msgspec.structs import asdict
 
-from eros.cli.store_options import json_option, read_location, store_options
+from eros.cli.commands import AsJson, command_of
 from eros.cli.terminal import duration, print_json, table
 from eros.core import urls
 from eros.core.errors import ErosError
+from eros.core.option_types import argument
 from eros.core.records import Record
 from eros.core.robots import ROBOT, Robots
 from eros.core.text import counted, moment
 from eros.store import freshness, scopes, sites
 from eros.store.dossier import Dossier, dossier
+from eros.store.location import Location
 from eros.store.reader import NOT_YET, Reader, reading
 
 _LONGEST_PATH = 12
 
 
-@click.command("why")
-@click.argument("url")
-@store_options
-@json_option
-def command(url: str, as_json: bool, **params: Any) -> None:
+@command_of("why")
+def command(url: Annotated[str, argument("URL")], location: Location, as_json: AsJson = False) -> None:
     """Tells how a URL was found, what was tried, and which rule applied."""
     url = urls.tidy(urls.typed(url))
-    with reading(read_location(params)) as reader:
+    with reading(location) as reader:
         known, record = dossier(reader.db, url), reader.get(url)
         if not known or not record:
             in_scope = scopes.covered(reader.db, urls.origin(url), [url])

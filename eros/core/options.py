@@ -2,11 +2,13 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 from msgspec import Struct
 
 from eros.core.errors import UsageError
+from eros.core.limits import KEYWORDS
+from eros.core.option_types import Option, flag, whole
 
 SummaryType = Literal["L", "C", "A", "T"]
 
@@ -24,27 +26,6 @@ _ALIASES = {
     "11": "anchors",
     "links": "anchors",
 }
-
-
-class SummaryOptions(Struct, frozen=True):
-    """`words` is None for the whole text. With a `date`, a page not modified since gets a notice alone."""
-
-    type: SummaryType = "A"
-    keywords: int = 20
-    words: int | None = None
-    parts: tuple[str, ...] = DEFAULT_PARTS
-    markdown: bool = False
-    date: datetime | None = None
-
-
-class Selectors(Struct, frozen=True):
-    """CSS that overrules the choice of a page's main content."""
-
-    select: str | None = None
-    drop: str | None = None
-
-    def __bool__(self) -> bool:
-        return bool(self.select or self.drop)
 
 
 def parse_parts(text: str, *, strict: bool = True) -> tuple[str, ...]:
@@ -80,3 +61,37 @@ def parse_date(text: str) -> datetime:
         return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
     except (ValueError, OverflowError):
         raise UsageError(f"{text!r} is not an ISO 8601 date, such as 2026-01-31") from None
+
+
+class SummaryOptions(Struct, frozen=True):
+    """`words` is None for the whole text. With a `date`, a page not modified since gets a notice alone."""
+
+    type: Annotated[
+        SummaryType,
+        Option("L links, C content, A both, T also the document byte for byte.", "L|C|A|T", parse_type),
+    ] = "A"
+    keywords: Annotated[int, whole(f"How many keywords, up to {KEYWORDS}.", KEYWORDS, 0)] = 20
+    words: Annotated[
+        int | None, Option("How many opening words.", "N|all", parse_words, show=lambda _: "all")
+    ] = None
+    parts: Annotated[
+        tuple[str, ...], Option(f"Any of {', '.join(PARTS)}.", "LIST", parse_parts, show=",".join)
+    ] = DEFAULT_PARTS
+    markdown: Annotated[bool, flag("Also the main content as Markdown.", negatable=True)] = False
+    date: Annotated[
+        datetime | None, Option("Only say so if a page has not changed since.", "ISO8601", parse_date)
+    ] = None
+
+
+def _css(text: str) -> str | None:
+    return text or None
+
+
+class Selectors(Struct, frozen=True):
+    """CSS that overrules the choice of a page's main content."""
+
+    select: Annotated[str | None, Option("The main content of a page.", "CSS", _css)] = None
+    drop: Annotated[str | None, Option("Parts to leave out of the main content.", "CSS", _css)] = None
+
+    def __bool__(self) -> bool:
+        return bool(self.select or self.drop)

@@ -6,10 +6,12 @@ from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
 from urllib.parse import quote
 
 from eros import __version__
 from eros.core.errors import UsageError
+from eros.core.option_types import Option, path, seconds
 from eros.core.responses import Headers
 
 Credentials = tuple[str, str]
@@ -21,29 +23,6 @@ _OURS = frozenset({"host", "connection", "content-length", "transfer-encoding", 
 _NO_SECRET = re.compile(
     r"accept(-.+)?|sec-(ch|fetch|gpc).*|user-agent|from|referer|origin|cache-control|pragma|dnt|x-requested-with"
 )
-
-
-@dataclass(frozen=True, kw_only=True)
-class FetchOptions:
-    """`headers` and `credentials` go only to the origins named to `Fetcher.authorize`.
-
-    `environment` is where the proxy variables are read. `timeout` is in seconds, for a first attempt.
-    """
-
-    contact: str | None = None
-    ca_file: Path | str | None = None
-    headers: Headers = field(default=(), repr=False)
-    credentials: Credentials | None = field(default=None, repr=False)
-    environment: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
-    timeout: float = 30.0
-    cookies: bool = True
-
-    @property
-    def user_agent(self) -> str:
-        if not self.contact:
-            return f"eros/{__version__}"
-        contact = quote(self.contact.strip(), safe=" %/:@?#&=+,;", errors="replace")
-        return f"eros/{__version__} (+{contact})"
 
 
 def parse_header(text: str) -> tuple[str, str]:
@@ -79,3 +58,41 @@ def parse_credentials(text: str) -> Credentials:
 
 def basic(credentials: Credentials) -> str:
     return "Basic " + b64encode(":".join(credentials).encode(errors="surrogateescape")).decode()
+
+
+CaFile = Annotated[Path | str | None, path("More certificates to trust.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FetchOptions:
+    """`headers` and `credentials` go only to the origins named to `Fetcher.authorize`.
+
+    `environment` is where the proxy variables are read.
+    """
+
+    contact: Annotated[
+        str | None, Option("Where an operator can reach you; it goes in the User-Agent.", "URL")
+    ] = None
+    ca_file: CaFile = None
+    headers: Annotated[
+        Headers,
+        Option(
+            "Sent to the start URLs' sites alone.", "'NAME: VALUE'", parse_header, name="header", repeats=True
+        ),
+    ] = field(default=(), repr=False)
+    credentials: Annotated[
+        Credentials | None,
+        Option(
+            "Basic auth, for the start URLs' sites alone.", "USER:PASSWORD", parse_credentials, name="auth"
+        ),
+    ] = field(default=None, repr=False)
+    environment: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+    timeout: Annotated[float, seconds("The wait for a reply; it grows on each retry.", 3600, 0.01)] = 30.0
+    cookies: bool = True
+
+    @property
+    def user_agent(self) -> str:
+        if not self.contact:
+            return f"eros/{__version__}"
+        contact = quote(self.contact.strip(), safe=" %/:@?#&=+,;", errors="replace")
+        return f"eros/{__version__} (+{contact})"

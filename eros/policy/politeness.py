@@ -1,9 +1,11 @@
 """How long to leave a site alone, and when to try a URL again."""
 
 import re
+from typing import Annotated
 
 from msgspec import Struct
 
+from eros.core.option_types import number, seconds
 from eros.core.responses import Response, http_date
 
 # Statuses that may be gone at the next attempt. 520 to 524 are a CDN's words for 502 and 504.
@@ -25,10 +27,12 @@ _SECONDS = re.compile(r"[0-9]+(\.[0-9]*)?")
 
 
 class Politeness(Struct, frozen=True):
-    """`--delay` and `--delay-factor`. All times are in seconds."""
+    """All times are in seconds."""
 
-    delay: float = 1.0
-    factor: float = 10.0
+    delay: Annotated[float, seconds("The least pause between two requests to a site.", LONGEST_WAIT)] = 1.0
+    factor: Annotated[
+        float, number("Pause for this many times a site's response time.", 1000, name="delay_factor")
+    ] = 10.0
 
     def pause(self, response_time: float, *, failed: bool = False, previous: float = 0.0) -> float:
         """The wait between an answer and the next request to its site.

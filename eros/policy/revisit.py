@@ -4,9 +4,11 @@ A page's changes are taken for a Poisson process. Times are in seconds, and rate
 """
 
 import math
-from typing import Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Struct
+
+from eros.core.option_types import choice, seconds
 
 HOUR = 3600.0
 DAY = 24 * HOUR
@@ -18,12 +20,17 @@ RevisitPolicy = Literal["uniform", "proportional"]
 
 
 class Revisits(Struct, frozen=True):
-    """`every` is the uniform interval, and the first one of the proportional policy."""
-
-    policy: RevisitPolicy = "proportional"
-    shortest: float = HOUR
-    longest: float = 30 * DAY
-    every: float = DAY
+    policy: Annotated[
+        RevisitPolicy,
+        choice("How pages are revisited by a robot that runs on.", get_args(RevisitPolicy), name="revisit"),
+    ] = "proportional"
+    shortest: Annotated[
+        float, seconds("The shortest interval, and that of an EROS feed.", least=1, name="revisit_min")
+    ] = HOUR
+    longest: Annotated[float, seconds("The longest interval.", least=1, name="revisit_max")] = 30 * DAY
+    every: Annotated[
+        float, seconds("The uniform interval, and the first proportional one.", least=1, name="revisit_every")
+    ] = DAY
 
     def interval(self, visits: int, changes: int, observed: float) -> float:
         """The time until a page's next visit, given its history as `change_rate` takes it."""

@@ -1,11 +1,13 @@
 """What a run leaves out, among the URLs that are in scope."""
 
 from fnmatch import fnmatchcase
+from typing import Annotated
 from urllib.parse import unquote
 
 from msgspec import Struct
 
 from eros.core import urls
+from eros.core.option_types import Option, flag, whole
 from eros.policy.traps import trapped
 
 # Browsers give up after as many.
@@ -20,14 +22,28 @@ SKIPPED_EXTENSIONS = tuple(
 )
 
 
+def _extensions(text: str) -> tuple[str, ...]:
+    words = [word.lstrip(".") for word in text.lower().replace(",", " ").split() if word != "none"]
+    return tuple(each for word in words for each in (SKIPPED_EXTENSIONS if word == "usual" else [word]))
+
+
 class Rules(Struct, frozen=True):
     """A glob is held against the whole URL, and its path and query with or without the first slash."""
 
-    depth: int | None = None
-    skip_dynamic: bool = False
-    extensions: tuple[str, ...] = SKIPPED_EXTENSIONS
-    include: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
+    depth: Annotated[int | None, whole("The most clicks from a start URL.", least=0)] = None
+    skip_dynamic: Annotated[bool, flag("Follow no links that have a query.")] = False
+    extensions: Annotated[
+        tuple[str, ...],
+        Option(
+            "Endings not worth a request: `usual` is images, media, archives, styles and scripts.",
+            "LIST|none",
+            _extensions,
+            name="skip_extensions",
+            show=lambda _: "usual",
+        ),
+    ] = SKIPPED_EXTENSIONS
+    include: Annotated[tuple[str, ...], Option("Follow only links that match.", "GLOB", repeats=True)] = ()
+    exclude: Annotated[tuple[str, ...], Option("Follow no links that match.", "GLOB", repeats=True)] = ()
 
     def refusal(self, url: str, depth: int | None) -> str | None:
         """Why a linked page is not to be fetched."""

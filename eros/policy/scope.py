@@ -6,12 +6,20 @@ redirects. A site's reach says which other sites its links may open.
 
 from enum import IntEnum
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, get_args
 
 from eros.core import urls
 from eros.core.addresses import is_numeric, registered_domain
+from eros.core.option_types import choice
 
 ScopeName = Literal["prefix", "site", "domain", "web"]
+ScopeOption = Annotated[
+    ScopeName,
+    choice(
+        "How far links are followed: the start URL's folder, site or domain, or anywhere.",
+        get_args(ScopeName),
+    ),
+]
 
 OUT_OF_SCOPE = "out of scope"
 

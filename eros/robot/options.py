@@ -1,17 +1,57 @@
-"""What a user may choose for one run of the robot."""
+"""The options of `eros crawl`, `eros.crawl` and `twistd eros-robot`, and the share of other commands."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any, get_args
 
+from eros.core.errors import UsageError
 from eros.core.limits import DOCUMENT_BYTES
+from eros.core.option_types import (
+    INTERFACE,
+    PORT,
+    Group,
+    Option,
+    argument,
+    choice,
+    flag,
+    scaled,
+    seconds,
+    whole,
+)
 from eros.fetch import Fetcher, FetchOptions
 from eros.policy.leads import Plan
 from eros.policy.politeness import Politeness
-from eros.policy.revisit import DAY
+from eros.policy.revisit import DAY, Revisits
+from eros.policy.rules import Rules
+from eros.policy.scope import ScopeOption
+from eros.policy.strategies import STRATEGIES
 from eros.protocol.discovery import Offer
+from eros.protocol.messages import DESTINATION_PORT
+from eros.robot.strategies import choose
 from eros.runtime.tasks import Reactor
+from eros.store.location import Location
 from eros.store.robots import RobotRole
+from eros.store.runs import Recipe
+from eros.summary import check_selectors
+
+Patience = Annotated[float, seconds("Stop if an EROS server stays busy for this long.", 10**9)]
+_Topic = Annotated[
+    str | None, Option("Crawl towards pages about this; it implies --strategy focused.", "WORDS")
+]
+
+
+def _plan(
+    *,
+    rules: Rules,
+    strategy: Annotated[
+        str | None, Option(f"{', '.join(STRATEGIES)}, or a dotted path.", "NAME", show=lambda _: "opic")
+    ] = None,
+    topic: _Topic = None,
+    revisits: Revisits,
+) -> Plan:
+    if revisits.shortest > revisits.longest:
+        raise UsageError(f"--revisit-min, which is {revisits.shortest:.0f}, is longer than --revisit-max")
+    return Plan(strategy=choose(strategy, topic), rules=rules, revisits=revisits)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,24 +62,35 @@ class RobotOptions:
     store for what others have put there.
     """
 
-    summary: Mapping[str, Any] = field(default_factory=dict)
-    plan: Plan = field(default_factory=Plan)
+    max_pages: Annotated[int | None, whole("Take no new pages once the crawl has this many.")] = None
+    plan: Annotated[Plan, Group(_plan)] = field(default_factory=Plan)
+    topic: _Topic = None
+    summary: Annotated[Mapping[str, Any], Group(Recipe, only_given=True)] = field(default_factory=dict)
     politeness: Politeness = field(default_factory=Politeness)
+    per_site: Annotated[int, whole("Requests at once to one site.", 64)] = 1
+    connections: Annotated[int, whole("Requests at once in all.", 10_000)] = 64
+    max_size: Annotated[int, scaled("Mebibytes in one document.", 1024)] = DOCUMENT_BYTES
     fetch: FetchOptions = field(default_factory=FetchOptions)
+    eros: Annotated[
+        Offer | None,
+        Option("Use this EROS server for the start URLs' sites.", "udp://HOST:PORT[/KEY]", Offer.parse),
+    ] = None
+    no_eros: Annotated[bool, flag("Use HTTP even where EROS is offered.")] = False
+    patience: Patience = 3600.0
+    refresh: Annotated[bool, flag("Revisit everything now.")] = False
+    history: Annotated[
+        float, scaled("Days for which changes and addresses are remembered.", 36500, 0, unit=DAY)
+    ] = 365 * DAY
+    role: Annotated[
+        RobotRole,
+        choice(
+            "A destination only pulls and stores parcels, for the crawlers on its --database.",
+            get_args(RobotRole),
+        ),
+    ] = "crawler"
     fetcher: Callable[[Reactor, FetchOptions], Fetcher] = Fetcher
-    per_site: int = 1
-    connections: int = 64
-    max_size: int = DOCUMENT_BYTES
-    max_pages: int | None = None
-    topic: str | None = None
-    eros: Offer | None = None
-    no_eros: bool = False
-    patience: float = 3600.0
-    refresh: bool = False
     stays: bool = False
-    history: float = 365 * DAY
     poll: float = 1.0
-    role: RobotRole = "crawler"
 
     @property
     def is_selective(self) -> bool:
@@ -52,3 +103,43 @@ class RobotOptions:
         # A link check must not judge the pages that only an ignored one leads to.
         ignores = self.plan.probe is not None and bool(self.plan.rules.exclude)
         return self.is_selective or self.plan.rules.depth is not None or ignores
+
+
+def _checked(options: RobotOptions) -> RobotOptions:
+    if options.eros and options.no_eros:
+        raise UsageError("--eros and --no-eros contradict each other")
+    check_selectors(Recipe().given(options.summary).selectors)
+    return options
+
+
+def checked_summary(recipe: Recipe) -> Recipe:
+    check_selectors(recipe.selectors)
+    return recipe
+
+
+# The shares of `eros get`, `eros check` and `eros ask`.
+_CRAWLING = "max_pages", "plan", "topic", "assets", "refresh", "history", "role"
+GetOptions = Annotated[RobotOptions, Group(_checked, without=_CRAWLING)]
+RequestOptions = Annotated[RobotOptions, Group(_checked, without=(*_CRAWLING, "summary"))]
+AskOptions = Annotated[Recipe, Group(checked_summary, without=["assets"])]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrawlOptions:
+    urls: Annotated[tuple[str, ...], argument("[URL|FILE|-]...", repeats=True)] = ()
+    location: Location
+    scope: ScopeOption = "prefix"
+    robot: Annotated[RobotOptions, Group(_checked, without=["date", "role"])]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DaemonOptions(CrawlOptions):
+    """Crawls what `eros add` gives it, and keeps it fresh."""
+
+    robot: Annotated[RobotOptions, Group(_checked, without=["date"])]
+    port: Annotated[int, PORT] = DESTINATION_PORT
+    interface: Annotated[str | None, INTERFACE] = None
+    web: Annotated[
+        str | None,
+        Option("Serve the web UI here: a port on loopback, ADDRESS:PORT or an endpoint.", "ENDPOINT"),
+    ] = None

@@ -30,6 +30,9 @@ def steady_reactor() -> Reactor:
 
     It may be stopped twice, as it is by a second Ctrl-C.
     """
+    # The reactor and twisted.web load pyOpenSSL wherever it is installed, at a cost of 13 MB. Our TLS is the
+    # standard library's.
+    sys.modules.setdefault("OpenSSL", None)  # type: ignore[arg-type]
     from twisted.internet import reactor
 
     ticks = partial(time.clock_gettime, time.CLOCK_BOOTTIME)

@@ -2,23 +2,36 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
 
+from eros.core import urls
 from eros.core.limits import MIB
+from eros.core.option_types import Option, number, path, scaled, seconds, whole
 from eros.core.options import Selectors
+
+_YEAR = 365 * 24 * 3600
 
 
 @dataclass(frozen=True)
 class LibraryOptions:
-    """Exactly one of `root` and `origin` is given. `start` holds URLs, or paths on the site."""
+    """Exactly one of `root` and `origin` is given."""
 
-    site: str
-    root: Path | None = None
-    origin: str | None = None
-    ca_file: Path | None = None
-    start: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
+    site: Annotated[str, Option("The site as visitors know it: https://example.org", "URL", urls.typed)]
+    root: Annotated[Path | None, path("Read pages from this wholly public folder.", "DIR")] = None
+    origin: Annotated[
+        str | None, Option("Read pages from the web server at this address.", "URL", urls.typed)
+    ] = None
+    ca_file: Annotated[Path | None, path("Certificates to trust for an https origin.")] = None
+    start: Annotated[
+        tuple[str, ...], Option("Also publish what is reached from this URL or path.", "URL", repeats=True)
+    ] = ()
+    exclude: Annotated[tuple[str, ...], Option("Withhold the paths that match.", "GLOB", repeats=True)] = ()
     selectors: Selectors = field(default_factory=Selectors)
-    rescan: float = 300
-    delay_factor: float = 3
-    max_pages: int = 1_000_000
-    catalog_bytes: int = 10_240 * MIB
+    rescan: Annotated[float, seconds("The least time between two looks for changes.", _YEAR)] = 300
+    delay_factor: Annotated[
+        float, number("Pause for this many times as long as the origin took to answer.", 1000)
+    ] = 3
+    max_pages: Annotated[int, whole("URLs in the catalog.", 10**9)] = 1_000_000
+    catalog_bytes: Annotated[int, scaled("Mebibytes of catalog on disk.", 10**9, name="max_catalog")] = (
+        10_240 * MIB
+    )

@@ -4,8 +4,11 @@ A sender is a proven network (`core.addresses.network`), never a name, which any
 """
 
 from collections import OrderedDict
+from typing import Annotated
 
 from msgspec import Struct
+
+from eros.core.option_types import Option, whole
 
 MB = 1_000_000
 
@@ -14,17 +17,29 @@ _REMEMBERED = 4096
 _MINUTE = 60
 
 
-class Limits(Struct, frozen=True):
-    """`requests` and `megabytes` are rates, per minute; `queue` counts requests, and `outbox` megabytes."""
+def _limit(name: str, help: str) -> Option:
+    return whole(help, 10**9, name=f"max_{name}")
 
-    requests: int = 30_000
-    sender_requests: int = 6_000
-    megabytes: int = 1_000
-    sender_megabytes: int = 300
-    queue: int = 4_096
-    sender_queue: int = 256
-    outbox: int = 32
-    sender_outbox: int = 8
+
+class Limits(Struct, frozen=True):
+    requests: Annotated[int, _limit("requests", "New requests a minute, in all.")] = 30_000
+    sender_requests: Annotated[int, _limit("sender_requests", "New requests a minute, for one sender.")] = (
+        6_000
+    )
+    megabytes: Annotated[int, _limit("megabytes", "Megabytes sent a minute, in all.")] = 1_000
+    sender_megabytes: Annotated[
+        int, _limit("sender_megabytes", "Megabytes sent a minute, for one sender.")
+    ] = 300
+    queue: Annotated[int, _limit("queue", "Requests that wait for an answer, in all.")] = 4_096
+    sender_queue: Annotated[
+        int, _limit("sender_queue", "Requests that wait for an answer, for one sender.")
+    ] = 256
+    outbox: Annotated[
+        int, _limit("outbox", "Megabytes of answers that wait in memory to be pulled, in all.")
+    ] = 32
+    sender_outbox: Annotated[
+        int, _limit("sender_outbox", "Megabytes of answers that wait in memory to be pulled, for one sender.")
+    ] = 8
 
 
 class Allowance:

@@ -2,8 +2,6 @@
 
 import ctypes
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from twisted.application.service import Service
@@ -13,44 +11,24 @@ from twisted.logger import Logger
 
 from eros.core import urls
 from eros.protocol.discovery import Offer
-from eros.protocol.messages import SERVER_PORT
 from eros.runtime.database import Database
 from eros.runtime.state import STORE_FILE, claim, refuse_to_share
 from eros.runtime.tasks import Fatal, Reactor
 from eros.runtime.udp import listen
 from eros.runtime.workers import Workers
-from eros.server.access import Access
 from eros.server.front import Front
 from eros.server.gate import SAMPLE_SECONDS, Gate
 from eros.server.idleness import Idleness
 from eros.server.keys import load_key
-from eros.server.library import Library, LibraryOptions
+from eros.server.library import Library
+from eros.server.options import ServerOptions
 from eros.server.queue import open_queue
-from eros.server.quotas import Limits
 from eros.server.status import Status, StatusFile
 
 if TYPE_CHECKING:
     from eros.server.gateway.door import Door
 
 _log = Logger()
-
-
-@dataclass(frozen=True)
-class ServerOptions:
-    """`idle` is the percentage of the CPU that must be idle for work to be done. Port 0 is any free one.
-
-    A `humble` server's worker runs at the lowest priority.
-    """
-
-    library: LibraryOptions
-    state: Path
-    port: int = SERVER_PORT
-    interface: str | None = None
-    gateway: str | None = None
-    idle: float = 50
-    humble: bool = True
-    access: Access = field(default_factory=Access)
-    limits: Limits = field(default_factory=Limits)
 
 
 class Server(Service):
@@ -60,7 +38,7 @@ class Server(Service):
         self._options = options
         self._fatal = fatal
         self._gate = Gate(options.idle)
-        self._workers = Workers(reactor, humble=options.humble)
+        self._workers = Workers(reactor, humble=options.priority == "lowest")
         self._idleness = Idleness(lambda: self._workers.pids) if options.idle else None
         self._activity = 0
         self._ticker = LoopingCall(self._tick)

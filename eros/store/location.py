@@ -1,11 +1,14 @@
 """Where a crawl's store is, and how to open it."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
 
 from eros.core.errors import ErosError, UsageError
 from eros.core.extras import require
+from eros.core.option_types import Group, Option, path
 from eros.runtime.connection import Connection, Schema
 from eros.runtime.sqlite import open_sqlite
 from eros.runtime.state import DEFAULT_STATE, STATUS_FILE, STORE_FILE, make_state, refuse_to_share
@@ -20,8 +23,16 @@ _DATABASE = re.compile(r"(postgres(?:ql)?://)(?:([^:@/?]*)(?::[^@/?]*)?@)?([^@?]
 class Location:
     """A state directory, or a PostgreSQL URL in its place."""
 
-    state: Path = DEFAULT_STATE
-    database: str | None = field(default=None, repr=False)
+    state: Annotated[Path, path("Where the crawl is kept.", "DIR")] = DEFAULT_STATE
+    database: Annotated[
+        str | None,
+        Option(
+            "Keep it in PostgreSQL instead, where many robots can share it: postgresql://USER@HOST/NAME.",
+            "URL",
+            variable="EROS_DATABASE",
+            yields_to="state",
+        ),
+    ] = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.database is not None and not _DATABASE.fullmatch(self.database):
@@ -65,3 +76,8 @@ class Location:
         from eros.runtime.postgres import open_postgres
 
         return open_postgres(url, str(self), SCHEMA, read_only=read_only)
+
+
+# Empty unless the user named a place. EROS_DATABASE does not count: a passing crawl must not stray into one
+# that others share.
+GivenLocation = Annotated[Mapping[str, object], Group(Location, only_given=True)]

@@ -1,12 +1,13 @@
 """What a crawl keeps of its options, and what a new run of it sets going."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from msgspec import Struct, json
 from msgspec.structs import replace
 
 from eros.core.errors import UsageError
+from eros.core.option_types import flag
 from eros.core.options import Selectors, SummaryOptions
 from eros.runtime.connection import Connection
 from eros.store import requests, robots
@@ -19,7 +20,7 @@ class Recipe(Struct, frozen=True):
 
     summary: SummaryOptions = SummaryOptions()
     selectors: Selectors = Selectors()
-    assets: bool = False
+    assets: Annotated[bool, flag("With --type T, also fetch images and styles.", negatable=True)] = False
 
     def choices(self) -> dict[str, Any]:
         """By the names of the options."""

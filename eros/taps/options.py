@@ -1,44 +1,43 @@
-"""A click command stands in for twistd's options, so that each is defined once."""
+"""What both daemons need of twistd."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import click
 from twisted.application.service import IService, MultiService
 from twisted.python import usage
 
+from eros.cli.commands import Command
 from eros.cli.errors import explain
 from eros.core.errors import ErosError
 from eros.runtime.daemon import die, notify, steady_reactor
 from eros.runtime.tasks import Fatal, Reactor
 
 
-class ClickOptions(usage.Options):
-    """After parsing, it is a dict of the command's parameters; `context` tells where each came from."""
+class CommandOptions(usage.Options):
+    """One of our commands stands in for twistd's parser. `parsed` is its frozen options."""
 
-    command: ClassVar[click.Command]
+    command: ClassVar[Command]
+    parsed: Any
 
     def parseOptions(self, options: Sequence[str] | None = None) -> None:
+        name, words = f"twistd -n {self.command.name}", [*(options or ())]
         with one_line_errors():
             try:
-                self.context = self.command.make_context(
-                    f"twistd -n {self.command.name}", [*(options or ())], help_option_names=["-h", "--help"]
-                )
+                context = self.command.make_context(name, words, help_option_names=["-h", "--help"])
             except click.exceptions.Exit as helped:
                 sys.exit(helped.exit_code)
-        self.update(self.context.params)
+            self.parsed = self.command.invoke(context)
         twistd: dict[str, object] = self.parent or {}
         if twistd.get("nodaemon") and not any(map(twistd.get, ("logger", "logfile", "syslog"))):
             twistd["logger"] = "eros.runtime.daemon.LineLog"
 
 
-def daemon(given: ClickOptions, make: Callable[[Reactor, Fatal], IService]) -> IService:
+def daemon(given: CommandOptions, make: Callable[[Reactor, Fatal], IService]) -> IService:
     """The service that `make` gives, on a steady clock, known to systemd, and exiting with 1 if it fails."""
-    # The reactor loads pyOpenSSL wherever it is installed, at a cost of 13 MB; our TLS does without it.
-    sys.modules.setdefault("OpenSSL", None)  # type: ignore[arg-type]
     reactor = steady_reactor()
     reactor.callWhenRunning(notify, "READY=1")
     service = partial(make, reactor, partial(die, reactor))

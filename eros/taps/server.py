@@ -2,15 +2,15 @@
 
 from twisted.application.service import IService
 
-from eros.cli.server_options import read_server_options, server_command
+from eros.cli.commands import Command
+from eros.server.options import ServerOptions
 from eros.server.service import Server
-from eros.taps.options import ClickOptions, daemon
+from eros.taps.options import CommandOptions, daemon
 
 
-class Options(ClickOptions):
-    command = server_command
+class Options(CommandOptions):
+    command = Command("eros-server", ServerOptions, others=tuple)
 
 
 def makeService(given: Options) -> IService:
-    options = read_server_options(given)
-    return daemon(given, lambda reactor, fatal: Server(reactor, options, fatal))
+    return daemon(given, lambda reactor, fatal: Server(reactor, given.parsed, fatal))

@@ -7,7 +7,6 @@ import sys
 import pytest
 
 import eros
-from eros.api.keywords import arguments
 from eros.cli import ask, crawl
 
 SUMMARY = "type keywords words parts markdown select drop"
@@ -71,8 +70,7 @@ def test_a_record_has_these_attributes():
     ("function", "command"), [(eros.crawl, crawl.command), (eros.Client.ask, ask.command)]
 )
 def test_every_keyword_is_the_name_of_an_option(function, command):
-    for name in keywords(function):
-        assert arguments(command, {name: True})[0].partition("=")[0] == "--" + name.replace("_", "-")
+    assert keywords(function) <= {each.name for each in command.params}
 
 
 def test_importing_the_package_loads_nothing_else():

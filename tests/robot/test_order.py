@@ -8,8 +8,8 @@ import pytest
 
 from eros.apps.graph.replay import replay
 from eros.apps.graph.webs import StoredWeb
-from eros.cli.strategy_options import choose
 from eros.policy.strategies import STRATEGIES
+from eros.robot.strategies import choose
 from eros.store.location import Location
 from tests.support.library import write
 from tests.support.simulated import world

@@ -7,17 +7,17 @@ import click
 import pytest
 from msgspec.structs import replace
 
-from eros.cli.server_options import read_server_options, server_command
 from eros.core.errors import ErosError
 from eros.server.keys import load_key
+from eros.server.options import ServerOptions
 from eros.server.queue import open_queue
 from eros.server.quotas import Limits
 from eros.server.status import Status, StatusFile, Tally, read_status
+from tests.support.robot import parse
 
 
 def parsed(*arguments):
-    context = server_command.make_context("server", ["--site", "site.test", *arguments])
-    return read_server_options(context.params)
+    return parse("--site", "site.test", *arguments, kind=ServerOptions)
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import pytest
 
-from eros.cli.crawl import command
-from eros.cli.robot_options import read_crawl_options
+from eros.cli.commands import Command
 from eros.cli.starts import read_starts
-from eros.cli.store_options import read_location
+from eros.robot.options import CrawlOptions
 from eros.robot.service import run_robot
 from eros.store.reader import reading
 from tests.support.daemons import PROGRAMS
@@ -38,12 +37,16 @@ class Crawl:
         return sorted(record.title for record in self.pages.values())
 
 
+def parse(*arguments, kind=CrawlOptions):
+    """The options that a command line gives."""
+    return Command("test", kind).main([*map(str, arguments)], standalone_mode=False)
+
+
 async def crawl(reactor, state, *arguments):
     """Takes the arguments of `eros crawl`, and makes no pauses unless they give --delay."""
-    context = command.make_context("crawl", [*map(str, ("--delay", 0, "--state", state, *arguments))])
-    location = read_location(context.params)
-    starts = read_starts(context.params["urls"], context.params["scope"])
-    robot = await run_robot(reactor, location, read_crawl_options(context), starts)
+    options = parse("--delay", 0, "--state", state, *arguments)
+    location, starts = options.location, read_starts(options.urls, options.scope)
+    robot = await run_robot(reactor, location, options.robot, starts)
     with reading(location) as reader:
         return Crawl({record.url: record for record in reader.everything()}, +robot.scheduler.tally)
 

@@ -9,8 +9,6 @@ import pytest
 from twisted.internet.defer import execute, succeed
 from twisted.internet.task import Clock
 
-from eros.cli.crawl import command
-from eros.cli.robot_options import read_crawl_options
 from eros.cli.starts import read_starts
 from eros.client import Client
 from eros.core import urls
@@ -29,6 +27,7 @@ from eros.store.location import Location
 from eros.store.reader import reading
 from tests.support.inline import InlineDatabase, InlineWorkers
 from tests.support.network import Network
+from tests.support.robot import parse
 from tests.support.web import Reply
 
 # Later than any file's time.
@@ -183,10 +182,10 @@ class World:
         self.stop_server()
 
     def _start(self, arguments, stays):
-        context = command.make_context("crawl", list(map(str, arguments)))
-        starts = read_starts(context.params["urls"], context.params["scope"])
+        given = parse(*arguments)
+        starts = read_starts(given.urls, given.scope)
         # Nobody else writes to the store, so there is no need to look every second.
-        options = replace(read_crawl_options(context, stays=stays), poll=86400)
+        options = replace(given.robot, stays=stays, poll=86400)
         connection = self.location.open()
         recipe = prepare(connection, "simulated", options, starts, self.clock.seconds)
         client = Client(self.clock, self.network.socket("203.0.113.1"), execute)

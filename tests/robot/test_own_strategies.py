@@ -2,9 +2,9 @@ import sys
 
 import pytest
 
-from eros.cli.strategy_options import choose
 from eros.core.errors import ErosError, UsageError
 from eros.policy.strategies import Focused, Opic
+from eros.robot.strategies import choose
 from tests.support.robot import eros
 from tests.support.web import Site, links, page
 

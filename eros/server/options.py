@@ -1,0 +1,41 @@
+"""The options of `twistd eros-server`."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal
+
+from eros.core.option_types import INTERFACE, PORT, Option, choice, number, path
+from eros.protocol.messages import SERVER_PORT
+from eros.runtime.state import DEFAULT_STATE
+from eros.server.access import Access
+from eros.server.publication import LibraryOptions
+from eros.server.quotas import Limits
+
+
+@dataclass(frozen=True)
+class ServerOptions:
+    """Answers robots' requests for a site's pages over UDP, while the machine is idle."""
+
+    library: LibraryOptions
+    state: Annotated[Path, path("Where the queue, catalog and key are kept.", "DIR")] = DEFAULT_STATE
+    port: Annotated[int, PORT] = SERVER_PORT  # 0 is any free one.
+    interface: Annotated[str | None, INTERFACE] = None
+    gateway: Annotated[
+        str | None,
+        Option(
+            "Also serve the catalog by HTTP, to nginx: a port on loopback, ADDRESS:PORT or an endpoint.",
+            "ENDPOINT",
+        ),
+    ] = None
+    idle: Annotated[
+        float, number("Work only while this much of the CPU is idle; 0 works always.", 100, metavar="PERCENT")
+    ] = 50
+    priority: Annotated[
+        Literal["lowest", "normal"],
+        choice(
+            "The worker's. At the lowest, it gets next to no time while other programs want every core.",
+            ["lowest", "normal"],
+        ),
+    ] = "lowest"
+    access: Access = field(default_factory=Access)
+    limits: Limits = field(default_factory=Limits)
