@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import Annotated
 
+from eros.cli.terminal import say
 from eros.core import urls
 from eros.core.errors import UsageError
 from eros.core.option_types import argument
@@ -69,4 +70,4 @@ def _urls(argument: str) -> Iterator[str]:
 
 
 def _warn(message: str) -> None:
-    click.echo(f"eros: {message}", err=True)
+    say(f"eros: {message}")
