@@ -35,7 +35,8 @@ class Entry(Struct, frozen=True, gc=False):
     url: str
     listed: bool = False  # A walk reached it.
     seen: int = 0  # The last pass that confirmed what the feed says of it.
-    read_at: float = 0
+    read_at: float = 0  # The last try, even one that failed.
+    confirmed_at: float = 0  # When the source last gave this version, or said that it still holds.
     stamp: str | None = None  # The source's proof that it is unchanged.
     status: int | None = None
     withheld: str | None = None  # Why there is no status.
@@ -85,7 +86,7 @@ def open_epoch(db: Connection, settings: str, now: float) -> str:
         # The clock has been set back, and what we read would look fresh until it caught up.
         db.execute("UPDATE catalog SET robots_read_at = NULL")
         db.execute("UPDATE passes SET started = 0, worked = 0")
-        db.execute("UPDATE entries SET read_at = 0 WHERE read_at > $1", now)
+        db.execute("UPDATE entries SET read_at = 0, confirmed_at = 0 WHERE read_at > $1", now)
     forget_unlisted(db, now - TOMBSTONE_SECONDS)
     db.execute("UPDATE epochs SET ended = (SELECT counter FROM catalog) WHERE ended IS NULL")
     db.execute("INSERT INTO epochs (name) VALUES ($1)", name := secrets.token_hex(6))
@@ -116,6 +117,12 @@ def leads(db: Connection, entry: Entry) -> list[str]:
     return shelf.leads_in(shelved) if shelved else []
 
 
+def shelved_response(db: Connection, key: str) -> bytes | None:
+    query = "SELECT response FROM documents WHERE id = (SELECT id FROM entries WHERE key = $1)"
+    response: bytes | None = db.value(query, key)
+    return response
+
+
 def repeats(db: Connection, gist: int, key: str, seen: int, most: int) -> int:
     """How many other pages have this gist, of those that were confirmed by pass `seen` or later."""
     others = "SELECT 1 FROM entries WHERE gist = $1 AND key != $2 AND seen >= $3 LIMIT $4"
@@ -143,6 +150,8 @@ def store(
         _keep_document(db, id, outcome.document)
     elif isinstance(outcome, Page):  # Its headers may have changed.
         db.execute("UPDATE documents SET response = $1 WHERE id = $2", outcome.document.response, id)
+    elif outcome.response:
+        db.execute("UPDATE documents SET response = $1 WHERE id = $2", outcome.response, id)
     return structs.replace(new, id=id)
 
 
@@ -157,7 +166,9 @@ def _fingerprints(entry: Entry) -> tuple[bytes | None, bytes | None]:
 
 def _updated(old: Entry, outcome: Outcome, now: float) -> Entry:
     if isinstance(outcome, Kept):
-        return old
+        if outcome.failure or outcome.spared:
+            return old
+        return structs.replace(old, confirmed_at=now, stamp=outcome.stamp or old.stamp)
     if isinstance(outcome, Withheld):
         place = Entry(old.id, old.key, old.url, old.listed, old.seen, withheld=outcome.reason)
         return structs.replace(place, change=old.change, raw_change=old.raw_change)
@@ -166,6 +177,7 @@ def _updated(old: Entry, outcome: Outcome, now: float) -> Entry:
     same = outcome.fingerprint == old.fingerprint
     return structs.replace(
         old,
+        confirmed_at=now,
         stamp=outcome.stamp,
         status=outcome.status,
         withheld=None,

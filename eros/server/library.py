@@ -62,7 +62,7 @@ class Library(Service):
         self._gate = gate
         self.options = options = _checked(options)
         self.site = options.site
-        self._source = _source(reactor, options, workers, gate)
+        self._source = self._open_source()
         self._tasks = Tasks(fatal)
         self._reported: str | None = None
         self._opened_at: float = reactor.seconds()
@@ -84,6 +84,18 @@ class Library(Service):
         self.walk = Walk(
             reactor, options, self._source, self.database, gate, robots, latest[-1] if latest else None
         )
+
+    def _open_source(self) -> Source:
+        options = self.options
+        if options.root:
+            return Files(options.root, options, self._workers)
+        from eros.server.origin import Origin  # The fetcher is large, and --root does without it.
+
+        assert options.origin
+        return Origin(self._reactor, options.origin, options, self._workers, self._gate, self._shelved)
+
+    def _shelved(self, key: str) -> Deferred[bytes | None]:
+        return self.database.run(catalog.shelved_response, key)
 
     def startService(self) -> None:
         self.running = 1
@@ -220,12 +232,3 @@ def _origin(option: str, given: str) -> str:
     if urls.target(url) != "/":
         raise UsageError(f"{option} takes no path: give {urls.origin(url)}, and any first page as --start")
     return urls.origin(url)
-
-
-def _source(reactor: Reactor, options: LibraryOptions, workers: Workers, gate: Gate) -> Source:
-    if options.root:
-        return Files(options.root, options, workers)
-    from eros.server.origin import Origin  # The fetcher is large, and --root does without it.
-
-    assert options.origin
-    return Origin(reactor, options.origin, options, workers, gate)

@@ -1,14 +1,15 @@
 """Documents from the real web server, asked as an anonymous visitor would: one at a time, with pauses."""
 
+from collections.abc import Awaitable, Callable
 from math import inf
 
-from msgspec import json, structs
+from msgspec import structs
 
 from eros import summary
 from eros.core import urls
 from eros.core.addresses import Trust
 from eros.core.digest import ANY_ROBOT
-from eros.core.responses import Headers, Response
+from eros.core.responses import Response
 from eros.core.robots import Robots
 from eros.fetch import Fetcher, FetchError, FetchOptions, RobotsUnavailable, read_robots
 from eros.policy import politeness, soft404
@@ -30,6 +31,7 @@ from eros.server.reading import (
     on_site,
     parse,
 )
+from eros.server.revalidation import conditions_in, may_change_digest, revalidate, stamp_of
 
 # With no delay at all, Politeness would drop the multiple of the response time too.
 _LEAST_PAUSE = 0.001
@@ -37,12 +39,21 @@ _PROBE_HOPS = 5
 
 
 class Origin:
+    """`shelved` gives the response that the catalog holds under a key."""
+
     batch = 1
     patience = inf  # A proxy that has lost its application may answer 404 to everything, for hours.
 
     def __init__(
-        self, reactor: Reactor, address: str, options: LibraryOptions, workers: Workers, gate: Gate
+        self,
+        reactor: Reactor,
+        address: str,
+        options: LibraryOptions,
+        workers: Workers,
+        gate: Gate,
+        shelved: Callable[[str], Awaitable[bytes | None]],
     ) -> None:
+        self._shelved = shelved
         self._reactor = reactor
         self._address = address
         self._options = options
@@ -91,8 +102,6 @@ class Origin:
             response = await self._get_twice(target)
         except FetchError as error:
             return Kept(str(error)) if error.passing else Withheld(str(error))
-        if response.status == 304:
-            return Kept(None if target.stamp else "HTTP 304 to a request that set no condition")
         if _is_failure(response):
             return Kept(f"HTTP {response.status}")
         if (location := response.location) and not target.is_sitemap:
@@ -103,12 +112,20 @@ class Origin:
                 return Withheld("it redirects to itself")
         if self._fetcher.cookies_offered > cookies:
             response = structs.replace(response, headers=(*response.headers, SETS_COOKIE))
-        stamp = (
-            json.encode(response.conditions).decode()
-            if response.status == 200 and response.conditions
-            else None
-        )
-        return await self._workers.run(parse, target, response, self._options.selectors, stamp, True)
+        if response.status == 304:
+            return await self._revalidate(target, response)
+        selectors = self._options.selectors
+        return await self._workers.run(parse, target, response, selectors, stamp_of(response), True)
+
+    async def _revalidate(self, target: Target, not_modified: Response) -> Outcome:
+        if not target.stamp:
+            return Kept("HTTP 304 to a request that set no condition")
+        if shelved := await self._shelved(target.key):
+            return await self._workers.run(revalidate, target, shelved, not_modified, self._options.selectors)
+        if may_change_digest(not_modified) and not target.is_sitemap:
+            # The catalog keeps no response of a file that is no document, so there is none to update.
+            return await self._read(structs.replace(target, stamp=None))
+        return Kept()
 
     async def _get_twice(self, target: Target) -> Response:
         try:
@@ -128,7 +145,7 @@ class Origin:
             response = await self._fetcher.get(
                 target.url,
                 trust=Trust.TYPED,
-                headers=json.decode(target.stamp, type=Headers) if target.stamp else (),
+                headers=conditions_in(target.stamp),
                 attempt=attempt,
                 limit=target.limit,
                 wanted=None if target.is_sitemap else summary.wanted,

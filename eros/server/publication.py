@@ -35,3 +35,7 @@ class LibraryOptions:
     catalog_bytes: Annotated[int, scaled("Mebibytes of catalog on disk.", 10**9, name="max_catalog")] = (
         10_240 * MIB
     )
+    max_age: Annotated[
+        float,
+        seconds("The gateway serves no copy older than this, or than --rescan if that is longer.", _YEAR),
+    ] = 3600

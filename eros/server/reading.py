@@ -84,10 +84,15 @@ class Withheld(Struct, frozen=True):
 
 
 class Kept(Struct, frozen=True):
-    """What the catalog holds stands: the document is unchanged, reading it has failed, or it was `spared`."""
+    """What the catalog holds stands: the document is unchanged, reading it has failed, or it was `spared`.
+
+    After a 304, `stamp` and the shelved `response` have its headers.
+    """
 
     failure: str | None = None
     spared: bool = False
+    stamp: str | None = None
+    response: bytes | None = None
 
 
 Outcome = Page | Withheld | Kept

@@ -64,7 +64,6 @@ async def test_the_origins_headers_are_repeated_but_not_those_of_one_exchange(ga
         Connection="X-Hop",
         X_Hop="1",
         Accept_Ranges="bytes",
-        Date=MONDAY,
     )
     served = await gateway(routes).start().walked()
     reply = await served.get("/a", Accept_Encoding="gzip")
@@ -72,7 +71,6 @@ async def test_the_origins_headers_are_repeated_but_not_those_of_one_exchange(ga
     assert reply.headers["Content-Type"] == "text/html; charset=utf-8"
     assert reply.headers["Content-Security-Policy"] == "default-src 'self'"
     assert len(reply.headers.get_all("Link")) == 2
-    assert reply.headers["Date"] != MONDAY
     assert not {"Content-Encoding", "Set-Cookie", "X-Hop", "Accept-Ranges"} & set(reply.headers)
 
 
@@ -98,27 +96,33 @@ async def test_head_has_the_headers_of_get_and_no_body(gateway):
 
 
 @pytest.mark.parametrize("tag", [None, 'W/"weak"', "unquoted", '"strong"'])
-async def test_every_page_has_validators_that_hold_until_it_changes(gateway, tag):
+async def test_every_page_has_a_tag_that_holds_until_it_changes(gateway, tag):
     served = await gateway(with_headers(ETag=tag)).start().walked()
     first = (await served.get("/a")).headers
     assert (first["ETag"] == tag) == (tag == '"strong"')
     unchanged = await served.get("/a", If_None_Match=f'"other", W/{first["ETag"]}')
     assert (unchanged.status, unchanged.headers["ETag"], unchanged.body) == (304, first["ETag"], b"")
-    assert await statuses(served, "/a", If_Modified_Since=first["Last-Modified"]) == [304]
-    assert await statuses(served, "/a", If_Modified_Since=first["Last-Modified"], If_None_Match='"x"') == [
-        200
-    ]
-    assert await statuses(served, "/a", If_Modified_Since="soon") == [200]
+    assert await statuses(served, "/a", If_None_Match=f'{first["ETag"][:-1]}-gzip", {first["ETag"]}') == [304]
+    assert await statuses(served, "/a", If_None_Match='"x", "y"') == [200]
 
     served.site.routes |= with_headers(page("New"), ETag=tag and tag.replace("strong", "stronger"))
     served.age()
     assert await statuses(served, "/a", If_None_Match=first["ETag"]) == [200]
-    assert await statuses(served, "/a", If_Modified_Since=first["Last-Modified"]) == [200]
 
 
 async def test_the_origins_last_modified_is_kept(gateway):
     served = await gateway(with_headers(Last_Modified=MONDAY)).start().walked()
     assert (await served.get("/a")).headers.get_all("Last-Modified") == [MONDAY]
+    assert await statuses(served, "/a", If_Modified_Since=MONDAY) == [304]
+    assert await statuses(served, "/a", If_Modified_Since=MONDAY, If_None_Match='"x"') == [200]
+    assert await statuses(served, "/a", If_Modified_Since="soon") == [200]
+
+
+async def test_no_last_modified_is_invented(gateway):
+    served = await gateway(SMALL).start().walked()
+    for accept in "text/html", "text/markdown":
+        reply = await served.get("/a", Accept=accept, If_Modified_Since="Fri, 01 Jan 2100 00:00:00 GMT")
+        assert (reply.status, reply.headers["Last-Modified"]) == (200, None)
 
 
 async def test_a_stale_page_is_read_at_once_and_not_again_by_the_pass(gateway):
@@ -207,6 +211,7 @@ async def test_what_no_copy_can_answer_is_left_to_the_site(gateway):
     for headers in (
         {"Host": "other.example"},
         {"X_Forwarded_Proto": "https"},
+        {"Eros_Scheme": "https"},
         {"Authorization": "Basic eDp5"},
         {"Range": "bytes=0-9"},
         {"Eros_Walk": "1"},

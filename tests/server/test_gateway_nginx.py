@@ -9,14 +9,12 @@ import pytest
 from twisted.internet.threads import deferToThread
 
 from tests.support.daemons import PROGRAMS, until
-from tests.support.gateway import fetch, nginx_lines
+from tests.support.gateway import BROWSER, ROBOT, fetch, nginx_lines
 from tests.support.library import write
 from tests.support.parts import free_port, program
 from tests.support.web import Reply, links, page
 
 BY_AGENT, ANONYMOUS = FORMS = "by-user-agent.conf", "anonymous.conf"
-BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
-ROBOT = "Mozilla/5.0 (compatible; Googlebot/2.1)"
 
 ITEMS = [f"/item?id={number}" for number in range(8)]
 PAGES = {"/": page("Shop", links(*ITEMS))} | {
@@ -89,7 +87,10 @@ async def test_five_crawls_cost_one_fetch_a_page_and_none_while_the_machine_is_b
 
 
 async def test_the_second_form_catches_crawlers_that_pose_as_browsers(behind, tmp_path):
-    served = await behind(ANONYMOUS, DYNAMIC).walked()
+    with_session = {
+        target: Reply(body, headers={"Set-Cookie": "session=1"}) for target, body in PAGES.items()
+    }
+    served = await behind(ANONYMOUS, with_session).walked()
     for number in range(5):
         assert await deferToThread(wget, served.nginx.url, tmp_path / str(number), "-U", BROWSER) == len(
             PAGES

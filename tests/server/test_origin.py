@@ -107,6 +107,19 @@ async def test_a_page_is_asked_for_only_if_changed_and_its_links_still_count(ser
     assert statuses == [200, 304]
 
 
+@pytest.mark.parametrize("kind", ["text/html", "image/png"])
+async def test_noindex_in_a_304_reaches_the_feed(serve, kind):
+    headers = {"ETag": '"1"', "Content-Type": kind}
+    served = serve(
+        SMALL | {"/a": lambda hit: Reply(SMALL["/a"], 304 if hit.headers["If-None-Match"] else 200, headers)}
+    )
+    await served.changes()
+    headers["X-Robots-Tag"] = "noindex"
+    [record] = await served.changes()
+    assert (record.url, record.robots, record.has_content) == ("https://example.org/a", ("noindex",), False)
+    assert not await served.changes()
+
+
 async def test_a_stranger_cannot_aim_the_server_at_a_page(serve):
     served = serve(SMALL | {"/admin": page("Admin")})
     assert (await served.named("/admin", trusted=False)).verdict == "http"

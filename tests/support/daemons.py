@@ -77,8 +77,8 @@ class Daemons(ExitStack):
         self.callback(daemon.kill)
         return daemon
 
-    def nginx(self, root, extra=""):
-        """Serves a folder; `extra` goes into the server block. `hits()` lists the targets asked for."""
+    def nginx(self, root, extra="", http=""):
+        """Serves a folder. `extra` goes in the server block, `http` before it. `hits()` lists the targets."""
         port, home = free_port(), self._path("nginx")
         home.mkdir()
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
@@ -88,7 +88,7 @@ class Daemons(ExitStack):
                 include /etc/nginx/mime.types; default_type application/octet-stream; gzip on;
                 {"".join(f"{kind}_temp_path {home};" for kind in kinds)}
                 log_format hits "$request_length $bytes_sent $request_uri";
-                access_log {home}/hits hits;
+                access_log {home}/hits hits; {http}
                 server {{ listen 127.0.0.1:{port}; root {root}; {extra} }}
             }}""")
         nginx = self.start(program("nginx"), "-e", "stderr", "-c", home / "conf")

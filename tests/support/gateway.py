@@ -19,6 +19,8 @@ from tests.support.web import Site
 
 NGINX = Path(__file__).parents[2] / "etc" / "nginx"
 RESCAN = 300
+BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
+ROBOT = "Mozilla/5.0 (compatible; Googlebot/2.1)"
 
 
 class Hasty:

@@ -1,11 +1,10 @@
 """The catalog's copy of a page, as a reply. All of this runs on the database's thread."""
 
 import re
-from email.utils import formatdate
 
 from msgspec import Struct
 
-from eros.core.responses import TEMPORARY_REDIRECTS, Headers, Response, http_date
+from eros.core.responses import TEMPORARY_REDIRECTS, Headers, Response
 from eros.runtime.connection import Connection
 from eros.server import catalog, passes, shelf
 from eros.server.catalog import Entry
@@ -15,11 +14,12 @@ from eros.summary.kinds import MARKDOWN
 
 # These tell of one exchange, or are written anew. The fetcher has dropped the hop-by-hop ones.
 _NOT_REPEATED = frozenset(
-    {"accept-ranges", "age", "date", "server", "set-cookie", "content-length", "etag", "last-modified"}
+    {"accept-ranges", "server", "set-cookie", "content-length", "etag"}
     | {"content-digest", "content-md5", "digest", "repr-digest"}
 )
 # The body is not the page: the application expects its web server to put a file in its place.
 _SENDFILE = frozenset({"x-accel-redirect", "x-sendfile"})
+_NOT_FOR_SHARING = frozenset({"private", "no-store"})
 # A form's token is tied to the cookie that came with it, which was the walk's.
 _FORM_OR_TOKEN = re.compile(rb"""(?i)\bmethod\s{0,9}=\s{0,9}["']?post\b|[cx]srf""")
 
@@ -55,7 +55,7 @@ def copy_for(db: Connection, key: str, visit: Visit) -> Copy:
     if is_noindex(digest) or not _suits(response, kind, visit):
         return Copy(TO_SITE)
     if response.location:
-        return Copy(Reply("redirect", response.status, _repeated(response)))
+        return Copy(Reply("redirect", response.status, _repeated(response), b"", entry.confirmed_at))
     if response.status != 200:
         return Copy(TO_SITE)
     if digest.content and visit.prefers_markdown(to=kind):
@@ -72,7 +72,9 @@ def _listed(db: Connection, key: str) -> Entry | None:
 
 def _suits(response: Response, kind: str, visit: Visit) -> bool:
     """Whether the site would have given this visitor what it gave the walk."""
-    varies = _varies_by(response)
+    if not visit.is_a_robot and _NOT_FOR_SHARING & _names_in(response, "cache-control"):
+        return False  # A robot may have it, as a search engine would keep it.
+    varies = _names_in(response, "vary")
     if "*" in varies or any(name in visit.headers for name in varies - {"accept", "accept-encoding"}):
         return False
     if "accept" in varies and not visit.is_content_with(kind):
@@ -84,31 +86,31 @@ def _suits(response: Response, kind: str, visit: Visit) -> bool:
     return not any(name in _SENDFILE for name, _ in response.headers)
 
 
-def _varies_by(response: Response) -> set[str]:
-    return {name.strip().lower() for value in response.header_values("vary") for name in value.split(",")}
+def _names_in(response: Response, header: str) -> set[str]:
+    """The items of a list, without their arguments. Some sites separate them by semicolons."""
+    items = re.split("[,;]", ",".join(response.header_values(header)))
+    return {item.partition("=")[0].strip().lower() for item in items}
 
 
 def _page(entry: Entry, response: Response) -> Reply:
     """The origin's own validators hold at either door. A weak tag may outlast a change of the bytes."""
     tag = response.header("etag") or ""
     tag = tag if TAG.fullmatch(tag) else f'"{(entry.raw_fingerprint or b"").hex()}"'
-    return Reply("page", 200, (*_negotiated(entry, response), ("etag", tag)), response.body)
+    return Reply("page", 200, (*_negotiated(response), ("etag", tag)), response.body, entry.confirmed_at)
 
 
 def _markdown(entry: Entry, response: Response, body: bytes) -> Reply:
     of_original = "content-type", "content-disposition", "content-location"
-    headers = [header for header in _negotiated(entry, response) if header[0] not in of_original]
+    headers = [header for header in _negotiated(response) if header[0] not in of_original]
     headers += ("content-type", f"{MARKDOWN}; charset=utf-8"), ("etag", tag_of(body))
-    return Reply("markdown", 200, tuple(headers), body)
+    return Reply("markdown", 200, tuple(headers), body, entry.confirmed_at)
 
 
-def _negotiated(entry: Entry, response: Response) -> Headers:
+def _negotiated(response: Response) -> Headers:
     """The headers that a page and its Markdown share."""
-    stated = http_date(response.header("last-modified"))
-    modified = formatdate(stated.timestamp() if stated else entry.raw_changed_at, usegmt=True)
-    varies = [*response.header_values("vary"), *["Accept"] * ("accept" not in _varies_by(response))]
+    varies = [*response.header_values("vary"), *["Accept"] * ("accept" not in _names_in(response, "vary"))]
     others = (header for header in _repeated(response) if header[0] != "vary")
-    return (*others, ("vary", ", ".join(varies)), ("last-modified", modified))
+    return (*others, ("vary", ", ".join(varies)))
 
 
 def _repeated(response: Response) -> Headers:

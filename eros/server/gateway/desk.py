@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec import structs
 from twisted.internet.defer import Deferred, DeferredSemaphore
 
 from eros import summary
@@ -50,6 +51,7 @@ class Desk:
         self._state = state
         self._site, self._walk, self._run = library.site, library.walk, library.database.run
         self._rescan = library.options.rescan
+        self._max_age = max(library.options.max_age, self._rescan)
         self._loading = DeferredSemaphore(_LOADS)
         self._mapping = DeferredSemaphore(1)
         self._last_sitemap: tuple[object, Reply] = None, TO_SITE
@@ -68,7 +70,7 @@ class Desk:
             reply = await self._sitemap(visit, now, int(asked[1]) if asked[1] else None)
         else:
             reply = await self._page(visit, now)
-        return reply.for_holder(visit)
+        return reply.aged(asked_at=now, now=self._reactor.seconds(), max_age=self._max_age).for_holder(visit)
 
     def _is_ours(self, visit: Visit) -> bool:
         """Another name or scheme of the site may redirect, or differ. A proxy may change the port."""
@@ -78,7 +80,7 @@ class Desk:
             visit.method in ("GET", "HEAD")
             and bool(_TARGET.fullmatch(visit.target))
             and host == urls.host(self._site)
-            and headers.get("x-forwarded-proto", scheme).lower() == scheme
+            and headers.get("eros-scheme", headers.get("x-forwarded-proto", scheme)).lower() == scheme
             and not any(name in headers for name in _FOR_THE_SITE)
             and not (visit.may_be_a_person and "cookie" in headers)
         )
@@ -141,7 +143,9 @@ class Desk:
                 break
         if read_at is None or len(body) >= ROBOTS_BYTES or (self._library.options.root and not body):
             return TO_SITE
-        return Reply("robots.txt", 200, (("content-type", "text/plain"), ("etag", tag_of(body))), body)
+        return Reply(
+            "robots.txt", 200, (("content-type", "text/plain"), ("etag", tag_of(body))), body, read_at
+        )
 
     async def _sitemap(self, visit: Visit, asked_at: float, part: int | None) -> Reply:
         """Ours, if the walk has looked for the site's in vain. It does not, if robots.txt names another."""
@@ -153,8 +157,12 @@ class Desk:
                 return TO_SITE
             if is_walked or (own and part):
                 break
+        if not (own and (this := await self._run(passes.serving, asked_at, self._max_age))):
+            return TO_SITE
+        reply = await _in_turn(self._mapping, lambda: Deferred.fromCoroutine(self._map(part)))
+        # The sitemap is as old as the pass, which does not age while it works.
         return (
-            await _in_turn(self._mapping, lambda: Deferred.fromCoroutine(self._map(part))) if own else TO_SITE
+            reply if reply.status != 200 else structs.replace(reply, confirmed_at=this.started + this.worked)
         )
 
     async def _map(self, part: int | None) -> Reply:

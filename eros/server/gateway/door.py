@@ -22,7 +22,7 @@ from eros.runtime.tasks import Reactor, Signal, Tasks
 from eros.server.complaints import Complaints
 from eros.server.gate import Gate
 from eros.server.gateway.desk import Desk
-from eros.server.gateway.messages import TO_SITE, Reply, Visit
+from eros.server.gateway.messages import ADMISSION, ADMITTED, TO_SITE, Reply, Visit
 from eros.server.library import Library
 from eros.server.status import Tally
 
@@ -34,6 +34,7 @@ REQUEST_SECONDS = 30
 REPLY_SECONDS = 120
 
 _PIECE = 64 * KIB
+_OLD_FILES = "its files skip the site's access rules; replace them with those in etc/nginx, and reload it"
 
 _log = Logger()
 
@@ -85,6 +86,11 @@ class Door(ServerFactory):
 
     async def _answer(self, visit: Visit) -> Reply:
         """Whatever goes wrong here, the site can still answer."""
+        if visit.target == ADMISSION:
+            return ADMITTED
+        if visit.skipped_access_rules:
+            self._complain("The gateway serves nothing to nginx", _OLD_FILES)
+            return TO_SITE
         try:
             reply = await self._desk.answer(visit)
         except CancelledError:
@@ -99,13 +105,16 @@ class Door(ServerFactory):
 
     async def _send(self, request: "_Request", reply: Reply) -> None:
         request.setResponseCode(reply.status, b"Misdirected Request" if reply is TO_SITE else None)
-        headers = [("date", formatdate(self.reactor.seconds(), usegmt=True)), *reply.headers]
-        if reply.status != 304:
+        headers = list(reply.headers)
+        if reply.confirmed_at is None:
+            headers.append(("date", formatdate(self.reactor.seconds(), usegmt=True)))
+        if reply.status not in (204, 304):
             headers.append(("content-length", str(len(reply.body))))
         for name, value in headers:
             request.responseHeaders.addRawHeader(name, value)
         body = b"" if request.method == b"HEAD" else reply.body
-        self._tally.count_gateway(reply.outcome, len(body) if reply.status == 200 else 0)
+        if reply is not ADMITTED:  # The request itself comes next.
+            self._tally.count_gateway(reply.outcome, len(body) if reply.status == 200 else 0)
         self._unsent += len(reply.body)
         try:
             await _Flow(self.reactor).pour(body, request)
@@ -165,6 +174,7 @@ class _Request(Request):
 
 class _Channel(HTTPChannel):
     requestFactory = _Request
+    totalHeadersSize = 64 * KIB  # More than nginx passes on: divert.conf could not hide a 400 from a visitor.
 
     def __init__(self, door: Door) -> None:
         HTTPChannel.__init__(self)

@@ -1,6 +1,7 @@
 """A request and its reply as values, with the rules of HTTP that choose between replies. No I/O."""
 
 import re
+from email.utils import formatdate
 from hashlib import sha256
 
 from msgspec import Struct, structs
@@ -8,12 +9,22 @@ from msgspec import Struct, structs
 from eros.core.responses import Headers, http_date
 from eros.summary.kinds import MARKDOWN
 
+CACHE_NAME = "EROS"
+
 # An entity tag's opaque part, whether or not the tag is weak.
 TAG = re.compile(r'"[!#-~]*"')
+# The User-Agent of a declared robot. etc/nginx/by-user-agent.conf has the same pattern.
+ROBOT_AGENT = re.compile(
+    r"^(?!.*(cubot|uptime)).*(bot|crawl|spider|slurp|scrapy|wget|archiver|externalagent)", re.IGNORECASE
+)
 
+_SECONDS = re.compile(r"[0-9]{1,10}")
 _QUALITY = re.compile(r";\s*q\s*=\s*([01](?:\.\d*)?|\.\d+)")
-# What RFC 9110 has a 304 repeat of the 200 that it stands for.
-_ABOUT_VALIDITY = frozenset({"cache-control", "content-location", "etag", "expires", "last-modified", "vary"})
+# What RFC 9110 has a 304 repeat of the 200 that it stands for, and what else a holder must bring up to date.
+_ABOUT_VALIDITY = frozenset(
+    {"cache-control", "content-location", "date", "etag", "expires", "last-modified", "vary"}
+    | {"age", "cache-status", "x-robots-tag"}
+)
 
 
 class Visit(Struct, frozen=True):
@@ -27,6 +38,17 @@ class Visit(Struct, frozen=True):
     def may_be_a_person(self) -> bool:
         """nginx says so when it has not gone by the User-Agent."""
         return "eros-anybody" in self.headers
+
+    @property
+    def is_a_robot(self) -> bool:
+        """It says so, or else it neither claims to be a browser nor comes among people."""
+        agent = self.headers.get("user-agent", "")
+        return bool(ROBOT_AGENT.match(agent)) or not (self.may_be_a_person or agent.startswith("Mozilla/"))
+
+    @property
+    def skipped_access_rules(self) -> bool:
+        """Older files of etc/nginx divert too early. They set both headers, whatever the client sent."""
+        return "x-forwarded-proto" in self.headers and self.headers.get("connection") == "close"
 
     def prefers_markdown(self, to: str) -> bool:
         """Only a client that names Markdown gets it. Between equals, the one that is named first wins."""
@@ -51,12 +73,31 @@ class Visit(Struct, frozen=True):
 
 
 class Reply(Struct, frozen=True):
-    """`outcome` is what it is counted as."""
+    """`outcome` is what it is counted as. A copy has `confirmed_at`: when the site last vouched for it."""
 
     outcome: str
     status: int
     headers: Headers = ()
     body: bytes = b""
+    confirmed_at: float | None = None
+
+    def aged(self, asked_at: float, now: float, max_age: float) -> "Reply":
+        """A copy with its Date, Age and Cache-Status (RFC 9211), or TO_SITE if it is too old."""
+        if self.confirmed_at is None:
+            return self
+        held, is_hit = max(now - self.confirmed_at, 0), self.confirmed_at < asked_at
+        if is_hit and held > max_age:
+            return TO_SITE
+        given = dict(self.headers)
+        earlier = int(age) if _SECONDS.fullmatch(age := given.get("age", "")) else 0  # In a cache before us.
+        date = http_date(given.get("date"))
+        headers = (
+            *(header for header in self.headers if header[0] not in ("age", "date")),
+            ("date", formatdate(date.timestamp() if date else self.confirmed_at, usegmt=True)),
+            ("age", str(earlier + int(held))),
+            ("cache-status", f"{CACHE_NAME}; hit" if is_hit else f"{CACHE_NAME}; fwd=miss"),
+        )
+        return structs.replace(self, headers=headers)
 
     def for_holder(self, visit: Visit) -> "Reply":
         """304 if the visitor holds this version already."""
@@ -78,6 +119,10 @@ def _notice(outcome: str, status: int, text: str, *headers: tuple[str, str]) -> 
 # One reply whatever the reason, so that it tells nothing of what is withheld.
 TO_SITE = _notice("left to the site", 421, "Ask the site itself.")
 BUSY = _notice("busy", 503, "The machine is busy. Come back in a minute.", ("retry-after", "60"))
+
+# etc/nginx/divert.conf asks for this once a request has passed the site's rules, and is sent on to @eros.
+ADMISSION = "/.eros/admitted"
+ADMITTED = Reply("admitted", 204, (("x-accel-redirect", "@eros"),))
 
 
 def _quality(accepted: dict[str, float], kind: str) -> float:
