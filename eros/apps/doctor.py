@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice, zip_longest
 from typing import Literal
 
@@ -19,10 +20,11 @@ from eros.core.addresses import Address, Trust, passed_on
 from eros.core.errors import ErosError
 from eros.core.options import Selectors, SummaryOptions
 from eros.core.records import Record
-from eros.core.responses import GONE
+from eros.core.responses import GONE, Response
 from eros.core.robots import ROBOT, Robots
 from eros.core.text import counted
 from eros.fetch import Fetcher, FetchError, FetchOptions, read_robots
+from eros.fetch.errors import BadReply
 from eros.protocol.discovery import Offer, usable_offers
 from eros.protocol.messages import Reason
 from eros.protocol.requests import Request
@@ -30,12 +32,15 @@ from eros.robot.reading import read_page
 from eros.runtime import udp
 from eros.runtime.tasks import Reactor
 from eros.runtime.workers import Workers
+from eros.server.gateway.messages import CACHE_NAME
+from eros.server.reading import WALK_HEADER
 
 _HASH_ALONE = SummaryOptions("C", keywords=0, words=0, parts=())
 _PAGES_LISTED = 50_000
 
 _PASTE = "put the line that `eros status` shows on the server into robots.txt"
-_WITHHOLD = "withhold it with --exclude, or serve the site with --origin so that the web server's rules hold"
+_WITHHOLD = "withhold it with --exclude, or point --origin at the public site so that its rules hold"
+_DIVERT = "include eros/divert.conf only in the location that finally makes the page, where its rules are"
 _REFUSALS: dict[str, str] = {
     Reason.SITE: "start the server with --site set to this scheme, host and port",
     Reason.FORBIDDEN: "add this machine's network to the server's --allow, or leave --allow out",
@@ -177,8 +182,10 @@ class Doctor:
             return Finding("pages", verdict, f"{page.url} {detail}", remedy)
 
         try:
-            response = await self._fetcher.get(page.url, trust=Trust.TYPED, wanted=summary.wanted)
+            response = await self._get_from_site(page.url)
             record = (await self._workers.run(read_page, response, _HASH_ALONE, selectors)).record
+        except BadReply as error:  # This is how nginx's `return 444` refuses.
+            return fault("failed", f"is given by EROS, but the web server hangs up: {error}", _WITHHOLD)
         except ErosError as error:
             return fault("warning", f"cannot be read by HTTP: {error}", "see the web server's log")
         if record.has_content:
@@ -197,7 +204,29 @@ class Doctor:
             if record.location
             else record.skipped or f"answers {response.status}"
         )
+        if await self._is_given_by_gateway(page.url):
+            detail = f"is given by EROS and its gateway, but the web server protects it: {how}"
+            return fault("failed", detail, f"{_WITHHOLD}; and {_DIVERT}")
         return fault("failed", f"is given by EROS, but the web server protects it: {how}", _WITHHOLD)
+
+    async def _get_from_site(self, url: str) -> Response:
+        """The walk's header takes the request past a gateway, whose copy would prove nothing."""
+        get = partial(
+            self._fetcher.get, url, trust=Trust.TYPED, headers=(WALK_HEADER,), wanted=summary.wanted
+        )
+        try:
+            return await get()
+        except BadReply:
+            return await get()
+
+    async def _is_given_by_gateway(self, url: str) -> bool:
+        try:
+            response = await self._fetcher.get(url, trust=Trust.TYPED, wanted=summary.wanted)
+        except FetchError:
+            return False
+        return response.status == 200 and any(
+            CACHE_NAME in each for each in response.header_values("cache-status")
+        )
 
 
 def _tidier_names(url: str) -> set[str]:

@@ -6,6 +6,7 @@ from eros.apps.doctor import Doctor
 from eros.fetch import FetchOptions
 from eros.protocol.seal import ServerKey
 from eros.server.status import read_status
+from tests.support.gateway import nginx_lines
 from tests.support.parts import free_port
 from tests.support.robot import eros
 from tests.support.tls import Authority
@@ -45,7 +46,9 @@ def test_a_sound_deployment_passes_every_check(daemons, root):
     assert "remedy" in eros("doctor", nginx.url, status=1).stdout
 
 
-@pytest.mark.parametrize("rule", ["deny all", "return 302 /0.html", "add_header X-Robots-Tag noindex"])
+@pytest.mark.parametrize(
+    "rule", ["deny all", "return 444", "return 302 /0.html", "add_header X-Robots-Tag noindex"]
+)
 async def test_a_small_sample_finds_a_folder_that_only_the_web_server_protects(daemons, root, examine, rule):
     nginx = daemons.nginx(root, f"location /staff/ {{ {rule}; }}")
     server = daemons.server(nginx.url, "--root", root)
@@ -53,6 +56,23 @@ async def test_a_small_sample_finds_a_folder_that_only_the_web_server_protects(d
     assert finding.verdict == "failed"
     assert "staff/rota.html" in finding.detail
     assert "--exclude" in finding.remedy
+
+
+@pytest.mark.parametrize(
+    ("location", "is_copied"),
+    [("/staff/", False), ("= /staff/index.html", True)],
+    ids=["rule", "after index"],
+)
+async def test_a_copy_from_the_gateway_does_not_hide_a_refusal(daemons, root, examine, location, is_copied):
+    (root / "staff/rota.html").rename(root / "staff/index.html")
+    (root / "index.html").write_text(page("Home", links("staff/")))
+    port = free_port()
+    lines = nginx_lines("anonymous.conf", port, "") + "location = /robots.txt { }"
+    nginx = daemons.nginx(root, lines + f"location {location} {{ deny all; }}")
+    server = daemons.server(nginx.url, "--root", root, "--gateway", port)
+    (finding,) = await examine(nginx, read_status(server.state).robots_line)
+    assert (finding.verdict, "/staff/" in finding.detail) == ("failed", True)
+    assert ("divert.conf" in finding.remedy) == is_copied
 
 
 async def test_each_fault_on_the_way_has_its_remedy(daemons, root, examine):
