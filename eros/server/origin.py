@@ -31,7 +31,7 @@ from eros.server.reading import (
     on_site,
     parse,
 )
-from eros.server.revalidation import conditions_in, may_change_digest, revalidate, stamp_of
+from eros.server.revalidation import conditions_in, revalidate, stamp_of
 
 # With no delay at all, Politeness would drop the multiple of the response time too.
 _LEAST_PAUSE = 0.001
@@ -122,7 +122,7 @@ class Origin:
             return Kept("HTTP 304 to a request that set no condition")
         if shelved := await self._shelved(target.key):
             return await self._workers.run(revalidate, target, shelved, not_modified, self._options.selectors)
-        if may_change_digest(not_modified) and not target.is_sitemap:
+        if not_modified.directives and not target.is_sitemap:
             # The catalog keeps no response of a file that is no document, so there is none to update.
             return await self._read(structs.replace(target, stamp=None))
         return Kept()

@@ -7,10 +7,6 @@ from eros.core.responses import Headers, Response
 from eros.server import shelf
 from eros.server.reading import Kept, Outcome, Target, parse
 
-# The headers that a digest's fingerprint depends on, and that a 304 may change.
-_IN_DIGEST = ("x-robots-tag", "link", "refresh")
-# These describe the body that we hold. In a 304 they are apt to be a framework's defaults.
-_OF_BODY = frozenset({"content-length", "content-type"})
 # These were true of the earlier exchange alone, so they go even if the 304 lacks them.
 _OF_EXCHANGE = frozenset({"age", "date"})
 
@@ -24,23 +20,12 @@ def conditions_in(stamp: str | None) -> Headers:
     return json.decode(stamp, type=Headers) if stamp else ()
 
 
-def may_change_digest(not_modified: Response) -> bool:
-    return any(name in _IN_DIGEST for name, _ in not_modified.headers)
-
-
 def revalidate(target: Target, shelved: bytes, not_modified: Response, selectors: Selectors) -> Outcome:
     """Runs in the worker. The document is parsed again only if the new headers could change its digest."""
     old = shelf.response_in(shelved)
-    new = _updated(old, not_modified)
-    if any(new.header_values(name) != old.header_values(name) for name in _IN_DIGEST):
+    lasting = tuple(header for header in old.headers if header[0] not in _OF_EXCHANGE)
+    new = structs.replace(old, headers=lasting).updated_by(not_modified)
+    if sorted(new.directives) != sorted(old.directives):
         # The body is the one that we hold, so a new digest must not be taken for a notice of an outage.
         return parse(structs.replace(target, status=None), new, selectors, stamp_of(new), dynamic=True)
     return Kept(stamp=stamp_of(new), response=shelf.packed(new))
-
-
-def _updated(held: Response, not_modified: Response) -> Response:
-    """RFC 9111, section 3.2: each header of the 304 replaces all of that name."""
-    given = [header for header in not_modified.headers if header[0] not in _OF_BODY]
-    replaced = _OF_EXCHANGE | {name for name, _ in given}
-    kept = [header for header in held.headers if header[0] not in replaced]
-    return structs.replace(held, headers=(*kept, *given))
