@@ -11,6 +11,7 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
 from twisted.internet.defer import Deferred
+from twisted.internet.task import deferLater
 
 from eros.client import AskFailed
 from eros.core import urls
@@ -21,14 +22,13 @@ from eros.core.robots import ROBOTS_BYTES, Robots, is_unavailable
 from eros.protocol import requests
 from eros.protocol.discovery import Offer, usable_offers
 from eros.robot.asking import Asker, Session
-from eros.runtime.tasks import Reactor, Tasks, sleep
+from eros.runtime.tasks import Reactor
 from eros.scrapy.exchange import as_response, plain_url, robot_name, robots_origin
-from eros.scrapy.site import Offers, Site
+from eros.scrapy.site import Offers, ServerChooser
 
 _DOCUMENT_ALONE = SummaryOptions("T", keywords=0, words=0, parts=())
 # Our look at robots.txt must leave the spider's cookies, cache and retries as they were.
 _ROBOTS_META = dict.fromkeys(("dont_obey_robotstxt", "dont_merge_cookies", "dont_cache", "dont_retry"), True)
-_WATCH_SECONDS = 0.25
 
 _log = logging.getLogger("eros.scrapy")
 
@@ -37,12 +37,11 @@ class Middleware:
     def __init__(self, crawler: Crawler, reactor: Reactor) -> None:
         self._crawler, self._reactor, self._settings = crawler, reactor, crawler.settings
         self._patience = _patience(crawler.settings["EROS_PATIENCE"])
-        self._sites: dict[str, Site] = {}
+        self._sites: dict[str, ServerChooser] = {}
         self._session: Session | None = None
         self._is_closed = False
-        self._watching = Tasks(lambda failure: _log.error("%s", failure.getTraceback()))
         crawler.signals.connect(self._notice_robots, signals.response_received)
-        crawler.signals.connect(self._spider_closed, signals.spider_closed)
+        crawler.signals.connect(self._close_with_spider, signals.spider_opened)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -77,10 +76,10 @@ class Middleware:
         if warn and size > warn:
             _log.warning("%s has %d bytes, more than the download warn size (%d)", request, size, warn)
 
-    def _site(self, origin: str) -> Site:
+    def _site(self, origin: str) -> ServerChooser:
         if origin not in self._sites:
             read, connect = partial(self._read_robots, origin), partial(self._connect, origin)
-            self._sites[origin] = Site(self._reactor, origin, read, connect)
+            self._sites[origin] = ServerChooser(self._reactor, origin, read, connect)
         return self._sites[origin]
 
     def _notice_robots(self, response: Response, request: Request) -> None:
@@ -101,19 +100,24 @@ class Middleware:
             raise AskFailed("the spider is closing")
         if not self._session:
             self._session = Session(self._reactor, self._patience)
-            self._watching.start(self._close_with_spider())
         request = requests.Request(origin, robot_name(self._settings), _DOCUMENT_ALONE)
         return await self._session.asker(offer, trust, request)
 
-    async def _close_with_spider(self) -> None:
-        """Scrapy waits for its requests before it sends any signal of closing, and ours may wait an hour."""
-        while not getattr(getattr(self._crawler.engine, "_slot", None), "closing", None):
-            await sleep(self._reactor, _WATCH_SECONDS)
-        await self._close()
+    def _close_with_spider(self) -> None:
+        """Scrapy waits for its requests before it sends any signal of closing, and ours may wait an hour.
 
-    async def _spider_closed(self) -> None:
-        self._watching.cancel()
-        await maybe_deferred_to_future(Deferred.fromCoroutine(self._close()))
+        Every way of closing a spider goes through the engine's `close_spider_async`, so we wrap that.
+        """
+        engine = self._crawler.engine
+        close_spider = engine.close_spider_async
+
+        async def close_both(**arguments: str) -> None:
+            # A turn later, so that the engine has stopped taking requests before ours are released.
+            ours = deferLater(self._reactor, 0, lambda: Deferred.fromCoroutine(self._close()))
+            await close_spider(**arguments)
+            await maybe_deferred_to_future(ours)
+
+        engine.close_spider_async = close_both  # type: ignore[method-assign]
 
     async def _close(self) -> None:
         self._is_closed = True

@@ -26,7 +26,7 @@ class Offers(NamedTuple):
     trust: Trust
 
 
-class Site:
+class ServerChooser:
     """`read` fetches its robots.txt, and gives None if it cannot. `connect` raises ErosError.
 
     `offers` may be set by whoever sees its robots.txt go by, which saves reading it.
@@ -48,7 +48,7 @@ class Site:
 
     async def get(self, url: str) -> Record | None:
         """None if the site is read by HTTP for now."""
-        while chosen := await self._door():
+        while chosen := await self._server():
             offer, asker = chosen
             try:
                 return await asker.get(url)
@@ -60,8 +60,8 @@ class Site:
     def close(self) -> None:
         self._chosen, self._closed_until = None, float("inf")
 
-    async def _door(self) -> tuple[Offer, Asker] | None:
-        """The first request to find no door chooses one, and the others wait for that."""
+    async def _server(self) -> tuple[Offer, Asker] | None:
+        """The first request to find no server chooses one, and the others wait for that."""
         if self._waiting is not None:
             self._waiting.append(Deferred())
             await self._waiting[-1]

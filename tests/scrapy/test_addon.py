@@ -130,6 +130,7 @@ def test_a_queued_request_outlasts_the_download_timeout_but_not_patience(busy):
     assert "has been busy for 1 s" in run.log
 
 
-def test_a_queued_request_does_not_keep_a_spider_from_closing(busy):
-    run = crawl(busy, ADDON | {"CLOSESPIDER_TIMEOUT": 0.5}, "/")
+@pytest.mark.parametrize("at_once", [16, 2])
+def test_queued_requests_do_not_keep_a_spider_from_closing(busy, at_once):
+    run = crawl(busy, ADDON | {"CLOSESPIDER_TIMEOUT": 0.5, "CONCURRENT_REQUESTS": at_once}, "/", "/a", "/b")
     assert (run.stats["finish_reason"], run.log) == ("closespider_timeout", "")

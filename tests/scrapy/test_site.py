@@ -15,7 +15,7 @@ from eros.protocol.seal import ServerKey
 from eros.robot.asking import Asker, Session
 from eros.runtime.tasks import sleep
 from eros.scrapy.middleware import offers_in
-from eros.scrapy.site import Offers, Site
+from eros.scrapy.site import Offers, ServerChooser
 from tests.client.peers import SERVER, SITE, World
 
 SILENT = Offer("192.0.2.9")
@@ -27,7 +27,7 @@ class Crawl(World):
     def __init__(self, *readings):
         super().__init__()
         self.readings, self.reads = readings, 0
-        self.site = Site(self.clock, SITE, self.read, self.connect)
+        self.site = ServerChooser(self.clock, SITE, self.read, self.connect)
 
     async def read(self):
         await sleep(self.clock, 1)
