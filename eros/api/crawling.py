@@ -17,7 +17,7 @@ from eros.core.records import Record
 from eros.core.urls import as_typed
 from eros.policy.scope import ScopeName
 from eros.robot.options import CrawlOptions, DaemonOptions
-from eros.store.changes import ChangeLog, Cursor
+from eros.store.changes import ChangeCursor, ChangeLog
 from eros.store.location import Location
 from eros.store.reader import reading
 from eros.store.stream import PageStream
@@ -79,8 +79,7 @@ def crawl(
     options = build(CrawlOptions, choices)
     named = Starts(iter(typed_urls(urls, as_typed)), options.scope)
     starts = named or read_starts(options.urls, options.scope)
-    # EROS_DATABASE does not count: a passing crawl must not stray into one that others share.
-    location = options.location if {"state", "database"} & {*choices.given} else None
+    location = options.location if options.given_location else None
     if not starts:
         if not location:
             raise UsageError("give a URL to start from, or the state of a crawl to resume")
@@ -108,9 +107,9 @@ def _pages(starts: Starts, choices: Choices, location: Location | None) -> Gener
             raise robot.result.error
 
 
-def _cursor(location: Location) -> Cursor:
+def _cursor(location: Location) -> ChangeCursor:
     """What earlier runs stored is given last, since this run may yet change it."""
     # If more is wrong than that the crawl is new, the robot will say so.
     with suppress(ErosError), reading(location) as reader:
         return ChangeLog(reader).end()
-    return Cursor()
+    return ChangeCursor()

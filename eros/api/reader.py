@@ -10,7 +10,7 @@ from eros.api.keywords import FilePath, call, typed_url
 from eros.core import urls
 from eros.core.errors import UsageError
 from eros.core.records import Record
-from eros.store.changes import ChangeLog, CrawlId, Cursor
+from eros.store.changes import ChangeCursor, ChangeLog, CrawlId
 from eros.store.location import Location
 from eros.store.reader import reading
 
@@ -63,10 +63,10 @@ class Reader:
         self.close()
 
 
-def _read_cursor(given: object) -> Cursor:
+def _read_cursor(given: object) -> ChangeCursor:
     try:
         changes = convert(given, dict[str, int], strict=False)
         ids = [json.decode(key[len(_CRAWL) :], type=CrawlId) for key in changes if key.startswith(_CRAWL)]
     except DecodeError as error:
         raise UsageError(f"this is not what Reader.cursor() gives: {error}") from None
-    return Cursor(next(iter(ids), None), changes)
+    return ChangeCursor(next(iter(ids), None), changes)

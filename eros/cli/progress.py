@@ -38,7 +38,7 @@ async def show_progress(robot: Robot) -> None:
         redraw("")
 
 
-class Journal(TaskService):
+class ProgressLog(TaskService):
     """Logs `opening`, and then at most a line a minute, when there is news."""
 
     def __init__(self, robot: Robot, opening: str, fatal: Fatal) -> None:

@@ -1,13 +1,11 @@
 """A server's status, for people and for Prometheus."""
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
-from eros.core.text import amount, counted, printable
+from eros.cli.metrics import Figure, exposition
+from eros.cli.terminal import table
+from eros.core.text import amount, counted
 from eros.server.status import Status
-
-if TYPE_CHECKING:
-    from prometheus_client import Metric
 
 _NAMED = 10
 
@@ -27,39 +25,42 @@ def describe(status: Status) -> str:
         "gateway": f"{served}; {amount(status.gateway_bytes)} sent" if served else "",
         "dropped": counted(status.dropped, "datagram") if status.dropped else "",
     }
-    return "\n".join(f"{label:<12}{printable(text)}" for label, text in rows.items() if text)
+    return table(rows)
 
 
-def families(status: Status) -> Iterator["Metric"]:
-    from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily
-
-    gauges = [
-        ("running", "Whether the server runs.", status.running),
-        ("gate_open", "Whether the machine is idle enough for work.", status.gate_open),
-        ("queued_requests", "Requests that wait for an answer.", status.queued),
-        ("ready_parcels", "Answers that wait to be pulled.", status.parcels),
-        *((f"catalog_{name}", f"The catalog's {name}.", figure) for name, figure in status.catalog.items()),
+def metrics(status: Status) -> str:
+    figures = [
+        Figure("gauge", "running", "Whether the server runs.", status.running),
+        Figure("gauge", "gate_open", "Whether the machine is idle enough for work.", status.gate_open),
+        Figure("gauge", "queued_requests", "Requests that wait for an answer.", status.queued),
+        Figure("gauge", "ready_parcels", "Answers that wait to be pulled.", status.parcels),
+        *(
+            Figure("gauge", f"catalog_{name}", f"The catalog's {name}.", n)
+            for name, n in status.catalog.items()
+        ),
+        Figure("counter", "sent_bytes", "Bytes sent to robots.", status.bytes_sent),
+        Figure("counter", "page_bytes", "Bytes of the pages that the answers stood for.", status.page_bytes),
+        Figure("counter", "dropped_datagrams", "Datagrams that deserved no answer.", status.dropped),
+        Figure(
+            "counter", "gateway_bytes", "Bytes of the bodies that the gateway served.", status.gateway_bytes
+        ),
+        Figure(
+            "counter",
+            "requests",
+            "Requests queued, by the name that the robot gave.",
+            status.requests,
+            "robot",
+        ),
+        Figure("counter", "refusals", "Requests and pulls refused.", status.refusals, "reason"),
+        Figure(
+            "counter",
+            "gateway_requests",
+            "HTTP requests to the gateway, by what they got.",
+            status.gateway,
+            "outcome",
+        ),
     ]
-    counters = [
-        ("sent_bytes", "Bytes sent to robots.", status.bytes_sent),
-        ("page_bytes", "Bytes of the pages that the answers stood for.", status.page_bytes),
-        ("dropped_datagrams", "Datagrams that deserved no answer.", status.dropped),
-        ("gateway_bytes", "Bytes of the bodies that the gateway served.", status.gateway_bytes),
-    ]
-    for kind, figures in ((GaugeMetricFamily, gauges), (CounterMetricFamily, counters)):
-        for name, meaning, figure in figures:
-            family = kind(f"eros_server_{name}", meaning, labels=["site"])
-            family.add_metric([status.site], figure)
-            yield family
-    for name, meaning, label, counts in (
-        ("requests", "Requests queued, by the name that the robot gave.", "robot", status.requests),
-        ("refusals", "Requests and pulls refused.", "reason", status.refusals),
-        ("gateway_requests", "HTTP requests to the gateway, by what they got.", "outcome", status.gateway),
-    ):
-        family = CounterMetricFamily(f"eros_server_{name}", meaning, labels=["site", label])
-        for value, count in counts.items():
-            family.add_metric([status.site, value], count)
-        yield family
+    return exposition("eros_server_", figures, site=status.site)
 
 
 def _catalog(figures: Mapping[str, int]) -> str:

@@ -1,7 +1,6 @@
 """`eros status`."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import click
 
@@ -12,9 +11,6 @@ from eros.core.errors import UsageError
 from eros.core.option_types import flag
 from eros.server.status import is_server_state, read_status
 from eros.store.location import Location
-
-if TYPE_CHECKING:
-    from prometheus_client import Metric
 
 
 @command_of("status")
@@ -32,17 +28,6 @@ def command(
     if as_json:
         print_json(status)
     elif prometheus:
-        click.echo(_exposition(wording.families(status)), nl=False)
+        click.echo(wording.metrics(status), nl=False)
     else:
         click.echo(wording.describe(status))
-
-
-def _exposition(families: "Iterable[Metric]") -> bytes:
-    from prometheus_client import generate_latest
-    from prometheus_client.registry import Collector
-
-    class Once(Collector):
-        def collect(self) -> "Iterable[Metric]":
-            return families
-
-    return generate_latest(Once())

@@ -29,7 +29,7 @@ from eros.protocol.discovery import Offer
 from eros.protocol.messages import DESTINATION_PORT
 from eros.robot.strategies import choose
 from eros.runtime.tasks import Reactor
-from eros.store.location import Location
+from eros.store.location import GivenLocation, Location
 from eros.store.robots import RobotRole
 from eros.store.runs import Recipe
 from eros.summary import check_selectors
@@ -128,6 +128,7 @@ AskOptions = Annotated[Recipe, Group(checked_summary, without=["assets"])]
 class CrawlOptions:
     urls: Annotated[tuple[str, ...], argument("[URL|FILE|-]...", repeats=True)] = ()
     location: Location
+    given_location: GivenLocation
     scope: ScopeOption = "prefix"
     robot: Annotated[RobotOptions, Group(_checked, without=["date", "role"])]
 

@@ -15,7 +15,7 @@ from eros.store.reader import Reader
 CrawlId = tuple[int, int, float]
 
 
-class Cursor(NamedTuple):
+class ChangeCursor(NamedTuple):
     """A place in the log: the last change of each site, by origin. An empty crawl has no id yet."""
 
     crawl: CrawlId | None = None
@@ -44,14 +44,14 @@ class ChangeLog:
     def __init__(self, reader: Reader) -> None:
         self._reader, self._db = reader, reader.db
 
-    def end(self) -> Cursor:
+    def end(self) -> ChangeCursor:
         crawl = self._db.one(  # A link check forgets its probes.
             """SELECT site, id, first_at FROM records JOIN urls USING (site, id) WHERE role <> 'probe'
             ORDER BY site, id LIMIT 1"""
         )
-        return Cursor(crawl, dict(self._db.all("SELECT origin, change FROM sites WHERE change > 0")))
+        return ChangeCursor(crawl, dict(self._db.all("SELECT origin, change FROM sites WHERE change > 0")))
 
-    def check(self, cursor: Cursor) -> None:
+    def check(self, cursor: ChangeCursor) -> None:
         """Raises WrongCursor unless it marks a moment in this crawl's past."""
         query = "SELECT 1 FROM urls WHERE site = $1 AND id = $2 AND first_at = $3"
         if cursor.crawl and not self._db.one(query, *cursor.crawl):
@@ -60,20 +60,20 @@ class ChangeLog:
         if any(change > last.get(origin, 0) for origin, change in cursor.changes.items()):
             raise WrongCursor("is ahead of this crawl, which was made anew or restored from a backup")
 
-    def cursor_at(self, crawl: CrawlId | None, versions: Iterable[Version]) -> Cursor:
+    def cursor_at(self, crawl: CrawlId | None, versions: Iterable[Version]) -> ChangeCursor:
         """The moment at which the records had these versions."""
         last: dict[int, int] = {}
         for (site, _), change, _ in versions:
             last[site] = max(change, last.get(site, 0))
         origins = self._db.all("SELECT site, origin FROM sites")
-        return Cursor(crawl, {origin: last[site] for site, origin in origins if site in last})
+        return ChangeCursor(crawl, {origin: last[site] for site, origin in origins if site in last})
 
-    def written(self, since: Cursor) -> Iterator[tuple[int, int, str]]:
+    def written(self, since: ChangeCursor) -> Iterator[tuple[int, int, str]]:
         """The keys and URL of each record that has been written since, in each site's order."""
         query = "SELECT site, id, url FROM records WHERE site = $1 AND change > $2 ORDER BY change"
         return (row for site, seen in self._behind(since).items() for row in self._db.each(query, site, seen))
 
-    def records(self, since: Cursor) -> Iterator[Record]:
+    def records(self, since: ChangeCursor) -> Iterator[Record]:
         """Every record that has changed since, with or without content. Raises WrongCursor at once.
 
         So does a page that another's change may have turned into a duplicate, or back into an original.
@@ -106,12 +106,12 @@ class ChangeLog:
             if now.is_page != was_page or (now.change > change and (now.is_page or everything)):
                 yield from filter(None, [self._reader.stored(*now.key)])
 
-    def _behind(self, since: Cursor) -> dict[int, int]:
+    def _behind(self, since: ChangeCursor) -> dict[int, int]:
         """The last change seen of each site that has had more."""
         sites = self._db.all("SELECT site, origin, change FROM sites WHERE change > 0 ORDER BY origin")
         return {site: seen for site, origin, last in sites if last > (seen := since.changes.get(origin, 0))}
 
-    def _affected(self, since: Cursor) -> Iterator[tuple[int, int]]:
+    def _affected(self, since: ChangeCursor) -> Iterator[tuple[int, int]]:
         yield from ((site, id) for site, id, _ in self.written(since))
         behind = self._behind(since) if since.changes else {}
         for site, id, change in self._reader.originals.unsettled(behind):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from eros.core.records import Record
 from eros.runtime.connection import Connection
-from eros.store.changes import ChangeLog, Cursor
+from eros.store.changes import ChangeCursor, ChangeLog
 from eros.store.keys import keys
 from eros.store.reader import Reader
 
@@ -12,7 +12,7 @@ from eros.store.reader import Reader
 class PageStream:
     """No transaction is open while a page is in the caller's hands, however long that takes."""
 
-    def __init__(self, db: Connection, since: Cursor) -> None:
+    def __init__(self, db: Connection, since: ChangeCursor) -> None:
         self._db = db
         self._cursor = since
         self._given: set[tuple[int, int]] = set()

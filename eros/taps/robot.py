@@ -5,7 +5,7 @@ from dataclasses import replace
 from twisted.application.service import IService, MultiService
 
 from eros.cli.commands import Command
-from eros.cli.progress import Journal
+from eros.cli.progress import ProgressLog
 from eros.cli.starts import read_starts
 from eros.robot.options import DaemonOptions
 from eros.robot.service import open_robot
@@ -33,7 +33,7 @@ def makeService(given: Options) -> IService:
             reactor, location, staying, starts, fatal=fatal, port=options.port, interface=options.interface
         )
         opening = f"A {robot.kit.options.role} is at work on {location}, at UDP port {robot.kit.client.port}"
-        for service in robot, Journal(robot, opening, fatal):
+        for service in robot, ProgressLog(robot, opening, fatal):
             services.addService(service)
         return services
 

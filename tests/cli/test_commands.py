@@ -232,6 +232,20 @@ def test_every_command_loads_and_none_installs_a_reactor():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+def test_no_command_loads_pyopenssl():
+    pytest.importorskip("OpenSSL")
+    program = """if True:
+        import sys, eros.api.child, eros.taps.robot, eros.taps.server
+        from eros.cli.main import command
+        from eros.runtime.daemon import steady_reactor
+        for name in command.list_commands(None):
+            command.get_command(None, name)
+        steady_reactor()
+        import eros.apps.web.service
+        sys.exit("OpenSSL.SSL" in sys.modules)"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_without_the_documents_extra_a_crawl_says_so_and_a_refresh_with_it_reads_them(tmp_path):
     def tagged(hit):
         headers = {"Content-Type": "application/pdf", "ETag": '"1"'}

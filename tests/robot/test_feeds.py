@@ -6,7 +6,7 @@ import pytest
 from twisted.internet.defer import Deferred
 from twisted.logger import formatEvent
 
-from eros.cli.progress import Journal
+from eros.cli.progress import ProgressLog
 from eros.client import Order
 from eros.core.errors import ErosError
 from eros.robot.outcome import require_a_start
@@ -107,12 +107,12 @@ def test_a_running_robot_finds_a_replaced_key(world, root, delay):
 def test_the_daemon_logs_waiting_and_news_and_is_otherwise_quiet(world, logged):
     world.serve(SITE, write(world.folder / "www", FILES), gate := Gate(50))
     world.stay(f"{SITE}/")
-    Journal(world.robot, "At work", pytest.fail).startService()
+    ProgressLog(world.robot, "At work", pytest.fail).startService()
     world.run(10)
     for _ in range(2):
         gate.observe(1)
     world.run(3 * 3600)
-    assert [formatEvent(event) for event in logged if event["log_namespace"] == Journal.__module__] == [
+    assert [formatEvent(event) for event in logged if event["log_namespace"] == ProgressLog.__module__] == [
         "At work",
         "0 pages: 0 new, 0 changed, 0 gone, 0 failed.  site.test (eros, waiting: site busy)",
         "10 pages: 10 new, 0 changed, 0 gone, 0 failed.",

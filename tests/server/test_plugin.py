@@ -9,10 +9,9 @@ from contextlib import closing
 
 import psutil
 import pytest
-from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
-from eros.cli.server_status import describe, families
+from eros.cli.server_status import describe, metrics
 from eros.client import Client, Order
 from eros.core.addresses import Address
 from eros.protocol.discovery import Offer
@@ -61,9 +60,7 @@ async def test_the_logged_line_is_all_that_a_robot_needs_and_status_tells_of_it(
     assert (status.running, status.robots_line, status.key) == (True, f"Eros: {offer}", offer.key)
     assert (status.requests, status.page_bytes) == ({"tusk": 1}, (root / "index.html").stat().st_size)
     assert "requests    1 tusk\n" in describe(status)
-    registry = CollectorRegistry()
-    registry.register(type("Collector", (), {"collect": lambda self: families(status)})())
-    scraped = text_string_to_metric_families(generate_latest(registry).decode())
+    scraped = text_string_to_metric_families(metrics(status))
     samples = {sample.name: sample for family in scraped for sample in family.samples}
     assert samples["eros_server_sent_bytes_total"].value == status.bytes_sent > 0
     assert samples["eros_server_requests_total"].labels == {"site": SITE, "robot": "tusk"}

@@ -5,7 +5,7 @@ import pytest
 from eros.core.errors import UsageError
 from eros.core.records import Record
 from eros.store import runs
-from eros.store.changes import ChangeLog, Cursor
+from eros.store.changes import ChangeCursor, ChangeLog
 from eros.store.reader import reading
 from tests.support.store import A, B, record
 from tests.support.web import prose
@@ -76,7 +76,7 @@ def test_work_that_fails_is_undone_and_spares_its_neighbours(store):
 
 
 def test_whoever_follows_the_change_log_knows_which_pages_are_duplicates(store):
-    chance, held, cursor = random.Random(1), {}, Cursor()
+    chance, held, cursor = random.Random(1), {}, ChangeCursor()
     names = [f"{origin}/{'x' * length}" for origin in (A, B) for length in range(1, 4)]
     store.start(A + "/", B + "/")
     for _ in range(25):

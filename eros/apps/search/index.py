@@ -21,7 +21,7 @@ from eros.policy.rank import pagerank
 from eros.runtime.connection import Connection, Schema, Unusable
 from eros.runtime.sqlite import open_sqlite
 from eros.runtime.state import make_state
-from eros.store.changes import ChangeLog, CrawlId, Cursor, WrongCursor
+from eros.store.changes import ChangeCursor, ChangeLog, CrawlId, WrongCursor
 from eros.store.graph import link_graph
 from eros.store.keys import number
 from eros.store.location import Location
@@ -93,7 +93,7 @@ def _catch_up(path: Path, reader: Reader, watch: Callable[[int], object]) -> Non
         with db.writing():
             progress = _progress(db, reader)
         log = ChangeLog(reader)
-        changes, entered = log.records(Cursor(progress.crawl, progress.cursor)), 0
+        changes, entered = log.records(ChangeCursor(progress.crawl, progress.cursor)), 0
         for first in changes:
             with db.writing():
                 news = enter(db, first) + sum(enter(db, record) for record in islice(changes, _BATCH - 1))
@@ -119,7 +119,7 @@ def _progress(db: Connection, reader: Reader) -> _Progress:
         raise NoIndex("the search index is outdated")
     log = ChangeLog(reader)
     try:
-        log.check(Cursor(progress.crawl, progress.cursor))
+        log.check(ChangeCursor(progress.crawl, progress.cursor))
     except WrongCursor as error:
         raise NoIndex(f"the search index {error.fault}") from None
     return replace(progress, crawl=progress.crawl or log.end().crawl)
