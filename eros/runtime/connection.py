@@ -3,9 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from math import inf
-from pathlib import Path
 from time import monotonic
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -40,29 +38,12 @@ class Unusable(StorageError):
         return f"{self.where} is {self.fault}"
 
 
+class Locked(StorageError):
+    """Another program has held a lock for longer than we would wait."""
+
+
 class Contended(Exception):
     """Another writer has changed what this work had read. `perform` undoes the work, and calls it again."""
-
-
-@dataclass(frozen=True)
-class Schema:
-    """`folder` holds `1.sql`, `2.sql` and so on; each brings the version before it up to its own."""
-
-    name: str
-    application_id: int
-    folder: Path
-
-    @property
-    def version(self) -> int:
-        return max(int(script.stem) for script in self.folder.glob("*.sql"))
-
-    def scripts_after(self, version: int, where: str) -> list[str]:
-        if version > self.version:
-            raise Unusable(
-                where,
-                f"a {self.name} of version {version}, and this EROS reads up to {self.version}: upgrade EROS",
-            )
-        return [(self.folder / f"{step + 1}.sql").read_text() for step in range(version, self.version)]
 
 
 class Connection(ABC):
@@ -88,6 +69,10 @@ class Connection(ABC):
 
     @abstractmethod
     def all(self, sql: str, *values: object) -> list[Row]: ...
+
+    @abstractmethod
+    def script(self, sql: str) -> None:
+        """Runs any number of statements, which take no values."""
 
     def one(self, sql: str, *values: object) -> Row | None:
         return next(iter(self.all(sql, *values)), None)

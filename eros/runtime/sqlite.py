@@ -11,8 +11,9 @@ from typing import Any
 
 import msgspec
 
-from eros.runtime.connection import UNDECODABLE, Connection, Row, Schema, StorageError, Unusable, Work
-from eros.runtime.sqlite_files import is_cut, is_writable, log_size, require_access
+from eros.runtime.connection import UNDECODABLE, Connection, Locked, Row, StorageError, Unusable, Work
+from eros.runtime.schema import Schema, with_views
+from eros.runtime.sqlite_files import Access, back_up, is_cut, last_change, reading_access, require_access
 
 _FROM_POSTGRESQL = {
     r"= ANY\((\$\d+)\)": r"IN (SELECT value FROM json_each(\1))",
@@ -33,7 +34,7 @@ _OLDEST_SQLITE = 3, 35  # for RETURNING
 
 
 def open_sqlite(path: Path, schema: Schema, *, read_only: bool = False, durable: bool = True) -> "SQLite":
-    """Opens a state file; a writer creates or upgrades it. Raises StorageError.
+    """A writer creates or upgrades the file, and a reader takes it as it is. Raises StorageError.
 
     What is committed always survives a kill. It survives a power cut too if `durable`.
     """
@@ -43,36 +44,38 @@ def open_sqlite(path: Path, schema: Schema, *, read_only: bool = False, durable:
             f" {sqlite3.sqlite_version}: use a Python that brings its own, such as uv's or conda's"
         )
     require_access(path, read_only=read_only)
-    # As a reader, since a writer would move the log into a file that it then had to refuse.
-    with closing(SQLite(path, read_only=True)) as database:
-        version = database.examine(schema)
-    scripts = schema.scripts_after(version, str(path))
-    if scripts and read_only:
-        raise Unusable(str(path), "empty or of an older version: run its owner on it first")
+    if not read_only:
+        schema.upgrade_when_unused(str(path), lambda: _upgrade(path, schema))
     database = SQLite(path, read_only)
     try:
-        if scripts:
-            database._upgrade(schema, version, scripts)
-        database.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        if not read_only:
+            database.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        if not database.examine(schema):
+            raise Unusable(str(path), "empty")
     except BaseException:
         database.close()
         raise
     return database
 
 
-def _reading_mode(path: Path) -> str:
-    """The URI parameters with which a reader changes no data, and leaves no file behind."""
-    if log_size(path):
-        return "mode=ro"
-    # Only a connection that may write removes the empty log that it has made.
-    return "mode=rw" if is_writable(path) else "mode=ro"
+def _upgrade(path: Path, schema: Schema) -> None:
+    while True:
+        # As a reader, since a writer would move the log into a file that it then had to refuse.
+        with closing(SQLite(path, read_only=True)) as database:
+            if (version := database.examine(schema)) == schema.version:
+                return
+        with closing(SQLite(path, read_only=False)) as database:
+            database.upgrade(schema, version)
 
 
 class SQLite(Connection):
     def __init__(self, path: Path, read_only: bool) -> None:
         self.path, self.name = path, str(path)
-        self._read_only = read_only
-        uri = f"{path.absolute().as_uri()}?{_reading_mode(path) if read_only else 'mode=rw'}"
+        self._read_only, self._views = read_only, ""
+        self._opened_as = last_change(path)
+        access = reading_access(path) if read_only else Access.WRITE
+        self._is_unlocked = access in (Access.FILE_UNLOCKED, Access.FILE_AND_LOG_UNLOCKED)
+        uri = f"{path.absolute().as_uri()}?{access}"
         try:
             self._sqlite = sqlite3.connect(
                 uri, _SHORT_WAIT, isolation_level=None, check_same_thread=False, uri=True
@@ -80,13 +83,20 @@ class SQLite(Connection):
         except sqlite3.Error as error:
             raise self._explained(error) from None
         self.execute(f"PRAGMA query_only = {read_only}")
+        if access is Access.FILE_AND_LOG_UNLOCKED:
+            self.execute("PRAGMA locking_mode = EXCLUSIVE")  # The log's index is then kept in memory.
 
     def examine(self, schema: Schema) -> int:
-        """Returns the file's version, if it is whole and one of ours. It reads no table."""
+        """Returns the file's version, if it is whole and one of ours. It reads no table.
+
+        The version holds while this connection is open, since an upgrade needs the file to itself.
+        """
         with self.reading():
             version = self._version(schema)
             if is_cut(self.path, self.value("PRAGMA page_size"), self.value("PRAGMA page_count")):
                 raise self.damaged("its end is missing, as after a copy that did not finish")
+        schema.refuse_newer(version, self.name)
+        self._views = schema.views(version, "main")
         return version
 
     def _version(self, schema: Schema) -> int:
@@ -96,20 +106,34 @@ class SQLite(Connection):
             raise Unusable(self.name, f"not an EROS {schema.name}")
         return int(self.value("PRAGMA user_version"))
 
-    def _upgrade(self, schema: Schema, version: int, scripts: list[str]) -> None:
+    def upgrade(self, schema: Schema, version: int) -> None:
+        """Does nothing if the file is no longer of that version. Raises Locked while others have it open."""
+        if version:
+            # Every open connection holds a shared lock, even an idle one. Ours lasts until we close.
+            self._waits_until = 0
+            self.execute("PRAGMA locking_mode = EXCLUSIVE")
+            with self.writing():
+                if self._version(schema) != version:
+                    return
+            backup = self.path.with_name(f"{self.path.name}.v{version}.backup")
+            schema.announce(self.name, version, str(backup))
+            back_up(self._sqlite, backup)
         self.execute("PRAGMA page_size = 8192")  # Of a new file. Most records then fit a page.
         self.value("PRAGMA journal_mode = WAL")
-        steps = _translated(";\n".join(scripts))
-        try:
-            self._sqlite.executescript(
-                f"""BEGIN IMMEDIATE; {steps};
-                PRAGMA application_id = {schema.application_id};
-                PRAGMA user_version = {schema.version}; COMMIT"""
-            )
-        except sqlite3.OperationalError:
-            self._sqlite.rollback()
-            if self._version(schema) == version:  # Otherwise another process has just done the same.
-                raise
+        with self.writing():
+            if self._version(schema) == version:
+                schema.apply(self, version, schema.version)
+                self.execute(f"PRAGMA application_id = {schema.application_id}")
+                self.execute(f"PRAGMA user_version = {schema.version}")
+
+    def script(self, sql: str) -> None:
+        """Python's `executescript` would first commit the transaction."""
+        statement = ""
+        for piece in re.split("(?<=;)", sql):
+            if sqlite3.complete_statement(statement := statement + piece):
+                self.execute(statement)
+                statement = ""
+        self.execute(statement)
 
     def execute(self, sql: str, *values: object) -> int:
         return self._cursor(sql, values).rowcount
@@ -127,19 +151,27 @@ class SQLite(Connection):
                 yield row
         except sqlite3.Error as error:
             raise self._explained(error) from None
+        self._require_unchanged()
 
     def all(self, sql: str, *values: object) -> list[Row]:
         try:
-            return self._cursor(sql, values).fetchall()
+            rows = self._cursor(sql, values).fetchall()
         except sqlite3.Error as error:
             raise self._explained(error) from None
+        self._require_unchanged()
+        return rows
+
+    def _require_unchanged(self) -> None:
+        """A writer cannot see a reader that holds no lock, and may change pages under it."""
+        if self._is_unlocked and last_change(self.path) != self._opened_as:
+            raise StorageError(f"{self.path} was written to while it was being read: try again")
 
     def _cursor(self, sql: str, values: Sequence[object]) -> sqlite3.Cursor:
         bound = [msgspec.json.encode(value).decode() if type(value) is list else value for value in values]
         began = time.monotonic()
         while True:
             try:
-                return self._sqlite.execute(_translated(sql), bound)
+                return self._sqlite.execute(_translated(with_views(self._views, sql)), bound)
             except sqlite3.Error as error:
                 if _code(error) not in _BUSY or time.monotonic() > began + _LOCK_WAIT:
                     raise self._explained(error) from None
@@ -175,8 +207,14 @@ class SQLite(Connection):
         except Exception as error:
             return [error] if len(works) == 1 else [self.perform([work])[0] for work in works]
 
+    def damaged(self, evidence: object) -> Unusable:
+        self._require_unchanged()
+        return super().damaged(evidence)
+
     def _explained(self, error: sqlite3.Error) -> Exception:
-        if (code := _code(error)) is None and isinstance(error, sqlite3.OperationalError):
+        if (code := _code(error)) in _BUSY:
+            return Locked(f"{self.path}: {error}")
+        if code is None and isinstance(error, sqlite3.OperationalError):
             return self.damaged("it holds text that is not UTF-8")
         if (kind := code and code & 0xFF) in _DAMAGED:
             return self.damaged(error)

@@ -3,6 +3,8 @@
 import fcntl
 import os
 import struct
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,6 +28,23 @@ def make_state(state: Path) -> None:
     except OSError as error:
         cause = "it is not a directory" if isinstance(error, FileExistsError) else error.strerror
         raise ErosError(f"cannot keep state in {state}: {cause}") from None
+
+
+def cache_folder() -> Path:
+    """A folder of this user's own. A service's account often has no home, and gets a temporary one."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    with suppress(OSError):
+        if home.is_absolute() and _is_made_ours(home / "eros"):
+            return home / "eros"
+    with suppress(OSError):
+        if _is_made_ours(temporary := Path(tempfile.gettempdir(), f"eros-{os.getuid()}")):
+            return temporary
+    raise ErosError(f"cannot write in {home}: set XDG_CACHE_HOME to a folder of your own")
+
+
+def _is_made_ours(folder: Path) -> bool:
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    return folder.lstat().st_uid == os.getuid() and os.access(folder, os.W_OK)
 
 
 def refuse_to_share(state: Path, their_file: str) -> None:

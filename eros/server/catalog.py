@@ -11,7 +11,8 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from eros.core.responses import GONE
-from eros.runtime.connection import Connection, Schema
+from eros.runtime.connection import Connection
+from eros.runtime.schema import Schema
 from eros.runtime.sqlite import open_sqlite
 from eros.server import shelf
 from eros.server.reading import Kept, Outcome, Page, Target, Withheld

@@ -9,8 +9,9 @@ from pathlib import Path
 from twisted.python.failure import Failure
 
 from eros.core.addresses import Address
-from eros.runtime.connection import Connection, Schema, StorageError
+from eros.runtime.connection import Connection, StorageError
 from eros.runtime.database import Database
+from eros.runtime.schema import Schema
 from eros.runtime.sqlite import open_sqlite
 from eros.runtime.tasks import Reactor, Signal
 from eros.server.complaints import Complaints

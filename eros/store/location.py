@@ -9,7 +9,8 @@ from typing import Annotated
 from eros.core.errors import ErosError, UsageError
 from eros.core.extras import require
 from eros.core.option_types import Group, Option, path
-from eros.runtime.connection import Connection, Schema
+from eros.runtime.connection import Connection
+from eros.runtime.schema import Schema
 from eros.runtime.sqlite import open_sqlite
 from eros.runtime.state import DEFAULT_STATE, STATUS_FILE, STORE_FILE, make_state, refuse_to_share
 
@@ -51,7 +52,7 @@ class Location:
         return f"{scheme}{user}@{place}" if user else scheme + place
 
     def open(self, *, durable: bool = False) -> Connection:
-        """For writing, creating the store if need be. A crawl can do again what a power cut takes."""
+        """For writing, creating or upgrading the store. A crawl can do again what a power cut takes."""
         if self.database:
             return self._connect(self.database, read_only=False)
         refuse_to_share(self.state, STATUS_FILE)
@@ -59,6 +60,7 @@ class Location:
         return open_sqlite(self.state / STORE_FILE, SCHEMA, durable=durable)
 
     def open_to_read(self) -> Connection:
+        """It writes nothing, and presents an older store as one of today's version."""
         if self.database:
             return self._connect(self.database, read_only=True)
         try:

@@ -83,20 +83,52 @@ def test_both_sides_of_a_deadlock_commit_once(join, pool):
 
 
 @pytest.mark.parametrize("arrives", [True, False])
-def test_a_commit_that_gets_no_answer_takes_effect_once(join, monkeypatch, arrives):
-    db, commit, calls = join("one").db, psycopg.Connection.commit, []
+@pytest.mark.parametrize("which", [1, 2, 3])
+def test_a_commit_that_gets_no_answer_takes_effect_once(join, monkeypatch, which, arrives):
+    db, commits = join("one").db, []
 
-    def cut(connection):
-        calls.append(connection)
-        if arrives or len(calls) != 2:
-            commit(connection)
-        if len(calls) == 2:
-            connection.close()
-            raise psycopg.OperationalError("the connection is lost")
+    def cutting(send, is_commit):
+        def cut(self, *arguments, **options):
+            if is_commit(*arguments):
+                commits.append(self)
+                if len(commits) == which:
+                    if arrives:
+                        send(self, *arguments, **options)
+                    db._server.close()
+                    raise psycopg.OperationalError("the connection is lost")
+            return send(self, *arguments, **options)
 
-    monkeypatch.setattr(psycopg.Connection, "commit", cut)
+        return cut
+
+    execute = cutting(psycopg.RawCursor.execute, lambda sql, values: sql.startswith("COMMIT"))
+    monkeypatch.setattr(psycopg.RawCursor, "execute", execute)
+    monkeypatch.setattr(psycopg.Connection, "commit", cutting(psycopg.Connection.commit, lambda: True))
     assert db.perform([count] * 3) == [1, 2, 3]
+    assert len(commits) > which
     assert count(db) == 4
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_work_that_fails_is_undone_alone(join, place):
+    def spoil(db):
+        count(db)
+        raise KeyError
+
+    works = [count, count]
+    works.insert(place, spoil)
+    outcomes = join("one").db.perform(works)
+    assert isinstance(outcomes.pop(place), KeyError)
+    assert (outcomes, count(join("two").db)) == ([1, 2], 3)
+
+
+def test_a_batch_costs_one_round_trip_for_each_transaction_and_one_more(join, tmp_path):
+    db = join("one").db
+    db._evicted_at = float("inf")
+    with (tmp_path / "trace").open("w") as trace:
+        db._server.pgconn.trace(trace.fileno())
+        assert db.perform([lambda db: 0] * 5) == [0] * 5
+        db._server.pgconn.untrace()
+    assert (tmp_path / "trace").read_text().count("ReadyForQuery") == 6
 
 
 @pytest.mark.parametrize("while_giving_way", [False, True])

@@ -1,6 +1,8 @@
 """What any released EROS stored or sent is read whole by this one. Each numbered folder is a version."""
 
 import json
+import os
+import re
 import shutil
 from base64 import b64decode
 from contextlib import closing
@@ -10,6 +12,8 @@ import msgspec
 import pytest
 
 import eros as api
+from eros.apps.search.index import update
+from eros.apps.web import views
 from eros.client import Order
 from eros.protocol.messages import Ask, Chunk, Pull, Ready, decode, encode, new_id
 from eros.server.queue import open_queue
@@ -17,7 +21,8 @@ from eros.store.dossier import dossier
 from eros.store.location import Location
 from tests.formats import dumps, scene
 from tests.formats.scene import FED, PLAIN
-from tests.support.postgres import location
+from tests.support.parts import heeding_permissions, make_read_only, make_writable
+from tests.support.postgres import for_a_reader, location
 from tests.support.robot import eros
 from tests.support.simulated import world
 
@@ -35,6 +40,15 @@ TITLES = {
     f"{FED}/run.php": "Script",
 }
 CHANGED = {f"{PLAIN}/", f"{PLAIN}/new", f"{FED}/edited.html", f"{FED}/deleted.html"}
+READERS = (
+    "export --all",
+    "export --format chunks",
+    "search about --json",
+    "status --json",
+    "stats --json",
+    "graph export",
+    f"why {PLAIN}/late",
+)
 
 
 class Samples:
@@ -61,13 +75,19 @@ def samples(request):
 
 @pytest.fixture
 def stored(samples, location):
-    """The crawl, once a robot has opened it, which is what upgrades it."""
+    """The crawl as its own version left it. No writer has opened it, which would upgrade it."""
     if location.database:
         dumps.load_postgres(samples.text("postgresql.sql"), location.database)
     else:
         dumps.load_sqlite(samples.text("robot.sql"), location.state / "robot.db")
-    location.open().close()
     return location
+
+
+@pytest.fixture(params=["as it was stored", "upgraded"])
+def readable(request, stored):
+    if request.param == "upgraded":
+        stored.open().close()
+    return stored
 
 
 @pytest.fixture
@@ -127,36 +147,66 @@ def test_the_newest_samples_are_of_todays_schemas(tmp_path):
         assert dumps.sqlite_schema(then / f"{name}.db") == dumps.sqlite_schema(now / f"{name}.db")
 
 
-def test_an_export_gives_every_record_as_it_did(samples, stored):
-    records = eros("export", "--all", *where(stored)).json
+def test_an_export_gives_every_record_as_it_did(samples, readable):
+    records = eros("export", "--all", *where(readable)).json
     assert records == samples.objects("records.jsonl")
     pages = [each for each in records if "text" in each]
     assert {each["url"]: each["title"] for each in pages} == TITLES
     assert {each["via"] for each in pages} == {"eros", "http"}
 
 
-def test_what_was_known_of_each_url_is_known_still(samples, stored):
+def test_what_was_known_of_each_url_is_known_still(samples, readable):
     then = samples.objects("dossiers.jsonl")
-    with closing(stored.open_to_read()) as db, db.reading():
+    with closing(readable.open_to_read()) as db, db.reading():
         assert as_then([dossier(db, each["url"]) for each in then], then) == then
 
 
-def test_an_exports_cursor_gives_just_what_changed_after_it(samples, stored, tmp_path):
+def test_an_exports_cursor_gives_just_what_changed_after_it(samples, readable, tmp_path):
     cursor = shutil.copy(samples.folder / "export.cursor", tmp_path)
-    news = eros("export", "--since", cursor, *where(stored)).json
+    news = eros("export", "--since", cursor, *where(readable)).json
     assert sorted(each["url"] for each in news) == sorted(CHANGED)
 
 
-def test_a_readers_cursor_gives_just_what_changed_after_it(samples, stored):
-    with api.Reader(stored.state, database=stored.database) as reader:
+def test_a_readers_cursor_gives_just_what_changed_after_it(samples, readable):
+    with api.Reader(readable.state, database=readable.database) as reader:
         changes = reader.changes(*samples.objects("reader.cursor"))
         assert sorted(each.url for each in changes) == sorted(CHANGED)
+
+
+def test_without_the_right_to_write_the_commands_say_what_they_say_after_an_upgrade(stored, tmp_path):
+    def said(location):
+        options = {"before": heeding_permissions(), "cwd": stored.state}
+        options["env"] = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+        told = {each: eros(*each.split(), *where(location), **options).stdout for each in READERS}
+        return {each: re.sub(r'"(freshness|age)":[^,}]*', "", text) for each, text in told.items()}
+
+    stored.state.mkdir(exist_ok=True)
+    make_read_only(stored.state)
+    before = said(Location(stored.state, stored.database and for_a_reader(stored.database)))
+    assert len(list((tmp_path / "cache" / "eros").glob("search*.db"))) == 1
+    assert f"{PLAIN}/new" in before["search about --json"]
+    assert all(before.values())
+    make_writable(stored.state)
+    stored.open().close()
+    assert said(stored) == before
+
+
+def test_the_web_ui_shows_what_it_shows_after_an_upgrade(stored):
+    def shown():
+        update(stored)
+        asked = {"search": {"q": "about"}, "crawl": {}, "page": {"url": f"{PLAIN}/new"}}
+        return [views.answer(views.Asked(stored, 0, f"/api/{name}", asked[name], 0, None)) for name in asked]
+
+    before = shown()
+    assert [reply.status for reply in before] == [200] * 3
+    stored.open().close()
+    assert shown() == before
 
 
 @pytest.mark.usefixtures("server_state")
 def test_the_crawl_goes_on_from_its_open_request_and_its_pending_urls(samples, stored, world):
     pending = {each["url"] for each in samples.objects("dossiers.jsonl") if each["state"] == "pending"}
-    with closing(stored.open_to_read()) as db:
+    with closing(stored.open()) as db:
         [(open_request,)] = db.all("SELECT request FROM requests")
         # A robot that could not find their rows would fetch them for ever.
         assert all(dossier(db, url) for url in pending)

@@ -10,7 +10,8 @@ import pytest
 import eros as api
 from eros.apps.search.index import update
 from eros.core.errors import ErosError
-from eros.runtime.connection import Schema, Unusable
+from eros.runtime.connection import Unusable
+from eros.runtime.schema import Schema
 from eros.runtime.sqlite import open_sqlite
 from eros.store.location import Location
 from tests.support.robot import eros

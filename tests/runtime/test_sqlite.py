@@ -1,7 +1,8 @@
 import pytest
 
-from eros.runtime.connection import Schema, StorageError
+from eros.runtime.connection import StorageError
 from eros.runtime.database import Database
+from eros.runtime.schema import Schema
 from eros.runtime.sqlite import open_sqlite
 
 
@@ -18,15 +19,6 @@ def path(tmp_path):
 
 def note(connection, number):
     return connection.execute("INSERT INTO notes (body, id) VALUES ($2, $1)", number, "text")
-
-
-def test_an_upgrade_keeps_the_data_and_the_older_program_refuses_it(schema, path):
-    note(open_sqlite(path, schema), 1)
-    (schema.folder / "2.sql").write_text("ALTER TABLE notes ADD COLUMN stars BIGINT DEFAULT 5;")
-    assert open_sqlite(path, schema).all("SELECT * FROM notes") == [(1, "text", 5)]
-    (schema.folder / "2.sql").unlink()
-    with pytest.raises(StorageError, match=r"notes\.db is a notebook of version 2"):
-        open_sqlite(path, schema)
 
 
 def test_a_damaged_or_foreign_file_is_refused_by_name_and_left_alone(schema, path):

@@ -15,6 +15,21 @@ def program(name, *folders):
     return found
 
 
+def heeding_permissions():
+    """What goes before a command, so that a read-only folder is one to it, even if we are root."""
+    return [] if os.geteuid() else [program("setpriv"), "--bounding-set=-dac_override", "--inh-caps=-all"]
+
+
+def make_read_only(folder):
+    for path in *folder.iterdir(), folder:
+        path.chmod(path.stat().st_mode & 0o555)
+
+
+def make_writable(folder):
+    for path in folder, *folder.iterdir():
+        path.chmod(path.stat().st_mode | 0o200)
+
+
 def missing(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 

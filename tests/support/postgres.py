@@ -29,9 +29,9 @@ def postgres_program(name):
 
 
 class Postgres:
-    """`settings` are the server's, such as fsync="on"."""
+    """`settings` are the server's, such as fsync="on". With a `primary`, it is that one's standby."""
 
-    def __init__(self, **settings):
+    def __init__(self, primary=None, **settings):
         self._programs = Path(postgres_program("initdb")).parent
         self._settings = {"fsync": "off", "unix_socket_directories": "", "listen_addresses": "127.0.0.1"}
         self._settings |= settings
@@ -42,13 +42,21 @@ class Postgres:
             shutil.chown(self._home, "postgres")
         self._numbers = count()
         self.port = free_port()
+        if primary:
+            options = "--pgdata=data --write-recovery-conf --checkpoint=fast --no-sync"
+            backup = [self._programs / "pg_basebackup", *options.split(), "--dbname", primary.url()]
+            subprocess.run(backup, check=True, **self._as_owner)
+        else:
+            self._create()
+        self.start()
+
+    def _create(self):
         (self._home / "password").write_text(PASSWORD)
         options = "--pgdata=data --username=eros --auth=password --pwfile=password --no-sync --encoding=UTF8"
         # Unlike bytes, this locale puts "a" before "B", as most servers' locales do.
         locale = "--locale=C --locale-provider=icu --icu-locale=en"
         initdb = [self._programs / "initdb", *options.split(), *locale.split()]
         subprocess.run(initdb, check=True, stdout=subprocess.DEVNULL, **self._as_owner)
-        self.start()
 
     def url(self, name="postgres"):
         return f"postgresql://eros:{PASSWORD}@127.0.0.1:{self.port}/{name}"
@@ -79,9 +87,26 @@ class Postgres:
         self._process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
         self._process.wait(60)
 
+    def promote(self):
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            assert connection.execute("SELECT pg_promote()").fetchone() == (True,)
+
     def close(self):
         self.stop(crash=True)
         shutil.rmtree(self._home)
+
+
+def for_a_reader(url):
+    """The URL of a role that may only select from the tables that there are now."""
+    server, _, name = url.partition("@")[2].partition("/")
+    with psycopg.connect(url) as connection:
+        connection.execute(
+            f"""CREATE ROLE {name}_reader LOGIN PASSWORD '{PASSWORD}';
+            ALTER ROLE {name}_reader SET default_transaction_read_only = on;
+            GRANT USAGE ON SCHEMA eros TO {name}_reader;
+            GRANT SELECT ON ALL TABLES IN SCHEMA eros TO {name}_reader"""
+        )
+    return f"postgresql://{name}_reader:{PASSWORD}@{server}/{name}"
 
 
 @cache

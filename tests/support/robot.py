@@ -51,9 +51,9 @@ async def crawl(reactor, state, *arguments):
         return Crawl({record.url: record for record in reader.everything()}, +robot.scheduler.tally)
 
 
-def eros(*arguments, status=0, input=None, **options):
+def eros(*arguments, status=0, input=None, before=(), **options):
     """Returns the finished process, whose `stdout` and `stderr` are text, and `json` its objects."""
-    argv = [PROGRAMS / "eros", *map(str, arguments)]
+    argv = [*before, PROGRAMS / "eros", *map(str, arguments)]
     done = subprocess.run(argv, input=input or b"", capture_output=True, timeout=120, **options)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr, done.stderr

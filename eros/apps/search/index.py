@@ -18,9 +18,11 @@ from msgspec.structs import replace
 from eros.apps.search.entries import compact, enter, gather_anchors, key_of
 from eros.core.errors import ErosError
 from eros.policy.rank import pagerank
-from eros.runtime.connection import Connection, Schema, Unusable
+from eros.runtime.connection import Connection, Unusable
+from eros.runtime.schema import Schema
 from eros.runtime.sqlite import open_sqlite
-from eros.runtime.state import make_state
+from eros.runtime.sqlite_files import is_writable
+from eros.runtime.state import cache_folder, make_state
 from eros.store.changes import ChangeCursor, ChangeLog, CrawlId, WrongCursor
 from eros.store.graph import link_graph
 from eros.store.keys import number
@@ -48,15 +50,17 @@ class _Progress(Struct, frozen=True):
 
 
 def index_file(location: Location) -> Path:
-    """A crawl in PostgreSQL has its index in the state directory too, on each machine that searches it."""
-    return location.state / (f"search{number(str(location)):+x}.db" if location.database else "search.db")
+    """It lies in the state directory, for a crawl in PostgreSQL too, unless this user cannot write there."""
+    path = location.state / (f"search{number(str(location)):+x}.db" if location.database else "search.db")
+    if is_writable(path):
+        return path
+    return cache_folder() / f"search{number(str(path.resolve())):+x}.db"
 
 
 def update(location: Location, watch: Callable[[int], object] = lambda entered: None) -> None:
     """Brings the index up to date, or makes it anew. `watch` hears how many records have been entered."""
     location.open_to_read().close()  # Where there is no crawl, nothing is to be left behind.
-    make_state(location.state)
-    path = index_file(location)
+    make_state((path := index_file(location)).parent)
     # The view is taken under the lock, so that it is never older than the index.
     with _locked(path), reading(location, with_links=True) as reader:
         try:
