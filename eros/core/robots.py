@@ -17,6 +17,7 @@ from eros.core.limits import KIB
 ROBOT = "eros"
 # RFC 9309 asks that at least 500 KiB be read.
 ROBOTS_BYTES = 512 * KIB
+USUAL_SITEMAP = "/sitemap.xml"
 
 # Each rule with a wildcard costs a scan of the URL. Past this many characters for one URL, it is disallowed.
 _SCAN_BUDGET = 20_000_000
@@ -133,6 +134,11 @@ class Robots:
     def objection(self, url: str, agent: str) -> str | None:
         """The rule that keeps this robot from the URL."""
         return self._policy(agent).objection(url)
+
+    def sitemaps_of(self, origin: str) -> list[str]:
+        """Those that it names, or else the usual place."""
+        named = [url for each in self.sitemaps if (url := urls.resolve(origin + "/", each))]
+        return named or [origin + USUAL_SITEMAP]
 
     def crawl_delay(self, agent: str) -> float | None:
         return self._policy(agent).delay

@@ -48,9 +48,23 @@ class Head(Struct, frozen=True, omit_defaults=True, kw_only=True):
     end: End | None = None
 
 
+class Outline(Struct, frozen=True):
+    """Enough of a parcel to ask for the next. `sample` has its first URL and its last."""
+
+    cursor: str | None = None
+    end: End | None = None
+    records: int = 0
+    sample: tuple[str, ...] = ()
+
+
 class Parcel(Struct, frozen=True):
     head: Head
     records: tuple[Record, ...]
+
+    @property
+    def outline(self) -> Outline:
+        ends = self.records[:1] + self.records[-1:]
+        return Outline(self.head.cursor, self.head.end, len(self.records), tuple(each.url for each in ends))
 
 
 class _Named(Struct):

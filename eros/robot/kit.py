@@ -11,9 +11,9 @@ from twisted.internet.defer import Deferred
 from eros.client import Client
 from eros.core.options import PARTS, SummaryOptions
 from eros.fetch import Fetcher
+from eros.pages.pacer import Pacer
 from eros.robot.batches import Batches
 from eros.robot.options import RobotOptions
-from eros.robot.pacing import Pacer
 from eros.runtime.database import Database
 from eros.runtime.tasks import Reactor
 from eros.runtime.workers import Workers

@@ -13,7 +13,7 @@ from eros.core.options import Selectors, SummaryOptions
 from eros.core.records import NOT_MODIFIED, USE_HTTP, Record
 from eros.core.responses import Response
 from eros.policy import logins
-from eros.policy.outages import outage
+from eros.policy.judge import outage
 from eros.policy.traits import Traits, traits
 
 if TYPE_CHECKING:  # A worker imports this module, and no Twisted.

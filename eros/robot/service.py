@@ -16,12 +16,12 @@ from twisted.python.failure import Failure
 from eros.client import Client
 from eros.core.errors import UsageError
 from eros.fetch import Fetcher
+from eros.pages.pacer import Pacer
 from eros.policy.scope import Start
 from eros.robot.authorizer import Authorizer
 from eros.robot.destination import Destination
 from eros.robot.kit import Kit
 from eros.robot.options import RobotOptions
-from eros.robot.pacing import Pacer
 from eros.robot.scheduler import Scheduler
 from eros.runtime import udp
 from eros.runtime.connection import Connection

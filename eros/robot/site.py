@@ -11,12 +11,12 @@ from eros.core.addresses import Trust, is_numeric, is_public, passed_on
 from eros.core.responses import Headers, Response
 from eros.core.robots import ROBOT, Robots
 from eros.fetch import FetchError, RobotsUnavailable, read_robots
+from eros.pages.pacer import Pace
 from eros.policy import logins, scope
 from eros.policy.leads import Role
 from eros.policy.politeness import ATTEMPTS, LONGEST_WAIT, PAUSES_SITE, retry_after
 from eros.policy.revisit import DAY
 from eros.robot.kit import Kit
-from eros.robot.pacing import Pace
 from eros.runtime.tasks import sleep
 from eros.store import failures, sites
 from eros.store.frontier import Entry

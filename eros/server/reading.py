@@ -13,7 +13,7 @@ from eros.core.errors import ErosError
 from eros.core.limits import DOCUMENT_BYTES, SITEMAP_BYTES, URL_LENGTH
 from eros.core.options import Selectors
 from eros.core.responses import Response
-from eros.policy.outages import outage
+from eros.policy.judge import outage
 from eros.policy.traits import Traits, traits
 from eros.server.shelf import Document, shelve
 

@@ -7,7 +7,7 @@ from threading import Event
 from twisted.internet.defer import Deferred, DeferredLock, gatherResults
 from twisted.internet.task import Clock
 
-from eros.robot.pacing import UNREAD_PAGES, Pacer
+from eros.pages.pacer import UNREAD_PAGES, Pacer
 from eros.robot.tenure import TENURE_SECONDS, Tenure
 from eros.runtime.database import Database
 from eros.store.location import Location

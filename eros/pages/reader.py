@@ -1,0 +1,146 @@
+"""One page, from its URL to what is to be believed of it. The robot and the server's walk both read so."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Generic, Protocol, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+from twisted.internet.defer import DeferredLock
+
+from eros import summary
+from eros.core import urls
+from eros.core.errors import ErosError
+from eros.core.limits import DOCUMENT_BYTES
+from eros.core.responses import Headers, Response, updated
+from eros.fetch import FetchError
+from eros.policy import logins, soft404
+from eros.policy.judge import Failed, Retry
+from eros.policy.traits import Traits
+
+_HOPS = 4
+
+
+class Parsed(Protocol):
+    @property
+    def traits(self) -> Traits | None: ...
+
+
+P = TypeVar("P", bound=Parsed)
+Parser = Callable[[Response], Awaitable[P | Failed]]
+
+
+class Unchanged(Struct, frozen=True):
+    """A 304 has confirmed what we hold."""
+
+    validators: Headers
+
+
+class Missing(Struct, frozen=True):
+    """The site says 200, with the page that it gives for any URL that it lacks."""
+
+
+def validators(response: Response) -> Headers:
+    """What is kept of a response, to ask for it again only if it has changed, and to read a 304 by."""
+    conditions = response.conditions if response.status == 200 else ()
+    return conditions and conditions + response.directives
+
+
+@dataclass(eq=False)
+class PageReader(Generic[P]):
+    """`get` is a `PoliteSite`'s. `allows` says which other URLs may be asked for on the way to a page.
+
+    A parser has a worker digest a response, and gives what `policy.judge` says if that is a failure. `probes`
+    has the site's answers for made-up URLs, which `parse_probe` reads.
+    """
+
+    get: Callable[..., Awaitable[Response]]
+    allows: Callable[[str], bool]
+    parse_probe: Parser[P]
+    limit: int = DOCUMENT_BYTES
+    probes: dict[str, Traits | None] = field(default_factory=dict)
+    _probing: DeferredLock = field(default_factory=DeferredLock)
+
+    async def fetch(self, url: str, held: Headers = (), **how: object) -> Response | Unchanged | Failed:
+        """`held` are the `validators` of what we hold. `how` are keywords of `Fetcher.get`."""
+        get = partial(self.get, **{"limit": self.limit, "wanted": summary.wanted} | how)
+        conditions, spelling = tuple(each for each in held if each[0].startswith("if-")), url
+        try:
+            response = await get(url, headers=conditions)
+            for _ in range(2):  # A frontier cannot follow a redirect to another spelling of the same URL.
+                moved = urls.without_credentials(response.location or spelling)
+                if moved == spelling or urls.key(urls.tidy(moved)) != urls.key(url) or not self.allows(moved):
+                    break
+                response = await get(spelling := moved, headers=conditions)
+            if response.status == 304 and conditions:
+                if set(response.directives) <= set(held):
+                    return Unchanged(updated(held, response.conditions))
+                whole = await get(spelling)  # The document must be read again under its new directives.
+                response = whole.updated_by(response) if whole.status == 200 else whole
+        except FetchError as error:
+            return _failed(error)
+        return replace(response, url=url)
+
+    async def read(self, response: Response, parse: Parser[P]) -> P | Missing | Failed:
+        try:
+            page = await parse(response)
+        except ErosError as error:
+            return Failed(str(error), response.status)
+        if not isinstance(page, Failed) and page.traits:
+            for made_up in soft404.probe_urls(response.url, page.traits):
+                probe = await self._probing.run(self._probe, made_up)
+                if probe and soft404.is_missing(response.url, page.traits, probe):
+                    return Missing()
+        return page
+
+    async def look_behind(
+        self,
+        redirect: Response,
+        parse_held: Parser[P] | None,
+        *,
+        as_member: bool,
+        has_cookies: Callable[[], bool],
+    ) -> Response | Failed:
+        """The page, if a redirect only fetches a cookie; the failure, if it leads to one; else the redirect.
+
+        `parse_held` is given for a page that we hold, which a site's troubles must not take from us.
+        """
+        try:
+            if not (end := await self._follow(redirect.location)):
+                return redirect
+            if end.url == redirect.url:
+                return redirect if end.location else end
+            if parse_held and as_member and logins.asks_password(end):
+                return Failed(logins.EXPIRED, redirect.status, Retry.AFTER_LOGIN)
+            with suppress(ErosError):
+                if parse_held and isinstance(failed := await parse_held(end), Failed):
+                    return failed
+            return (has_cookies() and await self._follow(redirect.url, hops=1)) or redirect
+        except FetchError as error:
+            return _failed(error)
+
+    async def _follow(self, url: str | None, hops: int = _HOPS) -> Response | None:
+        """The last answer on the way from a URL, as far as that is allowed."""
+        response = None
+        for _ in range(hops):
+            if not url or not self.allows(url := urls.without_credentials(url)):
+                break
+            response = await self.get(url, limit=self.limit, wanted=summary.wanted)
+            url = response.location
+        return response
+
+    async def _probe(self, made_up: str) -> Traits | None:
+        """None if the site owns up to a 404."""
+        if made_up not in self.probes and len(self.probes) < soft404.MOST_PROBES:
+            page = None
+            with suppress(ErosError):
+                if (response := await self._follow(made_up)) and response.status == 200:
+                    page = await self.parse_probe(response)
+            self.probes[made_up] = None if page is None or isinstance(page, Failed) else page.traits
+        return self.probes.get(made_up)
+
+
+def _failed(error: FetchError) -> Failed:
+    return Failed(str(error), retry=Retry.SOON if error.passing else Retry.NEVER)
