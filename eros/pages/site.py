@@ -1,4 +1,4 @@
-"""The manners of every request to one site: each waits for its turn, and longer when the site is in trouble."""
+"""Every request to one site waits for its turn, and longer when the site is in trouble."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
