@@ -1,6 +1,5 @@
 """The robot as one service: the scheduler and the destination's socket, on one reactor."""
 
-import os
 from collections.abc import Callable, Collection, Coroutine
 from contextlib import ExitStack
 from dataclasses import replace
@@ -27,13 +26,13 @@ from eros.runtime import udp
 from eros.runtime.connection import Connection
 from eros.runtime.daemon import interruptible
 from eros.runtime.database import Database
+from eros.runtime.linux import cores
 from eros.runtime.state import claim
 from eros.runtime.tasks import Fatal, Reactor, Tasks, in_thread, settle
 from eros.runtime.workers import Workers
 from eros.store import links, robots, runs
 from eros.store.location import Location
 
-_MOST_WORKERS = 8
 _CLOCKS_APART = 2.0
 
 _log = Logger()
@@ -103,7 +102,7 @@ def open_robot(
         return socket.close()
 
     offload = partial(in_thread, reactor)
-    workers = Workers(reactor, min(len(os.sched_getaffinity(0)), _MOST_WORKERS))
+    workers = Workers(reactor, cores())
     client = Client(reactor, socket)
     database = Database(reactor, connection)
     return Robot(

@@ -8,7 +8,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 
 from twisted.internet.error import ReactorNotRunning
 from twisted.logger import ILogObserver, LogEvent, Logger, LogLevel, formatEvent, formatTime
@@ -18,6 +17,7 @@ from zope.interface import implementer
 from eros.core.errors import ErosError
 from eros.core.text import printable
 from eros.runtime import output
+from eros.runtime.linux import seconds_since_boot
 from eros.runtime.tasks import Reactor
 
 _SYSLOG_LEVELS = {LogLevel.info: 6, LogLevel.warn: 4, LogLevel.error: 3, LogLevel.critical: 2}
@@ -35,15 +35,14 @@ def steady_reactor() -> Reactor:
     sys.modules.setdefault("OpenSSL", None)  # type: ignore[arg-type]
     from twisted.internet import reactor
 
-    ticks = partial(time.clock_gettime, time.CLOCK_BOOTTIME)
-    offset = time.time() - ticks()
+    offset = time.time() - seconds_since_boot()
     steady: Reactor = reactor
 
     def stop() -> None:
         with suppress(ReactorNotRunning):
             type(steady).stop(steady)
 
-    steady.seconds, steady.stop = lambda: offset + ticks(), stop
+    steady.seconds, steady.stop = lambda: offset + seconds_since_boot(), stop
     return steady
 
 

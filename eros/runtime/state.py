@@ -1,21 +1,18 @@
 """A state directory, which one process at a time may own."""
 
-import fcntl
 import os
-import struct
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from eros.core.errors import ErosError
+from eros.runtime.linux import is_locked, try_lock
 
 DEFAULT_STATE = Path("eros-state")
 # By these, a crawl's directory and a server's are told apart.
 STORE_FILE = "robot.db"
 STATUS_FILE = "server.json"
-
-_WHOLE_FILE = struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, 0, 0, 0)
 
 
 class StateInUse(ErosError):
@@ -61,19 +58,15 @@ def claim(state: Path) -> BinaryIO:
         lock = (state / "lock").open("ab")
     except OSError as error:
         raise ErosError(f"cannot keep state in {state}: {error.strerror}") from None
-    try:
-        fcntl.fcntl(lock, fcntl.F_OFD_SETLK, _WHOLE_FILE)
-    except OSError:
+    if not try_lock(lock):
         lock.close()
-        raise StateInUse(f"the state directory {state} is in use by another EROS process") from None
+        raise StateInUse(f"the state directory {state} is in use by another EROS process")
     return lock
 
 
 def is_claimed(state: Path) -> bool:
-    """Looks without taking the lock, so that it never gets in the way of an owner that is starting."""
     try:
         with (state / "lock").open("rb") as lock:
-            (holder,) = struct.unpack_from("h", fcntl.fcntl(lock, fcntl.F_OFD_GETLK, _WHOLE_FILE))
+            return is_locked(lock)
     except OSError:
         return False
-    return bool(holder != fcntl.F_UNLCK)

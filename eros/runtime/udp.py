@@ -3,7 +3,6 @@
 import socket
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
 
 from twisted.internet import udp
 from twisted.internet.defer import Deferred, maybeDeferred
@@ -14,6 +13,7 @@ from twisted.logger import Logger
 from eros.core.addresses import Address
 from eros.core.errors import ErosError, UsageError
 from eros.core.limits import MIB
+from eros.runtime import linux
 from eros.runtime.tasks import Reactor
 
 Receiver = Callable[[bytes, Address, str | None], object]
@@ -22,7 +22,6 @@ _READ_BYTES = 1201  # One more than the protocol allows, so that a longer datagr
 _READS_PER_TURN = 256  # A flood must leave the timers their turn.
 _BUFFER_BYTES = 4 * MIB  # The default holds 92 datagrams, less than one window.
 _BUFFER_PER_DATAGRAM = 2304  # What Linux charges for a full one.
-_IP_PKTINFO = 8  # Python 3.11 lacks the name.
 _MAPPED = "::ffff:"
 
 _log = Logger()
@@ -61,7 +60,7 @@ class Socket(DatagramProtocol):
         """What cannot be sent is lost, like any datagram."""
         family = self._port.addressFamily
         with suppress(OSError):
-            source = [_source(family, local)] if local else []
+            source = [linux.packet_info(family, _spelt(family, local))] if local else []
             self._port.socket.sendmsg([data], source, 0, (_spelt(family, to.host), to.port))
 
     def close(self) -> Deferred[None]:
@@ -74,14 +73,13 @@ class _Port(udp.Port):
     protocol: Socket
 
     def createInternetSocket(self) -> socket.socket:
-        made = socket.socket(self.addressFamily, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
-        for buffer in socket.SO_RCVBUF, socket.SO_SNDBUF:
-            made.setsockopt(socket.SOL_SOCKET, buffer, _BUFFER_BYTES)
+        made = socket.socket(self.addressFamily, socket.SOCK_DGRAM)
+        made.setblocking(False)
+        linux.grow_buffers(made, _BUFFER_BYTES)
         if self.interface == "::":
             made.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, False)
-            made.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, True)
-        elif self.interface in ("", "0.0.0.0"):
-            made.setsockopt(socket.IPPROTO_IP, _IP_PKTINFO, True)
+        if self.interface in ("::", "", "0.0.0.0"):
+            linux.ask_for_packet_info(made)
         return made
 
     def doRead(self) -> None:
@@ -91,26 +89,11 @@ class _Port(udp.Port):
             except OSError:
                 return
             try:
-                self.protocol.datagramReceived(data, peer, _local(extras[0][2]) if extras else None)
+                local = linux.local_address(extras[0][2]).removeprefix(_MAPPED) if extras else None
+                self.protocol.datagramReceived(data, peer, local)
             except Exception:  # Left to the reactor, it would close the port.
                 _log.failure("A datagram could not be handled")
 
 
 def _spelt(family: int, host: str) -> str:
     return _MAPPED + host if family == socket.AF_INET6 and ":" not in host else host
-
-
-@lru_cache(maxsize=64)
-def _local(packet_info: bytes) -> str:
-    if len(packet_info) == 12:
-        return socket.inet_ntop(socket.AF_INET, packet_info[4:8])
-    return socket.inet_ntop(socket.AF_INET6, packet_info[:16]).removeprefix(_MAPPED)
-
-
-@lru_cache(maxsize=64)
-def _source(family: int, local: str) -> tuple[int, int, bytes]:
-    """Packet info that names a source address, and leaves the choice of interface to the routing table."""
-    address = socket.inet_pton(family, _spelt(family, local))
-    if family == socket.AF_INET6:
-        return socket.IPPROTO_IPV6, socket.IPV6_PKTINFO, address + bytes(4)
-    return socket.IPPROTO_IP, _IP_PKTINFO, bytes(4) + address + bytes(4)

@@ -2,7 +2,6 @@
 
 import gc
 import pickle
-import resource
 import signal
 import struct
 import sys
@@ -11,6 +10,7 @@ from contextlib import suppress
 
 from eros.core.errors import ErosError
 from eros.core.limits import GC_THRESHOLD
+from eros.runtime.linux import limit_memory
 
 LENGTH = struct.Struct("!I")
 RESULTS_DESCRIPTOR = 3  # Not the standard output, where a library might print.
@@ -27,8 +27,7 @@ def frame(value: object) -> bytes:
 
 def main(memory: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too; the parent decides.
-    with suppress(ValueError):  # A lower limit is in force already.
-        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+    limit_memory(memory)
     gc.set_threshold(GC_THRESHOLD)
     jobs = sys.stdin.buffer
     with suppress(BrokenPipeError), open(RESULTS_DESCRIPTOR, "wb") as results:

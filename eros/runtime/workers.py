@@ -31,7 +31,7 @@ _JOB_MEMORY = 2048 * MIB
 _BATCH = 8
 # A tree is freed all at once, and glibc's fast bins would only put off the work of joining its pieces.
 _ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.mxfast=0"}
-_HUMBLY = "from eros.runtime.priority import yield_to_everyone; yield_to_everyone(); "
+_HUMBLY = "from eros.runtime.linux import lower_priority; lower_priority(); "
 
 
 class _Job(NamedTuple):

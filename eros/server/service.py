@@ -1,6 +1,5 @@
 """The server as one service: its parts put together, started and stopped."""
 
-import ctypes
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ from twisted.logger import Logger
 from eros.core import urls
 from eros.protocol.discovery import Offer
 from eros.runtime.database import Database
+from eros.runtime.linux import return_memory
 from eros.runtime.state import STORE_FILE, claim, refuse_to_share
 from eros.runtime.tasks import Fatal, Reactor
 from eros.runtime.udp import listen
@@ -119,7 +119,7 @@ class Server(Service):
             self._status.write(self._snapshot())
         before, self._activity = self._activity, len(self._workers.pids) + len(self._front.outbox)
         if self._activity < before and not self._workers.pids:
-            _return_memory()
+            return_memory()
 
     def _snapshot(self) -> Status:
         return Status(
@@ -137,9 +137,3 @@ def _open_door(reactor: Reactor, endpoint: str) -> "Door":
     from eros.server.gateway.door import Door  # twisted.web is large, and only the gateway needs it.
 
     return Door(reactor, endpoint)
-
-
-def _return_memory() -> None:
-    """glibc keeps what the parcels took unless it is asked. Other C libraries have no such call, or need."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
