@@ -20,10 +20,10 @@ from eros.robot.options import RobotOptions
 from eros.robot.outcome import trouble
 from eros.robot.service import run_robot
 from eros.runtime.tasks import Fatal, Reactor
-from eros.server.files import INDEXES
-from eros.server.library import LibraryOptions
 from eros.server.options import ServerOptions
+from eros.server.publication import PublisherOptions
 from eros.server.service import Server
+from eros.server.walk.files import INDEXES
 from eros.store.location import Location
 from eros.store.reader import reading
 
@@ -57,8 +57,8 @@ async def compare(
         web = FolderServer(reactor, root)
         stack.push_async_callback(web.close)
         # The demo is what the user is waiting for, so its server does not give way to other work.
-        library = LibraryOptions(web.url, root, rescan=0)
-        options = ServerOptions(library, scratch / "server", 0, "127.0.0.1", idle=0, priority="normal")
+        publisher = PublisherOptions(web.url, root, rescan=0)
+        options = ServerOptions(publisher, scratch / "server", 0, "127.0.0.1", idle=0, priority="normal")
         server = Server(reactor, options, fatal)
         server.startService()
         stack.push_async_callback(server.stopService)

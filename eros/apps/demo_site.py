@@ -13,7 +13,7 @@ from eros import summary
 from eros.core.errors import ErosError, UsageError
 from eros.core.robots import ROBOT, Robots
 from eros.core.text import decode_saved
-from eros.server.files import INDEXES
+from eros.server.walk.files import INDEXES
 
 _MODULES = """
     abc argparse array ast base64 bisect calendar cmath codecs collections configparser contextlib copy

@@ -33,7 +33,7 @@ from eros.runtime import udp
 from eros.runtime.tasks import Reactor
 from eros.runtime.workers import Workers
 from eros.server.gateway.messages import CACHE_NAME
-from eros.server.reading import WALK_HEADER
+from eros.server.walk.parsing import WALK_HEADER
 
 _HASH_ALONE = SummaryOptions("C", keywords=0, words=0, parts=())
 _PAGES_LISTED = 50_000
@@ -48,7 +48,7 @@ _REFUSALS: dict[str, str] = {
 }
 
 
-class Finding(Struct, frozen=True, omit_defaults=True):
+class Diagnosis(Struct, frozen=True, omit_defaults=True):
     check: str
     verdict: Literal["ok", "warning", "failed"]
     detail: str
@@ -59,7 +59,7 @@ class _Stuck(Exception):
     """A failure past which nothing more can be checked."""
 
     def __init__(self, check: str, detail: object, remedy: str) -> None:
-        self.finding = Finding(check, "failed", str(detail), remedy)
+        self.finding = Diagnosis(check, "failed", str(detail), remedy)
 
 
 @dataclass
@@ -70,7 +70,7 @@ class Doctor:
     sample: int
     patience: float
 
-    async def examine(self) -> AsyncIterator[Finding]:
+    async def examine(self) -> AsyncIterator[Diagnosis]:
         async with AsyncExitStack() as stack:
             self._fetcher, self._workers = Fetcher(self.reactor, self.fetch), Workers(self.reactor)
             socket = udp.listen(self.reactor, 0)
@@ -84,23 +84,23 @@ class Doctor:
             except _Stuck as stuck:
                 yield stuck.finding
 
-    async def _steps(self) -> AsyncIterator[Finding]:
+    async def _steps(self) -> AsyncIterator[Diagnosis]:
         offer = await self._offer()
-        yield Finding("robots.txt", "ok", f"Eros: {offer}")
+        yield Diagnosis("robots.txt", "ok", f"Eros: {offer}")
         server = await self._locate(offer)
         pages, selectors, is_whole = await self._read_feed(server, offer)
-        yield Finding("UDP", "ok", f"{server} answers")
+        yield Diagnosis("UDP", "ok", f"{server} answers")
         if offer.key:
-            yield Finding("key", "ok", "the server holds the key in robots.txt")
+            yield Diagnosis("key", "ok", "the server holds the key in robots.txt")
         else:
-            yield Finding("key", "warning", "the line has no key, so pages travel unsealed", _PASTE)
+            yield Diagnosis("key", "warning", "the line has no key, so pages travel unsealed", _PASTE)
         if not pages:
             raise _Stuck(
                 "pages", "the server offers no page", "run `eros preview` with its options, to see why"
             )
         if not is_whole:
             detail = f"the sample is drawn from the first {counted(len(pages), 'page')} alone"
-            yield Finding(
+            yield Diagnosis(
                 "pages", "warning", detail, "if the server is still reading the site, try again later"
             )
         sample = _spread(pages, self.sample)
@@ -108,7 +108,9 @@ class Doctor:
         for fault in faults:
             yield fault
         if same := len(sample) - len(faults):
-            yield Finding("pages", "ok", f"{same} of {len(sample)} sampled pages are the same by both doors")
+            yield Diagnosis(
+                "pages", "ok", f"{same} of {len(sample)} sampled pages are the same by both doors"
+            )
 
     async def _offer(self) -> Offer:
         try:
@@ -177,9 +179,9 @@ class Doctor:
             "UDP", error if isinstance(error, AskFailed) else f"{offer.host} does not answer", remedy
         )
 
-    async def _compare(self, page: Record, selectors: Selectors) -> Finding | None:
-        def fault(verdict: Literal["warning", "failed"], detail: str, remedy: str) -> Finding:
-            return Finding("pages", verdict, f"{page.url} {detail}", remedy)
+    async def _compare(self, page: Record, selectors: Selectors) -> Diagnosis | None:
+        def fault(verdict: Literal["warning", "failed"], detail: str, remedy: str) -> Diagnosis:
+            return Diagnosis("pages", verdict, f"{page.url} {detail}", remedy)
 
         try:
             response = await self._get_from_site(page.url)

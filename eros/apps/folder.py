@@ -8,7 +8,7 @@ from twisted.internet.defer import Deferred, maybeDeferred
 from twisted.web import pages, resource, server, static
 
 from eros.runtime.tasks import Reactor
-from eros.server.files import INDEXES
+from eros.server.walk.files import INDEXES
 
 
 class FolderServer(server.Site):
@@ -26,13 +26,13 @@ class FolderServer(server.Site):
     def getResourceFor(self, request: server.Request) -> resource.IResource:
         self.requests += 1
         found: resource.IResource = server.Site.getResourceFor(self, request)
-        return resource.EncodingResourceWrapper(found, [_Gzip()])
+        return resource.EncodingResourceWrapper(found, [_GzipEncoding()])
 
     def close(self) -> Deferred[Any]:
         return maybeDeferred(self._port.stopListening)
 
 
-class _Gzip(server.GzipEncoderFactory):
+class _GzipEncoding(server.GzipEncoderFactory):
     compressLevel = 6
 
 

@@ -19,11 +19,12 @@ from eros.protocol.parcel import unpack
 from eros.protocol.requests import Request
 from eros.runtime.tasks import Reactor, sleep
 from eros.runtime.workers import Workers
-from eros.server import catalog
+from eros.server.catalog import catalog
 from eros.server.exposure import url_objection
-from eros.server.files import INDEXES, Tree
 from eros.server.gate import Gate
-from eros.server.library import Library, LibraryOptions, NotYet
+from eros.server.publication import PublisherOptions
+from eros.server.publisher import NotYet, Publisher
+from eros.server.walk.files import INDEXES, Tree
 
 _TITLES = SummaryOptions("C", keywords=0, words=0, parts=("title",))
 _UNREACHED = "no link or sitemap leads to it"
@@ -39,17 +40,17 @@ class Line(Struct, frozen=True, omit_defaults=True):
     withheld: str | None = None
 
 
-async def preview(reactor: Reactor, options: LibraryOptions, robot: str) -> list[Line]:
+async def preview(reactor: Reactor, options: PublisherOptions, robot: str) -> list[Line]:
     """Raises ErosError if the site cannot be read."""
     with TemporaryDirectory(prefix="eros-preview-") as folder:
         workers = Workers(reactor)
         failures: list[Failure] = []
-        library = Library(reactor, options, Path(folder), workers, Gate(0), fatal=failures.append)
-        library.startService()
+        publisher = Publisher(reactor, options, Path(folder), workers, Gate(0), fatal=failures.append)
+        publisher.startService()
         try:
-            records, truncated = await _whole_feed(reactor, library, robot, failures)
+            records, truncated = await _whole_feed(reactor, publisher, robot, failures)
         finally:
-            await library.stopService()
+            await publisher.stopService()
             await workers.close()
         with closing(catalog.open_catalog(Path(folder), read_only=True)) as db:
             reasons = {each.url: each.withheld for each in catalog.entries(db, "withheld IS NOT NULL")}
@@ -66,31 +67,31 @@ async def preview(reactor: Reactor, options: LibraryOptions, robot: str) -> list
         tree = Tree(options.root, options)
         for path in _files(tree, PurePosixPath()):
             if not _is_among(path, reached):
-                url = f"{library.site}/{quote(os.fsencode(path))}{'/' * os.path.isdir(tree.root / path)}"
+                url = f"{publisher.site}/{quote(os.fsencode(path))}{'/' * os.path.isdir(tree.root / path)}"
                 reason = tree.objection(path) or url_objection(url, robots, options.exclude)
                 lines.append(Line(url, withheld=reason or unreached))
     return sorted(lines, key=lambda line: line.url)
 
 
 async def _whole_feed(
-    reactor: Reactor, library: Library, robot: str, failures: list[Failure]
+    reactor: Reactor, publisher: Publisher, robot: str, failures: list[Failure]
 ) -> tuple[list[Record], bool]:
-    request = Request(library.site, robot, _TITLES, prefix=library.site + "/")
+    request = Request(publisher.site, robot, _TITLES, prefix=publisher.site + "/")
     asked_at = reactor.seconds()
     records: dict[str, Record] = {}
-    while not library.trouble:
+    while not publisher.trouble:
         if failures:
             failures[0].raiseException()
-        answer = await library.answer(request, trusted=False, asked_at=asked_at)
+        answer = await publisher.answer(request, trusted=False, asked_at=asked_at)
         if isinstance(answer, NotYet):
             await sleep(reactor, answer.retry_in)
             continue
-        parcel = unpack(answer.data, library.site)
+        parcel = unpack(answer.data, publisher.site)
         records |= {record.url: record for record in parcel.records}
         if parcel.head.end != "more":
             return list(records.values()), parcel.head.end == "truncated"
         request = structs.replace(request, cursor=parcel.head.cursor)
-    raise ErosError(library.trouble)
+    raise ErosError(publisher.trouble)
 
 
 def _notice(record: Record) -> str | None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import click
 
-from eros.apps.doctor import Doctor, Finding
+from eros.apps.doctor import Diagnosis, Doctor
 from eros.cli.commands import AsJson, command_of
 from eros.cli.running import run
 from eros.cli.terminal import print_json
@@ -40,7 +40,7 @@ def command(
         raise click.exceptions.Exit(1)
 
 
-def _show(finding: Finding) -> None:
+def _show(finding: Diagnosis) -> None:
     click.echo(printable(f"{finding.verdict:<9}{finding.check:<12}{finding.detail}"))
     if finding.remedy:
         click.echo(printable(f"{'':<9}{'remedy':<12}{finding.remedy}"))

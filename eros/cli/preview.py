@@ -13,12 +13,12 @@ from eros.core.option_types import Group, Option
 from eros.core.robots import ROBOT
 from eros.core.text import counted, printable
 from eros.server.options import ServerOptions
-from eros.server.publication import LibraryOptions
+from eros.server.publication import PublisherOptions
 
 
 @command_of("preview", others=lambda: [ServerOptions])
 def command(
-    options: Annotated[LibraryOptions, Group(LibraryOptions, without=["rescan", "max_age"])],
+    options: Annotated[PublisherOptions, Group(PublisherOptions, without=["rescan", "max_age"])],
     robot: Annotated[str, Option("The name to ask under.", "NAME")] = ROBOT,
     as_json: AsJson = False,
 ) -> None:

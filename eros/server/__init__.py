@@ -1,1 +1,1 @@
-"""The sidecar beside a web server."""
+"""The server, which runs beside a web server and gives its pages to robots."""

@@ -7,16 +7,16 @@ from typing import Annotated, Literal
 from eros.core.option_types import INTERFACE, PORT, Option, choice, number, path
 from eros.protocol.messages import SERVER_PORT
 from eros.runtime.state import DEFAULT_STATE
-from eros.server.access import Access
-from eros.server.publication import LibraryOptions
-from eros.server.quotas import Limits
+from eros.server.publication import PublisherOptions
+from eros.server.udp.access import AccessRules
+from eros.server.udp.quotas import Limits
 
 
 @dataclass(frozen=True)
 class ServerOptions:
     """Answers robots' requests for a site's pages over UDP, while the machine is idle."""
 
-    library: LibraryOptions
+    publisher: PublisherOptions
     state: Annotated[Path, path("Where the queue, catalog and key are kept.", "DIR")] = DEFAULT_STATE
     port: Annotated[int, PORT] = SERVER_PORT  # 0 is any free one.
     interface: Annotated[str | None, INTERFACE] = None
@@ -37,5 +37,5 @@ class ServerOptions:
             ["lowest", "normal"],
         ),
     ] = "lowest"
-    access: Access = field(default_factory=Access)
+    access: AccessRules = field(default_factory=AccessRules)
     limits: Limits = field(default_factory=Limits)

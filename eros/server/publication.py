@@ -13,7 +13,7 @@ _YEAR = 365 * 24 * 3600
 
 
 @dataclass(frozen=True)
-class LibraryOptions:
+class PublisherOptions:
     """Exactly one of `root` and `origin` is given."""
 
     site: Annotated[str, Option("The site as visitors know it: https://example.org", "URL", urls.typed)]

@@ -16,17 +16,17 @@ from eros.runtime.state import STORE_FILE, claim, refuse_to_share
 from eros.runtime.tasks import Fatal, Reactor
 from eros.runtime.udp import listen
 from eros.runtime.workers import Workers
-from eros.server.front import Front
 from eros.server.gate import SAMPLE_SECONDS, Gate
 from eros.server.idleness import Idleness
-from eros.server.keys import load_key
-from eros.server.library import Library
 from eros.server.options import ServerOptions
-from eros.server.queue import open_queue
+from eros.server.publisher import Publisher
 from eros.server.status import Status, StatusFile
+from eros.server.udp.keys import load_key
+from eros.server.udp.queue import open_queue
+from eros.server.udp.service import UDPService
 
 if TYPE_CHECKING:
-    from eros.server.gateway.door import Door
+    from eros.server.gateway.port import GatewayPort
 
 _log = Logger()
 
@@ -52,19 +52,19 @@ class Server(Service):
             on_failure.callback(connection.close)
             self._socket = listen(reactor, options.port, options.interface)
             on_failure.callback(self._socket.close)
-            self._door = None if options.gateway is None else _open_door(reactor, options.gateway)
-            if self._door:
-                on_failure.callback(self._door.close)
-            self._library = Library(
-                reactor, options.library, options.state, self._workers, self._gate, fatal=fatal
+            self._gateway = None if options.gateway is None else _open_gateway(reactor, options.gateway)
+            if self._gateway:
+                on_failure.callback(self._gateway.close)
+            self._publisher = Publisher(
+                reactor, options.publisher, options.state, self._workers, self._gate, fatal=fatal
             )
             on_failure.pop_all()
-        self.offer = Offer(urls.host(self._library.site), self._socket.port, key.public)
+        self.offer = Offer(urls.host(self._publisher.site), self._socket.port, key.public)
 
         self._database = Database(reactor, connection)
-        self._front = Front(
+        self._udp = UDPService(
             reactor,
-            library=self._library,
+            publisher=self._publisher,
             workers=self._workers,
             gate=self._gate,
             database=self._database,
@@ -75,21 +75,21 @@ class Server(Service):
             limits=options.limits,
             fatal=fatal,
         )
-        if self._door:
-            self._door.serve(self._library, self._gate, options.state, self._front.tally)
+        if self._gateway:
+            self._gateway.serve(self._publisher, self._gate, options.state, self._udp.tally)
         self._status = StatusFile(reactor, options.state)
         self._status.write_now(self._snapshot())
 
     def startService(self) -> None:
         self.running = 1
-        self._library.startService()
-        self._front.startService()
+        self._publisher.startService()
+        self._udp.startService()
         self._ticker.start(SAMPLE_SECONDS, now=False).addErrback(self._fatal)
-        _log.info("Serving {site} on UDP port {port}", site=self._library.site, port=self.offer.port)
+        _log.info("Serving {site} on UDP port {port}", site=self._publisher.site, port=self.offer.port)
         _log.info("Put this line in robots.txt: Eros: {offer}", offer=str(self.offer))
-        if self._door:
-            _log.info("The gateway listens on {address}", address=self._door.address)
-        root, state = self._options.library.root, self._options.state
+        if self._gateway:
+            _log.info("The gateway listens on {address}", address=self._gateway.address)
+        root, state = self._options.publisher.root, self._options.state
         if root and state.resolve().is_relative_to(root.resolve()):
             _log.warn("{state} holds the secret key, and is inside the web root: move it", state=str(state))
 
@@ -101,10 +101,10 @@ class Server(Service):
         if self._ticker.running:
             self._ticker.stop()
         await self._socket.close()
-        if self._door:
-            await self._door.close()
-        await self._front.stopService()
-        await maybeDeferred(self._library.stopService)
+        if self._gateway:
+            await self._gateway.close()
+        await self._udp.stopService()
+        await maybeDeferred(self._publisher.stopService)
         await self._workers.close()
         await self._database.close()
         await self._status.write(self._snapshot())
@@ -114,26 +114,26 @@ class Server(Service):
         """The server's only timer at rest."""
         if self._idleness:
             self._gate.observe(self._idleness())
-        self._front.expire()
+        self._udp.expire()
         if not self._status.is_writing:
             self._status.write(self._snapshot())
-        before, self._activity = self._activity, len(self._workers.pids) + len(self._front.outbox)
+        before, self._activity = self._activity, len(self._workers.pids) + len(self._udp.outbox)
         if self._activity < before and not self._workers.pids:
             return_memory()
 
     def _snapshot(self) -> Status:
         return Status(
-            site=self._library.site,
+            site=self._publisher.site,
             key=str(self.offer.key),
             robots_line=f"Eros: {self.offer}",
             gate_open=self._gate.is_open,
-            queued=len(self._front.queue),
-            parcels=len(self._front.outbox),
-            **vars(self._front.tally),
+            queued=len(self._udp.queue),
+            parcels=len(self._udp.outbox),
+            **vars(self._udp.tally),
         )
 
 
-def _open_door(reactor: Reactor, endpoint: str) -> "Door":
-    from eros.server.gateway.door import Door  # twisted.web is large, and only the gateway needs it.
+def _open_gateway(reactor: Reactor, endpoint: str) -> "GatewayPort":
+    from eros.server.gateway.port import GatewayPort  # twisted.web is large, and only the gateway needs it.
 
-    return Door(reactor, endpoint)
+    return GatewayPort(reactor, endpoint)

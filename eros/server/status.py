@@ -10,9 +10,9 @@ from twisted.internet.defer import Deferred, DeferredLock, succeed
 from eros.core.errors import ErosError
 from eros.runtime.state import STATUS_FILE, is_claimed
 from eros.runtime.tasks import Reactor, in_thread
-from eros.server.catalog import figures
-from eros.server.complaints import Complaints
-from eros.server.queue import count_stored
+from eros.server.catalog.catalog import figures
+from eros.server.log import ThrottledLog
+from eros.server.udp.queue import count_stored
 
 # Robots name themselves, so the names past this many are counted together, under one that none can have.
 _ROBOTS = 100
@@ -70,7 +70,7 @@ class StatusFile:
     def __init__(self, reactor: Reactor, state: Path) -> None:
         self._reactor = reactor
         self._path = state / STATUS_FILE
-        self._complain = Complaints(reactor)
+        self._warn = ThrottledLog(reactor)
         self._written = b""
         self._turn = DeferredLock()
 
@@ -95,7 +95,7 @@ class StatusFile:
             draft.replace(self._path)
             self._written = encoded
         except OSError as error:
-            self._complain("Cannot save the server's status", error)
+            self._warn("Cannot save the server's status", error)
 
 
 def is_server_state(state: Path) -> bool:

@@ -2,10 +2,10 @@ import json
 import subprocess
 
 from eros.apps.preview import Line, preview
-from eros.server.library import LibraryOptions
+from eros.server.publication import PublisherOptions
 from tests.support.daemons import PROGRAMS
-from tests.support.library import SITE, write
 from tests.support.parts import free_port
+from tests.support.publisher import SITE, write
 from tests.support.web import Site, links, page
 
 FILES = {
@@ -23,7 +23,9 @@ FILES = {
 
 
 async def test_every_file_is_given_or_has_its_reason(reactor, tmp_path):
-    found = await preview(reactor, LibraryOptions(SITE, write(tmp_path, FILES), exclude=("drafts",)), "picky")
+    found = await preview(
+        reactor, PublisherOptions(SITE, write(tmp_path, FILES), exclude=("drafts",)), "picky"
+    )
     assert found == [
         Line(f"{SITE}/", 200, "Home"),
         Line(f"{SITE}/.git/", withheld="it is a dotfile, or in a dot folder"),
@@ -42,7 +44,7 @@ async def test_every_file_is_given_or_has_its_reason(reactor, tmp_path):
 
 async def test_a_dynamic_site_is_previewed_through_its_origin(reactor):
     with Site({"/": page("Home", links("/a")), "/a": page("A")}) as site:
-        found = await preview(reactor, LibraryOptions(SITE, origin=site.origin), "eros")
+        found = await preview(reactor, PublisherOptions(SITE, origin=site.origin), "eros")
     assert found == [Line(f"{SITE}/", 200, "Home"), Line(f"{SITE}/a", 200, "A")]
 
 

@@ -23,8 +23,8 @@ from eros.store.dossier import dossier
 from eros.store.location import Location
 from tests.formats import dumps, scene
 from tests.support.daemons import Daemons
-from tests.support.library import write
 from tests.support.postgres import Postgres
+from tests.support.publisher import write
 from tests.support.robot import eros
 from tests.support.simulated import World
 

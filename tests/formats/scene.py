@@ -6,8 +6,8 @@ Every released sample is resumed against these, so their pages must stay as they
 import os
 
 from eros.core.addresses import Address
-from eros.server.keys import load_key
-from tests.support.library import write
+from eros.server.udp.keys import load_key
+from tests.support.publisher import write
 from tests.support.web import Reply, links, moved, prose, text
 
 FED, PLAIN = "http://example.org", "http://example.net"

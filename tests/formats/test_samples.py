@@ -16,7 +16,7 @@ from eros.apps.search.index import update
 from eros.apps.web import views
 from eros.client import Order
 from eros.protocol.messages import Ask, Chunk, Pull, Ready, decode, encode, new_id
-from eros.server.queue import open_queue
+from eros.server.udp.queue import open_queue
 from eros.store.dossier import dossier
 from eros.store.location import Location
 from tests.formats import dumps, scene

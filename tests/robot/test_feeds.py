@@ -10,10 +10,10 @@ from eros.cli.progress import ProgressLog
 from eros.client import Order
 from eros.core.errors import ErosError
 from eros.robot.outcome import require_a_start
-from eros.server import selection
+from eros.server.catalog import selection
 from eros.server.gate import Gate
-from eros.server.keys import load_key
-from tests.support.library import write
+from eros.server.udp.keys import load_key
+from tests.support.publisher import write
 from tests.support.simulated import world
 from tests.support.web import Reply, links, page
 

@@ -7,8 +7,9 @@ from msgspec import json
 
 from eros.core.options import SummaryOptions
 from eros.protocol.parcel import Head, pack
-from eros.server.library import Answer, Library
-from tests.support.library import write
+from eros.server.catalog.packing import Answer
+from eros.server.publisher import Publisher
+from tests.support.publisher import write
 from tests.support.simulated import world
 from tests.support.web import page
 
@@ -26,7 +27,7 @@ def feed(world, monkeypatch):
             head = Head(site=SITE, options=SummaryOptions(), summarizer=1, cursor="c", end=end)
             return Answer(pack(head, map(json.encode, records() if request.prefix else ()), ["gzip"]), 0)
 
-        monkeypatch.setattr(Library, "answer", answer)
+        monkeypatch.setattr(Publisher, "answer", answer)
         world.serve(SITE, write(world.folder / "www", {"index.html": ""}))
         world.web.routes[f"{SITE}/"] = page("Home")
         world.crawl(f"{SITE}/")

@@ -11,7 +11,7 @@ from eros.apps.graph.webs import StoredWeb
 from eros.policy.strategies import STRATEGIES
 from eros.robot.strategies import choose
 from eros.store.location import Location
-from tests.support.library import write
+from tests.support.publisher import write
 from tests.support.simulated import world
 from tests.support.web import links, moved, page, text
 

@@ -6,7 +6,7 @@ import pytest
 
 from eros.core.errors import ErosError
 from eros.server.gate import Gate
-from tests.support.library import write
+from tests.support.publisher import write
 from tests.support.simulated import RESPONSE_SECONDS, world
 from tests.support.web import Reply, links, page
 

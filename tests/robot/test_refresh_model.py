@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 from msgspec.structs import replace
 
-from eros.server import selection
+from eros.server.catalog import selection
 from eros.store.location import Location
-from tests.support.library import write
+from tests.support.publisher import write
 from tests.support.simulated import World
 from tests.support.web import Reply, links, page
 

@@ -10,7 +10,7 @@ import pytest
 from eros.policy.revisit import DAY, HOUR
 from eros.store import freshness
 from eros.store.dossier import dossier
-from tests.support.library import write
+from tests.support.publisher import write
 from tests.support.simulated import EPOCH, world
 from tests.support.web import Reply, links, page
 

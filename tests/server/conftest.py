@@ -1,6 +1,6 @@
 from tests.support.daemons import daemons
-from tests.support.front import bench
 from tests.support.gateway import gateway
-from tests.support.library import serve
+from tests.support.publisher import serve
+from tests.support.udp_service import bench
 
 __all__ = ["bench", "daemons", "gateway", "serve"]

@@ -8,11 +8,11 @@ import pytest
 from msgspec.structs import replace
 
 from eros.core.errors import ErosError
-from eros.server.keys import load_key
 from eros.server.options import ServerOptions
-from eros.server.queue import open_queue
-from eros.server.quotas import Limits
 from eros.server.status import Status, StatusFile, Tally, read_status
+from eros.server.udp.keys import load_key
+from eros.server.udp.queue import open_queue
+from eros.server.udp.quotas import Limits
 from tests.support.robot import parse
 
 

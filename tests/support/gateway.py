@@ -8,10 +8,11 @@ import pytest_twisted
 from twisted.internet.threads import deferToThread
 
 from eros.runtime.tasks import sleep
-from eros.server import passes
+from eros.server.catalog import passes
 from eros.server.gate import Gate
-from eros.server.gateway.door import Door
-from eros.server.library import Library, LibraryOptions
+from eros.server.gateway.port import GatewayPort
+from eros.server.publication import PublisherOptions
+from eros.server.publisher import Publisher
 from eros.server.status import Tally
 from tests.support.inline import InlineWorkers
 from tests.support.parts import free_port
@@ -63,22 +64,22 @@ class Gateway:
         self.reactor, self.state, self.site, self.failures = Hasty(reactor), state, Site(dict(routes)), []
         self.gate, self.tally, self.port = Gate(50), Tally(), free_port()
         self.set_busy(False)
-        self.door = Door(self.reactor, str(self.port))
+        self.listener = GatewayPort(self.reactor, str(self.port))
         self.options = {"site": self.site.origin, "origin": self.site.origin, "delay_factor": 0} | options
-        self.library = None
+        self.publisher = None
 
     def start(self, **options):
-        options = LibraryOptions(rescan=RESCAN, **self.options | options)
-        self.library = Library(
+        options = PublisherOptions(rescan=RESCAN, **self.options | options)
+        self.publisher = Publisher(
             self.reactor, options, self.state, InlineWorkers(), self.gate, fatal=self.failures.append
         )
-        self.library.startService()
-        self.door.serve(self.library, self.gate, self.state, self.tally)
+        self.publisher.startService()
+        self.listener.serve(self.publisher, self.gate, self.state, self.tally)
         return self
 
     async def stop(self):
-        await self.door.close()
-        await self.library.stopService()
+        await self.listener.close()
+        await self.publisher.stopService()
         await sleep(self.reactor, 0.01)  # Aborted connections end at the reactor's next turn.
         self.site.stop()
         assert not self.failures
@@ -96,9 +97,9 @@ class Gateway:
     async def walked(self):
         """Has a pass made, as any visit does, and waits for its end."""
         now = self.reactor.seconds()
-        self.library.walk.want_pass(now)
+        self.publisher.walk.want_pass(now)
         while not (
-            (this := await self.library.database.run(passes.serving, now, RESCAN)) and this.is_finished
+            (this := await self.publisher.database.run(passes.serving, now, RESCAN)) and this.is_finished
         ):
             assert self.reactor.seconds() < now + 60
             await sleep(self.reactor, 0.01)

@@ -16,13 +16,14 @@ from eros.core.responses import Response
 from eros.policy.soft404 import probe_url
 from eros.robot.service import Robot, equip, prepare
 from eros.runtime.tasks import sleep
-from eros.server.access import Access
-from eros.server.front import Front
 from eros.server.gate import Gate
-from eros.server.keys import load_key
-from eros.server.library import Library, LibraryOptions
-from eros.server.queue import open_queue
-from eros.server.quotas import Limits
+from eros.server.publication import PublisherOptions
+from eros.server.publisher import Publisher
+from eros.server.udp.access import AccessRules
+from eros.server.udp.keys import load_key
+from eros.server.udp.queue import open_queue
+from eros.server.udp.quotas import Limits
+from eros.server.udp.service import UDPService
 from eros.store.location import Location
 from eros.store.reader import reading
 from tests.support.inline import InlineDatabase, InlineWorkers
@@ -155,23 +156,23 @@ class World:
         self.web.routes[f"{site}/robots.txt"] = Reply("Eros: udp://eros.test\n")
         (state := self.folder / "server").mkdir(exist_ok=True)
         common = {"workers": InlineWorkers(), "gate": gate or Gate(0), "fatal": self._failures.append}
-        with patch("eros.server.library.Database", lambda _, connection: InlineDatabase(connection)):
-            library = Library(self.clock, LibraryOptions(site, root, rescan=0), state, **common)
+        with patch("eros.server.publisher.Database", lambda _, connection: InlineDatabase(connection)):
+            publisher = Publisher(self.clock, PublisherOptions(site, root, rescan=0), state, **common)
         connection, stored = open_queue(state)
-        front = Front(
+        front = UDPService(
             self.clock,
-            library=library,
+            publisher=publisher,
             database=InlineDatabase(connection),
             stored=stored,
             key=load_key(state),
             socket=(socket := self.network.socket(host, 2100)),
-            access=Access(),
+            access=AccessRules(),
             limits=Limits(),
             **common,
         )
-        library.startService()
+        publisher.startService()
         front.startService()
-        self._undo += socket.close, front.stopService, library.stopService, connection.close
+        self._undo += socket.close, front.stopService, publisher.stopService, connection.close
 
     def stop_server(self):
         while self._undo:

@@ -11,7 +11,7 @@ from eros.core import urls
 from eros.core.errors import UsageError
 from eros.policy.rules import first_match
 from eros.policy.scope import ScopeName, Start
-from eros.server.files import INDEXES
+from eros.server.walk.files import INDEXES
 
 _PAGE_ENDINGS = (".html", ".htm", ".xhtml")
 

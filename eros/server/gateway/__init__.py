@@ -1,1 +1,1 @@
-"""An HTTP door to the catalog, behind nginx, for crawlers that know nothing of EROS."""
+"""Serves the catalog by HTTP, behind nginx, for crawlers that know nothing of EROS."""

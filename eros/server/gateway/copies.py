@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from eros.core.responses import TEMPORARY_REDIRECTS, Headers, Response
 from eros.runtime.connection import Connection
-from eros.server import catalog, passes, shelf
-from eros.server.catalog import Entry
-from eros.server.gateway.messages import TAG, TO_SITE, Reply, Visit, tag_of
-from eros.server.reading import SETS_COOKIE, is_noindex
+from eros.server.catalog import catalog, documents, passes
+from eros.server.catalog.catalog import CatalogEntry
+from eros.server.catalog.results import SETS_COOKIE, is_noindex
+from eros.server.gateway.messages import TAG, TO_SITE, GatewayReply, GatewayRequest, tag_of
 from eros.summary.kinds import MARKDOWN
 
 # These tell of one exchange, or are written anew. The fetcher has dropped the hop-by-hop ones.
@@ -24,10 +24,10 @@ _NOT_FOR_SHARING = frozenset({"private", "no-store"})
 _FORM_OR_TOKEN = re.compile(rb"""(?i)\bmethod\s{0,9}=\s{0,9}["']?post\b|[cx]srf""")
 
 
-class Standing(Struct, frozen=True):
+class Lookup(Struct, frozen=True):
     """`entry` is set if a walk has listed the URL. `upcoming`: the pass under way is about to read it."""
 
-    entry: Entry | None
+    entry: CatalogEntry | None
     upcoming: bool
     walked: bool  # Some pass has begun.
 
@@ -35,53 +35,53 @@ class Standing(Struct, frozen=True):
 class Copy(Struct, frozen=True):
     """`unrendered` is set if the visitor would rather have had Markdown, which is not made yet."""
 
-    reply: Reply
-    unrendered: Entry | None = None
+    reply: GatewayReply
+    unrendered: CatalogEntry | None = None
 
 
-def standing(db: Connection, key: str, fresh_since: float) -> Standing:
+def look_up(db: Connection, key: str, fresh_since: float) -> Lookup:
     """Also moves the URL to the head of the pass, if that is to read it and there is no fresh copy."""
     entry = _listed(db, key)
-    upcoming = not (entry and entry.read_at >= fresh_since) and passes.hurry(db, key)
-    return Standing(entry, upcoming, bool(entry or passes.latest(db)))
+    upcoming = not (entry and entry.read_at >= fresh_since) and passes.prioritize(db, key)
+    return Lookup(entry, upcoming, bool(entry or passes.latest(db)))
 
 
-def copy_for(db: Connection, key: str, visit: Visit) -> Copy:
-    query = "SELECT brief, markdown, response FROM documents WHERE id = $1 AND response IS NOT NULL"
+def copy_for(db: Connection, key: str, request: GatewayRequest) -> Copy:
+    query = "SELECT short_digest, markdown, response FROM documents WHERE id = $1 AND response IS NOT NULL"
     if not ((entry := _listed(db, key)) and (pieces := db.one(query, entry.id))):
         return Copy(TO_SITE)
-    digest, markdown, response = shelf.digest_in(pieces[0]), pieces[1], shelf.response_in(pieces[2])
+    digest, markdown, response = documents.digest_in(pieces[0]), pieces[1], documents.response_in(pieces[2])
     kind = digest.content_type or ""
-    if is_noindex(digest) or not _suits(response, kind, visit):
+    if is_noindex(digest) or not _suits(response, kind, request):
         return Copy(TO_SITE)
     if response.location:
-        return Copy(Reply("redirect", response.status, _repeated(response), b"", entry.confirmed_at))
+        return Copy(GatewayReply("redirect", response.status, _repeated(response), b"", entry.confirmed_at))
     if response.status != 200:
         return Copy(TO_SITE)
-    if digest.content and visit.prefers_markdown(to=kind):
+    if digest.content and request.prefers_markdown(to=kind):
         if markdown is None:
             return Copy(_page(entry, response), unrendered=entry)
-        if markdown and (text := shelf.markdown_in(markdown)):
+        if markdown and (text := documents.markdown_in(markdown)):
             return Copy(_markdown(entry, response, text.encode()))
     return Copy(_page(entry, response))
 
 
-def _listed(db: Connection, key: str) -> Entry | None:
+def _listed(db: Connection, key: str) -> CatalogEntry | None:
     return next(iter(list(catalog.entries(db, "key = $1 AND listed", key))), None)
 
 
-def _suits(response: Response, kind: str, visit: Visit) -> bool:
+def _suits(response: Response, kind: str, request: GatewayRequest) -> bool:
     """Whether the site would have given this visitor what it gave the walk."""
-    if not visit.is_a_robot and _NOT_FOR_SHARING & _names_in(response, "cache-control"):
+    if not request.is_a_robot and _NOT_FOR_SHARING & _names_in(response, "cache-control"):
         return False  # A robot may have it, as a search engine would keep it.
     varies = _names_in(response, "vary")
-    if "*" in varies or any(name in visit.headers for name in varies - {"accept", "accept-encoding"}):
+    if "*" in varies or any(name in request.headers for name in varies - {"accept", "accept-encoding"}):
         return False
-    if "accept" in varies and not visit.is_content_with(kind):
+    if "accept" in varies and not request.is_content_with(kind):
         return False
-    if response.status in TEMPORARY_REDIRECTS and "cookie" in visit.headers:
+    if response.status in TEMPORARY_REDIRECTS and "cookie" in request.headers:
         return False  # The walk may have been sent to log in, which this visitor has done.
-    if visit.may_be_a_person and SETS_COOKIE in response.headers and _FORM_OR_TOKEN.search(response.body):
+    if request.may_be_a_person and SETS_COOKIE in response.headers and _FORM_OR_TOKEN.search(response.body):
         return False
     return not any(name in _SENDFILE for name, _ in response.headers)
 
@@ -92,18 +92,20 @@ def _names_in(response: Response, header: str) -> set[str]:
     return {item.partition("=")[0].strip().lower() for item in items}
 
 
-def _page(entry: Entry, response: Response) -> Reply:
-    """The origin's own validators hold at either door. A weak tag may outlast a change of the bytes."""
+def _page(entry: CatalogEntry, response: Response) -> GatewayReply:
+    """The origin's own validators hold at the gateway too. A weak tag may outlast a change of the bytes."""
     tag = response.header("etag") or ""
     tag = tag if TAG.fullmatch(tag) else f'"{(entry.raw_fingerprint or b"").hex()}"'
-    return Reply("page", 200, (*_negotiated(response), ("etag", tag)), response.body, entry.confirmed_at)
+    return GatewayReply(
+        "page", 200, (*_negotiated(response), ("etag", tag)), response.body, entry.confirmed_at
+    )
 
 
-def _markdown(entry: Entry, response: Response, body: bytes) -> Reply:
+def _markdown(entry: CatalogEntry, response: Response, body: bytes) -> GatewayReply:
     of_original = "content-type", "content-disposition", "content-location"
     headers = [header for header in _negotiated(response) if header[0] not in of_original]
     headers += ("content-type", f"{MARKDOWN}; charset=utf-8"), ("etag", tag_of(body))
-    return Reply("markdown", 200, tuple(headers), body, entry.confirmed_at)
+    return GatewayReply("markdown", 200, tuple(headers), body, entry.confirmed_at)
 
 
 def _negotiated(response: Response) -> Headers:

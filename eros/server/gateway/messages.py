@@ -27,7 +27,7 @@ _ABOUT_VALIDITY = frozenset(
 )
 
 
-class Visit(Struct, frozen=True):
+class GatewayRequest(Struct, frozen=True):
     """Header names are lower case, and the values of a repeated header are joined by commas."""
 
     method: str
@@ -72,7 +72,7 @@ class Visit(Struct, frozen=True):
         return accepted
 
 
-class Reply(Struct, frozen=True):
+class GatewayReply(Struct, frozen=True):
     """`outcome` is what it is counted as. A copy has `confirmed_at`: when the site last vouched for it."""
 
     outcome: str
@@ -81,7 +81,7 @@ class Reply(Struct, frozen=True):
     body: bytes = b""
     confirmed_at: float | None = None
 
-    def aged(self, asked_at: float, now: float, max_age: float) -> "Reply":
+    def aged(self, asked_at: float, now: float, max_age: float) -> "GatewayReply":
         """A copy with its Date, Age and Cache-Status (RFC 9211), or TO_SITE if it is too old."""
         if self.confirmed_at is None:
             return self
@@ -99,9 +99,9 @@ class Reply(Struct, frozen=True):
         )
         return structs.replace(self, headers=headers)
 
-    def for_holder(self, visit: Visit) -> "Reply":
+    def conditional(self, request: GatewayRequest) -> "GatewayReply":
         """304 if the visitor holds this version already."""
-        if self.status != 200 or not _is_held(dict(self.headers), visit.headers):
+        if self.status != 200 or not _is_held(dict(self.headers), request.headers):
             return self
         kept = tuple(header for header in self.headers if header[0] in _ABOUT_VALIDITY)
         return structs.replace(self, outcome="not modified", status=304, headers=kept, body=b"")
@@ -111,9 +111,9 @@ def tag_of(data: bytes) -> str:
     return f'"{sha256(data).hexdigest()[:32]}"'
 
 
-def _notice(outcome: str, status: int, text: str, *headers: tuple[str, str]) -> Reply:
+def _notice(outcome: str, status: int, text: str, *headers: tuple[str, str]) -> GatewayReply:
     usual = ("content-type", "text/plain"), ("cache-control", "no-store")
-    return Reply(outcome, status, (*usual, *headers), f"{text}\n".encode())
+    return GatewayReply(outcome, status, (*usual, *headers), f"{text}\n".encode())
 
 
 # One reply whatever the reason, so that it tells nothing of what is withheld.
@@ -122,7 +122,7 @@ BUSY = _notice("busy", 503, "The machine is busy. Come back in a minute.", ("ret
 
 # etc/nginx/divert.conf asks for this once a request has passed the site's rules, and is sent on to @eros.
 ADMISSION = "/.eros/admitted"
-ADMITTED = Reply("admitted", 204, (("x-accel-redirect", "@eros"),))
+ADMITTED = GatewayReply("admitted", 204, (("x-accel-redirect", "@eros"),))
 
 
 def _quality(accepted: dict[str, float], kind: str) -> float:

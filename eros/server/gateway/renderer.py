@@ -2,24 +2,24 @@
 
 from eros.core.errors import ErosError
 from eros.runtime.tasks import Reactor, Signal
-from eros.server.catalog import Entry
-from eros.server.complaints import Complaints
+from eros.server.catalog.catalog import CatalogEntry
 from eros.server.gate import Gate
-from eros.server.library import Library
+from eros.server.log import ThrottledLog
+from eros.server.publisher import Publisher
 
 # A page past this many is made when it is asked for again.
 _WAITING = 256
 
 
 class Renderer:
-    def __init__(self, reactor: Reactor, library: Library, gate: Gate) -> None:
-        self._library = library
+    def __init__(self, reactor: Reactor, publisher: Publisher, gate: Gate) -> None:
+        self._publisher = publisher
         self._gate = gate
-        self._complain = Complaints(reactor)
-        self._wanted: dict[str, Entry] = {}
+        self._warn = ThrottledLog(reactor)
+        self._wanted: dict[str, CatalogEntry] = {}
         self._asked = Signal(reactor)
 
-    def want(self, entry: Entry) -> None:
+    def want(self, entry: CatalogEntry) -> None:
         if len(self._wanted) < _WAITING:
             self._wanted[entry.key] = entry
             self._asked.fire()
@@ -34,8 +34,8 @@ class Renderer:
             await self._gate.opened()
             entry = next(iter(self._wanted.values()))
             try:
-                await self._library.render([entry])
+                await self._publisher.render([entry])
             except ErosError as error:
-                self._complain("Cannot make Markdown", error)
+                self._warn("Cannot make Markdown", error)
             del self._wanted[entry.key]
-            self._library.walk.count_step()
+            self._publisher.walk.count_step()

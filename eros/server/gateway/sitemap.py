@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from html import escape
 from pathlib import Path
 
-from eros.server.catalog import open_catalog
-from eros.server.gateway.messages import TO_SITE, Reply, tag_of
+from eros.server.catalog.catalog import open_catalog
+from eros.server.gateway.messages import TO_SITE, GatewayReply, tag_of
 
 PATH = "/sitemap.xml"
 TARGET = re.compile(re.escape(PATH) + r"(?:\?part=([1-9]\d{0,5}))?")
@@ -25,7 +25,7 @@ _PARTS = """
 """
 
 
-def make(state: Path, site: str, part: int | None) -> Reply:
+def make(state: Path, site: str, part: int | None) -> GatewayReply:
     """With no `part`, the whole sitemap if it fits one file, and otherwise the index of its parts."""
     sizes = _URL_BYTES, _URL_BYTES * PART_URLS
     with closing(open_catalog(state, read_only=True)) as db, db.reading():
@@ -39,7 +39,7 @@ def make(state: Path, site: str, part: int | None) -> Reply:
         else:
             query = f"SELECT url, text_changed_at FROM ({_PARTS}) WHERE part = $3"
             body = _document("urlset", "url", db.each(query, *sizes, part or 1))
-    return Reply("sitemap", 200, (("content-type", "application/xml"), ("etag", tag_of(body))), body)
+    return GatewayReply("sitemap", 200, (("content-type", "application/xml"), ("etag", tag_of(body))), body)
 
 
 def _document(root: str, item: str, rows: Iterable[tuple[str, float]]) -> bytes:

@@ -1,0 +1,261 @@
+"""The catalog: what is known of each URL of the site, with every change numbered.
+
+Only the server's own process writes to it. It is a cache: losing it costs one pass, and each robot a reset.
+"""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from eros.core.responses import GONE
+from eros.runtime.connection import Connection
+from eros.runtime.schema import Schema
+from eros.runtime.sqlite import open_sqlite
+from eros.server.catalog import documents
+from eros.server.catalog.results import Kept, Parsed, ReadResult, Target, Withheld
+
+FILE = "catalog.db"
+SCHEMA = Schema("catalog", 0x45524F43, Path(__file__).with_name("schema"))
+
+# A robot that has been away for longer than this, or for more restarts, gets a reset.
+TOMBSTONE_SECONDS = 30 * 24 * 3600
+_EPOCHS = 1000
+
+# The kernel caches the file too, and gives that memory back when others need it.
+_CACHE_KIB = 400
+
+
+class CatalogEntry(Struct, frozen=True, gc=False):
+    """One URL. One that has a change number and is not `listed` is a tombstone: a pass withdrew it."""
+
+    id: int | None
+    key: str
+    url: str
+    listed: bool = False  # A walk reached it.
+    seen: int = 0  # The last pass that confirmed what the feed says of it.
+    read_at: float = 0  # The last try, even one that failed.
+    confirmed_at: float = 0  # When the source last gave this version, or said that it still holds.
+    stamp: str | None = None  # The source's proof that it is unchanged.
+    status: int | None = None
+    withheld: str | None = None  # Why there is no status.
+    gist: int | None = None  # What it shares with the other pages of a trap.
+
+    # Summaries follow the digest; type T follows the raw bytes too.
+    fingerprint: bytes | None = None
+    raw_fingerprint: bytes | None = None
+    change: int | None = None
+    raw_change: int | None = None
+    changed_at: float = 0
+    raw_changed_at: float = 0
+
+    # The gateway's sitemap lists the pages that have a hash, and follows their title and text alone.
+    text_hash: str | None = None
+    text_changed_at: float = 0
+
+    # Enough to cut a parcel to size without loading a document.
+    size: int = 0
+    links_size: int = 0
+    text_size: int = 0
+    inventory_size: int = 0
+
+    @property
+    def is_gone(self) -> bool:
+        return self.status in GONE
+
+
+_COLUMNS = ", ".join(CatalogEntry.__struct_fields__)
+_PLACES = ", ".join(f"${place}" for place, _ in enumerate(CatalogEntry.__struct_fields__, 1))
+
+
+def open_catalog(state: Path, *, read_only: bool = False) -> Connection:
+    # Not durable: what a power cut takes is read again, and the epochs tell which cursors saw it.
+    db = open_sqlite(state / FILE, SCHEMA, read_only=read_only, durable=False)
+    db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+    return db
+
+
+def open_epoch(db: Connection, settings: str, now: float) -> str:
+    """Notes a start of the server. A catalog that was made with other settings is emptied."""
+    if db.value("SELECT settings FROM catalog") != settings:
+        for table in ("catalog", "epochs", "passes", "frontier", "entries", "documents"):
+            db.execute(f"DELETE FROM {table}")
+        db.execute("INSERT INTO catalog (settings) VALUES ($1)", settings)
+    if db.value("SELECT robots_read_at > $1 FROM catalog", now):
+        # The clock has been set back, and what we read would look fresh until it caught up.
+        db.execute("UPDATE catalog SET robots_read_at = NULL")
+        db.execute("UPDATE passes SET started = 0, worked = 0")
+        db.execute("UPDATE entries SET read_at = 0, confirmed_at = 0 WHERE read_at > $1", now)
+    forget_unlisted(db, now - TOMBSTONE_SECONDS)
+    db.execute("UPDATE epochs SET ended = (SELECT counter FROM catalog) WHERE ended IS NULL")
+    db.execute("INSERT INTO epochs (name) VALUES ($1)", name := secrets.token_hex(6))
+    db.execute("DELETE FROM epochs WHERE id <= (SELECT max(id) FROM epochs) - $1", _EPOCHS)
+    return name
+
+
+def robots(db: Connection) -> tuple[bytes, float | None]:
+    """robots.txt, and when it was read."""
+    [(body, read_at)] = db.all("SELECT robots, robots_read_at FROM catalog")
+    return body, read_at
+
+
+def keep_robots(db: Connection, body: bytes, read_at: float) -> None:
+    db.execute("UPDATE catalog SET robots = $1, robots_read_at = $2", body, read_at)
+
+
+def entries(db: Connection, condition: str, *values: object) -> Iterator[CatalogEntry]:
+    return (
+        CatalogEntry(*row) for row in db.each(f"SELECT {_COLUMNS} FROM entries WHERE {condition}", *values)
+    )
+
+
+def find(db: Connection, keys: list[str]) -> dict[str, CatalogEntry]:
+    return {entry.key: entry for entry in entries(db, "key = ANY($1)", keys)}
+
+
+def links(db: Connection, entry: CatalogEntry) -> list[str]:
+    stored = db.value("SELECT links FROM documents WHERE id = $1", entry.id)
+    return documents.links_in(stored) if stored else []
+
+
+def stored_response(db: Connection, key: str) -> bytes | None:
+    query = "SELECT response FROM documents WHERE id = (SELECT id FROM entries WHERE key = $1)"
+    response: bytes | None = db.value(query, key)
+    return response
+
+
+def repeats(db: Connection, gist: int, key: str, seen: int, most: int) -> int:
+    """How many other pages have this gist, of those that were confirmed by pass `seen` or later."""
+    others = "SELECT 1 FROM entries WHERE gist = $1 AND key != $2 AND seen >= $3 LIMIT $4"
+    return int(db.value(f"SELECT count(*) FROM ({others})", gist, key, seen, most))
+
+
+def store(
+    db: Connection,
+    target: Target,
+    outcome: ReadResult,
+    read_at: float,
+    *,
+    seen: int = 0,
+    listed: bool = False,
+) -> CatalogEntry:
+    """Keeps what a read gave. Only a pass, which gives its number as `seen`, decides what is `listed`."""
+    old = find(db, [target.key]).get(target.key) or CatalogEntry(None, target.key, target.url)
+    if isinstance(outcome, Kept) and old.status is None:
+        outcome = Withheld(outcome.failure or "it could not be read")
+    if isinstance(outcome, Kept) and outcome.spared:
+        read_at = old.read_at
+    new = structs.replace(_updated(old, outcome, read_at), read_at=read_at)
+    if seen:
+        new = structs.replace(new, seen=seen, listed=listed)
+    new = _numbered(db, old, new)
+    row = structs.astuple(new)
+    id = db.value(f"REPLACE INTO entries ({_COLUMNS}) VALUES ({_PLACES}) RETURNING id", *row)
+    if isinstance(outcome, Withheld):
+        _keep_document(db, id, documents.document_of(outcome.links))
+    elif isinstance(outcome, Parsed) and _fingerprints(new) != _fingerprints(old):
+        _keep_document(db, id, outcome.document)
+    elif isinstance(outcome, Parsed):  # Its headers may have changed.
+        db.execute("UPDATE documents SET response = $1 WHERE id = $2", outcome.document.response, id)
+    elif outcome.response:
+        db.execute("UPDATE documents SET response = $1 WHERE id = $2", outcome.response, id)
+    return structs.replace(new, id=id)
+
+
+def _keep_document(db: Connection, id: int, document: documents.Document) -> None:
+    columns = ", ".join(document._fields)
+    db.execute(f"REPLACE INTO documents (id, {columns}) VALUES ($1, $2, $3, $4, $5, $6)", id, *document)
+
+
+def _fingerprints(entry: CatalogEntry) -> tuple[bytes | None, bytes | None]:
+    return entry.fingerprint, entry.raw_fingerprint
+
+
+def _updated(old: CatalogEntry, outcome: ReadResult, now: float) -> CatalogEntry:
+    if isinstance(outcome, Kept):
+        if outcome.failure or outcome.spared:
+            return old
+        return structs.replace(old, confirmed_at=now, stamp=outcome.stamp or old.stamp)
+    if isinstance(outcome, Withheld):
+        place = CatalogEntry(old.id, old.key, old.url, old.listed, old.seen, withheld=outcome.reason)
+        return structs.replace(place, change=old.change, raw_change=old.raw_change)
+    # A deploy may keep a file's time, so that is believed only of a page that we meet for the first time.
+    when = min(outcome.modified or now, now) if old.id is None else now
+    same = outcome.fingerprint == old.fingerprint
+    return structs.replace(
+        old,
+        confirmed_at=now,
+        stamp=outcome.stamp,
+        status=outcome.status,
+        withheld=None,
+        gist=outcome.traits.gist if outcome.traits else None,
+        fingerprint=outcome.fingerprint,
+        raw_fingerprint=outcome.raw_fingerprint,
+        changed_at=old.changed_at if same else when,
+        raw_changed_at=old.raw_changed_at if outcome.raw_fingerprint == old.raw_fingerprint else when,
+        text_hash=outcome.text_hash,
+        text_changed_at=old.text_changed_at if outcome.text_hash == old.text_hash else when,
+        **outcome.sizes._asdict(),
+    )
+
+
+def _numbered(db: Connection, old: CatalogEntry, new: CatalogEntry) -> CatalogEntry:
+    """Gives the entry the next change number, if the feed now says something else of it."""
+    (before, raw_before), (after, raw_after) = _in_feed(old), _in_feed(new)
+    if (before, raw_before) == (after, raw_after) or not (new.listed or old.change):
+        return new
+    number = db.value("UPDATE catalog SET counter = counter + 1 RETURNING counter")
+    return structs.replace(new, change=old.change if before == after else number, raw_change=number)
+
+
+def _in_feed(entry: CatalogEntry) -> tuple[object, object]:
+    if entry.listed:
+        return ("listed", entry.fingerprint), entry.raw_fingerprint
+    return ("withdrawn", entry.is_gone), None
+
+
+def keep_markdown(db: Connection, made: list[tuple[CatalogEntry, bytes]]) -> None:
+    """Passes over a page that has changed since its Markdown was made."""
+    db.many(
+        """UPDATE documents SET markdown = $1
+           WHERE id = (SELECT id FROM entries WHERE id = $2 AND fingerprint = $3 AND raw_fingerprint = $4)""",
+        [(markdown, entry.id, *_fingerprints(entry)) for entry, markdown in made],
+    )
+
+
+def lacking_markdown(db: Connection, wanted: list[CatalogEntry]) -> list[CatalogEntry]:
+    query = "SELECT id FROM documents WHERE id = ANY($1) AND markdown IS NULL AND short_digest IS NOT NULL"
+    ids = [id for (id,) in db.all(query, [entry.id for entry in wanted if entry.status == 200])]
+    return list(entries(db, "id = ANY($1)", ids))
+
+
+def forget_unlisted(db: Connection, before: float) -> None:
+    """Drops tombstones, and pages that were only asked for by name, that were last read before this time."""
+    stale = "FROM entries WHERE NOT listed AND read_at < $1"
+    db.execute(
+        f"UPDATE catalog SET horizon = max(horizon, (SELECT coalesce(max(change), 0) {stale}))", before
+    )
+    db.execute(f"DELETE FROM documents WHERE id IN (SELECT id {stale})", before)
+    db.execute(f"DELETE {stale}", before)
+
+
+def bytes_used(db: Connection) -> int:
+    pages = db.value("PRAGMA page_count") - db.value("PRAGMA freelist_count")
+    return int(pages * db.value("PRAGMA page_size"))
+
+
+def figures(state: Path) -> dict[str, int]:
+    """For a reader in another process; empty if there is no catalog yet."""
+    if not (state / FILE).exists():
+        return {}
+    with closing(open_catalog(state, read_only=True)) as db, db.reading():
+        listed = "SELECT count(*) FROM entries WHERE listed AND key LIKE 'http%' AND"
+        return {
+            "pages": db.value(f"{listed} status = 200"),
+            "withheld": db.value(f"{listed} status IS NULL"),
+            "unread": db.value("SELECT count(*) FROM frontier WHERE state > 0"),
+            "passes": db.value("SELECT coalesce(max(number), 0) FROM passes"),
+            "bytes": bytes_used(db),
+        }

@@ -1,0 +1,82 @@
+"""A document as the catalog stores it: in pieces, so that a short summary loads little."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec import msgpack, structs
+
+from eros.core.compression import zstd
+from eros.core.digest import OPENING_WORDS, Content, Digest
+from eros.core.options import SummaryOptions
+from eros.core.responses import Response
+
+_CONTENT_PARTS = frozenset({"h1", "h2", "h3", "bold", "italic"})
+
+_read_digest = msgpack.Decoder(Digest).decode
+_read_content = msgpack.Decoder(Content).decode
+
+
+class Document(NamedTuple):
+    """`short_digest` is the digest without its inventory, and with only the opening of its content."""
+
+    links: bytes
+    short_digest: bytes | None = None
+    content: bytes | None = None
+    inventory: bytes | None = None
+    response: bytes | None = None
+
+
+def document_of(
+    links: Iterable[str], digest: Digest | None = None, response: Response | None = None
+) -> Document:
+    if not digest:
+        return Document(packed(list(links)))
+    content = digest.content
+    short_digest = structs.replace(digest, content=content and _opening(content), packed_inventory=b"")
+    return Document(
+        packed(list(links)),
+        msgpack.encode(
+            short_digest
+        ),  # Every summary needs it, and inflating it would be a quarter of the cost.
+        packed(content) if content else None,
+        zstd.compress(digest.packed_inventory),
+        packed(response) if response else None,
+    )
+
+
+def packed(value: object) -> bytes:
+    return zstd.compress(msgpack.encode(value))
+
+
+def links_in(piece: bytes) -> list[str]:
+    return msgpack.decode(zstd.decompress(piece), type=list[str])
+
+
+def markdown_in(piece: bytes) -> str | None:
+    markdown: str | None = msgpack.decode(zstd.decompress(piece))
+    return markdown
+
+
+def response_in(piece: bytes) -> Response:
+    return msgpack.decode(zstd.decompress(piece), type=Response)
+
+
+def digest_in(short_digest: bytes, content: bytes | None = None, inventory: bytes | None = None) -> Digest:
+    """As much of the digest as these pieces hold."""
+    digest = _read_digest(short_digest)
+    if content:
+        digest = structs.replace(digest, content=_read_content(zstd.decompress(content)))
+    if inventory:
+        digest = structs.replace(digest, packed_inventory=zstd.decompress(inventory))
+    return digest
+
+
+def needs_content(options: SummaryOptions) -> bool:
+    long = options.words is None or options.words > OPENING_WORDS
+    return options.type != "L" and (long or not _CONTENT_PARTS.isdisjoint(options.parts))
+
+
+def _opening(content: Content) -> Content:
+    short = content.word_count <= len(content.word_ends)
+    text = content.text if short else content.text[: content.word_ends[-1]]
+    return structs.replace(content, text=text, headings=(), bold=(), italic=())

@@ -1,0 +1,167 @@
+"""A pass over the site, as transactions on the catalog: any of them may be the last before a restart."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from eros.core import urls
+from eros.core.responses import GONE
+from eros.policy import traps
+from eros.runtime.connection import Connection
+from eros.server.catalog import catalog
+from eros.server.catalog.catalog import CatalogEntry
+from eros.server.catalog.results import SITEMAP, Parsed, ReadResult, Target, Withheld
+from eros.server.publication import PublisherOptions
+
+# The states of the frontier. A barren link waits until the end, since another page may yet give it.
+_READ, _PRIORITIZED, _PENDING, _BARREN = range(4)
+
+_FULL = Withheld("the catalog is full (--max-catalog)")
+
+Read = list[tuple[Target, ReadResult]]
+
+
+class Pass(Struct, frozen=True):
+    """A pass follows `links`, then reads the `leftovers`: the listed pages that no link has led to."""
+
+    number: int
+    started: float
+    worked: float = 0
+    stage: Literal["links", "leftovers", "finished"] = "links"
+    found: int = 0
+    truncated: bool = False
+
+    @property
+    def is_finished(self) -> bool:
+        return self.stage == "finished"
+
+    def serves(self, asked_at: float, rescan: float) -> bool:
+        """A pass does not age while it works, or a slow site would be walked anew for every robot."""
+        return self.started + (self.worked + rescan if rescan else 0) >= asked_at
+
+
+def latest(db: Connection) -> list[Pass]:
+    """The last pass that finished, then the one under way; either may be lacking."""
+    return [Pass(*row) for row in db.all("SELECT * FROM passes ORDER BY number")]
+
+
+def serving(db: Connection, asked_at: float, rescan: float) -> Pass | None:
+    """The earliest pass that is fresh enough for a robot that asked at this time."""
+    return next((each for each in latest(db) if each.serves(asked_at, rescan)), None)
+
+
+def begin(db: Connection, options: PublisherOptions, seeds: list[str], now: float) -> Pass:
+    number = db.value("SELECT coalesce(max(number), 0) + 1 FROM passes")
+    return _saved(db, _extend(db, options, Pass(number, now), seeds, _PENDING))
+
+
+def upcoming(db: Connection, count: int) -> list[Target]:
+    """In the order of their URLs, which change numbers then follow: neighbours in a parcel compress well."""
+    rows = db.all("SELECT link, state FROM frontier WHERE state > 0 ORDER BY state, key LIMIT $1", count)
+    links = [link for link, state in rows if state == rows[0][1]]
+    return [structs.replace(each, barren=rows[0][1] == _BARREN) for each in targets(db, links)]
+
+
+def prioritize(db: Connection, key: str) -> bool:
+    """Whether the pass under way has found this URL and is yet to read it. If so, it now comes first."""
+    update = "UPDATE frontier SET state = $1 WHERE key = $2 AND state IN ($1, $3)"
+    return bool(db.execute(update, _PRIORITIZED, key, _PENDING))
+
+
+def targets(db: Connection, links: list[str]) -> list[Target]:
+    """Each link, with what the catalog knows of it."""
+    keys = [urls.key(link) for link in links]
+    known = catalog.find(db, keys)
+    return [
+        Target(key, entry.url, entry.status, entry.stamp, entry.read_at, entry.listed, entry.fingerprint)
+        if (entry := known.get(key))
+        else Target(key, link.removeprefix(SITEMAP))
+        for key, link in zip(keys, links, strict=True)
+    ]
+
+
+def record(db: Connection, options: PublisherOptions, this: Pass, read: Read, read_at: float) -> Pass:
+    """Keeps what a step of the pass has read, and queues what that leads to."""
+    links: dict[str, None] = {}
+    barren: set[str] = set()
+    for target, given in read:
+        outcome = _within_bounds(db, options, target, given)
+        this = structs.replace(this, truncated=this.truncated or outcome is _FULL)
+        gone = (outcome.status if isinstance(outcome, Parsed) else target.status) in GONE
+        # A truncated pass cannot tell that no link reaches a page.
+        listed = this.stage == "links" or (this.truncated and not gone)
+        entry = catalog.store(db, target, outcome, read_at, seen=this.number, listed=listed)
+        db.execute("UPDATE frontier SET state = $1 WHERE key = $2", _READ, target.key)
+        if this.stage == "links":
+            found = catalog.links(db, entry)
+            spent = _barren(db, entry, found)
+            links |= dict.fromkeys([link for link in found if link not in spent] if spent else found)
+            barren |= spent
+    this = _extend(db, options, this, links, _PENDING)
+    return _saved(db, _extend(db, options, this, sorted(barren), _BARREN))
+
+
+def record_named(db: Connection, options: PublisherOptions, read: Read, read_at: float) -> None:
+    """Keeps what was read outside any pass, for a trusted robot that named it."""
+    for target, outcome in read:
+        # Such a robot leaves traps to us, and could ask its way down one for ever.
+        if target.status is None and isinstance(outcome, Parsed) and outcome.traits:
+            repeats = catalog.repeats(db, outcome.traits.gist, target.key, 0, traps.MOST_REPEATS)
+            outcome = Withheld(traps.BARREN) if repeats == traps.MOST_REPEATS else outcome
+        catalog.store(db, target, _within_bounds(db, options, target, outcome), read_at)
+
+
+def advance(db: Connection, options: PublisherOptions, this: Pass, now: float) -> Pass:
+    """Goes on to the next stage, once nothing is upcoming."""
+    db.execute("DELETE FROM frontier")
+    if this.stage == "links":
+        leftovers = "SELECT key, key, $1 FROM entries WHERE listed AND seen < $2"
+        db.execute(f"INSERT INTO frontier {leftovers}", _PENDING, this.number)
+        return _saved(db, structs.replace(this, stage="leftovers"))
+    catalog.forget_unlisted(db, this.started if _is_full(db, options) else now - catalog.TOMBSTONE_SECONDS)
+    db.execute("DELETE FROM passes WHERE number < $1", this.number)
+    return _saved(db, structs.replace(this, stage="finished"))
+
+
+def _barren(db: Connection, entry: CatalogEntry, links: list[str]) -> set[str]:
+    if entry.gist is None:
+        return set()
+    repeats = catalog.repeats(db, entry.gist, entry.key, entry.seen, traps.MOST_REPEATS)
+    return traps.barren(entry.url, links, repeats)
+
+
+def _extend(db: Connection, options: PublisherOptions, this: Pass, links: Iterable[str], state: int) -> Pass:
+    new: dict[str, str] = {}
+    for link in links:
+        new.setdefault(urls.key(link), link)
+    if not new:
+        return this
+    for key, held in db.all("SELECT key, state FROM frontier WHERE key = ANY($1)", list(new)):
+        del new[key]
+        if (held, state) == (_BARREN, _PENDING):
+            db.execute("UPDATE frontier SET state = $1 WHERE key = $2", state, key)
+    admitted = catalog.find(db, list(new)).keys() if _is_full(db, options) else new.keys()
+    taken = [(key, link, state) for key, link in new.items() if key in admitted]
+    del taken[max(options.max_pages - this.found, 0) :]
+    db.many("INSERT INTO frontier VALUES ($1, $2, $3)", taken)
+    truncated = this.truncated or len(taken) < len(new)
+    return structs.replace(this, found=this.found + len(taken), truncated=truncated)
+
+
+def _within_bounds(
+    db: Connection, options: PublisherOptions, target: Target, outcome: ReadResult
+) -> ReadResult:
+    """A full catalog keeps its pages up to date, and takes no others."""
+    return (
+        _FULL if isinstance(outcome, Parsed) and target.status is None and _is_full(db, options) else outcome
+    )
+
+
+def _is_full(db: Connection, options: PublisherOptions) -> bool:
+    return catalog.bytes_used(db) >= options.catalog_bytes
+
+
+def _saved(db: Connection, this: Pass) -> Pass:
+    db.execute("REPLACE INTO passes VALUES ($1, $2, $3, $4, $5, $6)", *structs.astuple(this))
+    return this

@@ -1,0 +1,132 @@
+"""Which entries go into a robot's next parcel. Each choice is one transaction, and loads no document."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct, structs
+
+from eros.core import urls
+from eros.core.options import SummaryOptions
+from eros.core.records import USE_HTTP, Record
+from eros.protocol.parcel import FIRST_BYTES, FULL_BYTES, End
+from eros.protocol.requests import Request
+from eros.runtime.connection import Connection
+from eros.server.catalog import catalog, passes
+from eros.server.catalog.catalog import CatalogEntry
+from eros.server.catalog.cursor import Cursor
+from eros.server.catalog.packing import weight
+from eros.server.catalog.passes import Pass
+
+_GROWTH = 4
+# After so many seconds, a robot gets what a slow pass has found so far, however little.
+_FIRST_WAIT = 10
+_LATER_WAIT = 60
+
+
+class ParcelContents(Struct, frozen=True):
+    """An entry is to be summarized; a record is sent as it is."""
+
+    items: list[CatalogEntry | Record]
+    cursor: Cursor | None = None
+    reset: bool = False
+    end: End | None = None
+
+
+class Wanted(Struct, frozen=True):
+    """What a request waits for: these URLs, or else a pass, fresh enough for one who asked at this time."""
+
+    asked_at: float
+    urls: tuple[str, ...] = ()
+
+
+def of_feed(
+    db: Connection, request: Request, start: Cursor, asked_at: float, rescan: float, waited: float
+) -> ParcelContents | Wanted:
+    """The changes that follow the request's cursor, or all from `start` if that cursor does not hold.
+
+    While a pass is under way only a full parcel is given, unless the robot has waited long: small ones
+    compress badly.
+    """
+    [(counter, horizon)] = db.all("SELECT counter, horizon FROM catalog")
+    given = Cursor.parse(request.cursor or "")
+    holds = given and given.view == start.view and _holds(db, given, counter, horizon)
+    cursor = given if given and holds else structs.replace(start, floor=counter)
+    reset = bool(request.cursor) and not holds
+    asked_at = asked_at if cursor.asked_at is None else min(asked_at, cursor.asked_at)
+    if not (this := passes.serving(db, asked_at, rescan)):
+        return Wanted(asked_at)
+
+    column = "raw_change" if request.options.type == "T" else "change"
+    changes = catalog.entries(
+        db,
+        f"""{column} > $1 AND (listed OR {column} > $2) AND substr(key, 1, length($3)) = $3
+            ORDER BY {column}""",
+        cursor.change,
+        cursor.floor,
+        urls.key(request.prefix or request.site + "/"),
+    )
+    room = min(FIRST_BYTES * _GROWTH**cursor.parcels, FULL_BYTES)
+    taken, full = _fill(_while_confirmed(changes, this), request.options, room)
+    items = [entry if entry.listed else _withdrawn(entry) for entry in taken]
+    if this.is_finished and not full:
+        end: End = "truncated" if this.truncated else "done"
+        return ParcelContents(items, structs.replace(start, change=counter), reset, end)
+    if not (full or (taken and waited > (_LATER_WAIT if cursor.parcels else _FIRST_WAIT))):
+        return Wanted(asked_at)
+    place = getattr(taken[-1], column)
+    onward = Cursor(start.epoch, start.view, place, cursor.floor, min(cursor.parcels + 1, 9), asked_at)
+    return ParcelContents(items, onward, reset, "more")
+
+
+def of_named(
+    db: Connection, request: Request, trusted: bool, asked_at: float, rescan: float
+) -> ParcelContents | Wanted:
+    """A trusted robot's URLs are read for it. A stranger gets only what a walk has reached."""
+    keys = {url: urls.key(urls.tidy(url)) for url in request.urls if url.startswith(request.site + "/")}
+    known = catalog.find(db, list(keys.values()))
+    this = passes.serving(db, asked_at, rescan)
+    ready = {
+        url: structs.replace(entry, url=url)
+        for url, key in keys.items()
+        if (entry := known.get(key))
+        and (
+            (entry.listed and this and entry.seen >= this.number)
+            or (trusted and entry.read_at >= asked_at - rescan)
+        )
+    }
+    unready = tuple(url for url in keys if url not in ready)
+    if unready and trusted:
+        return Wanted(asked_at, tuple(map(urls.tidy, unready)))
+    if unready and not (this and this.is_finished):
+        return Wanted(asked_at)
+    taken, _ = _fill(ready.values(), request.options, FULL_BYTES)
+    return ParcelContents([*taken, *(Record(url, verdict=USE_HTTP) for url in unready)])
+
+
+def _holds(db: Connection, cursor: Cursor, counter: int, horizon: int) -> bool:
+    end = db.value("SELECT coalesce(ended, $1) FROM epochs WHERE name = $2", counter, cursor.epoch)
+    return end is not None and horizon <= max(cursor.change, cursor.floor) <= end
+
+
+def _while_confirmed(entries: Iterable[CatalogEntry], this: Pass) -> Iterable[CatalogEntry]:
+    """What a pass has not come to yet may be stale, and would then have to be sent twice."""
+    for entry in entries:
+        if not this.is_finished and entry.seen < this.number:
+            return
+        yield entry
+
+
+def _fill(
+    entries: Iterable[CatalogEntry], options: SummaryOptions, room: int
+) -> tuple[list[CatalogEntry], bool]:
+    """The entries that fill the room, and whether there are more."""
+    taken: list[CatalogEntry] = []
+    for entry in entries:
+        if room <= 0:
+            return taken, True
+        taken.append(entry)
+        room -= weight(entry, options)
+    return taken, False
+
+
+def _withdrawn(entry: CatalogEntry) -> Record:
+    return Record(entry.url, status=entry.status) if entry.is_gone else Record(entry.url, verdict=USE_HTTP)

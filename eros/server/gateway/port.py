@@ -1,0 +1,201 @@
+"""The gateway's port: HTTP in and out, with bounds on connections, time and memory."""
+
+from email.utils import formatdate
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from twisted.internet.address import IPv4Address, IPv6Address
+from twisted.internet.defer import CancelledError, Deferred, DeferredList, maybeDeferred
+from twisted.internet.interfaces import IAddress, IPushProducer
+from twisted.internet.protocol import Protocol, ServerFactory
+from twisted.logger import Logger
+from twisted.python.failure import Failure
+from twisted.web.http import HTTPChannel, Request
+from zope.interface import implementer
+
+from eros.core.addresses import Address
+from eros.core.errors import ErosError
+from eros.core.limits import KIB, MIB
+from eros.runtime import endpoints
+from eros.runtime.tasks import Reactor, Signal, Tasks
+from eros.server.gate import Gate
+from eros.server.gateway.messages import ADMISSION, ADMITTED, TO_SITE, GatewayReply, GatewayRequest
+from eros.server.gateway.responder import Responder
+from eros.server.log import ThrottledLog
+from eros.server.publisher import Publisher
+from eros.server.status import Tally
+
+# Past either limit nginx asks the site. systemd allows 1,024 descriptors.
+CONNECTIONS = 512
+UNSENT_BYTES = 64 * MIB
+# To send a request, and to take a reply.
+REQUEST_SECONDS = 30
+REPLY_SECONDS = 120
+
+_PIECE = 64 * KIB
+_OLD_FILES = "its files skip the site's access rules; replace them with those in etc/nginx, and reload it"
+
+_log = Logger()
+
+
+class GatewayPort(ServerFactory):
+    """Making one takes its port, or raises ErosError. Call `serve` before the reactor's next turn."""
+
+    noisy = False
+
+    def __init__(self, reactor: Reactor, endpoint: str) -> None:
+        self.reactor = reactor
+        self.channels: set[_Channel] = set()
+        self._unsent = 0
+        self._warn = ThrottledLog(reactor)
+        self._tasks = Tasks(_report_bug)
+        self._port = endpoints.listen(reactor, endpoint, self, "the gateway")
+        self.address = endpoint
+        if isinstance(bound := self._port.getHost(), IPv4Address | IPv6Address):
+            self.address = str(Address(bound.host, bound.port))
+
+    def serve(self, publisher: Publisher, gate: Gate, state: Path, tally: Tally) -> None:
+        self._responder = Responder(self.reactor, publisher, gate, state)
+        self._tally = tally
+        self._tasks.start(self._responder.renderer.run())
+
+    def close(self) -> Deferred[Any]:
+        for channel in list(self.channels):
+            channel.abort()
+        return DeferredList([maybeDeferred(self._port.stopListening), self._tasks.cancel()])
+
+    def buildProtocol(self, addr: IAddress | None) -> Protocol | None:
+        if len(self.channels) >= CONNECTIONS:
+            self._warn("The gateway turns connections away", f"it has {CONNECTIONS}")
+            return None
+        return _Channel(self)
+
+    def receive(self, request: "_Request") -> None:
+        lost = request.notifyFinish()
+        task = self._tasks.start(self._respond(request))
+        lost.addErrback(lambda _: task.cancel())
+
+    async def _respond(self, request: "_Request") -> None:
+        deadline = self.reactor.callLater(REPLY_SECONDS, request.channel.abort)
+        try:
+            await self._send(request, await self._answer(request.as_value()))
+        finally:
+            if deadline.active():
+                deadline.cancel()
+
+    async def _answer(self, request: GatewayRequest) -> GatewayReply:
+        """Whatever goes wrong here, the site can still answer."""
+        if request.target == ADMISSION:
+            return ADMITTED
+        if request.skipped_access_rules:
+            self._warn("The gateway serves nothing to nginx", _OLD_FILES)
+            return TO_SITE
+        try:
+            reply = await self._responder.answer(request)
+        except CancelledError:
+            raise
+        except (ErosError, OSError) as error:
+            self._warn("The gateway cannot read the catalog", error)
+            return TO_SITE
+        except Exception:
+            _report_bug(Failure())
+            return TO_SITE
+        return reply if self._unsent + len(reply.body) <= UNSENT_BYTES else TO_SITE
+
+    async def _send(self, request: "_Request", reply: GatewayReply) -> None:
+        request.setResponseCode(reply.status, b"Misdirected Request" if reply is TO_SITE else None)
+        headers = list(reply.headers)
+        if reply.confirmed_at is None:
+            headers.append(("date", formatdate(self.reactor.seconds(), usegmt=True)))
+        if reply.status not in (204, 304):
+            headers.append(("content-length", str(len(reply.body))))
+        for name, value in headers:
+            request.responseHeaders.addRawHeader(name, value)
+        body = b"" if request.method == b"HEAD" else reply.body
+        if reply is not ADMITTED:  # The request itself comes next.
+            self._tally.count_gateway(reply.outcome, len(body) if reply.status == 200 else 0)
+        self._unsent += len(reply.body)
+        try:
+            await _BodyProducer(self.reactor).write(body, request)
+        finally:
+            self._unsent -= len(reply.body)
+        request.finish()  # type: ignore[no-untyped-call]
+
+
+@implementer(IPushProducer)
+class _BodyProducer:
+    """Writes no faster than the client reads, so that a body is held once, and counted until it has gone."""
+
+    def __init__(self, reactor: Reactor) -> None:
+        self._is_paused = False
+        self._resumed = Signal(reactor)
+
+    async def write(self, body: bytes, request: Request) -> None:
+        request.registerProducer(self, True)
+        for start in range(0, len(body), _PIECE):
+            request.write(body[start : start + _PIECE])
+            while self._is_paused:
+                await self._resumed.wait()
+        request.unregisterProducer()
+
+    def pauseProducing(self) -> None:
+        self._is_paused = True
+
+    def resumeProducing(self) -> None:
+        self._is_paused = False
+        self._resumed.fire()
+
+    def stopProducing(self) -> None:
+        """The connection is lost, which cancels the task that writes."""
+
+
+class _Request(Request):
+    """Its body is let go as it comes."""
+
+    channel: "_Channel"
+
+    def gotLength(self, length: int | None) -> None:
+        self.content = BytesIO()
+
+    def handleContentChunk(self, data: bytes) -> None:
+        pass
+
+    def process(self) -> None:
+        self.channel.gateway.receive(self)
+
+    def as_value(self) -> GatewayRequest:
+        headers = {
+            name.decode().lower(): b", ".join(values).decode("latin-1")
+            for name, values in self.requestHeaders.getAllRawHeaders()
+        }
+        return GatewayRequest(self.method.decode("latin-1"), self.uri.decode("latin-1"), headers)
+
+
+class _Channel(HTTPChannel):
+    requestFactory = _Request
+    totalHeadersSize = 64 * KIB  # More than nginx passes on: divert.conf could not hide a 400 from a visitor.
+
+    def __init__(self, gateway: GatewayPort) -> None:
+        HTTPChannel.__init__(self)
+        self.gateway = gateway
+        self.timeOut = REQUEST_SECONDS
+        self.callLater = gateway.reactor.callLater  # type: ignore[method-assign]
+
+    def connectionMade(self) -> None:
+        self.gateway.channels.add(self)
+        HTTPChannel.connectionMade(self)
+
+    def connectionLost(self, reason: Failure | None = None) -> None:
+        self.gateway.channels.discard(self)
+        HTTPChannel.connectionLost(self, reason)
+
+    def abort(self) -> None:
+        self.forceAbortClient()  # type: ignore[no-untyped-call]
+
+    def resetTimeout(self) -> None:
+        """A request that trickles in gains no time by it."""
+
+
+def _report_bug(failure: Failure) -> None:
+    _log.failure("The gateway cannot answer a request", failure)

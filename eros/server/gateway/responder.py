@@ -1,0 +1,217 @@
+"""Decides what a visitor gets: a copy, at once or when the walk has read it, or else the way to the site."""
+
+import re
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import structs
+from twisted.internet.defer import Deferred, DeferredSemaphore
+
+from eros import summary
+from eros.core import urls
+from eros.core.responses import Response
+from eros.core.robots import ROBOTS_BYTES
+from eros.policy import traps
+from eros.runtime.connection import Connection
+from eros.runtime.tasks import Reactor, in_thread, settle
+from eros.server.catalog import catalog, passes
+from eros.server.catalog.catalog import CatalogEntry
+from eros.server.catalog.results import SITEMAP
+from eros.server.exposure import allows, url_objection
+from eros.server.gate import SAMPLE_SECONDS, Gate
+from eros.server.gateway import copies, sitemap
+from eros.server.gateway.copies import Copy, Lookup
+from eros.server.gateway.messages import BUSY, TO_SITE, GatewayReply, GatewayRequest, tag_of
+from eros.server.gateway.renderer import Renderer
+from eros.server.publisher import Publisher
+from eros.server.walk.parsing import WALK_HEADER
+
+T = TypeVar("T")
+
+# How long a visitor is kept waiting for the walk. nginx's proxy_read_timeout must be longer.
+_ROBOT_SECONDS = 20
+_PERSON_SECONDS = 1
+# The gateway takes no more of the walk's queue than a robot may of the server's. A pass reads the rest.
+_BACKLOG = 256
+# Documents being inflated at once, each of up to 32 MiB.
+_LOADS = 4
+
+# A request with one of these is for the site: it is the walk's own, or asks for what no copy can give.
+_FOR_THE_SITE = (WALK_HEADER[0], "authorization", "range", "if-match", "if-unmodified-since", "upgrade")
+_TARGET = re.compile(r'/[!"$-~]*')
+
+
+class Responder:
+    """Its visitors are strangers: only a URL that the walk has come upon by itself is ever read for them."""
+
+    def __init__(self, reactor: Reactor, publisher: Publisher, gate: Gate, state: Path) -> None:
+        self._reactor = reactor
+        self._publisher = publisher
+        self._gate = gate
+        self._state = state
+        self._site, self._walk, self._run = publisher.site, publisher.walk, publisher.database.run
+        self._rescan = publisher.options.rescan
+        self._max_age = max(publisher.options.max_age, self._rescan)
+        self._loading = DeferredSemaphore(_LOADS)
+        self._making_sitemap = DeferredSemaphore(1)
+        self._last_sitemap: tuple[object, GatewayReply] = None, TO_SITE
+        self.renderer = Renderer(reactor, publisher, gate)
+
+    async def answer(self, request: GatewayRequest) -> GatewayReply:
+        """Raises ErosError if the catalog cannot be read."""
+        if not self._is_ours(request):
+            return TO_SITE
+        now = self._reactor.seconds()
+        self._walk.want_pass(now)
+        self._publisher.report_trouble()
+        if request.target == "/robots.txt":
+            reply = await self._robots(request, now)
+        elif asked := sitemap.TARGET.fullmatch(request.target):
+            reply = await self._sitemap(request, now, int(asked[1]) if asked[1] else None)
+        else:
+            reply = await self._page(request, now)
+        return reply.aged(asked_at=now, now=self._reactor.seconds(), max_age=self._max_age).conditional(
+            request
+        )
+
+    def _is_ours(self, request: GatewayRequest) -> bool:
+        """Another name or scheme of the site may redirect, or differ. A proxy may change the port."""
+        headers, scheme = request.headers, self._site.partition(":")[0]
+        host = re.sub(r":\d*$", "", headers.get("host", "")).strip("[]").lower()
+        return (
+            request.method in ("GET", "HEAD")
+            and bool(_TARGET.fullmatch(request.target))
+            and host == urls.host(self._site)
+            and headers.get("eros-scheme", headers.get("x-forwarded-proto", scheme)).lower() == scheme
+            and not any(name in headers for name in _FOR_THE_SITE)
+            and not (request.may_be_a_person and "cookie" in headers)
+        )
+
+    async def _page(self, request: GatewayRequest, asked_at: float) -> GatewayReply:
+        url = self._site + request.target
+        key, fresh_since = urls.key(url), asked_at - self._rescan
+        # A picture is told by its name here, so that nobody waits for the walk to find out.
+        if not (summary.wanted(Response(url, 200)) and self._is_public(url, request)):
+            return TO_SITE
+        async for _ in self._attempts(request, asked_at):
+            lookup = await self._run(copies.look_up, key, fresh_since)
+            entry = lookup.entry
+            is_due = _is_stale(entry, fresh_since) if entry else self._is_found(url, lookup)
+            if not is_due:
+                break
+            if entry and not lookup.upcoming and self._walk.backlog < _BACKLOG:
+                self._walk.want_urls([entry.url], asked_at)
+        if not self._is_public(url, request):  # robots.txt may have been read meanwhile.
+            return TO_SITE
+        if is_due and request.may_be_a_person and (self._can_read or not entry):
+            return TO_SITE
+        if not entry:
+            return BUSY if is_due and not self._gate.is_open else TO_SITE
+        return await self._copy(key, request, asked_at)
+
+    def _is_found(self, url: str, lookup: Lookup) -> bool:
+        """Before the first pass, the pages that it will start from count as found."""
+        return lookup.upcoming or (not lookup.walked and url in self._walk.seeds())
+
+    def _is_public(self, url: str, request: GatewayRequest) -> bool:
+        """A robot's name may be any word of its User-Agent."""
+        robots = self._walk.robots
+        names = robots.named & set(re.findall(r"[\w-]+", request.headers.get("user-agent", "").lower()))
+        if url_objection(url, robots, self._publisher.options.exclude) or traps.trapped(url):
+            return False
+        return all(allows(robots, url, name) for name in names)
+
+    async def _copy(self, key: str, request: GatewayRequest, asked_at: float) -> GatewayReply:
+        copy = await self._load(key, request)
+        if entry := copy.unrendered:
+            del copy  # Many may wait, and each would hold a document.
+            self.renderer.want(entry)
+            async for _ in self._attempts(request, asked_at):
+                if not self.renderer.is_to_make(key):
+                    break
+            copy = await self._load(key, request)
+        return copy.reply
+
+    async def _load(self, key: str, request: GatewayRequest) -> Copy:
+        return await _in_turn(self._loading, lambda: self._run(copies.copy_for, key, request))
+
+    async def _robots(self, request: GatewayRequest, asked_at: float) -> GatewayReply:
+        """For an origin that has none, an empty one means the same. A root's web server may make its own."""
+        async for _ in self._attempts(request, asked_at):
+            body, read_at = await self._run(catalog.robots)
+            if (read_at is not None and read_at >= asked_at - self._rescan) or await self._is_walked(
+                asked_at
+            ):
+                break
+        if read_at is None or len(body) >= ROBOTS_BYTES or (self._publisher.options.root and not body):
+            return TO_SITE
+        return GatewayReply(
+            "robots.txt", 200, (("content-type", "text/plain"), ("etag", tag_of(body))), body, read_at
+        )
+
+    async def _sitemap(self, request: GatewayRequest, asked_at: float, part: int | None) -> GatewayReply:
+        """Ours, if the walk has looked for the site's in vain. It does not, if robots.txt names another."""
+        key = SITEMAP + self._site + sitemap.PATH
+        async for _ in self._attempts(request, asked_at):
+            is_walked = await self._is_walked(asked_at)
+            own = (await self._run(copies.look_up, key, asked_at - self._rescan)).entry
+            if key not in self._walk.seeds() or (own and not own.is_gone):
+                return TO_SITE
+            if is_walked or (own and part):
+                break
+        if not (own and (this := await self._run(passes.serving, asked_at, self._max_age))):
+            return TO_SITE
+        reply = await _in_turn(self._making_sitemap, lambda: Deferred.fromCoroutine(self._make_sitemap(part)))
+        # The sitemap is as old as the pass, which does not age while it works.
+        return (
+            reply if reply.status != 200 else structs.replace(reply, confirmed_at=this.started + this.worked)
+        )
+
+    async def _make_sitemap(self, part: int | None) -> GatewayReply:
+        """The last that was made is kept until the catalog changes."""
+        version = part, await self._run(_last_change)
+        if self._last_sitemap[0] != version:
+            making = in_thread(self._reactor, sitemap.make, self._state, self._site, part)
+            self._last_sitemap = version, await making
+        return self._last_sitemap[1]
+
+    async def _is_walked(self, asked_at: float) -> bool:
+        this = await self._run(passes.serving, asked_at, self._rescan)
+        return bool(this and this.is_finished)
+
+    @property
+    def _can_read(self) -> bool:
+        return self._gate.is_open and not self._publisher.trouble
+
+    async def _attempts(self, request: GatewayRequest, asked_at: float) -> AsyncIterator[None]:
+        """Yields now, and after each step of the walk while that can go on and the visitor has patience."""
+        end = asked_at + (_PERSON_SECONDS if request.may_be_a_person else _ROBOT_SECONDS)
+        while True:
+            steps = self._walk.steps
+            yield
+            if not self._can_read or (left := end - self._reactor.seconds()) <= 0:
+                return
+            await self._walk.moved_on(steps, min(left, SAMPLE_SECONDS))
+
+
+async def _in_turn(turns: DeferredSemaphore, start: Callable[[], Deferred[T]]) -> T:
+    """Work on a thread cannot be called off, so it keeps its turn even if the visitor hangs up."""
+    result: Deferred[T] = Deferred()
+
+    def end(outcome: object) -> None:
+        turns.release()
+        settle(result, outcome)
+
+    await turns.acquire()
+    start().addBoth(end)
+    return await result
+
+
+def _is_stale(entry: CatalogEntry, fresh_since: float) -> bool:
+    """What the site answers anyway is left for a pass to read again."""
+    return entry.status is not None and entry.status < 400 and entry.read_at < fresh_since
+
+
+def _last_change(db: Connection) -> int:
+    return int(db.value("SELECT counter FROM catalog"))

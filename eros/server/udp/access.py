@@ -1,0 +1,52 @@
+"""Whom the server answers, and whom it trusts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from typing import Annotated
+
+from eros.core.addresses import parse_ip
+from eros.core.option_types import Option
+
+Network = IPv4Network | IPv6Network
+
+LOOPBACK = (ip_network("127.0.0.0/8"), ip_network("::1"))
+
+
+def _networks(text: str) -> tuple[Network, ...]:
+    if not (words := text.replace(",", " ").split()):
+        raise ValueError("it names no network")
+    return tuple(ip_network(word, strict=False) for word in words)
+
+
+@dataclass(frozen=True)
+class AccessRules:
+    """With no `allowed` networks, everybody is."""
+
+    allowed: Annotated[
+        tuple[Network, ...],
+        Option("Answer only these networks.", "CIDR", _networks, name="allow", repeats=True, joins=True),
+    ] = ()
+    trusted: Annotated[
+        tuple[Network, ...],
+        Option(
+            "Networks that may send one-line requests, and ask for unlinked pages.",
+            "CIDR|none",
+            lambda text: () if text.lower() == "none" else _networks(text),
+            name="trust",
+            show=lambda networks: ", ".join(map(str, networks)),
+            repeats=True,
+            joins=True,
+        ),
+    ] = LOOPBACK
+
+    def allows(self, host: str) -> bool:
+        return not self.allowed or _within(host, self.allowed)
+
+    def trusts(self, host: str) -> bool:
+        return _within(host, self.trusted)
+
+
+def _within(host: str, networks: Iterable[Network]) -> bool:
+    address = parse_ip(host)
+    return any(address in network for network in networks)

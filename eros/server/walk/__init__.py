@@ -1,0 +1,1 @@
+"""Reads the site, from files or from its web server, into the catalog."""

@@ -1,0 +1,103 @@
+"""A response, parsed in the worker and made ready for the catalog."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+
+from msgspec import structs
+
+from eros import summary
+from eros.core import urls
+from eros.core.digest import ANY_ROBOT, Digest
+from eros.core.errors import ErosError
+from eros.core.limits import URL_LENGTH
+from eros.core.options import Selectors
+from eros.core.responses import Response
+from eros.policy.judge import outage
+from eros.policy.traits import traits
+from eros.server.catalog.documents import document_of
+from eros.server.catalog.results import (
+    SITEMAP,
+    DocumentSizes,
+    Kept,
+    Parsed,
+    ReadResult,
+    Target,
+    Withheld,
+    is_noindex,
+)
+
+# nginx sends a request with this header to the site, never to the gateway.
+WALK_HEADER = ("eros-walk", "1")
+
+
+class SourceDown(ErosError):
+    """Nothing that the source says now can be believed."""
+
+
+def on_site(site: str, links: Iterable[str | None]) -> list[str]:
+    """The links that stay on the site, as a robot would tidy them."""
+    within = site + "/"
+    tidied = (urls.tidy(link) for link in links if link and (link.startswith(within) or "@" in link))
+    return [link for link in tidied if link.startswith(within) and len(link) <= URL_LENGTH]
+
+
+def parse(
+    target: Target, response: Response, selectors: Selectors, stamp: str | None, dynamic: bool = False
+) -> ReadResult:
+    """A `dynamic` site may have traps and soft 404s, and may answer 200 while it is down."""
+    if target.is_sitemap:
+        return _parse_sitemap(response, stamp)
+    digest = summary.digest(response, selectors)
+    if digest.obstacle:
+        return Kept("a challenge page stands in for it")
+    if digest.unreadable:
+        return Withheld(digest.skipped or "an extra is missing")
+    is_replaced = target.status == 200 and response.status < 300 and digest.fingerprint != target.fingerprint
+    if dynamic and is_replaced and (reason := outage(response, digest)):
+        return Kept(reason)
+    if response.status >= 300:
+        response = structs.replace(response, body=b"")
+    whole = response.status < 400 and bool(response.body or response.location or summary.wanted(response))
+    content = digest.content
+    return Parsed(
+        response.status,
+        stamp,
+        digest.fingerprint,
+        sha256(response.body).digest()[:16],
+        document_of(_links(digest), digest, response if whole else None),
+        DocumentSizes(
+            len(response.body),
+            sum(map(len, digest.links or ())),
+            len(content.text.encode()) if content else 0,
+            len(digest.packed_inventory),
+        ),
+        digest.modified.timestamp() if digest.modified else None,
+        traits(digest.url, content.title, content.text, digest.links or (), digest.inventory.assets)
+        if dynamic and content
+        else None,
+        content.hash if content and _is_for_sitemap(digest) else None,
+    )
+
+
+def _is_for_sitemap(digest: Digest) -> bool:
+    is_canonical = urls.key(digest.canonical or digest.url) == urls.key(digest.url)
+    return digest.status == 200 and is_canonical and not (digest.location or is_noindex(digest))
+
+
+def _links(digest: Digest) -> list[str]:
+    barred = frozenset(digest.nofollow)
+    links = () if "nofollow" in digest.directives(ANY_ROBOT) else digest.links or ()
+    followed = [link for link in links if link not in barred]
+    return on_site(urls.origin(digest.url), [digest.location, digest.refresh, digest.canonical, *followed])
+
+
+def _parse_sitemap(response: Response, stamp: str | None) -> ReadResult:
+    try:
+        pages, sitemaps, is_page = summary.listed(response) if response.status == 200 else summary.Listing()
+    except ErosError as error:
+        return Kept(str(error))
+    site = urls.origin(response.url)
+    links = [*on_site(site, pages), *(SITEMAP + url for url in on_site(site, [response.location, *sitemaps]))]
+    status = 404 if is_page else response.status
+    fingerprint = sha256("\n".join([str(status), *links]).encode()).digest()[:16]
+    return Parsed(status, stamp, fingerprint, fingerprint, document_of(links))
