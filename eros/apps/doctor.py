@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from twisted.internet import defer
 
 from eros import summary
-from eros.client import AskFailed, Client, Order, Progress, Refused, UnknownKey
+from eros.client import AskFailed, AskRefused, Order, Progress, UDPClient, UnknownKey
 from eros.core import urls
 from eros.core.addresses import Address, Trust, passed_on
 from eros.core.errors import ErosError
@@ -74,7 +74,7 @@ class Doctor:
         async with AsyncExitStack() as stack:
             self._fetcher, self._workers = Fetcher(self.reactor, self.fetch), Workers(self.reactor)
             socket = udp.listen(self.reactor, 0)
-            self._client = Client(self.reactor, socket)
+            self._client = UDPClient(self.reactor, socket)
             for close in self._fetcher.close, self._workers.close, socket.close:
                 stack.push_async_callback(close)
             stack.callback(self._client.close)
@@ -169,7 +169,7 @@ class Doctor:
     def _diagnose(self, error: Exception, offer: Offer, answered: bool) -> _Stuck:
         if isinstance(error, UnknownKey):
             return _Stuck("key", error, _PASTE)
-        if isinstance(error, Refused):
+        if isinstance(error, AskRefused):
             return _Stuck("UDP", error, _REFUSALS.get(error.reason, "see the server's log"))
         if answered and isinstance(error, defer.TimeoutError):
             remedy = "see the server's log; if `eros status` there always shows a busy machine, lower --idle"

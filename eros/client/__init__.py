@@ -1,6 +1,6 @@
 """The asking side of the protocol, on a real socket."""
 
-from eros.client.client import Client
-from eros.protocol.orders import AskFailed, Order, Progress, Refused, UnknownKey, Unreachable
+from eros.client.client import UDPClient
+from eros.protocol.orders import AskFailed, AskRefused, Order, Progress, UnknownKey, Unreachable
 
-__all__ = ["AskFailed", "Client", "Order", "Progress", "Refused", "UnknownKey", "Unreachable"]
+__all__ = ["AskFailed", "AskRefused", "Order", "Progress", "UDPClient", "UnknownKey", "Unreachable"]

@@ -1,4 +1,4 @@
-"""Joins the protocol's links to a socket, a clock and Deferreds."""
+"""Joins the protocol's connections to a socket, a clock and Deferreds."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -10,8 +10,8 @@ from twisted.internet.interfaces import IDelayedCall
 from twisted.python.failure import Failure
 
 from eros.core.addresses import Address
+from eros.protocol.connection import ClientConnection, Event
 from eros.protocol.fields import Malformed
-from eros.protocol.link import Event, Link
 from eros.protocol.messages import Ask, Done, Pull, decode, encode
 from eros.protocol.orders import AskFailed, Order, Progress
 from eros.protocol.parcel import Parcel
@@ -47,13 +47,13 @@ class _Asking:
 @dataclass(eq=False)
 class _Server:
     address: Address
-    link: Link
+    connection: ClientConnection
     asking: dict[str, _Asking] = field(default_factory=dict)
     timer: IDelayedCall | None = None
     in_flight: int = 0
 
 
-class Client:
+class UDPClient:
     """Asks any number of servers through one socket, whose `receiver` it takes.
 
     `offload(function)` reads a parcel away from the reactor; the default is the reactor's thread pool.
@@ -82,12 +82,12 @@ class Client:
         `destination` is another machine to which the server may announce the parcel.
         """
         if order.server not in self._servers:
-            self._servers[order.server] = _Server(order.server, Link(order.server))
+            self._servers[order.server] = _Server(order.server, ClientConnection(order.server))
         server = self._servers[order.server]
         if order.id in server.asking:
             raise ValueError(f"order {order.id} is being asked already")
         try:
-            server.link.ask(order, destination, self._reactor.seconds())
+            server.connection.ask(order, destination, self._reactor.seconds())
         except AskFailed:
             return fail()
         result: Deferred[Parcel] = Deferred(lambda _: self._forget(server, order.id))
@@ -98,7 +98,7 @@ class Client:
     def done(self, order: Order) -> None:
         """Lets the server forget the request and its parcel, which it would in time anyway."""
         if server := self._servers.get(order.server):
-            server.link.acknowledge(order.id)
+            server.connection.acknowledge(order.id)
             self._advance(server)
 
     def close(self) -> None:
@@ -115,21 +115,21 @@ class Client:
         except Malformed:
             return
         if not isinstance(message, Ask | Pull | Done):
-            server.link.receive(message, self._reactor.seconds())
+            server.connection.receive(message, self._reactor.seconds())
             self._advance(server)
 
     def _advance(self, server: _Server) -> None:
-        link, now = server.link, self._reactor.seconds()
-        for message in link.due(now, self._room(server)):
+        connection, now = server.connection, self._reactor.seconds()
+        for message in connection.due(now, self._room(server)):
             data = encode(message)
             self.traffic[server.address].sent += len(data)
             self._socket.send(data, server.address)
-        self._in_flight += link.puller.in_flight - server.in_flight
-        server.in_flight = link.puller.in_flight
-        (self._pulling.add if link.puller.busy else self._pulling.discard)(server)
-        self._arm(server, link.deadline(), now)
-        while link.events:
-            self._tell(server, link.events.pop(0))
+        self._in_flight += connection.puller.in_flight - server.in_flight
+        server.in_flight = connection.puller.in_flight
+        (self._pulling.add if connection.puller.busy else self._pulling.discard)(server)
+        self._arm(server, connection.deadline(), now)
+        while connection.events:
+            self._tell(server, connection.events.pop(0))
 
     def _room(self, server: _Server) -> int:
         """Its even share of the socket's buffer, as far as the others have left that free."""
@@ -170,7 +170,7 @@ class Client:
             return
         if isinstance(outcome, Failure) and outcome.check(Malformed):
             self.dropped += 1
-            server.link.reject(id, outcome.getErrorMessage(), self._reactor.seconds())
+            server.connection.reject(id, outcome.getErrorMessage(), self._reactor.seconds())
             self._advance(server)
             return
         self._forget(server, id)
@@ -183,5 +183,5 @@ class Client:
 
     def _forget(self, server: _Server, id: str) -> None:
         if server.asking.pop(id, None):
-            server.link.forget(id)
+            server.connection.forget(id)
             self._advance(server)

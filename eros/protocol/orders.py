@@ -31,7 +31,7 @@ class UnknownKey(AskFailed):
     """The server has another key by now: its robots.txt will say which."""
 
 
-class Refused(AskFailed):
+class AskRefused(AskFailed):
     def __init__(self, server: Address, reason: str) -> None:
         super().__init__(f"the EROS server at {server} refuses the request: {reason}")
         self.reason = reason
@@ -62,7 +62,7 @@ class Order(Struct, frozen=True):
     def refusal(self, reason: str) -> AskFailed:
         if reason == Reason.KEY:
             return UnknownKey(f"the EROS server at {self.server} does not know the key")
-        return Refused(self.server, reason)
+        return AskRefused(self.server, reason)
 
     def read(self, data: bytes) -> Parcel:
         """Raises Malformed; or AskFailed, if it is sound but is not what was asked for."""

@@ -36,7 +36,7 @@ _UNREADABLE = (DecodeError, UnicodeError, RecursionError)
 End = Literal["more", "done", "truncated"]
 
 
-class Head(Struct, frozen=True, omit_defaults=True, kw_only=True):
+class ParcelHead(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """`options` are the ones honoured. Only a parcel of the feed has `cursor`, `reset` and `end`."""
 
     site: str
@@ -58,7 +58,7 @@ class Outline(Struct, frozen=True):
 
 
 class Parcel(Struct, frozen=True):
-    head: Head
+    head: ParcelHead
     records: tuple[Record, ...]
 
     @property
@@ -71,7 +71,7 @@ class _Named(Struct):
     url: str
 
 
-def pack(head: Head, records: Iterable[Record | bytes], encodings: Iterable[str]) -> bytes:
+def pack(head: ParcelHead, records: Iterable[Record | bytes], encodings: Iterable[str]) -> bytes:
     """A record may be given as its JSON already, without a newline."""
     lines = (record if isinstance(record, bytes) else json.encode(record) for record in records)
     text = b"\n".join([json.encode(head), *lines, b""])
@@ -108,9 +108,9 @@ def _inflate(data: bytes) -> bytes:
     return text
 
 
-def _read_head(line: bytes, site: str) -> Head:
+def _read_head(line: bytes, site: str) -> ParcelHead:
     try:
-        head = json.decode(line, type=Head)
+        head = json.decode(line, type=ParcelHead)
     except _UNREADABLE:
         raise Malformed("a parcel has no readable head") from None
     if head.site != site:

@@ -9,7 +9,8 @@ from twisted.internet import defer
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
-from eros.client import AskFailed, Client, Order
+from eros.client import AskFailed, Order
+from eros.client import UDPClient as Client
 from eros.core import urls
 from eros.core.addresses import Address, Trust
 from eros.core.errors import UsageError

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 from twisted.internet.defer import Deferred
 
-from eros.client import Client
+from eros.client import UDPClient as Client
 from eros.core.options import PARTS, SummaryOptions
 from eros.fetch import Fetcher
 from eros.pages.pacer import Pacer

@@ -12,7 +12,7 @@ from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 from twisted.python.failure import Failure
 
-from eros.client import Client
+from eros.client import UDPClient as Client
 from eros.core.errors import UsageError
 from eros.fetch import Fetcher
 from eros.pages.pacer import Pacer

@@ -10,7 +10,7 @@ from twisted.logger import Logger
 from eros import summary
 from eros.core import urls
 from eros.core.errors import ErosError, UsageError
-from eros.protocol.parcel import Head
+from eros.protocol.parcel import ParcelHead
 from eros.protocol.requests import Request
 from eros.runtime.database import Database
 from eros.runtime.tasks import Fatal, Reactor, Tasks
@@ -167,7 +167,7 @@ class Publisher(Service):
             lacking = await self.database.run(catalog.lacking_markdown, entries)
             if lacking and await self.render(lacking) < len(lacking):
                 return NotYet(0)
-        head = Head(
+        head = ParcelHead(
             site=self.site,
             options=request.options,
             selectors=self.options.selectors,

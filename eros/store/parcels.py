@@ -6,7 +6,8 @@ from typing import NamedTuple
 from eros.core.limits import DOCUMENT_BYTES
 from eros.policy.leads import Lead, Place
 from eros.protocol.orders import Order
-from eros.protocol.parcel import Head, Parcel
+from eros.protocol.parcel import Parcel
+from eros.protocol.parcel import ParcelHead as Head
 from eros.runtime.connection import Connection
 from eros.store import failures, frontier, links, pages, requests, scopes, sites
 from eros.store.keys import number, url_key

@@ -5,7 +5,7 @@ import random
 from twisted.internet.defer import execute
 from twisted.internet.task import Clock
 
-from eros.client import Client, Order
+from eros.client import Order, UDPClient
 from eros.core.addresses import Address
 from eros.core.records import Record
 from eros.protocol import parcel, seal
@@ -93,7 +93,7 @@ class Server:
             self.send(self.answer(ask, peer), peer)
 
     def pack(self, request):
-        head = parcel.Head(site=request.site, options=request.options, summarizer=1)
+        head = parcel.ParcelHead(site=request.site, options=request.options, summarizer=1)
         return parcel.pack(head, [Record(url, 200, body=body_of(url)) for url in request.urls], ["zstd"])
 
 
@@ -105,7 +105,7 @@ class World:
         self.network = Network(self.clock, **faults)
         self.server = Server(self.network)
         self.socket = self.network.socket(ROBOT, capacity=capacity)
-        self.client = Client(self.clock, self.socket, execute)
+        self.client = UDPClient(self.clock, self.socket, execute)
 
     def order(self, size=5000, server=SERVER):
         key = self.server.key and self.server.key.public

@@ -6,7 +6,7 @@ import pytest
 from msgspec import json
 from twisted.internet.defer import CancelledError, Deferred, execute
 
-from eros.client import AskFailed, Client, Order, Progress, Refused, UnknownKey, Unreachable
+from eros.client import AskFailed, AskRefused, Order, Progress, UDPClient, UnknownKey, Unreachable
 from eros.core.addresses import Address
 from eros.protocol import messages
 from eros.protocol.messages import Ask, Done, Pull, Queued, Versions
@@ -76,7 +76,7 @@ def test_retry_after_is_obeyed_within_reason(world, asked, waited):
 )
 def test_a_refusal_that_names_no_time_is_final(world, reply, cause):
     world.server.reply = lambda ask: reply(ask.id)
-    with pytest.raises(Refused, match=cause):
+    with pytest.raises(AskRefused, match=cause):
         world.collect(world.order())
     assert not world.clock.getDelayedCalls()
 
@@ -146,7 +146,9 @@ def test_another_machine_collects_an_order_from_its_json(world):
     world.network.run(1)
     world.client.close()
     assert world.sent(Ask)[-1][1].destination == other.address
-    world.collect(order, Client(world.clock, other, execute).ask(json.decode(json.encode(order), type=Order)))
+    world.collect(
+        order, UDPClient(world.clock, other, execute).ask(json.decode(json.encode(order), type=Order))
+    )
     assert world.clock.seconds() < 7
 
 
@@ -164,7 +166,7 @@ def test_cancelling_stops_all_traffic_and_leaves_the_request_on_the_server(world
 
 def test_an_order_cancelled_while_its_parcel_is_read_stays_cancelled(world):
     reads, reading = [], Deferred()
-    client = Client(world.clock, world.socket, lambda read: reads.append(read) or reading)
+    client = UDPClient(world.clock, world.socket, lambda read: reads.append(read) or reading)
     asking = client.ask(world.order())
     world.network.run(5, until=lambda: reads)
     asking.cancel()

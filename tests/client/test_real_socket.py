@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from eros.client import Client, Order
+from eros.client import Order, UDPClient
 from eros.core.addresses import Address
 from eros.protocol.requests import Request
 from eros.protocol.seal import ServerKey
@@ -15,7 +15,7 @@ async def test_a_sealed_parcel_crosses_loopback_and_is_read_in_the_thread_pool(r
     url = f"{SITE}/2000000"
     order = Order.new(Address("127.0.0.1", theirs.port), server.key.public, Request(SITE, urls=(url,)))
     try:
-        parcel = await Client(reactor, ours).ask(order)
+        parcel = await UDPClient(reactor, ours).ask(order)
     finally:
         await ours.close()
         await theirs.close()

@@ -15,7 +15,7 @@ from msgspec import to_builtins
 from twisted.internet.defer import execute
 
 from eros import Reader
-from eros.client import Client, Order
+from eros.client import Order, UDPClient
 from eros.protocol.messages import decode, new_id
 from eros.protocol.requests import Request
 from eros.server.gate import Gate
@@ -97,7 +97,7 @@ def wire(world):
     (world.folder / "server" / "queue.db").unlink()
     key, already = scene.serve(world), len(world.network.sent)
     socket = world.network.socket("203.0.113.1")
-    client = Client(world.clock, socket, execute)
+    client = UDPClient(world.clock, socket, execute)
     parcels = []
     for order in (
         Order.new(scene.SERVER, key, Request(scene.FED, prefix=scene.FED + "/")),

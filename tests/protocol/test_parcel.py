@@ -9,11 +9,11 @@ from eros.core.compression import zstd
 from eros.core.options import Selectors, SummaryOptions
 from eros.core.records import USE_HTTP, Anchor, Heading, Record
 from eros.protocol.fields import Malformed
-from eros.protocol.parcel import PARCEL_BYTES, PARCEL_RECORDS, Head, Parcel, pack, unpack
+from eros.protocol.parcel import PARCEL_BYTES, PARCEL_RECORDS, Parcel, ParcelHead, pack, unpack
 from tests.protocol.damage import damaged
 
 SITE = "http://example.org"
-HEAD = Head(
+HEAD = ParcelHead(
     site=SITE, options=SummaryOptions(), selectors=Selectors("main"), summarizer=1, cursor="c", end="more"
 )
 PAGE = Record(
@@ -72,7 +72,7 @@ def test_a_parcel_for_another_site_is_refused():
 
 
 def test_a_cursor_that_could_not_be_sent_back_is_refused():
-    head = Head(site=SITE, options=SummaryOptions(), summarizer=1, cursor="c\nURL: /admin")
+    head = ParcelHead(site=SITE, options=SummaryOptions(), summarizer=1, cursor="c\nURL: /admin")
     with pytest.raises(Malformed, match="cursor"):
         unpack(pack(head, [], []), SITE)
 

@@ -40,5 +40,5 @@ def test_the_secret_stays_out_of_logs():
 
 
 def test_cryptography_is_not_loaded_until_a_key_is_used():
-    code = "import sys, eros.protocol.link, eros.protocol.line; sys.exit('cryptography' in sys.modules)"
+    code = "import sys, eros.protocol.connection, eros.protocol.line; sys.exit('cryptography' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -6,7 +6,7 @@ import pytest
 from msgspec import json
 
 from eros.core.options import SummaryOptions
-from eros.protocol.parcel import Head, pack
+from eros.protocol.parcel import ParcelHead, pack
 from eros.server.catalog.packing import Answer
 from eros.server.publisher import Publisher
 from tests.support.publisher import write
@@ -24,7 +24,7 @@ def feed(world, monkeypatch):
 
     def crawl(records, end="done"):
         async def answer(self, request, **_):
-            head = Head(site=SITE, options=SummaryOptions(), summarizer=1, cursor="c", end=end)
+            head = ParcelHead(site=SITE, options=SummaryOptions(), summarizer=1, cursor="c", end=end)
             return Answer(pack(head, map(json.encode, records() if request.prefix else ()), ["gzip"]), 0)
 
         monkeypatch.setattr(Publisher, "answer", answer)

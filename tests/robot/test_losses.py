@@ -8,7 +8,7 @@ from twisted.logger import formatEvent
 
 from eros.policy.politeness import Politeness
 from eros.policy.scope import Start
-from eros.protocol.parcel import Head
+from eros.protocol.parcel import ParcelHead
 from eros.store import links as store_links
 from tests.support.publisher import write
 from tests.support.robot import eros, parsing_in_process
@@ -131,10 +131,10 @@ def test_max_size_holds_through_eros(world, bound):
 
 def test_a_server_that_honours_other_options_is_left_for_http(world, monkeypatch, logged):
     def head(options, **fields):
-        return Head(options=replace(options, words=3), **fields)
+        return ParcelHead(options=replace(options, words=3), **fields)
 
     served(world, {"index.html": page("Home")})
-    monkeypatch.setattr("eros.server.publisher.Head", head)
+    monkeypatch.setattr("eros.server.publisher.ParcelHead", head)
     world.crawl(f"{SITE}/")
     assert records(world)["/"].via == "http"
     assert any("does not honour the summary options" in formatEvent(event) for event in logged)
@@ -143,7 +143,7 @@ def test_a_server_that_honours_other_options_is_left_for_http(world, monkeypatch
 def test_another_summarizer_is_accepted_and_noted_once(world, monkeypatch, logged):
     served(world, {"index.html": page("Home", links("a.html")), "a.html": page("A")})
     monkeypatch.setattr(
-        "eros.server.publisher.Head", lambda summarizer, **fields: Head(summarizer=99, **fields)
+        "eros.server.publisher.ParcelHead", lambda summarizer, **fields: ParcelHead(summarizer=99, **fields)
     )
     world.crawl(f"{SITE}/")
     assert {record.via for record in records(world).values()} == {"eros"}

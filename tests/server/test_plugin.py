@@ -12,7 +12,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from eros.cli.server_status import describe, metrics
-from eros.client import Client, Order
+from eros.client import Order, UDPClient
 from eros.core.addresses import Address
 from eros.protocol.discovery import Offer
 from eros.protocol.messages import Ask, Token, decode, encode, new_id
@@ -51,7 +51,7 @@ async def test_the_logged_line_is_all_that_a_robot_needs_and_status_tells_of_it(
     offer = Offer.parse(server.log.partition("Eros: ")[2])
     port = listen(reactor, 0, "127.0.0.1")
     order = Order.new(Address("127.0.0.1", offer.port), offer.key, Request(SITE, "tusk", urls=(SITE + "/",)))
-    (record,) = (await Client(reactor, port).ask(order)).records
+    (record,) = (await UDPClient(reactor, port).ask(order)).records
     await port.close()
     assert record.title == "Walrus"
 

@@ -3,7 +3,7 @@ import pytest
 from eros.core.addresses import Address
 from eros.core.options import SummaryOptions
 from eros.protocol.orders import Order
-from eros.protocol.parcel import Head
+from eros.protocol.parcel import ParcelHead
 from eros.protocol.requests import Request
 from eros.store import errands, pages, parcels, requests, robots, scopes
 from eros.store.keys import url_key
@@ -23,7 +23,7 @@ def place(store, *urls, **feed):
 
 
 def delivery(order, *records, use_http=(), **head):
-    head = Head(site=A, options=SummaryOptions(), summarizer=1, **head)
+    head = ParcelHead(site=A, options=SummaryOptions(), summarizer=1, **head)
     return parcels.Delivery(order, head, [*map(pages.Arrival, records)], [*use_http])
 
 

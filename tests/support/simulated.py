@@ -10,7 +10,7 @@ from twisted.internet.defer import execute, succeed
 from twisted.internet.task import Clock
 
 from eros.cli.starts import read_starts
-from eros.client import Client
+from eros.client import UDPClient
 from eros.core import urls
 from eros.core.responses import Response
 from eros.policy.soft404 import probe_url
@@ -189,7 +189,7 @@ class World:
         options = replace(given.robot, stays=stays, poll=86400)
         connection = self.location.open()
         recipe = prepare(connection, "simulated", options, starts, self.clock.seconds)
-        client = Client(self.clock, self.network.socket("203.0.113.1"), execute)
+        client = UDPClient(self.clock, self.network.socket("203.0.113.1"), execute)
         tools = InlineDatabase(connection), InlineWorkers(), self.web, client, execute
         kit = equip(self.clock, "simulated", options, recipe, starts, *tools)
         self.robot = Robot(kit, self._failures.append, lambda: succeed(None))

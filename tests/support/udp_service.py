@@ -6,7 +6,7 @@ import pytest
 from twisted.internet.defer import execute
 from twisted.internet.task import Clock, LoopingCall
 
-from eros.client import Client, Order
+from eros.client import Order, UDPClient
 from eros.core.addresses import Address
 from eros.core.records import Record
 from eros.protocol import messages, parcel
@@ -50,7 +50,7 @@ class FakePublisher:
             return outcome
         body = random.Random(1).randbytes(self.size)
         records = [Record(url, 200, title="Walrus", body=body) for url in request.urls]
-        head = parcel.Head(site=self.site, options=request.options, summarizer=1)
+        head = parcel.ParcelHead(site=self.site, options=request.options, summarizer=1)
         onward = request.prefix and str(int(request.cursor) + 1)
         return Answer(parcel.pack(head, records, request.encodings), 1000, onward)
 
@@ -152,7 +152,7 @@ class Bench:
         return Peer(self, host, port)
 
     def robot(self, host="198.51.100.1"):
-        return Client(self.clock, self.network.socket(host), offload=execute)
+        return UDPClient(self.clock, self.network.socket(host), offload=execute)
 
     def order(self, path="/", key=None):
         return Order.new(SERVER, key, Request(self.publisher.site, urls=(self.publisher.site + path,)))

@@ -59,7 +59,11 @@ def weight(entry: CatalogEntry, options: SummaryOptions) -> int:
 
 
 def pack(
-    state: Path, request: Request, robots_txt: bytes, head: parcel.Head, items: list[CatalogEntry | Record]
+    state: Path,
+    request: Request,
+    robots_txt: bytes,
+    head: parcel.ParcelHead,
+    items: list[CatalogEntry | Record],
 ) -> Answer:
     robots, summarizer = _parsed(robots_txt), _Summarizer(request, head.selectors)
     lines, stands_for = [], 0

@@ -4,8 +4,7 @@ from ipaddress import ip_network
 import pytest
 from msgspec.structs import replace
 
-from eros.client import Refused as RefusedError
-from eros.client import UnknownKey
+from eros.client import AskRefused, UnknownKey
 from eros.core.addresses import Address
 from eros.protocol import seal
 from eros.protocol.messages import (
@@ -151,7 +150,7 @@ def test_a_stranger_s_destination_must_be_public(bench, host, hears):
 def test_only_allowed_networks_are_served(bench):
     bench.start(access=AccessRules(allowed=(ip_network("10.0.0.0/8"),)))
     assert bench.network.result(bench.robot("10.1.2.3").ask(bench.order())).records
-    with pytest.raises(RefusedError, match="forbidden"):
+    with pytest.raises(AskRefused, match="forbidden"):
         bench.network.result(bench.robot().ask(bench.order()))
     assert bench.peer("127.0.0.1", 2200).say(LINE, 1) == []
 
@@ -173,7 +172,7 @@ def test_a_sealed_exchange_shows_neither_url_nor_parcel(bench):
 
 
 def test_an_https_site_is_not_served_unsealed(bench):
-    with pytest.raises(RefusedError, match="unsealed"):
+    with pytest.raises(AskRefused, match="unsealed"):
         bench.network.result(bench.start(SECURE).robot().ask(bench.order()))
 
 

@@ -53,7 +53,7 @@ class _Exchange:
     setbacks: int = 0
 
 
-class Link:
+class ClientConnection:
     """Call `due` after every other method, and at `deadline`; then empty `events`."""
 
     def __init__(self, server: Address) -> None:
