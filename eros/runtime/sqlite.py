@@ -196,6 +196,11 @@ class SQLite(Connection):
             yield
         except UNDECODABLE as error:
             raise self.damaged(error) from None
+        except (AttributeError, TypeError):
+            # A damaged row may come with values of the wrong kind. The check is slow, but this is rare.
+            if (verdict := self.value("PRAGMA quick_check(1)")) != "ok":
+                raise self.damaged(verdict.splitlines()[-1]) from None
+            raise
         finally:
             self._sqlite.rollback()
 

@@ -44,9 +44,12 @@ def take(db: Connection) -> Census:
         ORDER BY note IS NULL, pages DESC, origin LIMIT $1""",
         _TOP_SITES,
     )
+    # GROUP BY would sort every URL, in a temporary file.
+    counts = ", ".join(f"count(*) FILTER (WHERE state = '{state}')" for state in _STATES)
+    (by_state,) = db.all(f"SELECT {counts} FROM urls")
     return Census(
         pages=int(pages or 0),
-        urls=dict.fromkeys(_STATES, 0) | dict(db.all("SELECT state, count(*) FROM urls GROUP BY state")),
+        urls=dict(zip(_STATES, by_state, strict=True)),
         sites=sites,
         robots=len(robots.present(db)),
         destinations=len(robots.present(db, "destination")),

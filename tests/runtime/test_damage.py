@@ -73,6 +73,22 @@ def test_damage_is_named_when_a_query_comes_upon_it(state, damage):
         assert "robot.db is damaged" in eros(*command, "--state", state, status=1).stderr
 
 
+def test_a_row_that_has_lost_its_values_is_damage_and_a_bug_is_not(state):
+    with closing(Location(state).open_to_read()) as db, pytest.raises(TypeError), db.reading():
+        len(db.value("SELECT cause FROM urls"))
+    with closing(sqlite3.connect(state / "robot.db")) as raw:
+        raw.executescript(
+            """PRAGMA writable_schema = ON;
+            UPDATE sqlite_schema SET sql = replace(sql, 'cause TEXT', 'cause TEXT NOT NULL')"""
+        )
+    with (
+        closing(Location(state).open_to_read()) as db,
+        pytest.raises(Unusable, match=r"robot\.db is damaged: NULL value in urls\.cause"),
+        db.reading(),
+    ):
+        len(db.value("SELECT cause FROM urls"))
+
+
 @pytest.mark.parametrize("missing", [0, 1000, PAGE])
 @pytest.mark.parametrize("read_only", [True, False])
 def test_a_killed_writers_log_is_no_damage_and_hides_none(tmp_path, read_only, missing):
