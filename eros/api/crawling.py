@@ -17,7 +17,7 @@ from eros.core.records import Record
 from eros.core.urls import as_typed
 from eros.policy.scope import ScopeName
 from eros.robot.options import CrawlOptions, DaemonOptions
-from eros.store.changes import ChangeCursor, ChangeLog
+from eros.store.changes import ChangeCursor
 from eros.store.location import Location
 from eros.store.reader import reading
 from eros.store.stream import PageStream
@@ -111,5 +111,5 @@ def _cursor(location: Location) -> ChangeCursor:
     """What earlier runs stored is given last, since this run may yet change it."""
     # If more is wrong than that the crawl is new, the robot will say so.
     with suppress(ErosError), reading(location) as reader:
-        return ChangeLog(reader).end()
+        return reader.changes.end()
     return ChangeCursor()

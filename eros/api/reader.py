@@ -10,7 +10,7 @@ from eros.api.keywords import FilePath, call, typed_url
 from eros.core import urls
 from eros.core.errors import UsageError
 from eros.core.records import Record
-from eros.store.changes import ChangeCursor, ChangeLog, CrawlId
+from eros.store.changes import ChangeCursor, CrawlId
 from eros.store.location import Location
 from eros.store.reader import reading
 
@@ -43,7 +43,7 @@ class Reader:
 
     def cursor(self) -> dict[str, int]:
         """Marks this moment for a later reader's `changes`. It can be kept as JSON."""
-        crawl, changes = ChangeLog(self._reader).end()
+        crawl, changes = self._reader.changes.end()
         return {_CRAWL + json.encode(crawl).decode(): 0, **changes} if crawl else {**changes}
 
     def changes(self, since: Mapping[str, int]) -> Iterator[Record]:
@@ -51,7 +51,7 @@ class Reader:
 
         Raises UsageError if the cursor is of another crawl, such as one that was deleted and made anew.
         """
-        return ChangeLog(self._reader).records(_read_cursor(since))
+        return self._reader.changes.records(_read_cursor(since))
 
     def close(self) -> None:
         self._open.close()

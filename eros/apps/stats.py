@@ -7,8 +7,8 @@ from collections import Counter
 from msgspec import Struct
 
 from eros.core import urls
-from eros.store import freshness, stats
-from eros.store.reader import Reader
+from eros.store import stats
+from eros.store.reader import Snapshot
 
 _UNKNOWN = "unknown"
 
@@ -30,7 +30,7 @@ class Sizes(Struct, frozen=True):
 class Host(Struct, frozen=True):
     host: str
     pages: int
-    addresses: list[freshness.Sighting]
+    addresses: list[stats.HostAddress]
 
 
 class Stats(Struct, frozen=True):
@@ -58,10 +58,10 @@ def _is_dynamic(url: str) -> bool:
     return "?" in url or "cgi-bin" in segments or not _SCRIPTS.isdisjoint(endings)
 
 
-def gather(reader: Reader, most_hosts: int) -> Stats:
+def gather(reader: Snapshot, most_hosts: int) -> Stats:
     types, languages, hosts = Counter[str](), Counter[str](), Counter[str]()
     depths, sizes, dynamic = Counter[int | None](), array("q"), 0
-    for page, depth in stats.pages(reader.db):
+    for page, depth in reader.stats.pages():
         types[page.content_type or _UNKNOWN] += 1
         languages[(page.lang or _UNKNOWN).partition("-")[0]] += 1
         hosts[urls.host(page.url)] += 1
@@ -75,11 +75,11 @@ def gather(reader: Reader, most_hosts: int) -> Stats:
         dynamic=dynamic,
         sizes=_sizes(sorted(sizes)),
         types=_commonest(types),
-        statuses=_ascending(stats.statuses(reader.db), "no answer"),
+        statuses=_ascending(reader.stats.statuses(), "no answer"),
         languages=_commonest(languages),
         depths=_ascending(depths, _UNKNOWN),
         hosts=len(hosts),
-        top_hosts=[Host(host, pages, freshness.addresses(reader.db, host)) for host, pages in largest],
+        top_hosts=[Host(host, pages, reader.stats.addresses(host)) for host, pages in largest],
     )
 
 

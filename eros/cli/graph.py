@@ -25,7 +25,6 @@ from eros.core.text import counted, printable
 from eros.policy.graph import Graph
 from eros.policy.strategies import STRATEGIES, Strategy
 from eros.robot.strategies import choose
-from eros.store.graph import link_graph
 from eros.store.location import Location
 from eros.store.reader import reading
 
@@ -51,7 +50,7 @@ class _GraphSource:
         if self.edges:
             return lists.read_edges(read_saved(self.edges, lists.LIST_BYTES), str(self.edges))
         with reading(self.location) as reader:
-            return self._with_pages(link_graph(reader, beyond=beyond))
+            return self._with_pages(reader.graph.pages(beyond=beyond))
 
     @contextmanager
     def web(self, starts: Sequence[str]) -> Iterator[Web]:

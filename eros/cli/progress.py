@@ -8,7 +8,7 @@ from eros.cli.terminal import redraw
 from eros.core.text import amount, counted
 from eros.robot.service import Robot
 from eros.runtime.tasks import Fatal, TaskService, sleep
-from eros.store import census
+from eros.store import stats
 
 _REDRAW = 0.25
 _RATE_SECONDS = 10
@@ -27,7 +27,7 @@ async def show_progress(robot: Robot) -> None:
     try:
         while True:
             asked = reactor.seconds()
-            queue = await robot.kit.database.run(census.queue_length)
+            queue = await robot.kit.database.run(stats.queue_length)
             now, pages = reactor.seconds(), _pages_read(robot)
             rate = (pages - samples[0][1]) / max(now - samples[0][0], _REDRAW)
             samples.append((now, pages))

@@ -7,15 +7,14 @@ from msgspec.structs import asdict
 from eros.cli.metrics import Figure, exposition
 from eros.cli.terminal import duration, table
 from eros.core.text import amount, counted, printable
-from eros.runtime.state import is_claimed
-from eros.store import census, freshness
+from eros.store import stats
 from eros.store.location import Location
 from eros.store.reader import reading
 
 _NAMED_SITES = 20
 
 
-class RobotStatus(census.Census, frozen=True, kw_only=True):
+class RobotStatus(stats.Totals, frozen=True, kw_only=True):
     """`freshness` and `age` are those of `freshness.Estimate`; None until there are pages."""
 
     kind: str = "robot"
@@ -26,9 +25,9 @@ class RobotStatus(census.Census, frozen=True, kw_only=True):
 
 def read(location: Location) -> RobotStatus:
     with reading(location) as reader:
-        figures = census.take(reader.db)
-        estimate = freshness.estimate(reader.db, figures.pages, time.time())
-    running = bool(figures.robots) if location.database else is_claimed(location.state)
+        figures = reader.stats.totals()
+        estimate = reader.freshness.estimate(figures.pages, time.time())
+    running = figures.is_running(location)
     return RobotStatus(running=running, **asdict(figures), **(asdict(estimate) if estimate else {}))
 
 

@@ -13,10 +13,9 @@ from eros.core.option_types import argument
 from eros.core.records import Record
 from eros.core.robots import ROBOT, Robots
 from eros.core.text import counted, moment
-from eros.store import freshness, scopes, sites
-from eros.store.dossier import Dossier, dossier
 from eros.store.location import Location
-from eros.store.reader import NOT_YET, Reader, reading
+from eros.store.reader import NOT_YET, Snapshot, reading
+from eros.store.reports import UrlReport
 
 _LONGEST_PATH = 12
 
@@ -26,16 +25,14 @@ def command(url: Annotated[str, argument("URL")], location: Location, as_json: A
     """Tells how a URL was found, what was tried, and which rule applied."""
     url = urls.tidy(urls.typed(url))
     with reading(location) as reader:
-        known, record = dossier(reader.db, url), reader.get(url)
+        known, record = reader.report(url), reader.get(url)
         if not known or not record:
-            in_scope = scopes.covered(reader.db, urls.origin(url), [url])
-            raise ErosError(
-                f"no page of this crawl links to {url}" + ", and it is out of scope" * (not in_scope)
-            )
+            beyond = "" if reader.is_in_scope(url) else ", and it is out of scope"
+            raise ErosError(f"no page of this crawl links to {url}{beyond}")
         path, outcome = _path(reader, known), _outcome(known, reader.follow(url))
-        rule = Robots.parse(sites.robots_of(reader.db, urls.origin(url))).objection(url, ROBOT)
-        rate = freshness.change_rate(reader.db, url)
-        addresses = freshness.addresses(reader.db, urls.host(url))
+        rule = Robots.parse(reader.robots_txt(url)).objection(url, ROBOT)
+        rate = reader.freshness.change_rate(url)
+        addresses = reader.stats.addresses(urls.host(url))
     if as_json:
         found = {"status": record.status, "outcome": outcome, "robots": rule, "path": path}
         print_json(asdict(known) | found | {"change_rate": rate, "addresses": addresses})
@@ -56,7 +53,7 @@ def command(url: Annotated[str, argument("URL")], location: Location, as_json: A
     click.echo(table(rows))
 
 
-def _outcome(known: Dossier, chain: list[Record]) -> str:
+def _outcome(known: UrlReport, chain: list[Record]) -> str:
     record = chain[0]
     if known.state in ("failed", "skipped"):
         return f"{known.state}: {known.reason}" + "; its earlier record is kept" * (
@@ -75,31 +72,31 @@ def _outcome(known: Dossier, chain: list[Record]) -> str:
     return "collected" if record.has_content else f"failed: HTTP {record.status}"
 
 
-def _found(known: Dossier) -> str:
+def _found(known: UrlReport) -> str:
     if not known.referrer:
         return "as a start URL" if known.is_start else "in the site's EROS feed"
     depth = "" if known.depth is None else f", at depth {known.depth}"
     return f"on {known.referrer}{depth}"
 
 
-def _path(reader: Reader, known: Dossier) -> list[str]:
+def _path(reader: Snapshot, known: UrlReport) -> list[str]:
     """The pages that led here, from the furthest back. Pages of a feed may each name the other."""
     path: list[str] = []
-    step: Dossier | None = known
+    step: UrlReport | None = known
     while step and step.referrer and step.referrer not in (known.url, *path) and len(path) < _LONGEST_PATH:
         path.append(step.referrer)
-        step = dossier(reader.db, step.referrer)
+        step = reader.report(step.referrer)
     return path[::-1]
 
 
-def _read(known: Dossier, record: Record) -> str | None:
+def _read(known: UrlReport, record: Record) -> str | None:
     if known.checked_at is None:
         return None
     door = "by EROS" if record.via == "eros" else "by HTTP" + ", as its EROS server asked" * known.by_http
     return f"{moment(known.checked_at)} {door}, status {record.status}"
 
 
-def _tried(known: Dossier) -> str | None:
+def _tried(known: UrlReport) -> str | None:
     if known.state != "failed" or known.tried_at is None:
         return None
     return f"{counted(known.attempts, 'request')} for it, until {moment(known.tried_at)}"

@@ -9,10 +9,8 @@ from eros.core.errors import ErosError
 from eros.core.text import counted
 from eros.policy import logins
 from eros.policy.scope import Start
-from eros.store import census, sites
-from eros.store.dossier import dossier
 from eros.store.location import Location
-from eros.store.reader import Reader, reading
+from eros.store.reader import Snapshot, reading
 
 _STARTS_EXAMINED = 1000
 
@@ -25,19 +23,19 @@ def require_a_start(location: Location, starts: Collection[Start], tally: Counte
         return
     with reading(location) as reader:
         named = [start.url for start in islice(starts, _STARTS_EXAMINED)]
-        named = named or census.start_urls(reader.db, _STARTS_EXAMINED)
+        named = named or reader.start_urls(_STARTS_EXAMINED)
         troubles = [trouble(reader, url) for url in named]
         if troubles and all(troubles):
             raise ErosError(f"no start URL could be read: {troubles[0]}")
-        if named and not sites.total_pages(reader.db):
+        if named and not reader.stats.totals().pages:
             last = reader.follow(named[0])[-1]
             raise ErosError(f"no page could be read: {last.url}: {last.skipped or f'HTTP {last.status}'}")
 
 
-def trouble(reader: Reader, url: str) -> str | None:
+def trouble(reader: Snapshot, url: str) -> str | None:
     """Why a URL, followed through its redirects, could not be read when it was last tried."""
     last = reader.follow(url)[-1]
-    known = dossier(reader.db, last.url)
+    known = reader.report(last.url)
     assert known
     named = urls.tidy(url)
     subject = named if last.url == named else f"{named} redirects to {last.url}"

@@ -3,12 +3,13 @@
 Each site numbers its changes, and each record has the number of its latest.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from eros.core.errors import UsageError
 from eros.core.records import Record
-from eros.store.reader import Reader
+from eros.runtime.connection import Connection
+from eros.store.twins import Originals
 
 # The keys of one of the crawl's URLs, and the instant at which it was first read. That never changes, and
 # another crawl, even of the same site, read it at another instant or not at all.
@@ -39,10 +40,10 @@ class WrongCursor(UsageError):
 
 
 class ChangeLog:
-    """As it stands in the reader's view."""
-
-    def __init__(self, reader: Reader) -> None:
-        self._reader, self._db = reader, reader.db
+    def __init__(
+        self, db: Connection, stored: Callable[[int, int], Record | None], originals: Originals
+    ) -> None:
+        self._db, self._stored, self._originals = db, stored, originals
 
     def end(self) -> ChangeCursor:
         crawl = self._db.one(  # A link check forgets its probes.
@@ -79,7 +80,7 @@ class ChangeLog:
         So does a page that another's change may have turned into a duplicate, or back into an original.
         """
         self.check(since)
-        return filter(None, (self._reader.stored(*key) for key in self._affected(since)))
+        return filter(None, (self._stored(*key) for key in self._affected(since)))
 
     def versions(self) -> Iterator[Version]:
         """Of every record, in the order of the keys. Only a page that may be a duplicate is decoded."""
@@ -88,7 +89,7 @@ class ChangeLog:
                 (SELECT 1 FROM records AS other WHERE other.twin = records.twin AND other.id <> records.id)
             FROM records ORDER BY site, id"""
         ):
-            record = self._reader.stored(site, id) if has_content and may_be_duplicate else None
+            record = self._stored(site, id) if has_content and may_be_duplicate else None
             yield Version((site, id), change, record.has_content if record else bool(has_content))
 
     def differences(self, held: Iterable[Version], *, everything: bool) -> Iterator[Record]:
@@ -104,7 +105,7 @@ class ChangeLog:
                 then = next(earlier, None)
             _, change, was_page = then if then and then.key == now.key else (None, 0, False)
             if now.is_page != was_page or (now.change > change and (now.is_page or everything)):
-                yield from filter(None, [self._reader.stored(*now.key)])
+                yield from filter(None, [self._stored(*now.key)])
 
     def _behind(self, since: ChangeCursor) -> dict[int, int]:
         """The last change seen of each site that has had more."""
@@ -114,6 +115,6 @@ class ChangeLog:
     def _affected(self, since: ChangeCursor) -> Iterator[tuple[int, int]]:
         yield from ((site, id) for site, id, _ in self.written(since))
         behind = self._behind(since) if since.changes else {}
-        for site, id, change in self._reader.originals.unsettled(behind):
+        for site, id, change in self._originals.unsettled(behind):
             if change <= behind.get(site, change):
                 yield site, id

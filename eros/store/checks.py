@@ -11,47 +11,49 @@ from eros.store.keys import keys
 _PROBE = "role = 'probe' AND fed = 0"
 
 
-class Fate(NamedTuple):
-    """`trouble` is why the last try gave no record; `record` may then be an earlier one's."""
+class LastTry(NamedTuple):
+    """`error` is why it gave no record; `record` may then be an earlier one's."""
 
     record: Record | None = None
-    trouble: str | None = None
+    error: str | None = None
     status: int | None = None
     was_asked: bool = False
 
 
-def fate(db: Connection, url: str) -> Fate:
-    """Empty for a URL that the robot was not meant to ask for, or has yet to."""
-    row = db.one(
-        """SELECT state, cause, reason, failed_status, record
-        FROM urls LEFT JOIN records USING (site, id) WHERE site = $1 AND id = $2""",
-        *keys(url),
-    )
-    if not row:
-        return Fate()
-    state, cause, reason, status, data = row
-    record = data and read_record(data)
-    if state == "failed":
-        return Fate(record, reason, status, was_asked=True)
-    return Fate(record, reason if cause in ("rule", "limit") else None)
+class CheckResults:
+    def __init__(self, db: Connection) -> None:
+        self._db = db
 
+    def last_try(self, url: str) -> LastTry:
+        """Empty for a URL that the robot was not meant to ask for, or has yet to."""
+        row = self._db.one(
+            """SELECT state, cause, reason, failed_status, record
+            FROM urls LEFT JOIN records USING (site, id) WHERE site = $1 AND id = $2""",
+            *keys(url),
+        )
+        if not row:
+            return LastTry()
+        state, cause, reason, status, data = row
+        record = data and read_record(data)
+        if state == "failed":
+            return LastTry(record, reason, status, was_asked=True)
+        return LastTry(record, reason if cause in ("rule", "limit") else None)
 
-def documents(db: Connection) -> Iterator[Record]:
-    """Whatever the last run read for its links, duplicates and noindex pages too."""
-    rows = db.each(
-        """SELECT record FROM urls JOIN records USING (site, id)
-        WHERE (role = 'page' OR fed = 1) AND state <> 'skipped'"""
-    )
-    return (read_record(data) for (data,) in rows)
+    def documents(self) -> Iterator[Record]:
+        """Whatever the last run read for its links, duplicates and noindex pages too."""
+        rows = self._db.each(
+            """SELECT record FROM urls JOIN records USING (site, id)
+            WHERE (role = 'page' OR fed = 1) AND state <> 'skipped'"""
+        )
+        return (read_record(data) for (data,) in rows)
 
-
-def stylesheets(db: Connection) -> Iterator[Record]:
-    """Those that the pages load, and that load something in turn."""
-    rows = db.each(
-        """SELECT record FROM urls JOIN records USING (site, id)
-        WHERE role IN ('probe', 'asset') AND state = 'received' AND twin IS NULL"""
-    )
-    return (each for (data,) in rows if (each := read_record(data)).assets and each.links is None)
+    def stylesheets(self) -> Iterator[Record]:
+        """Those that the pages load, and that load something in turn."""
+        rows = self._db.each(
+            """SELECT record FROM urls JOIN records USING (site, id)
+            WHERE role IN ('probe', 'asset') AND state = 'received' AND twin IS NULL"""
+        )
+        return (each for (data,) in rows if (each := read_record(data)).assets and each.links is None)
 
 
 def forget_probes(db: Connection) -> None:

@@ -5,55 +5,62 @@ from contextlib import closing, contextmanager
 
 from msgspec.structs import replace
 
+from eros.core import urls
 from eros.core.records import Record, read_record
 from eros.policy.rules import REDIRECTS
 from eros.runtime.connection import UNDECODABLE, Connection, Row
-from eros.store import runs
+from eros.store import runs, scopes, sites
+from eros.store.changes import ChangeLog
+from eros.store.checks import CheckResults
+from eros.store.freshness import Freshness
+from eros.store.graph import LinkGraph
 from eros.store.keys import keys
 from eros.store.location import Location
+from eros.store.reports import UrlReport, url_report
+from eros.store.stats import Statistics
 from eros.store.twins import Originals
 
 NOT_YET = "not fetched yet"
 
+_URLS = "SELECT site, id, url, reason, failed_status, checked_at FROM urls"
+_CONTENT = "lang", "description", "meta", "headings", "bold", "italic", "keywords", "text", "markdown"
+
 
 @contextmanager
-def reading(location: Location, *, with_links: bool = False, duplicates: bool = True) -> Iterator["Reader"]:
+def reading(location: Location, *, with_links: bool = False, duplicates: bool = True) -> Iterator["Snapshot"]:
     with closing(location.open_to_read()) as db, db.reading():
-        yield Reader(db, with_links=with_links, duplicates=duplicates)
+        yield Snapshot(db, with_links=with_links, duplicates=duplicates)
 
 
-class Reader:
+class Snapshot:
     """One steady view of the store. Its iterators hold one record in memory at a time.
 
     With `with_links`, a type C crawl's records have the links that the robot kept for its own use.
-    Without `duplicates`, every page is given as it was stored, whatever twins it has.
+    Without `duplicates`, every page is given as it was stored, even if it duplicates another.
     """
 
     def __init__(self, db: Connection, *, with_links: bool = False, duplicates: bool = True) -> None:
-        self.db = db
+        self._db = db
         self.recipe = runs.recipe(db)
-        self.originals = Originals(db)
+        self._originals = Originals(db)
+        self.changes = ChangeLog(db, self._stored, self._originals)
+        self.graph = LinkGraph(db, self._originals)
+        self.stats, self.freshness, self.checks = Statistics(db), Freshness(db), CheckResults(db)
         self._duplicates = duplicates
         self._hide_links = self.recipe.summary.type == "C" and not with_links
 
     def pages(self) -> Iterator[Record]:
         """The pages with content, in the order of their URLs."""
-        for site, id in self.db.each("SELECT site, id FROM records WHERE twin IS NOT NULL ORDER BY url"):
-            if (record := self.stored(site, id)) and record.has_content:
+        for site, id in self._db.each("SELECT site, id FROM records WHERE twin IS NOT NULL ORDER BY url"):
+            if (record := self._stored(site, id)) and record.has_content:
                 yield record
 
     def everything(self) -> Iterator[Record]:
         """A record for every URL that the crawl knows, with the reason where it has no content."""
-        return map(
-            self._explained,
-            self.db.each("SELECT site, id, url, reason, failed_status, checked_at FROM urls ORDER BY url"),
-        )
+        return map(self._explained, self._db.each(f"{_URLS} ORDER BY url"))
 
     def get(self, url: str) -> Record | None:
-        row = self.db.one(
-            "SELECT site, id, url, reason, failed_status, checked_at FROM urls WHERE site = $1 AND id = $2",
-            *keys(url),
-        )
+        row = self._db.one(f"{_URLS} WHERE site = $1 AND id = $2", *keys(url))
         return self._explained(row) if row else None
 
     def follow(self, url: str) -> list[Record]:
@@ -65,29 +72,34 @@ class Reader:
             target = record.location
         return list(chain.values())
 
+    def report(self, url: str) -> UrlReport | None:
+        return url_report(self._db, url)
+
+    def start_urls(self, most: int) -> list[str]:
+        return [url for (url,) in self._db.all("SELECT url FROM urls WHERE start IS NOT NULL LIMIT $1", most)]
+
+    def is_in_scope(self, url: str) -> bool:
+        return bool(scopes.covered(self._db, urls.origin(url), [url]))
+
+    def robots_txt(self, url: str) -> bytes:
+        return sites.robots_of(self._db, urls.origin(url))
+
     def _explained(self, row: Row) -> Record:
         site, id, url, reason, status, checked_at = row
-        stored = None if checked_at is None else self.stored(site, id)
+        stored = None if checked_at is None else self._stored(site, id)
         return stored or Record(url, status, skipped=reason or NOT_YET)
 
-    def stored(self, site: int, id: int) -> Record | None:
-        row = self.db.one("SELECT record, twin FROM records WHERE site = $1 AND id = $2", site, id)
+    def _stored(self, site: int, id: int) -> Record | None:
+        row = self._db.one("SELECT record, twin FROM records WHERE site = $1 AND id = $2", site, id)
         if not row:
             return None
         try:
             record = read_record(row[0])
         except UNDECODABLE as error:  # The caller may be outside the transaction, or inside another's.
-            raise self.db.damaged(error) from None
-        if (
-            self._duplicates
-            and row[1] is not None
-            and (original := self.originals.of(record, row[1])) != record.url
-        ):
-            record = _as_duplicate(record, original)
+            raise self._db.damaged(error) from None
+        original = (
+            self._originals.of(record, row[1]) if self._duplicates and row[1] is not None else record.url
+        )
+        if original != record.url:  # Its links stay: the same text at another URL may lead elsewhere.
+            record = replace(record, duplicate_of=original, **dict.fromkeys(_CONTENT))
         return replace(record, links=None, nofollow=None) if self._hide_links else record
-
-
-def _as_duplicate(record: Record, original: str) -> Record:
-    """Its links stay: the same text at another URL may lead elsewhere."""
-    content = "lang", "description", "meta", "headings", "bold", "italic", "keywords", "text", "markdown"
-    return replace(record, duplicate_of=original, **dict.fromkeys(content))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from eros.core.records import Record
 from eros.runtime.connection import Connection
-from eros.store.changes import ChangeCursor, ChangeLog
+from eros.store.changes import ChangeCursor
 from eros.store.keys import keys
-from eros.store.reader import Reader
+from eros.store.reader import Snapshot
 
 
 class PageStream:
@@ -20,7 +20,7 @@ class PageStream:
     def news(self) -> Iterator[Record]:
         """The pages stored since the last call. One whose canonical page is yet to come waits for `rest`."""
         with self._db.reading():
-            log = ChangeLog(Reader(self._db))
+            log = Snapshot(self._db).changes
             changed, self._cursor = [url for *_, url in log.written(self._cursor)], log.end()
         return self._pages(changed, is_last=False)
 
@@ -35,7 +35,7 @@ class PageStream:
             if keys(url) in self._given:
                 continue
             with self._db.reading():
-                page = Reader(self._db).get(url)
+                page = Snapshot(self._db).get(url)
                 if not page or not page.has_content or self._has_given_duplicate(url):
                     continue
                 if page.canonical and not is_last and self._is_to_come(page.canonical):

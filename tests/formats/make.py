@@ -19,7 +19,6 @@ from eros.client import Order, UDPClient
 from eros.protocol.messages import decode, new_id
 from eros.protocol.requests import Request
 from eros.server.gate import Gate
-from eros.store.dossier import dossier
 from eros.store.location import Location
 from tests.formats import dumps, scene
 from tests.support.daemons import Daemons
@@ -78,7 +77,7 @@ def crawl(world):
 
     samples["records.jsonl"] = eros(*export, "--all").stdout
     with world.reading() as reader:
-        samples["dossiers.jsonl"] = lines(dossier(reader.db, each.url) for each in reader.everything())
+        samples["dossiers.jsonl"] = lines(reader.report(each.url) for each in reader.everything())
     return samples
 
 

@@ -17,8 +17,8 @@ from eros.apps.web import views
 from eros.client import Order
 from eros.protocol.messages import Ask, Chunk, Pull, Ready, decode, encode, new_id
 from eros.server.udp.queue import open_queue
-from eros.store.dossier import dossier
 from eros.store.location import Location
+from eros.store.reports import url_report
 from tests.formats import dumps, scene
 from tests.formats.scene import FED, PLAIN
 from tests.support.parts import heeding_permissions, make_read_only, make_writable
@@ -158,7 +158,7 @@ def test_an_export_gives_every_record_as_it_did(samples, readable):
 def test_what_was_known_of_each_url_is_known_still(samples, readable):
     then = samples.objects("dossiers.jsonl")
     with closing(readable.open_to_read()) as db, db.reading():
-        assert as_then([dossier(db, each["url"]) for each in then], then) == then
+        assert as_then([url_report(db, each["url"]) for each in then], then) == then
 
 
 def test_an_exports_cursor_gives_just_what_changed_after_it(samples, readable, tmp_path):
@@ -209,7 +209,7 @@ def test_the_crawl_goes_on_from_its_open_request_and_its_pending_urls(samples, s
     with closing(stored.open()) as db:
         [(open_request,)] = db.all("SELECT request FROM requests")
         # A robot that could not find their rows would fetch them for ever.
-        assert all(dossier(db, url) for url in pending)
+        assert all(url_report(db, url) for url in pending)
     world.location = stored
     scene.serve(world)
 

@@ -9,7 +9,6 @@ import pytest
 
 from eros.policy.revisit import DAY, HOUR
 from eros.store import freshness
-from eros.store.dossier import dossier
 from tests.support.publisher import write
 from tests.support.simulated import EPOCH, world
 from tests.support.web import Reply, links, page
@@ -56,7 +55,7 @@ def gaps(world, url):
 
 def known(world, path):
     with world.reading() as reader:
-        return dossier(reader.db, SITE + path)
+        return reader.report(SITE + path)
 
 
 def watch(world, pages):
@@ -67,7 +66,7 @@ def watch(world, pages):
         world.run(DAY / 2)
         with world.reading() as reader:
             true_ages += [each.age(reader) for each in pages]
-            estimates.append(freshness.estimate(reader.db, len(pages), world.now))
+            estimates.append(reader.freshness.estimate(len(pages), world.now))
     return true_ages, estimates
 
 
@@ -84,7 +83,7 @@ def test_in_a_month_pages_are_visited_as_often_as_they_change_and_the_estimates_
     visits = {kind: fmean(world.web.urls.count(each.url) for each in kinds[kind]) for kind in kinds}
     assert visits["daily"] > 3 * visits["weekly"] > 4 * visits["still"]
     with world.reading() as reader:
-        daily = fmean(freshness.change_rate(reader.db, each.url) for each in kinds["daily"])
+        daily = fmean(reader.freshness.change_rate(each.url) for each in kinds["daily"])
     assert daily * DAY == pytest.approx(1, rel=0.2)
     true_freshness = fmean(age == 0 for age in true_ages)
     assert true_freshness > 0.8
@@ -180,7 +179,7 @@ def test_changes_and_addresses_are_kept_for_so_many_days(world):
 
     def addresses():
         with world.reading() as reader:
-            return [seen.address for seen in freshness.addresses(reader.db, "site.test")]
+            return [seen.address for seen in reader.stats.addresses("site.test")]
 
     world.run(4.5 * DAY)
     world.web.addresses["site.test"] = "192.0.2.2"
@@ -204,9 +203,9 @@ def test_a_feed_keeps_its_pages_fresh_without_a_request_for_any(world, tmp_path)
     assert known(world, "/a.html").history[1][0] - EPOCH == pytest.approx(5.25 * DAY, abs=HOUR)
     assert known(world, "/b.html").checked_at < EPOCH + HOUR
     with world.reading() as reader:
-        assert freshness.estimate(reader.db, 3, world.now).freshness > 0.99
-        assert freshness.estimate(reader.db, 3, world.now + MONTH).freshness < 0.3
-        assert freshness.change_rate(reader.db, SITE + "/a.html") * 10 * DAY == pytest.approx(1.5, rel=0.1)
+        assert reader.freshness.estimate(3, world.now).freshness > 0.99
+        assert reader.freshness.estimate(3, world.now + MONTH).freshness < 0.3
+        assert reader.freshness.change_rate(SITE + "/a.html") * 10 * DAY == pytest.approx(1.5, rel=0.1)
 
 
 def test_a_large_crawl_is_estimated_from_a_sample(world, monkeypatch):
@@ -216,9 +215,9 @@ def test_a_large_crawl_is_estimated_from_a_sample(world, monkeypatch):
     world.run(10 * MONTH)
     world.crawl(*urls[100:], "--delay", 0)
     with world.reading() as reader:
-        whole = freshness.estimate(reader.db, 200, world.now)
+        whole = reader.freshness.estimate(200, world.now)
         monkeypatch.setattr(freshness, "_SAMPLE", 50)
-        sampled = freshness.estimate(reader.db, 200, world.now)
+        sampled = reader.freshness.estimate(200, world.now)
     assert whole.freshness == pytest.approx(0.5, abs=0.001)
     assert sampled != whole
     assert sampled.freshness == pytest.approx(0.5, abs=0.15)

@@ -1,5 +1,5 @@
 from eros.policy.scope import OUT_OF_SCOPE
-from eros.store import census, failures, frontier, runs
+from eros.store import failures, frontier, runs
 from eros.store.keys import url_key
 from tests.support.store import A, B
 
@@ -15,7 +15,7 @@ def test_a_url_goes_from_pending_to_received(store):
         step()
         states.append(store.about(url).state)
     assert states == ["pending", "selected", "requested", "received"]
-    figures = store.run(census.take)
+    figures = store.totals()
     assert (figures.pages, figures.urls["received"], figures.robots) == (1, 1, 1)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from eros.store import census, frontier, leases, robots, sites
+from eros.store import frontier, leases, robots, sites
 from eros.store.keys import site_key
 from eros.store.leases import LeaseLost
 from tests.support.store import A
@@ -41,7 +41,7 @@ def test_a_silent_robot_loses_its_host_and_can_write_no_more(store, join):
     with pytest.raises(LeaseLost):
         store.run(sites.keep_robots, store.leases[A], b"", store.now)
     store.run(sites.describe, store.leases[A], "http", "stale")
-    assert (store.pages(), store.run(census.take).top_sites[0].note) == ([], None)
+    assert (store.pages(), store.totals().top_sites[0].note) == ([], None)
 
 
 def test_a_lease_that_has_run_out_is_void_even_if_nobody_takes_the_host(store, join):

@@ -5,7 +5,7 @@ import pytest
 from eros.core.errors import UsageError
 from eros.core.records import Record
 from eros.store import runs
-from eros.store.changes import ChangeCursor, ChangeLog
+from eros.store.changes import ChangeCursor
 from eros.store.reader import reading
 from tests.support.store import A, B, record
 from tests.support.web import prose
@@ -45,11 +45,11 @@ def test_the_change_log_has_what_changed_or_went_and_nothing_else(store):
     store.start(A + "/")
     for name in "same", "changed", "gone":
         store.receive(f"{A}/{name}")
-    (cursor,) = store.read(lambda reader: [ChangeLog(reader).end()])
+    (cursor,) = store.read(lambda reader: [reader.changes.end()])
     assert +store.receive(A + "/same", size=5).tally == {"unchanged": 1}
     assert +store.receive(A + "/changed", text="News").tally == {"changed": 1}
     assert store.run(store.receiving(Record(A + "/gone", 404))).pages == -1
-    changes = store.read(lambda reader: ChangeLog(reader).records(cursor))
+    changes = store.read(lambda reader: reader.changes.records(cursor))
     assert [(each.url, each.status) for each in changes] == [(A + "/changed", 200), (A + "/gone", 404)]
     assert len(store.about(A + "/changed").history) == 2
 
@@ -86,7 +86,7 @@ def test_whoever_follows_the_change_log_knows_which_pages_are_duplicates(store):
             found = record(url, text=text, title=chance.choice([url, "One"]), canonical=canonical)
             store.run(store.receiving(found if chance.random() < 0.8 else Record(url, 404)))
         with reading(store.location) as reader:
-            changes, cursor = list(ChangeLog(reader).records(cursor)), ChangeLog(reader).end()
+            changes, cursor = list(reader.changes.records(cursor)), reader.changes.end()
             held |= (news := {each.url: each for each in changes})
             assert len(news) == len(changes)
             assert held == {each.url: each for each in reader.everything() if each.status}
@@ -96,8 +96,8 @@ def test_a_page_that_leaves_its_twin_gives_way_however_often_it_changes_after(st
     store.start(A + "/")
     for name in "a", "bb":
         store.receive(f"{A}/{name}", text="The same")
-    (cursor,) = store.read(lambda reader: [ChangeLog(reader).end()])
+    (cursor,) = store.read(lambda reader: [reader.changes.end()])
     for text in "Other", "Yet another":
         store.receive(A + "/a", text=text)
-    changes = store.read(lambda reader: ChangeLog(reader).records(cursor))
+    changes = store.read(lambda reader: reader.changes.records(cursor))
     assert [each.text for each in changes] == ["Yet another", "The same"]

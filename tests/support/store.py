@@ -6,9 +6,10 @@ from eros.core.records import Record
 from eros.policy.leads import Plan
 from eros.policy.scope import Start
 from eros.store import frontier, leases, links, pages, scopes, sites
-from eros.store.dossier import dossier
 from eros.store.keys import number
 from eros.store.reader import reading
+from eros.store.reports import url_report
+from eros.store.stats import Statistics
 
 A, B = "http://a.example", "http://b.example"
 
@@ -66,7 +67,10 @@ class Store:
         self.run(frontier.end, self.leases.pop(origin), True, self.now)
 
     def about(self, url):
-        return self.run(dossier, url)
+        return self.run(url_report, url)
+
+    def totals(self):
+        return self.run(lambda db: Statistics(db).totals())
 
     def fall_silent(self, seconds):
         self.run(

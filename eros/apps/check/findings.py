@@ -15,9 +15,9 @@ from eros.core.options import INVENTORY_PARTS
 from eros.core.records import SHELL, Record
 from eros.policy import scope
 from eros.robot.outcome import trouble
-from eros.store import checks
+from eros.store.checks import LastTry
 from eros.store.location import Location
-from eros.store.reader import Reader, reading
+from eros.store.reader import Snapshot, reading
 
 # Each holds the ids of a page.
 _REMEMBERED_PAGES = 4096
@@ -60,14 +60,14 @@ def judge(location: Location, subject: Subject) -> Report:
     with reading(location, duplicates=False) as reader:
         prefix = _prefix(reader, subject)
         tribunal = _Tribunal(reader, subject)
-        for page in checks.documents(reader.db):
+        for page in reader.checks.documents():
             if (
                 (page.links is not None or page.assets)
                 and urls.key(page.url).startswith(prefix)
                 and not subject.ignores(page.url)
             ):
                 tribunal.hear(page)
-        for stylesheet in filter(lambda each: subject.owns(each.url), checks.stylesheets(reader.db)):
+        for stylesheet in filter(lambda each: subject.owns(each.url), reader.checks.stylesheets()):
             tribunal.hear(stylesheet)
         report = tribunal.close()
         report.has_anchors = INVENTORY_PARTS.issubset(reader.recipe.summary.parts)
@@ -79,12 +79,12 @@ def judge(location: Location, subject: Subject) -> Report:
 
 
 class _Tribunal:
-    def __init__(self, reader: Reader, subject: Subject) -> None:
-        self._db, self._subject = reader.db, subject
+    def __init__(self, reader: Snapshot, subject: Subject) -> None:
+        self._checks, self._subject = reader.checks, subject
         self._report = Report()
         self._heard: set[str] = set()
         self._found: dict[str, tuple[Outcome, set[Source]]] = {}
-        self._follow = lru_cache(_REMEMBERED_PAGES)(lambda url: verdicts.follow(url, self._fate))
+        self._follow = lru_cache(_REMEMBERED_PAGES)(lambda url: verdicts.follow(url, self._last_try))
         self._name = lru_cache(_REMEMBERED_PAGES)(subject.name)
 
     def hear(self, page: Record) -> None:
@@ -119,8 +119,8 @@ class _Tribunal:
         self._report.findings.sort(key=lambda finding: ([*Verdict].index(finding.verdict), finding.url))
         return self._report
 
-    def _fate(self, url: str) -> checks.Fate:
-        return checks.fate(self._db, url) if self._subject.may_ask(url) else checks.Fate()
+    def _last_try(self, url: str) -> LastTry:
+        return self._checks.last_try(url) if self._subject.may_ask(url) else LastTry()
 
 
 def _links(page: Record) -> Iterator[tuple[str, str, str]]:
@@ -131,7 +131,7 @@ def _links(page: Record) -> Iterator[tuple[str, str, str]]:
     yield from ((asset, "", "asset") for asset in page.assets or ())
 
 
-def _prefix(reader: Reader, subject: Subject) -> str:
+def _prefix(reader: Snapshot, subject: Subject) -> str:
     """What the URLs of the subject's pages begin with. A store may hold others."""
     if not subject.url or isinstance(subject, BuiltSite):
         return urls.key(subject.url or "")

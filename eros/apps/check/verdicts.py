@@ -14,7 +14,7 @@ from eros.core import urls
 from eros.core.records import SHELL, Record
 from eros.policy import soft404
 from eros.policy.rules import REDIRECTS, SKIPPED_EXTENSIONS
-from eros.store.checks import Fate
+from eros.store.checks import LastTry
 from eros.summary.kinds import HTML, XHTML
 from eros.summary.obstacles import CHALLENGE
 
@@ -53,14 +53,14 @@ class Outcome(NamedTuple):
     is_shell: bool = False
 
 
-def follow(url: str, fate_of: Callable[[str], Fate]) -> Outcome:
+def follow(url: str, last_try: Callable[[str], LastTry]) -> Outcome:
     hops: list[Redirect] = []
     seen = {urls.key(urls.tidy(url))}
     while True:
-        fate = fate_of(url)
-        record = fate.record
-        if fate.was_asked or not record or not record.location:
-            return _end(fate)._replace(hops=tuple(hops))
+        tried = last_try(url)
+        record = tried.record
+        if tried.was_asked or not record or not record.location:
+            return _end(tried)._replace(hops=tuple(hops))
         hops.append(Redirect(record.status, url := record.location))
         if (key := urls.key(urls.tidy(url))) in seen:
             return Outcome(Verdict.BROKEN, "its redirects go round in a circle", hops=tuple(hops))
@@ -90,18 +90,18 @@ def missing_asset(outcome: Outcome, url: str) -> Outcome | None:
     return outcome._replace(verdict=Verdict.BROKEN, reason="the site gives a web page in its place")
 
 
-def _end(fate: Fate) -> Outcome:
-    if fate.trouble and fate.trouble != LEFT_ALONE:
-        return _failed(fate, fate.trouble)
-    return _answered(fate.record) if fate.record and not fate.trouble else Outcome(was_left=True)
+def _end(tried: LastTry) -> Outcome:
+    if tried.error and tried.error != LEFT_ALONE:
+        return _failed(tried, tried.error)
+    return _answered(tried.record) if tried.record and not tried.error else Outcome(was_left=True)
 
 
-def _failed(fate: Fate, trouble: str) -> Outcome:
-    status = fate.status or (int(trouble[5:]) if re.fullmatch(r"HTTP \d{3}", trouble) else None)
-    if trouble != CHALLENGE and status and status >= 400:
+def _failed(tried: LastTry, error: str) -> Outcome:
+    status = tried.status or (int(error[5:]) if re.fullmatch(r"HTTP \d{3}", error) else None)
+    if error != CHALLENGE and status and status >= 400:
         return _error(status)
-    is_dead = fate.was_asked and status is None and not _NO_EVIDENCE.search(trouble)
-    return Outcome(Verdict.BROKEN if is_dead else Verdict.UNCHECKED, trouble, status)
+    is_dead = tried.was_asked and status is None and not _NO_EVIDENCE.search(error)
+    return Outcome(Verdict.BROKEN if is_dead else Verdict.UNCHECKED, error, status)
 
 
 def _answered(record: Record) -> Outcome:

@@ -11,9 +11,8 @@ from eros.core.errors import UsageError
 from eros.core.options import SummaryOptions
 from eros.core.records import Record
 from eros.runtime.state import STORE_FILE
-from eros.store.changes import ChangeLog
 from eros.store.location import Location
-from eros.store.reader import Reader, reading
+from eros.store.reader import Snapshot, reading
 
 _STREAMS: dict[str, Callable[[Iterable[Record], Path | None], None]] = {
     "jsonl": lines.write_jsonl,
@@ -21,7 +20,7 @@ _STREAMS: dict[str, Callable[[Iterable[Record], Path | None], None]] = {
     "chunks": lines.write_chunks,
     "warc": warc.write_warc,
 }
-_FOLDERS: dict[str, Callable[[Iterable[Record], Folder, Reader], None]] = {
+_FOLDERS: dict[str, Callable[[Iterable[Record], Folder, Snapshot], None]] = {
     "markdown": texts.write_markdown,
     "files": texts.write_files,
     "mirror": mirror.write_mirror,
@@ -44,7 +43,7 @@ def export(
         records = reader.everything() if everything else reader.pages()
         must_relink = False
         if since:
-            log = ChangeLog(reader)
+            log = reader.changes
             if cursor.has_begun(since, log):
                 records = cursor.news(since, log, everything=everything)
                 must_relink = format == "mirror" and any(cursor.news(since, log, everything=True))

@@ -14,8 +14,7 @@ from eros.apps.export.names import ENDINGS, document_name, ending_for
 from eros.apps.export.output import Folder
 from eros.core import urls
 from eros.core.records import Record
-from eros.store import census
-from eros.store.reader import Reader
+from eros.store.reader import Snapshot
 
 _REMEMBERED_LINKS = 20_000
 _LISTED_STARTS = 1000
@@ -26,7 +25,7 @@ _LATE = {"data-src": "src", "data-srcset": "srcset"}
 _Rewrite = Callable[[str], str | None]
 
 
-def write_mirror(records: Iterable[Record], folder: Folder, reader: Reader) -> None:
+def write_mirror(records: Iterable[Record], folder: Folder, reader: Snapshot) -> None:
     find = _finder(reader)
     for record in records:
         if name := _file_of(record):
@@ -35,11 +34,11 @@ def write_mirror(records: Iterable[Record], folder: Folder, reader: Reader) -> N
         if record.fetched_at and not folder.is_new:
             for former in {document_name(record.url, ending) for ending in ENDINGS} - {name}:
                 folder.remove(former)
-    starts = {url: name for url in census.start_urls(reader.db, _LISTED_STARTS) if (name := find(url))}
+    starts = {url: name for url in reader.start_urls(_LISTED_STARTS) if (name := find(url))}
     folder.write("index.html", _front_page(starts))
 
 
-def relink(folder: Folder, reader: Reader) -> None:
+def relink(folder: Folder, reader: Snapshot) -> None:
     """The pages and styles that a folder has from before may lead to files that have come or gone since."""
     find = _finder(reader)
     for record in reader.everything():
@@ -50,7 +49,7 @@ def relink(folder: Folder, reader: Reader) -> None:
             folder.write(name, copy)
 
 
-def _finder(reader: Reader) -> _Rewrite:
+def _finder(reader: Snapshot) -> _Rewrite:
     """Gives the file that a link leads to, after any redirects."""
     return lru_cache(_REMEMBERED_LINKS)(lambda url: next(map(_file_of, reversed(reader.follow(url))), None))
 

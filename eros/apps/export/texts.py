@@ -13,7 +13,7 @@ from eros.core.records import Record
 from eros.core.responses import Response
 from eros.core.sections import sections
 from eros.protocol.line import answers
-from eros.store.reader import Reader
+from eros.store.reader import Snapshot
 
 _FRONT_MATTER = ("url", "title", "description", "lang", "keywords", "modified", "fetched_at", "hash")
 # JSON is YAML, but for these.
@@ -22,7 +22,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<|~]|(?<!\w)_|_(?!\w)|&(?=#?\w+;)|^[#>+=-]|#$")
 _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 
 
-def write_markdown(records: Iterable[Record], folder: Folder, reader: Reader) -> None:
+def write_markdown(records: Iterable[Record], folder: Folder, reader: Snapshot) -> None:
     for record in records:
         name = file_name(record.url, ".md")
         if record.has_content:
@@ -32,7 +32,7 @@ def write_markdown(records: Iterable[Record], folder: Folder, reader: Reader) ->
             folder.remove(name)
 
 
-def write_files(records: Iterable[Record], folder: Folder, reader: Reader) -> None:
+def write_files(records: Iterable[Record], folder: Folder, reader: Snapshot) -> None:
     for record in records:
         texts = answers(record, reader.recipe.summary) if record.has_content else {}
         for kind in ("LINKS", "TEXTO"):

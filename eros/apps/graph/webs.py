@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Protocol
 
 from eros.core import urls
 from eros.core.errors import UsageError
@@ -11,31 +10,9 @@ from eros.policy.graph import Graph
 from eros.policy.leads import Lead, Place, Plan, leads
 from eros.policy.strategies import START_SCORE, Page
 from eros.store import graph as stored
-from eros.store.reader import Reader
+from eros.store.reader import Snapshot
 
 _START = Place(depth=0, score=START_SCORE, start="/")
-
-
-class Web(Protocol):
-    """`graph` has the pages that are to be found, and `seeds` the names from which a crawl sets out."""
-
-    graph: Graph
-    seeds: dict[str, Place]
-
-    def fetch(self, name: str) -> Record: ...
-
-    def page(self, name: str) -> str | None:
-        """Its name in the graph, which for a duplicate is another; None if it has no content."""
-
-    def site(self, name: str) -> str: ...
-
-    def leads(self, record: Record, place: Place, plan: Plan) -> Iterator[Lead]:
-        """Those that can be fetched."""
-
-    def add_links(self, graph: Graph, record: Record) -> None: ...
-
-    def key(self, name: str) -> str:
-        """What `add_links` calls it."""
 
 
 class StoredWeb:
@@ -45,24 +22,22 @@ class StoredWeb:
     key = staticmethod(urls.key)
     add_links = staticmethod(stored.add_links)
 
-    def __init__(self, reader: Reader, starts: Sequence[str] = ()) -> None:
-        self._db = reader.db
-        self._fetched = {urls.key(url): url for url in stored.fetched_urls(reader.db)}
-        self._stands_for, _ = stored.aliases(reader)
-        self.graph = stored.link_graph(reader)
+    def __init__(self, reader: Snapshot, starts: Sequence[str] = ()) -> None:
+        self.fetch = reader.graph.record
+        self._fetched = {urls.key(url): url for url in reader.graph.fetched_urls()}
+        self._originals = reader.graph.originals
+        self.graph = reader.graph.pages()
         typed = [urls.tidy(urls.typed(start)) for start in starts]
         if unknown := [url for url in typed if urls.key(url) not in self._fetched]:
             raise UsageError(f"this crawl has not fetched {unknown[0]}")
-        seeds = dict.fromkeys(typed, _START) or stored.seeds(reader.db)
+        seeds = dict.fromkeys(typed, _START) or reader.graph.seeds()
         self.seeds = {
             name: place for url, place in seeds.items() if (name := self._fetched.get(urls.key(url)))
         }
 
-    def fetch(self, name: str) -> Record:
-        return stored.stored_record(self._db, name)
-
     def page(self, name: str) -> str | None:
-        return self._stands_for.get(urls.key(name))
+        """Its name in the graph, which for a duplicate is another; None if it has no content."""
+        return self._originals.get(urls.key(name))
 
     def leads(self, record: Record, place: Place, plan: Plan) -> Iterator[Lead]:
         for lead in leads(record, place, plan, repeats=0, cookies=False):
@@ -102,3 +77,7 @@ class ListedWeb:
 
     def key(self, name: str) -> str:
         return name
+
+
+# Each has a `graph` of the pages that are to be found, and the `seeds` from which a crawl sets out.
+Web = StoredWeb | ListedWeb

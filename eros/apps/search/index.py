@@ -23,11 +23,10 @@ from eros.runtime.schema import Schema
 from eros.runtime.sqlite import open_sqlite
 from eros.runtime.sqlite_files import is_writable
 from eros.runtime.state import cache_folder, make_state
-from eros.store.changes import ChangeCursor, ChangeLog, CrawlId, WrongCursor
-from eros.store.graph import link_graph
+from eros.store.changes import ChangeCursor, CrawlId, WrongCursor
 from eros.store.keys import number
 from eros.store.location import Location
-from eros.store.reader import Reader, reading
+from eros.store.reader import Snapshot, reading
 
 _SCHEMA = Schema("search index", 0x45524F49, Path(__file__).with_name("schema"))
 # Raise the number with any change to the schema or to what is put in it. Folding follows Unicode's tables.
@@ -86,17 +85,17 @@ def consulting(location: Location) -> Iterator[Connection]:
         raise
 
 
-def is_behind(db: Connection, reader: Reader) -> bool:
+def is_behind(db: Connection, reader: Snapshot) -> bool:
     """Raises NoIndex if the index is not this crawl's."""
-    return _progress(db, reader).cursor != ChangeLog(reader).end().changes
+    return _progress(db, reader).cursor != reader.changes.end().changes
 
 
-def _catch_up(path: Path, reader: Reader, watch: Callable[[int], object]) -> None:
+def _catch_up(path: Path, reader: Snapshot, watch: Callable[[int], object]) -> None:
     """What is interrupted is not lost: the next time, records that were entered are passed over."""
     with _opened(path, read_only=False) as db:
         with db.writing():
             progress = _progress(db, reader)
-        log = ChangeLog(reader)
+        log = reader.changes
         changes, entered = log.records(ChangeCursor(progress.crawl, progress.cursor)), 0
         for first in changes:
             with db.writing():
@@ -116,12 +115,12 @@ def _catch_up(path: Path, reader: Reader, watch: Callable[[int], object]) -> Non
             _keep(db, replace(progress, cursor=dict(log.end().changes)))
 
 
-def _progress(db: Connection, reader: Reader) -> _Progress:
+def _progress(db: Connection, reader: Snapshot) -> _Progress:
     kept = db.value("SELECT json FROM progress")
     progress = json.decode(kept, type=_Progress) if kept else _Progress(FORMAT, None)
     if progress.format != FORMAT:
         raise NoIndex("the search index is outdated")
-    log = ChangeLog(reader)
+    log = reader.changes
     try:
         log.check(ChangeCursor(progress.crawl, progress.cursor))
     except WrongCursor as error:
@@ -135,8 +134,8 @@ def _keep(db: Connection, progress: _Progress) -> _Progress:
     return progress
 
 
-def _rank(db: Connection, reader: Reader) -> None:
-    graph = link_graph(reader)
+def _rank(db: Connection, reader: Snapshot) -> None:
+    graph = reader.graph.pages()
     ranks = pagerank(graph.sources, graph.targets, len(graph.names)).tolist()
     db.many("UPDATE pages SET rank = $2 WHERE key = $1", zip(map(key_of, graph.names), ranks, strict=True))
 

@@ -14,11 +14,10 @@ from eros.apps.web.replies import Reply, as_json, as_page
 from eros.core import urls
 from eros.core.errors import ErosError, UsageError
 from eros.core.records import Record
-from eros.runtime.state import is_claimed
-from eros.store import activity, census
-from eros.store.dossier import Dossier, dossier
+from eros.store import stats
 from eros.store.location import Location
 from eros.store.reader import reading
+from eros.store.reports import UrlReport
 
 _MOST_LISTED = 500
 _MOST_TROUBLES = 50
@@ -51,7 +50,7 @@ class _Search(Struct, frozen=True):
     hits: list[ranking.Hit]
 
 
-class _Crawl(census.Census, frozen=True, kw_only=True):
+class _Crawl(stats.Totals, frozen=True, kw_only=True):
     """`readings` counts the URLs read in each step of time up to `until`: now, or the last reading."""
 
     running: bool
@@ -60,14 +59,14 @@ class _Crawl(census.Census, frozen=True, kw_only=True):
     step_seconds: int
     until: float
     error_count: int
-    errors: list[activity.Trouble]
+    errors: list[stats.UrlError]
 
 
 class _Page(Struct, frozen=True):
     """`count_in` is null until there is an index."""
 
     record: Record
-    treatment: Dossier
+    treatment: UrlReport
     count_in: int | None
     links_in: list[Neighbour]
     count_out: int
@@ -111,11 +110,11 @@ def _search(asked: Asked) -> _Search:
 def _crawl(asked: Asked) -> _Crawl:
     location = asked.location
     with reading(location) as reader:
-        figures = census.take(reader.db)
-        running = bool(figures.robots) if location.database else is_claimed(location.state)
-        until = asked.now if running else activity.last_read(reader.db) or asked.now
-        readings = activity.readings(reader.db, until, _STEPS, _STEP_SECONDS)
-        error_count, errors = activity.troubles(reader.db, _MOST_TROUBLES)
+        figures = reader.stats.totals()
+        running = figures.is_running(location)
+        until = asked.now if running else reader.stats.last_read() or asked.now
+        readings = reader.stats.readings(until, _STEPS, _STEP_SECONDS)
+        error_count, errors = reader.stats.errors(_MOST_TROUBLES)
     return _Crawl(
         running=running,
         per_minute=sum(readings[-60 // _STEP_SECONDS :]) * running,
@@ -131,7 +130,7 @@ def _crawl(asked: Asked) -> _Crawl:
 def _page(asked: Asked) -> _Page:
     url = urls.tidy(urls.typed(asked.parameters.get("url", "")))
     with reading(asked.location, with_links=True) as reader:
-        treatment, record = dossier(reader.db, url), reader.get(url)
+        treatment, record = reader.report(url), reader.get(url)
     if not treatment or not record:
         raise _NotFound(f"this crawl has not met {url}")
     links = list(record.links or ())

@@ -6,7 +6,7 @@ from eros.runtime.connection import Connection
 from eros.store.keys import keys
 
 
-class Dossier(Struct, frozen=True):
+class UrlReport(Struct, frozen=True):
     """`history` has the time and the hash of each change, the latest last."""
 
     url: str
@@ -28,17 +28,15 @@ class Dossier(Struct, frozen=True):
     history: list[tuple[float, str | None]]
 
 
-def dossier(db: Connection, url: str) -> Dossier | None:
-    site, id = keys(url)
+def url_report(db: Connection, url: str) -> UrlReport | None:
     row = db.one(
         """SELECT url, state, reason, role, depth, referrer, start, fed, by_http, attempts,
             tried_at, retry_at, checked_at, revisit_at, visits, changes
         FROM urls WHERE site = $1 AND id = $2""",
-        site,
-        id,
+        *keys(url),
     )
     if not row:
         return None
-    history = db.all("SELECT at, hash FROM history WHERE site = $1 AND id = $2 ORDER BY change", site, id)
+    history = db.all("SELECT at, hash FROM history WHERE site = $1 AND id = $2 ORDER BY change", *keys(url))
     values = *row[:6], row[6] is not None, bool(row[7]), bool(row[8]), *row[9:], history
-    return Dossier(*values)
+    return UrlReport(*values)
