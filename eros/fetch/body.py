@@ -7,8 +7,7 @@ from io import BytesIO
 from twisted.internet.interfaces import IReactorTime
 
 from eros.core.limits import KIB
-from eros.fetch.connection import Connection
-from eros.fetch.deadline import Deadline
+from eros.fetch.connection import HttpConnection
 from eros.fetch.decoding import Decoder
 from eros.fetch.errors import FetchError, TooLarge
 from eros.runtime.tasks import sleep
@@ -24,10 +23,12 @@ _DRAIN_SECONDS = 1
 _STEPS_PER_TURN = 16
 
 
-class Body:
+class BodyReader:
     """`length` is what the reply stated, or 0."""
 
-    def __init__(self, clock: IReactorTime, connection: Connection, codings: list[str], length: int) -> None:
+    def __init__(
+        self, clock: IReactorTime, connection: HttpConnection, codings: list[str], length: int
+    ) -> None:
         self._clock = clock
         self._connection = connection
         self._codings = codings
@@ -38,27 +39,29 @@ class Body:
         """Past `limit` it raises TooLarge, or with `clip` returns that much."""
         if self._length > limit and not clip:
             raise TooLarge(limit)
-        deadline = Deadline(self._clock, seconds, "reading the body", most=seconds * _MOST_DEADLINES)
         try:
-            await deadline.run(self._decode(Decoder(self._codings, limit), deadline))
+            await self._decode(Decoder(self._codings, limit), seconds)
         except TooLarge:
             if not clip:
                 raise
             self._output.truncate(limit)
         return self._output.getvalue()
 
-    async def let_go(self) -> None:
-        if self._length <= _DRAIN_BYTES:
+    async def discard(self) -> None:
+        if self._length <= (room := _DRAIN_BYTES):
+            self._connection.stream.set_timeout(_DRAIN_SECONDS, "reading the body")
             with suppress(FetchError):
-                await Deadline(self._clock, _DRAIN_SECONDS, "reading the body").run(self._drain())
+                while room >= 0 and (data := await self._connection.read()):
+                    room -= len(data)
 
-    async def _decode(self, decoder: Decoder, deadline: Deadline) -> None:
-        progress = 0
+    async def _decode(self, decoder: Decoder, seconds: float) -> None:
+        stream, progress, end = self._connection.stream, 0, self._clock.seconds() + seconds * _MOST_DEADLINES
+        stream.set_timeout(seconds, "reading the body")
         while data := await self._connection.read():
             progress += len(data)
             if progress >= PROGRESS_BYTES:
                 progress = 0
-                deadline.renew()
+                stream.set_timeout(max(0, min(seconds, end - self._clock.seconds())), "reading the body")
             await self._keep(decoder.feed(data))
         await self._keep(decoder.finish())
 
@@ -67,8 +70,3 @@ class Body:
             self._output.write(piece)
             if step % _STEPS_PER_TURN == 0:
                 await sleep(self._clock, 0)
-
-    async def _drain(self) -> None:
-        room = _DRAIN_BYTES
-        while room >= 0 and (data := await self._connection.read()):
-            room -= len(data)

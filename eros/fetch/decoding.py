@@ -92,7 +92,7 @@ class _Layer:
                 raise FetchError(f"the body is not valid {self._name}") from None
             if not self._frame.eof:
                 break
-            self._skip = _GZIP_FOOTER_BYTES if isinstance(self._frame, _Gzip) else 0
+            self._skip = _GZIP_FOOTER_BYTES if isinstance(self._frame, _GzipMember) else 0
             data, self._frame = self._frame.unused_data, None
         yield b""
 
@@ -105,7 +105,7 @@ class _Layer:
         if self._name == "br" and self._first:
             return _Brotli()
         if _GZIP.startswith(data[:2]):
-            return _Gzip()
+            return _GzipMember()
         if _ZSTD.startswith(data[:4]) or data[1:4] == b"\x2a\x4d\x18":  # The latter is a frame to skip.
             return _Zstd()
         if not self._first:
@@ -142,7 +142,7 @@ class _Deflate:
         self.eof, self.unused_data = self._zlib.eof, self._zlib.unused_data
 
 
-class _Gzip(_Deflate):
+class _GzipMember(_Deflate):
     """Ends with its last block. Browsers pass over the footer, so servers get it wrong or leave it out."""
 
     def __init__(self) -> None:

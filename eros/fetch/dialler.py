@@ -7,8 +7,8 @@ from twisted.internet.defer import gatherResults
 
 from eros.core import urls
 from eros.core.addresses import Address, Trust, is_numeric
-from eros.fetch.connection import Connection
-from eros.fetch.deadline import Deadline
+from eros.fetch.connection import HttpConnection
+from eros.fetch.deadline import within
 from eros.fetch.errors import FetchError, ForbiddenAddress
 from eros.fetch.options import FetchOptions
 from eros.fetch.proxies import Proxies, Proxy
@@ -58,11 +58,11 @@ class Dialler:
             site, peer, tuple(await self._resolver.permitted(urls.host(peer), trust, seconds)), proxy
         )
 
-    async def dial(self, route: Route, seconds: float, user_agent: str) -> Connection:
+    async def dial(self, route: Route, seconds: float, user_agent: str) -> HttpConnection:
         stream = await self._connect(route, seconds)
         try:
-            deadline = Deadline(self._reactor, seconds, "setting up the connection")
-            return Connection(await deadline.run(self._prepare(stream, route, user_agent)))
+            stream.set_timeout(seconds, "setting up the connection")
+            return HttpConnection(await self._prepare(stream, route, user_agent))
         except BaseException:
             stream.abort()
             raise
@@ -85,11 +85,9 @@ class Dialler:
         candidates = route.addresses[:_MOST_ADDRESSES]
         failures = []
         for address in candidates:
-            deadline = Deadline(self._reactor, seconds / len(candidates), "connecting")
+            attempt = connect(self._reactor, address, urls.port(route.peer), self._count)
             try:
-                stream = await deadline.run(
-                    connect(self._reactor, address, urls.port(route.peer), self._count)
-                )
+                stream = await within(self._reactor, seconds / len(candidates), "connecting", attempt)
             except FetchError as error:
                 self._resolver.demote(urls.host(route.peer), address)
                 failures.append(error)
@@ -106,7 +104,7 @@ class Dialler:
             host = urls.host(route.site)
             target = str(Address(host, urls.port(route.site)))
             headers = [("host", target), ("user-agent", user_agent), *route.proxy.headers]
-            status, _ = await Connection(stream).ask("CONNECT", target, headers)
+            status, _ = await HttpConnection(stream).ask("CONNECT", target, headers)
             if status >= 300:
                 raise FetchError(f"the proxy refused a tunnel (HTTP {status})", passing=status >= 500)
             stream = await self._secure(stream, host)

@@ -27,3 +27,8 @@ class BadReply(FetchError):
 
     def __init__(self, reason: str) -> None:
         super().__init__(reason, passing=True)
+
+
+class TimedOut(FetchError):
+    def __init__(self, doing: str) -> None:
+        super().__init__(f"timed out {doing}", passing=True)

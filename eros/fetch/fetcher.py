@@ -10,10 +10,9 @@ from eros.core.addresses import Trust
 from eros.core.limits import DOCUMENT_BYTES
 from eros.core.responses import Headers, Response
 from eros.fetch import decoding
-from eros.fetch.body import Body
-from eros.fetch.connection import Connection
+from eros.fetch.body import BodyReader
+from eros.fetch.connection import HttpConnection
 from eros.fetch.cookies import Jar
-from eros.fetch.deadline import Deadline
 from eros.fetch.dialler import Dialler, Route
 from eros.fetch.errors import BadReply, FetchError
 from eros.fetch.options import Credentials, FetchOptions, basic, checked_header, is_secret
@@ -22,7 +21,7 @@ from eros.fetch.resolver import LookUp
 from eros.runtime.tasks import Reactor
 
 _ACCEPT = "text/html,application/xhtml+xml,*/*;q=0.8"
-_MOST_PATIENCE = 4
+_MOST_TIMEOUT_FACTOR = 4
 
 # These speak of one connection or one visitor, not of the document.
 _WITHHELD = frozenset(
@@ -52,7 +51,7 @@ class Fetcher:
         self._in_clear: set[str] = set()  # Sites whose secrets may go by http, and where those have moved.
         self._warned: set[str] = set()
         self._dialler = Dialler(reactor, options, resolver)
-        self._pool = Pool(reactor)
+        self._pool = Pool()
         self._jar = Jar()
 
     @property
@@ -123,7 +122,7 @@ class Fetcher:
         is not `wanted`, going by the status and headers, comes back empty. `connect_to` is an origin that
         stands in for the URL's own; `trust` then applies to it.
         """
-        seconds = self._options.timeout * min(attempt + 1, _MOST_PATIENCE)
+        seconds = self._options.timeout * min(attempt + 1, _MOST_TIMEOUT_FACTOR)
         route = await self._dialler.route(urls.origin(url), trust, seconds / 2, connect_to)
         connection, raw = await self._ask(route, url, headers, seconds)
         try:
@@ -131,9 +130,9 @@ class Fetcher:
             self._warn_if_withheld(route.site, raw)
             codings = decoding.codings(raw.header_values("content-encoding"))
             length = 0 if raw.status in (204, 304) else int(raw.header("content-length") or 0)
-            head, body = _public(raw, bool(codings)), Body(self._reactor, connection, codings, length)
+            head, body = _public(raw, bool(codings)), BodyReader(self._reactor, connection, codings, length)
             if wanted and not wanted(head):
-                await body.let_go()
+                await body.discard()
                 return head
             try:
                 return replace(head, body=await body.read(limit, seconds, clip))
@@ -151,7 +150,7 @@ class Fetcher:
 
     async def _ask(
         self, route: Route, url: str, headers: Headers, seconds: float
-    ) -> tuple[Connection, Response]:
+    ) -> tuple[HttpConnection, Response]:
         if connection := self._pool.take(route.key):
             # The server may have given this connection up just as we took it. A GET is safe to repeat.
             try:
@@ -168,7 +167,7 @@ class Fetcher:
         return connection, await self._exchange(connection, route, url, headers, seconds)
 
     async def _exchange(
-        self, connection: Connection, route: Route, url: str, headers: Headers, seconds: float
+        self, connection: HttpConnection, route: Route, url: str, headers: Headers, seconds: float
     ) -> Response:
         target = urls.target(urls.without_fragment(url))
         fields = {"host": route.site.partition("//")[2]} | self._usual | self._private_headers(route.site)
@@ -179,8 +178,8 @@ class Fetcher:
             target = route.site + target
             fields.update(route.proxy.headers)
         try:
-            deadline = Deadline(self._reactor, seconds, "waiting for a reply")
-            return Response(url, *await deadline.run(connection.ask("GET", target, fields.items())))
+            connection.stream.set_timeout(seconds, "waiting for a reply")
+            return Response(url, *await connection.ask("GET", target, fields.items()))
         except BaseException:
             connection.stream.abort()
             raise
@@ -231,6 +230,6 @@ def _joined(headers: Headers) -> dict[str, str]:
 
 def _public(head: Response, coded: bool) -> Response:
     """Keeps the headers that describe the document, once its codings are undone."""
-    named = {name.strip() for value in head.header_values("connection") for name in value.lower().split(",")}
-    withheld = _WITHHELD | named | ({"content-length"} if coded else set())
-    return replace(head, headers=tuple([header for header in head.headers if header[0] not in withheld]))
+    named = ",".join(head.header_values("connection")).lower().split(",") + ["content-length"] * coded
+    withheld = _WITHHELD.union(map(str.strip, named))
+    return Response(head.url, head.status, tuple([each for each in head.headers if each[0] not in withheld]))

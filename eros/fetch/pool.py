@@ -1,11 +1,8 @@
 """Connections kept open between requests."""
 
 from collections.abc import Hashable
-from typing import NamedTuple
 
-from twisted.internet.interfaces import IDelayedCall, IReactorTime
-
-from eros.fetch.connection import Connection
+from eros.fetch.connection import HttpConnection
 
 # A quarter of the 1,024 descriptors that a process usually gets.
 MOST_IDLE = 256
@@ -13,19 +10,13 @@ MOST_IDLE = 256
 IDLE_SECONDS = 60
 
 
-class _Idle(NamedTuple):
-    route: Hashable
-    expiry: IDelayedCall
-
-
 class Pool:
-    def __init__(self, clock: IReactorTime) -> None:
+    def __init__(self) -> None:
         self.closed = False
-        self._clock = clock
-        self._idle: dict[Connection, _Idle] = {}
-        self._by_route: dict[Hashable, list[Connection]] = {}
+        self._idle: dict[HttpConnection, Hashable] = {}
+        self._by_route: dict[Hashable, list[HttpConnection]] = {}
 
-    def take(self, route: Hashable) -> Connection | None:
+    def take(self, route: Hashable) -> HttpConnection | None:
         while route in self._by_route:
             connection = self._by_route[route][-1]
             self._remove(connection)
@@ -34,14 +25,15 @@ class Pool:
             connection.stream.abort()
         return None
 
-    def release(self, route: Hashable, connection: Connection) -> None:
+    def release(self, route: Hashable, connection: HttpConnection) -> None:
         """Keeps the connection if it is fit for another request, and else closes it."""
         if self.closed or not connection.is_reusable:
             connection.stream.abort()
             return
         if len(self._idle) >= MOST_IDLE:
             self._close(next(iter(self._idle)))
-        self._idle[connection] = _Idle(route, self._clock.callLater(IDLE_SECONDS, self._close, connection))
+        connection.stream.set_timeout(IDLE_SECONDS, "idling")
+        self._idle[connection] = route
         self._by_route.setdefault(route, []).append(connection)
 
     def close(self) -> None:
@@ -49,14 +41,12 @@ class Pool:
         for connection in list(self._idle):
             self._close(connection)
 
-    def _close(self, connection: Connection) -> None:
+    def _close(self, connection: HttpConnection) -> None:
         self._remove(connection)
         connection.stream.abort()
 
-    def _remove(self, connection: Connection) -> None:
-        route, expiry = self._idle.pop(connection)
-        if expiry.active():
-            expiry.cancel()
+    def _remove(self, connection: HttpConnection) -> None:
+        route = self._idle.pop(connection)
         self._by_route[route].remove(connection)
         if not self._by_route[route]:
             del self._by_route[route]

@@ -11,7 +11,7 @@ from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
 from eros.core.addresses import Trust, is_localhost, is_numeric, parse_ip, permits
-from eros.fetch.deadline import Deadline
+from eros.fetch.deadline import within
 from eros.fetch.errors import FetchError, ForbiddenAddress
 from eros.runtime.tasks import Reactor, settle
 
@@ -78,7 +78,7 @@ class Resolver:
             self._queued.setdefault(name, []).append(waiter)
             self._begin_more()
             await waiter.begun
-        return await Deadline(self._reactor, seconds, f"looking up {name}").run(waiter.addresses(name))
+        return await within(self._reactor, seconds, f"looking up {name}", waiter.addresses(name))
 
     def _begin_more(self) -> None:
         while self._queued and len(self._running) < MOST_LOOK_UPS:

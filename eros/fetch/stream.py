@@ -10,10 +10,11 @@ from typing import Any
 
 from twisted.internet.defer import Deferred
 from twisted.internet.error import ConnectError
+from twisted.internet.interfaces import IDelayedCall
 from twisted.internet.protocol import ClientCreator, Protocol, connectionDone
 from twisted.python.failure import Failure
 
-from eros.fetch.errors import BadReply, FetchError
+from eros.fetch.errors import BadReply, FetchError, TimedOut
 from eros.runtime.tasks import Reactor
 
 
@@ -27,6 +28,9 @@ class Stream(typing.Protocol):
 
     def write(self, data: bytes) -> None: ...
 
+    def set_timeout(self, seconds: float, doing: str) -> None:
+        """Replaces the last timeout. When it passes, the stream closes and `read` raises TimedOut."""
+
     def abort(self) -> None: ...
 
 
@@ -35,13 +39,16 @@ class TCPStream(Protocol):
 
     transport: Any
 
-    def __init__(self, count: Callable[[int], None]) -> None:
+    def __init__(self, reactor: Reactor, count: Callable[[int], None]) -> None:
         self.closed: Deferred[None] = Deferred()
+        self._reactor = reactor
         self._count = count
         self._received: deque[bytes] = deque()
         self._reader: Deferred[None] | None = None
-        self._paused = False
-        self._ended: Failure | None = None
+        self._paused = self._buffers = self._ended = False
+        self._error: FetchError | None = None
+        self._timer: IDelayedCall | None = None
+        self._doing = ""
 
     @property
     def is_quiet(self) -> bool:
@@ -59,13 +66,26 @@ class TCPStream(Protocol):
                 self._reader = None
         if self._received:
             return self._received.popleft()
-        if self._ended and self._ended.type is not connectionDone.type:
-            raise BadReply("the connection was reset")
+        if self._error:
+            raise self._error
         return b""
 
     def write(self, data: bytes) -> None:
         self._count(len(data))
-        self.transport.write(data)
+        # Twisted would first ask whether the socket is writable, which takes two system calls and a turn.
+        if not (self._buffers or self._ended):
+            with suppress(OSError):
+                data = data[self.transport.getHandle().send(data) :]
+        if data:
+            self._buffers = True
+            self.transport.write(data)
+
+    def set_timeout(self, seconds: float, doing: str) -> None:
+        self._doing = doing
+        if self._timer:  # Putting a timer off costs far less than making one.
+            self._timer.reset(seconds)
+        elif not self._ended:
+            self._timer = self._reactor.callLater(seconds, self._time_out)
 
     def abort(self) -> None:
         if not self._ended:
@@ -84,17 +104,28 @@ class TCPStream(Protocol):
             self.transport.pauseProducing()
 
     def connectionLost(self, reason: Failure = connectionDone) -> None:
-        self._ended = reason
+        self._end(None if reason.type is connectionDone.type else BadReply("the connection was reset"))
+        self.closed.callback(None)
+
+    def _time_out(self) -> None:
+        self._timer = None
+        self.abort()
+        self._end(TimedOut(self._doing))
+
+    def _end(self, error: FetchError | None) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._ended, self._error, self._timer = True, self._error or error, None
         if self._reader:
             self._reader.callback(None)
-        self.closed.callback(None)
 
 
 async def connect(reactor: Reactor, address: str, port: int, count: Callable[[int], None]) -> TCPStream:
     """Takes a numeric address, so that nothing is looked up after the guard has had its say."""
     try:
         # Not an endpoint: importing those loads pyOpenSSL.
-        stream: TCPStream = await ClientCreator(reactor, TCPStream, count).connectTCP(address, port, None)
+        creator = ClientCreator(reactor, TCPStream, reactor, count)
+        stream: TCPStream = await creator.connectTCP(address, port, None)
     except ConnectError as error:
         cause = os.strerror(error.osError).lower() if isinstance(error.osError, int) else "no route to host"
         raise FetchError(f"cannot connect: {cause}", passing=True) from None

@@ -90,6 +90,9 @@ class TLSStream:
             self._tls.write(data)
         self._flush()
 
+    def set_timeout(self, seconds: float, doing: str) -> None:
+        self._below.set_timeout(seconds, doing)
+
     def abort(self) -> None:
         self._below.abort()
 

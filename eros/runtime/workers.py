@@ -28,7 +28,7 @@ _WALL_TIMES = 10
 # Dense markup takes some 40 times its size to parse.
 _JOB_MEMORY = 2048 * MIB
 # Jobs that are waiting anyway travel together, which spares both processes most of the cost of a trip.
-_BATCH = 8
+_BATCH = 16
 # A tree is freed all at once, and glibc's fast bins would only put off the work of joining its pieces.
 _ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.mxfast=0"}
 _HUMBLY = "from eros.runtime.linux import lower_priority; lower_priority(); "
@@ -64,6 +64,7 @@ class Workers:
         self._waiting: deque[_Job] = deque()
         self._suspects: deque[_Job] = deque()  # One of them has killed a worker, so each now goes alone.
         self._workers: list[_Worker] = []
+        self._due: IDelayedCall | None = None
 
     @property
     def pids(self) -> list[int]:
@@ -78,11 +79,14 @@ class Workers:
         """
         job = _Job(function, arguments, seconds, Deferred())
         self._waiting.append(job)
-        self.dispatch()
+        if not (self._due and self._due.active()):  # The jobs of one turn of the reactor are sent together.
+            self._due = self.reactor.callLater(0, self.dispatch)
         return job.result
 
     def close(self) -> Deferred[Any]:
         """Cancels all jobs, and fires when the workers have gone."""
+        if self._due and self._due.active():
+            self._due.cancel()
         while jobs := self._waiting or self._suspects:
             jobs.pop().result.cancel()
         return DeferredList([worker.dismiss() for worker in list(self._workers)])

@@ -58,12 +58,18 @@ async def test_a_job_is_at_fault_if_it_kills_twice_or_spends_its_time(workers, t
     assert marks.read_text() == "x" * tries
 
 
+async def test_the_jobs_of_one_turn_travel_together(workers):
+    same = object()  # Only within one message does an object keep its identity.
+    first, second = await gatherResults([workers.run(max, [same]) for _ in range(2)])
+    assert first is second
+
+
 async def test_a_job_that_hangs_fails_alone(workers):
-    first = workers.run(abs, 0)
+    await workers.run(abs, 0)
     innocent, stuck = workers.run(abs, -1, seconds=0.1), workers.run(time.sleep, 60, seconds=0.1)
     with pytest.raises(WorkerDied, match="took more than"):
         await stuck
-    assert await gatherResults([first, innocent]) == [0, 1]
+    assert await innocent == 1
 
 
 async def test_time_and_memory_are_capped(workers):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eros.fetch import FetchError
-from eros.fetch.connection import Connection
+from eros.fetch.connection import HttpConnection
 
 OK = b"HTTP/1.1 200 OK\r\n"
 SIZED = b"Content-Length: 5\r\n\r\nhello"
@@ -25,7 +25,7 @@ class Recording:
 
 def read(reply, step=65536):
     async def exchange():
-        connection, body = Connection(Recording(reply, step)), b""
+        connection, body = HttpConnection(Recording(reply, step)), b""
         status, headers = await connection.ask("GET", "/", [("host", "example.org")])
         while piece := await connection.read():
             body += piece
