@@ -36,6 +36,7 @@ class Unchanged(Struct, frozen=True):
     """A 304 has confirmed what we hold."""
 
     validators: Headers
+    response: Response
 
 
 class Missing(Struct, frozen=True):
@@ -53,7 +54,8 @@ class PageReader(Generic[P]):
     """`get` is a `PoliteSite`'s. `allows` says which other URLs may be asked for on the way to a page.
 
     A parser has a worker digest a response, and gives what `policy.judge` says if that is a failure. `probes`
-    has the site's answers for made-up URLs, which `parse_probe` reads.
+    has the site's answers for made-up URLs, which `parse_probe` reads. `respellings` is how many redirects to
+    another spelling of the same URL are followed, since a frontier cannot follow them.
     """
 
     get: Callable[..., Awaitable[Response]]
@@ -61,6 +63,7 @@ class PageReader(Generic[P]):
     parse_probe: Parser[P]
     limit: int = DOCUMENT_BYTES
     probes: dict[str, Traits | None] = field(default_factory=dict)
+    respellings: int = 2
     _probing: DeferredLock = field(default_factory=DeferredLock)
 
     async def fetch(self, url: str, held: Headers = (), **how: object) -> Response | Unchanged | Failed:
@@ -69,14 +72,14 @@ class PageReader(Generic[P]):
         conditions, spelling = tuple(each for each in held if each[0].startswith("if-")), url
         try:
             response = await get(url, headers=conditions)
-            for _ in range(2):  # A frontier cannot follow a redirect to another spelling of the same URL.
+            for _ in range(self.respellings):
                 moved = urls.without_credentials(response.location or spelling)
                 if moved == spelling or urls.key(urls.tidy(moved)) != urls.key(url) or not self.allows(moved):
                     break
                 response = await get(spelling := moved, headers=conditions)
             if response.status == 304 and conditions:
                 if set(response.directives) <= set(held):
-                    return Unchanged(updated(held, response.conditions))
+                    return Unchanged(updated(held, response.conditions), response)
                 whole = await get(spelling)  # The document must be read again under its new directives.
                 response = whole.updated_by(response) if whole.status == 200 else whole
         except FetchError as error:
@@ -88,12 +91,18 @@ class PageReader(Generic[P]):
             page = await parse(response)
         except ErosError as error:
             return Failed(str(error), response.status)
-        if not isinstance(page, Failed) and page.traits:
-            for made_up in soft404.probe_urls(response.url, page.traits):
-                probe = await self._probing.run(self._probe, made_up)
-                if probe and soft404.is_missing(response.url, page.traits, probe):
-                    return Missing()
+        if not isinstance(page, Failed) and await self.is_missing(response.url, page.traits):
+            return Missing()
         return page
+
+    async def is_missing(self, url: str, traits: Traits | None) -> bool:
+        """Whether a page is the one that the site gives for any URL that it lacks."""
+        if traits:
+            for made_up in soft404.probe_urls(url, traits):
+                probe = await self._probing.run(self._probe, made_up)
+                if probe and soft404.is_missing(url, traits, probe):
+                    return True
+        return False
 
     async def look_behind(
         self,

@@ -8,13 +8,11 @@ from eros.core.addresses import Trust
 from eros.core.responses import Response
 from eros.fetch import Fetcher, FetchError, read_robots
 from eros.pages.pacer import Pace, Pacer
-from eros.policy.politeness import LONGEST_WAIT, PAUSES_SITE, Politeness, retry_after
+from eros.policy.politeness import LONGEST_WAIT, Politeness
 from eros.runtime.tasks import sleep
 
 T = TypeVar("T")
 
-# Signs that the whole site is in trouble, not just one page.
-_DISTRESS = PAUSES_SITE | {502, 504}
 _TROUBLES_BORNE = 30
 
 
@@ -81,15 +79,23 @@ class PoliteSite:
         self.not_before = max(self.not_before, until)
         return until
 
+    def back_off(self, response: Response | None, reason: str) -> None:
+        """Notes a sign of distress."""
+        self.troubles += 1
+        self.last_trouble = reason
+        now = self._reactor.seconds()
+        if wait := self._politeness.hold_off(self.troubles, response, now):
+            self.not_before = max(self.not_before, now + wait)
+
     async def _get(self, url: str, how: dict[str, Any]) -> Response:
         try:
             response = await self._fetcher.get(url, trust=self._trust, connect_to=self._connect_to, **how)
         except FetchError as error:
             if error.passing:
-                self._back_off(None, str(error))
+                self.back_off(None, str(error))
             raise
-        if response.status in _DISTRESS:
-            self._back_off(response, f"HTTP {response.status}")
+        if self._politeness.is_distress(response.status):
+            self.back_off(response, f"HTTP {response.status}")
         else:
             self.troubles = 0
         return response
@@ -110,13 +116,3 @@ class PoliteSite:
                         return await request()
                     finally:
                         self.rest(reactor.seconds() - began)
-
-    def _back_off(self, response: Response | None, reason: str) -> None:
-        self.troubles += 1
-        self.last_trouble = reason
-        if self.troubles >= 3 or (response and response.status in PAUSES_SITE):
-            now = self._reactor.seconds()
-            asked = retry_after(response, now) if response else None
-            self.not_before = max(
-                self.not_before, now + self._politeness.backoff(min(self.troubles, 3), asked)
-            )

@@ -35,10 +35,13 @@ class Failed(Struct, frozen=True):
     retry: Retry = Retry.NEVER
 
 
-def judge(response: Response, digest: Digest, *, replaces: bool, as_member: bool = False) -> Failed | None:
+def judge(
+    response: Response, digest: Digest, *, replaces: bool, as_member: bool = False, as_publisher: bool = False
+) -> Failed | None:
     """None if the response is to be believed, whether it brings a page, a redirect or a 404.
 
-    More proof is asked of one that `replaces` content that we hold with something else.
+    More proof is asked of one that `replaces` content that we hold with something else. A robot takes
+    a 403 for a refusal of itself, but a publisher must stop giving out what a visitor is refused.
     """
     status = response.status
     if digest.obstacle:
@@ -46,7 +49,7 @@ def judge(response: Response, digest: Digest, *, replaces: bool, as_member: bool
         return Failed(digest.skipped or "", status, Retry.SOON if is_invited_back else Retry.NEVER)
     if replaces and as_member and logins.demands_login(response, digest):
         return Failed(logins.EXPIRED, status, Retry.AFTER_LOGIN)
-    if status in PASSING or status >= 500 or status == 403:
+    if status in PASSING or status >= 500 or (status == 403 and not as_publisher):
         return Failed(f"HTTP {status}", status, Retry.SOON if status in PASSING else Retry.NEVER)
     if replaces and (reason := outage(response, digest)):
         return Failed(reason, status)

@@ -48,6 +48,31 @@ class Politeness(Struct, frozen=True):
         growing = first * 3.0 ** min(attempt - 1, 16)
         return max(min(growing, LONGEST_WAIT), asked or 0.0)
 
+    def is_distress(self, status: int) -> bool:
+        """Whether a status is a sign that the whole site is in trouble, not just one page."""
+        return status in PAUSES_SITE or status in (502, 504)
+
+    def hold_off(self, troubles: int, response: Response | None, now: float) -> float:
+        """How long to leave a site alone after so many signs of distress in a row."""
+        if troubles < 3 and not (response and response.status in PAUSES_SITE):
+            return 0.0
+        return self.backoff(min(troubles, 3), retry_after(response, now) if response else None)
+
+
+class OwnSitePoliteness(Politeness, frozen=True):
+    """A server's, toward the site that it publishes. Robots wait while it does, so its waits are short."""
+
+    delay: float = 0.001  # With none at all, the multiple of the response time would be dropped too.
+
+    def is_distress(self, status: int) -> bool:
+        return status >= 500 or status in PASSING
+
+    def hold_off(self, troubles: int, response: Response | None, now: float) -> float:
+        """One page that always says "in an hour" must not hold up the rest."""
+        if not (response and response.status in PAUSES_SITE):
+            return 0.0
+        return 1.0 if (asked := retry_after(response, now)) is None else min(asked, LONGEST_MULTIPLE)
+
 
 def retry_after(response: Response, now: float) -> float | None:
     """The seconds that a response asks us to wait; None if it does not say."""

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from urllib.parse import quote, unquote
 
 from eros.core import urls
-from eros.core.digest import ANY_ROBOT
+from eros.core.digest import ANY_ROBOT, Digest
 from eros.core.robots import Robots
 
 _SCRIPT = re.compile(
@@ -49,6 +49,11 @@ def file_objection(path: PurePosixPath, exclude: Sequence[str]) -> str | None:
     if any(name.startswith(".") for name in path.parts):
         return "it is a dotfile, or in a dot folder"
     return _exclusion(str(path), exclude)
+
+
+def is_noindex(digest: Digest) -> bool:
+    """Whether the page asks any robot at all not to keep it."""
+    return any(directive == "noindex" for _, directive in digest.robots)
 
 
 def is_script(name: str) -> bool:

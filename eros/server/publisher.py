@@ -89,10 +89,7 @@ class Publisher(Service):
             return Files(options.root, options, self._workers)
         from eros.server.walk.origin import Origin  # The fetcher is large, and --root does without it.
 
-        assert options.origin
-        return Origin(
-            self._reactor, options.origin, options, self._workers, self._gate, self._stored_response
-        )
+        return Origin(self._reactor, options, self._workers, self._gate, self._stored_response)
 
     def _stored_response(self, key: str) -> Deferred[bytes | None]:
         return self.database.run(catalog.stored_response, key)

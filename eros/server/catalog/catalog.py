@@ -11,11 +11,12 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from eros.core.responses import GONE
+from eros.policy.judge import Failed
 from eros.runtime.connection import Connection
 from eros.runtime.schema import Schema
 from eros.runtime.sqlite import open_sqlite
 from eros.server.catalog import documents
-from eros.server.catalog.results import Kept, Parsed, ReadResult, Target, Withheld
+from eros.server.catalog.results import Kept, Published, ReadResult, Target, Withheld
 
 FILE = "catalog.db"
 SCHEMA = Schema("catalog", 0x45524F43, Path(__file__).with_name("schema"))
@@ -64,6 +65,10 @@ class CatalogEntry(Struct, frozen=True, gc=False):
     @property
     def is_gone(self) -> bool:
         return self.status in GONE
+
+    @property
+    def fingerprints(self) -> tuple[bytes | None, bytes | None]:
+        return self.fingerprint, self.raw_fingerprint
 
 
 _COLUMNS = ", ".join(CatalogEntry.__struct_fields__)
@@ -143,8 +148,8 @@ def store(
 ) -> CatalogEntry:
     """Keeps what a read gave. Only a pass, which gives its number as `seen`, decides what is `listed`."""
     old = find(db, [target.key]).get(target.key) or CatalogEntry(None, target.key, target.url)
-    if isinstance(outcome, Kept) and old.status is None:
-        outcome = Withheld(outcome.failure or "it could not be read")
+    if isinstance(outcome, Kept | Failed) and old.status is None:
+        outcome = Withheld(outcome.reason if isinstance(outcome, Failed) else "it could not be read")
     if isinstance(outcome, Kept) and outcome.spared:
         read_at = old.read_at
     new = structs.replace(_updated(old, outcome, read_at), read_at=read_at)
@@ -155,11 +160,11 @@ def store(
     id = db.value(f"REPLACE INTO entries ({_COLUMNS}) VALUES ({_PLACES}) RETURNING id", *row)
     if isinstance(outcome, Withheld):
         _keep_document(db, id, documents.document_of(outcome.links))
-    elif isinstance(outcome, Parsed) and _fingerprints(new) != _fingerprints(old):
+    elif isinstance(outcome, Published) and new.fingerprints != old.fingerprints:
         _keep_document(db, id, outcome.document)
-    elif isinstance(outcome, Parsed):  # Its headers may have changed.
+    elif isinstance(outcome, Published):  # Its headers may have changed.
         db.execute("UPDATE documents SET response = $1 WHERE id = $2", outcome.document.response, id)
-    elif outcome.response:
+    elif isinstance(outcome, Kept) and outcome.response:
         db.execute("UPDATE documents SET response = $1 WHERE id = $2", outcome.response, id)
     return structs.replace(new, id=id)
 
@@ -169,14 +174,10 @@ def _keep_document(db: Connection, id: int, document: documents.Document) -> Non
     db.execute(f"REPLACE INTO documents (id, {columns}) VALUES ($1, $2, $3, $4, $5, $6)", id, *document)
 
 
-def _fingerprints(entry: CatalogEntry) -> tuple[bytes | None, bytes | None]:
-    return entry.fingerprint, entry.raw_fingerprint
-
-
 def _updated(old: CatalogEntry, outcome: ReadResult, now: float) -> CatalogEntry:
+    if isinstance(outcome, Failed) or (isinstance(outcome, Kept) and outcome.spared):
+        return old
     if isinstance(outcome, Kept):
-        if outcome.failure or outcome.spared:
-            return old
         return structs.replace(old, confirmed_at=now, stamp=outcome.stamp or old.stamp)
     if isinstance(outcome, Withheld):
         place = CatalogEntry(old.id, old.key, old.url, old.listed, old.seen, withheld=outcome.reason)
@@ -221,7 +222,7 @@ def keep_markdown(db: Connection, made: list[tuple[CatalogEntry, bytes]]) -> Non
     db.many(
         """UPDATE documents SET markdown = $1
            WHERE id = (SELECT id FROM entries WHERE id = $2 AND fingerprint = $3 AND raw_fingerprint = $4)""",
-        [(markdown, entry.id, *_fingerprints(entry)) for entry, markdown in made],
+        [(markdown, entry.id, *entry.fingerprints) for entry, markdown in made],
     )
 
 

@@ -61,6 +61,13 @@ def response_in(piece: bytes) -> Response:
     return msgpack.decode(zstd.decompress(piece), type=Response)
 
 
+def revalidated(piece: bytes, not_modified: Response) -> bytes:
+    """A stored response with the headers of a 304. Age and Date were true of the earlier exchange alone."""
+    old = response_in(piece)
+    lasting = tuple(header for header in old.headers if header[0] not in ("age", "date"))
+    return packed(structs.replace(old, headers=lasting).updated_by(not_modified))
+
+
 def digest_in(short_digest: bytes, content: bytes | None = None, inventory: bytes | None = None) -> Digest:
     """As much of the digest as these pieces hold."""
     digest = _read_digest(short_digest)

@@ -11,7 +11,7 @@ from eros.policy import traps
 from eros.runtime.connection import Connection
 from eros.server.catalog import catalog
 from eros.server.catalog.catalog import CatalogEntry
-from eros.server.catalog.results import SITEMAP, Parsed, ReadResult, Target, Withheld
+from eros.server.catalog.results import SITEMAP, Published, ReadResult, Target, Withheld
 from eros.server.publication import PublisherOptions
 
 # The states of the frontier. A barren link waits until the end, since another page may yet give it.
@@ -74,7 +74,7 @@ def targets(db: Connection, links: list[str]) -> list[Target]:
     keys = [urls.key(link) for link in links]
     known = catalog.find(db, keys)
     return [
-        Target(key, entry.url, entry.status, entry.stamp, entry.read_at, entry.listed, entry.fingerprint)
+        Target(key, entry.url, entry.status, entry.stamp, entry.read_at, entry.listed, entry.fingerprints)
         if (entry := known.get(key))
         else Target(key, link.removeprefix(SITEMAP))
         for key, link in zip(keys, links, strict=True)
@@ -88,7 +88,7 @@ def record(db: Connection, options: PublisherOptions, this: Pass, read: Read, re
     for target, given in read:
         outcome = _within_bounds(db, options, target, given)
         this = structs.replace(this, truncated=this.truncated or outcome is _FULL)
-        gone = (outcome.status if isinstance(outcome, Parsed) else target.status) in GONE
+        gone = (outcome.status if isinstance(outcome, Published) else target.status) in GONE
         # A truncated pass cannot tell that no link reaches a page.
         listed = this.stage == "links" or (this.truncated and not gone)
         entry = catalog.store(db, target, outcome, read_at, seen=this.number, listed=listed)
@@ -106,7 +106,7 @@ def record_named(db: Connection, options: PublisherOptions, read: Read, read_at:
     """Keeps what was read outside any pass, for a trusted robot that named it."""
     for target, outcome in read:
         # Such a robot leaves traps to us, and could ask its way down one for ever.
-        if target.status is None and isinstance(outcome, Parsed) and outcome.traits:
+        if target.status is None and isinstance(outcome, Published) and outcome.traits:
             repeats = catalog.repeats(db, outcome.traits.gist, target.key, 0, traps.MOST_REPEATS)
             outcome = Withheld(traps.BARREN) if repeats == traps.MOST_REPEATS else outcome
         catalog.store(db, target, _within_bounds(db, options, target, outcome), read_at)
@@ -154,7 +154,9 @@ def _within_bounds(
 ) -> ReadResult:
     """A full catalog keeps its pages up to date, and takes no others."""
     return (
-        _FULL if isinstance(outcome, Parsed) and target.status is None and _is_full(db, options) else outcome
+        _FULL
+        if isinstance(outcome, Published) and target.status is None and _is_full(db, options)
+        else outcome
     )
 
 

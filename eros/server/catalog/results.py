@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from eros.core.digest import Digest
 from eros.core.limits import DOCUMENT_BYTES, SITEMAP_BYTES
+from eros.policy.judge import Failed
 from eros.policy.traits import Traits
 from eros.server.catalog.documents import Document
 
@@ -28,7 +28,7 @@ class Target(Struct, frozen=True):
     stamp: str | None = None
     read_at: float | None = None
     listed: bool = False
-    fingerprint: bytes | None = None
+    fingerprints: tuple[bytes | None, bytes | None] = None, None
     barren: bool = False
 
     @property
@@ -47,7 +47,7 @@ class DocumentSizes(NamedTuple):
     inventory_size: int = 0
 
 
-class Parsed(Struct, frozen=True):
+class Published(Struct, frozen=True):
     """An answer that we vouch for, whatever its status."""
 
     status: int
@@ -70,20 +70,15 @@ class Withheld(Struct, frozen=True):
 
 
 class Kept(Struct, frozen=True):
-    """What the catalog holds stands: the document is unchanged, reading it has failed, or it was `spared`.
+    """What the catalog holds stands: the document is unchanged, or it was `spared` a read.
 
     After a 304, `stamp` and the stored `response` have its headers.
     """
 
-    failure: str | None = None
     spared: bool = False
     stamp: str | None = None
     response: bytes | None = None
 
 
-ReadResult = Parsed | Withheld | Kept
-
-
-def is_noindex(digest: Digest) -> bool:
-    """Whether the page asks any robot at all not to keep it."""
-    return any(directive == "noindex" for _, directive in digest.robots)
+# After a failure, too, what the catalog holds stands.
+ReadResult = Published | Withheld | Kept | Failed

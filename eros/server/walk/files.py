@@ -21,6 +21,7 @@ from eros.core.limits import MIB
 from eros.core.responses import Response
 from eros.core.robots import ROBOTS_BYTES, Robots
 from eros.core.text import decode_saved
+from eros.policy.judge import Failed
 from eros.server.catalog.results import SLICE_SECONDS, Kept, ReadResult, Target, Withheld
 from eros.server.exposure import file_objection, is_script, restricts
 from eros.server.publication import PublisherOptions
@@ -110,7 +111,7 @@ class Tree:
                 return self._parse(target, Response(target.url, 404))
             if error.errno in (errno.EACCES, errno.EPERM, errno.ELOOP, errno.EINVAL):
                 return Withheld(f"it cannot be read: {error.strerror}")
-            return Kept(f"it cannot be read: {error.strerror}")
+            return Failed(f"it cannot be read: {error.strerror}")
 
     def objection(self, path: PurePosixPath) -> str | None:
         """Why this name under the root is withheld, by itself or by what it leads to."""

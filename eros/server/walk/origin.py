@@ -2,30 +2,31 @@
 
 from collections.abc import Awaitable, Callable
 from math import inf
+from typing import Any
 
-from msgspec import structs
+from msgspec import json, structs
 
 from eros import summary
 from eros.core import urls
 from eros.core.addresses import Trust
 from eros.core.digest import ANY_ROBOT
-from eros.core.responses import Response
+from eros.core.responses import Headers, Response, updated
 from eros.core.robots import Robots
-from eros.fetch import Fetcher, FetchError, FetchOptions, RobotsUnavailable, read_robots
-from eros.policy import politeness, soft404
-from eros.policy.traits import Traits
+from eros.fetch import Fetcher, FetchError, FetchOptions, RobotsUnavailable
+from eros.pages.pacer import Pacer
+from eros.pages.reader import PageReader, Unchanged, validators
+from eros.pages.site import PoliteSite
+from eros.policy import soft404
+from eros.policy.judge import Failed, Retry
+from eros.policy.politeness import OwnSitePoliteness
 from eros.runtime.tasks import Reactor, sleep
 from eros.runtime.workers import Workers
-from eros.server.catalog.results import SETS_COOKIE, Kept, Parsed, ReadResult, Target, Withheld
+from eros.server.catalog import documents
+from eros.server.catalog.results import SETS_COOKIE, Kept, Published, ReadResult, Target, Withheld
 from eros.server.exposure import allows
 from eros.server.gate import Gate
 from eros.server.publication import PublisherOptions
 from eros.server.walk.parsing import WALK_HEADER, SourceDown, on_site, parse
-from eros.server.walk.revalidation import conditions_in, revalidate, stamp_of
-
-# With no delay at all, Politeness would drop the multiple of the response time too.
-_LEAST_PAUSE = 0.001
-_PROBE_HOPS = 5
 
 
 class Origin:
@@ -37,125 +38,91 @@ class Origin:
     def __init__(
         self,
         reactor: Reactor,
-        address: str,
         options: PublisherOptions,
         workers: Workers,
         gate: Gate,
         stored: Callable[[str], Awaitable[bytes | None]],
     ) -> None:
-        self._stored = stored
-        self._reactor = reactor
-        self._address = address
-        self._options = options
-        self._workers = workers
-        self._gate = gate
+        assert options.origin
+        self._reactor, self._options, self._address = reactor, options, options.origin
+        self._workers, self._gate, self._stored = workers, gate, stored
         # An application behind a TLS proxy would otherwise redirect us to the very URL that we asked for.
-        self._headers = (WALK_HEADER, ("x-forwarded-proto", options.site.partition(":")[0]))
+        headers = WALK_HEADER, ("x-forwarded-proto", options.site.partition(":")[0])
         self._fetcher = Fetcher(
-            reactor,
-            FetchOptions(ca_file=options.ca_file, headers=self._headers, environment={}, cookies=False),
+            reactor, FetchOptions(ca_file=options.ca_file, headers=headers, environment={}, cookies=False)
         )
         self._fetcher.authorize(options.site)
-        self._politeness = politeness.Politeness(_LEAST_PAUSE, options.delay_factor)
-        self._pause = self._ready_at = 0.0
-        self._probes: dict[str, Traits | None] = {}
+        pacer, politeness = Pacer(reactor, 1, 1), OwnSitePoliteness(factor=options.delay_factor)
+        self._site = PoliteSite(self._fetcher, pacer, politeness, options.site, Trust.TYPED, self._address)
+        self._site.open(self._address)
+        self._robots = Robots.parse(b"")
+        self._reader = PageReader(self._get, self._allows, self._parse_probe, respellings=0)
 
     async def robots(self) -> bytes:
-        self._probes.clear()
+        self._reader.probes.clear()
         try:
-            return await read_robots(self._fetcher, self._options.site, Trust.TYPED, connect_to=self._address)
+            return await self._site.robots()
         except FetchError as error:
             if isinstance(error, RobotsUnavailable):
-                self._hold_off(error.response)
+                self._site.back_off(error.response, str(error))
             raise SourceDown(f"cannot read robots.txt from {self._address}: {error}") from None
 
     async def read(self, targets: list[Target], robots: Robots) -> list[ReadResult]:
-        outcome = await self._read(targets[0])
-        if (
-            isinstance(outcome, Parsed)
-            and outcome.traits
-            and await self._is_missing(targets[0], outcome.traits, robots)
-        ):
+        target, self._robots = targets[0], robots
+        result = await self._read(target, 0)
+        if isinstance(result, Failed) and (result.retry is Retry.SOON or (result.status or 0) >= 500):
+            result = await self._read(target, 1)
+        if isinstance(result, Published) and await self._reader.is_missing(target.url, result.traits):
             return [Withheld(soft404.MISSING, missing=True)]
-        return [outcome]
+        return [result]
 
     async def rest(self) -> None:
-        if (left := self._ready_at - self._reactor.seconds()) > 0:
+        if (left := max(self._site.next_request, self._site.not_before) - self._reactor.seconds()) > 0:
             await sleep(self._reactor, left)
 
     async def close(self) -> None:
         await self._fetcher.close()
 
-    async def _read(self, target: Target) -> ReadResult:
-        cookies = self._fetcher.cookies_offered
-        try:
-            response = await self._get_twice(target)
-        except FetchError as error:
-            return Kept(str(error)) if error.passing else Withheld(str(error))
-        if _is_failure(response):
-            return Kept(f"HTTP {response.status}")
+    async def _read(self, target: Target, attempt: int) -> ReadResult:
+        held, cookies = json.decode(target.stamp or "[]", type=Headers), self._fetcher.cookies_offered
+        wanted = None if target.is_sitemap else summary.wanted
+        got = await self._reader.fetch(target.url, held, attempt=attempt, limit=target.limit, wanted=wanted)
+        if isinstance(got, Failed):
+            return got if got.retry is Retry.SOON else Withheld(got.reason)
+        response = got.response if isinstance(got, Unchanged) else got
+        if has_cookie := self._fetcher.cookies_offered > cookies:
+            response = structs.replace(response, headers=(*response.headers, SETS_COOKIE))
+        if isinstance(got, Unchanged):
+            if set(updated(held, response.directives)) != set(held):  # The 304 has dropped one of several.
+                return await self._read(structs.replace(target, stamp=None), attempt)
+            stored = await self._stored(target.key)
+            renewed = stored and await self._workers.run(documents.revalidated, stored, response)
+            return Kept(stamp=_stamp(got.validators), response=renewed)
+        if response.status == 304:
+            return Failed("HTTP 304 to a request that set no condition")
         if (location := response.location) and not target.is_sitemap:
-            links = tuple(on_site(self._options.site, [location]))
-            if self._fetcher.cookies_offered > cookies:
+            if has_cookie:
+                links = tuple(on_site(self._options.site, [location]))
                 return Withheld("it redirects with a cookie, which a robot must get for itself", links)
             if urls.key(urls.tidy(location)) == target.key:
                 return Withheld("it redirects to itself")
-        if self._fetcher.cookies_offered > cookies:
-            response = structs.replace(response, headers=(*response.headers, SETS_COOKIE))
-        if response.status == 304:
-            return await self._revalidate(target, response)
-        selectors = self._options.selectors
-        return await self._workers.run(parse, target, response, selectors, stamp_of(response), True)
+        return await self._parse(target, response)
 
-    async def _revalidate(self, target: Target, not_modified: Response) -> ReadResult:
-        if not target.stamp:
-            return Kept("HTTP 304 to a request that set no condition")
-        if stored := await self._stored(target.key):
-            return await self._workers.run(revalidate, target, stored, not_modified, self._options.selectors)
-        if not_modified.directives and not target.is_sitemap:
-            # The catalog keeps no response of a file that is no document, so there is none to update.
-            return await self._read(structs.replace(target, stamp=None))
-        return Kept()
+    async def _parse(self, target: Target, response: Response) -> ReadResult:
+        stamp = _stamp(validators(response))
+        return await self._workers.run(parse, target, response, self._options.selectors, stamp, True)
 
-    async def _get_twice(self, target: Target) -> Response:
-        try:
-            if not _is_failure(response := await self._get(target, 0)):
-                return response
-        except FetchError as error:
-            if not error.passing:
-                raise
-        return await self._get(target, 1)
+    async def _parse_probe(self, response: Response) -> Published | Failed:
+        result = await self._parse(Target(response.url, response.url), response)
+        return result if isinstance(result, Published) else Failed("it is no page")
 
-    async def _get(self, target: Target, attempt: int) -> Response:
+    def _allows(self, url: str) -> bool:
+        return url.startswith(self._options.site + "/") and allows(self._robots, url, ANY_ROBOT)
+
+    async def _get(self, url: str, **how: Any) -> Response:
         await self.rest()
         await self._gate.opened()  # One step of the walk may take several requests.
-        began = self._reactor.seconds()
-        response = None
-        try:
-            response = await self._fetcher.get(
-                target.url,
-                trust=Trust.TYPED,
-                headers=conditions_in(target.stamp),
-                attempt=attempt,
-                limit=target.limit,
-                wanted=None if target.is_sitemap else summary.wanted,
-                connect_to=self._address,
-            )
-            return self._as_visitors_see(response)
-        finally:
-            now, failed = self._reactor.seconds(), not response or _is_failure(response)
-            self._pause = self._politeness.pause(now - began, failed=failed, previous=self._pause)
-            self._ready_at = now + self._pause
-            if response and response.status in politeness.PAUSES_SITE:
-                self._hold_off(response)
-
-    def _hold_off(self, response: Response) -> None:
-        """The wait is capped: one page that always says "in an hour" must not hold up the rest."""
-        now = self._reactor.seconds()
-        asked = politeness.retry_after(response, now)
-        self._ready_at = max(
-            self._ready_at, now + min(1 if asked is None else asked, politeness.LONGEST_MULTIPLE)
-        )
+        return self._as_visitors_see(await self._site.get(url, **how))
 
     def _as_visitors_see(self, response: Response) -> Response:
         """A web server writes its own scheme and port into a redirect, which its proxy would mend."""
@@ -163,40 +130,9 @@ class Origin:
         inner = self._address, self._address.replace(urls.host(self._address), urls.host(site), 1)
         if not location or urls.origin(location) not in inner:
             return response
-        headers = tuple(header for header in response.headers if header[0] != "location")
-        return structs.replace(response, headers=(*headers, ("location", site + urls.target(location))))
-
-    async def _is_missing(self, target: Target, traits: Traits, robots: Robots) -> bool:
-        for made_up in soft404.probe_urls(target.url, traits):
-            if made_up not in self._probes and len(self._probes) < soft404.MOST_PROBES:
-                self._probes[made_up] = await self._ask_for_nothing(made_up, robots)
-            if (probe := self._probes.get(made_up)) and soft404.is_missing(target.url, traits, probe):
-                return True
-        return False
-
-    async def _ask_for_nothing(self, made_up: str, robots: Robots) -> Traits | None:
-        """The traits of the page that the site gives for a made-up URL, if it gives one."""
-        site, url = self._options.site, made_up
-        for _ in range(_PROBE_HOPS):
-            if not (url.startswith(site + "/") and allows(robots, url, ANY_ROBOT)):
-                break
-            try:
-                response = await self._get(Target(url, url), 0)
-            except FetchError:
-                break
-            if not response.location:
-                page = await self._workers.run(
-                    parse,
-                    Target(made_up, made_up),
-                    structs.replace(response, url=made_up),
-                    self._options.selectors,
-                    None,
-                    True,
-                )
-                return page.traits if isinstance(page, Parsed) else None
-            url = response.location
-        return None
+        public = (("location", site + urls.target(location)),)
+        return structs.replace(response, headers=updated(response.headers, public))
 
 
-def _is_failure(response: Response) -> bool:
-    return response.status >= 500 or response.status in politeness.PASSING
+def _stamp(held: Headers) -> str | None:
+    return json.encode(held).decode() if held else None

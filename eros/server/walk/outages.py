@@ -3,10 +3,11 @@
 from collections.abc import Awaitable, Callable
 
 from eros.core.responses import REDIRECTS, TEMPORARY_REDIRECTS
+from eros.policy.judge import Failed
 from eros.runtime.connection import Connection
 from eros.runtime.database import Database
 from eros.server.catalog import catalog, documents, passes
-from eros.server.catalog.results import Kept, Parsed, ReadResult, Target
+from eros.server.catalog.results import Kept, Published, ReadResult, Target
 from eros.server.walk.parsing import SourceDown
 
 # A front page that has vanished by itself is given this long to come back.
@@ -19,16 +20,18 @@ Look = Callable[[Target], Awaitable[ReadResult]]
 
 def suggests_outage(target: Target, outcome: ReadResult) -> bool:
     """A proxy may send every visitor to its notice of an outage."""
-    diverted = target.status == 200 and isinstance(outcome, Parsed) and outcome.status in TEMPORARY_REDIRECTS
+    diverted = (
+        target.status == 200 and isinstance(outcome, Published) and outcome.status in TEMPORARY_REDIRECTS
+    )
     return diverted or _is_lost(target, outcome)
 
 
 async def check_site(site: str, database: Database, look: Look, waited: float, patience: float) -> None:
     """Raises SourceDown. The front page decides; where there is none, the first pages that we met do."""
     front, outcome = await _front_page(site, database, look)
-    if isinstance(outcome, Kept) and outcome.failure:
-        raise SourceDown(f"cannot read {front.url}: {outcome.failure}")
-    if isinstance(outcome, Kept) or (isinstance(outcome, Parsed) and outcome.status == 200):
+    if isinstance(outcome, Failed):
+        raise SourceDown(f"cannot read {front.url}: {outcome.reason}")
+    if isinstance(outcome, Kept) or (isinstance(outcome, Published) and outcome.status == 200):
         return
     if _is_lost(front, outcome) and waited < _GRACE_SECONDS:
         raise SourceDown(f"the front page, {front.url}, has vanished")
@@ -45,7 +48,7 @@ async def _front_page(site: str, database: Database, look: Look) -> tuple[Target
     for _ in range(_HOPS):
         [front] = await database.run(passes.targets, links[:1])
         outcome = await look(front)
-        moved = isinstance(outcome, Parsed) and outcome.status in REDIRECTS and outcome.document.links
+        moved = isinstance(outcome, Published) and outcome.status in REDIRECTS and outcome.document.links
         if not (moved and (links := documents.links_in(moved))):
             break
     return front, outcome
@@ -57,7 +60,7 @@ def _first_pages(db: Connection) -> list[Target]:
 
 
 def _is_lost(target: Target, outcome: ReadResult) -> bool:
-    if isinstance(outcome, Kept):
-        return bool(outcome.failure)
-    missing = outcome.status >= 400 if isinstance(outcome, Parsed) else outcome.missing
+    if isinstance(outcome, Kept | Failed):
+        return isinstance(outcome, Failed)
+    missing = outcome.status >= 400 if isinstance(outcome, Published) else outcome.missing
     return missing and target.status is not None and target.status < 400

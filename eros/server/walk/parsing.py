@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from hashlib import sha256
+from operator import ne
 
 from msgspec import structs
 
@@ -12,22 +13,15 @@ from eros.core.errors import ErosError
 from eros.core.limits import URL_LENGTH
 from eros.core.options import Selectors
 from eros.core.responses import Response
-from eros.policy.judge import outage
+from eros.policy.judge import Failed, judge
 from eros.policy.traits import traits
 from eros.server.catalog.documents import document_of
-from eros.server.catalog.results import (
-    SITEMAP,
-    DocumentSizes,
-    Kept,
-    Parsed,
-    ReadResult,
-    Target,
-    Withheld,
-    is_noindex,
-)
+from eros.server.catalog.results import SITEMAP, DocumentSizes, Published, ReadResult, Target, Withheld
+from eros.server.exposure import is_noindex
 
 # nginx sends a request with this header to the site, never to the gateway.
 WALK_HEADER = ("eros-walk", "1")
+_CHALLENGE = "a challenge page stands in for it"
 
 
 class SourceDown(ErosError):
@@ -46,24 +40,24 @@ def parse(
 ) -> ReadResult:
     """A `dynamic` site may have traps and soft 404s, and may answer 200 while it is down."""
     if target.is_sitemap:
-        return _parse_sitemap(response, stamp)
+        bare = Digest(response.url, response.status)
+        return judge(response, bare, replaces=False, as_publisher=True) or _parse_sitemap(response, stamp)
     digest = summary.digest(response, selectors)
-    if digest.obstacle:
-        return Kept("a challenge page stands in for it")
     if digest.unreadable:
         return Withheld(digest.skipped or "an extra is missing")
-    is_replaced = target.status == 200 and response.status < 300 and digest.fingerprint != target.fingerprint
-    if dynamic and is_replaced and (reason := outage(response, digest)):
-        return Kept(reason)
     if response.status >= 300:
         response = structs.replace(response, body=b"")
+    fingerprints = digest.fingerprint, sha256(response.body).digest()[:16]
+    is_new = all(map(ne, fingerprints, target.fingerprints))
+    replaces = dynamic and is_new and target.status == 200 and response.status < 300
+    if failed := judge(response, digest, replaces=replaces, as_publisher=True):
+        return structs.replace(failed, reason=_CHALLENGE) if digest.obstacle else failed
     whole = response.status < 400 and bool(response.body or response.location or summary.wanted(response))
     content = digest.content
-    return Parsed(
+    return Published(
         response.status,
         stamp,
-        digest.fingerprint,
-        sha256(response.body).digest()[:16],
+        *fingerprints,
         document_of(_links(digest), digest, response if whole else None),
         DocumentSizes(
             len(response.body),
@@ -95,9 +89,9 @@ def _parse_sitemap(response: Response, stamp: str | None) -> ReadResult:
     try:
         pages, sitemaps, is_page = summary.listed(response) if response.status == 200 else summary.Listing()
     except ErosError as error:
-        return Kept(str(error))
+        return Failed(str(error))
     site = urls.origin(response.url)
     links = [*on_site(site, pages), *(SITEMAP + url for url in on_site(site, [response.location, *sitemaps]))]
     status = 404 if is_page else response.status
     fingerprint = sha256("\n".join([str(status), *links]).encode()).digest()[:16]
-    return Parsed(status, stamp, fingerprint, fingerprint, document_of(links))
+    return Published(status, stamp, fingerprint, fingerprint, document_of(links))

@@ -10,7 +10,7 @@ from twisted.logger import Logger
 
 from eros.core import urls
 from eros.core.errors import ErosError
-from eros.core.robots import Robots
+from eros.core.robots import USUAL_SITEMAP, Robots
 from eros.core.text import counted
 from eros.policy import traps
 from eros.runtime.database import Database
@@ -179,9 +179,7 @@ class Walk:
 
     def seeds(self) -> list[str]:
         site = self._options.site
-        sitemaps = on_site(site, (urls.resolve(site, each) for each in self.robots.sitemaps)) or [
-            f"{site}/sitemap.xml"
-        ]
+        sitemaps = on_site(site, self.robots.sitemaps_of(site)) or [site + USUAL_SITEMAP]
         return [f"{site}/", *self._options.start, *(SITEMAP + url for url in sitemaps)]
 
     async def _read_robots(self, since: float) -> None:

@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
+from eros import summary
 from eros.core.responses import http_date
 from eros.server.catalog import catalog
 from eros.server.gateway.messages import ROBOT_AGENT
-from eros.server.walk import revalidation
 from tests.support.gateway import BROWSER, NGINX, RESCAN, ROBOT
 from tests.support.publisher import write
 from tests.support.web import Reply, links, moved, page
@@ -104,10 +104,11 @@ def test_nginx_and_the_gateway_agree_on_who_is_a_robot():
 
 
 async def test_the_headers_of_a_304_replace_the_copys_without_a_parse(gateway, monkeypatch):
-    monkeypatch.setattr(revalidation, "parse", None)
+    digest, parsed = summary.digest, []
     first = [f"Date: {MONDAY}", "Age: 900", "Cache-Control: public", "X-Kept: yes", "X-Robots-Tag: noarchive"]
     later = [f"Date: {TUESDAY}", 'ETag: "2"', "Cache-Control: private", "Content-Type: text/plain"]
     served = await gateway(revalidating(first, [*later, "X-Robots-Tag: noarchive"])).start().walked()
+    monkeypatch.setattr(summary, "digest", lambda *given: parsed.append(given[0].url) or digest(*given))
     served.age()
     reply = await served.get("/a")
     assert (reply.body.decode(), int(reply.headers["Age"]) < 60) == (page("A"), True)
@@ -121,6 +122,7 @@ async def test_the_headers_of_a_304_replace_the_copys_without_a_parse(gateway, m
     await served.get("/a")
     tags = [hit.headers["If-None-Match"] for hit in served.site.hits if hit.path == "/a"]
     assert tags == [None, '"1"', '"2"']
+    assert {url.removeprefix(served.site.origin) for url in parsed} == {"/", "/old"}
 
 
 async def test_noindex_in_a_304_withdraws_the_copy_and_its_line_in_the_sitemap(gateway):

@@ -125,6 +125,16 @@ async def test_noindex_in_a_304_reaches_the_feed(serve, kind):
     assert not await served.changes()
 
 
+async def test_a_304_that_drops_one_of_two_directives_reaches_the_feed(serve):
+    headers = {"ETag": '"1"', "X-Robots-Tag": ["noindex", "noarchive"]}
+    served = serve(
+        SMALL | {"/b": lambda hit: Reply(SMALL["/b"], 304 if hit.headers["If-None-Match"] else 200, headers)}
+    )
+    await served.changes()
+    headers["X-Robots-Tag"] = "noarchive"
+    assert said(await served.changes()) == {"/b": "B"}
+
+
 async def test_a_stranger_cannot_aim_the_server_at_a_page(serve):
     served = serve(SMALL | {"/admin": page("Admin")})
     assert (await served.named("/admin", trusted=False)).verdict == "http"
@@ -138,12 +148,13 @@ async def test_what_is_disallowed_or_excluded_is_never_fetched(serve):
     assert set(served.site.paths) == {"/robots.txt", "/sitemap.xml", "/"}
 
 
-async def test_a_page_that_goes_behind_a_login_loses_its_content(serve):
+@pytest.mark.parametrize("refusal", [Reply("Secret", 401), Reply("Secret", 403), moved("/login", 302)])
+async def test_a_page_that_goes_behind_a_login_loses_its_content(serve, refusal):
     served = serve(SMALL)
     await served.changes(type="T")
-    served.site.routes["/b"] = Reply("Secret", 401)
-    [record] = await served.changes(type="T")
-    assert (record.status, record.body) == (401, None)
+    served.site.routes |= {"/b": refusal, "/login": page("Log in", "<form><input type=password></form>")}
+    [record] = [each for each in await served.changes(type="T") if each.url == SITE + "/b"]
+    assert (record.status, record.has_content, bool(record.body)) == (refusal.status, False, False)
 
 
 async def test_redirects_are_reported_unless_only_a_robot_of_its_own_can_follow_them(serve):
@@ -240,6 +251,13 @@ async def test_retry_after_is_honoured(serve):
     assert said(await served.changes()) == WHOLE
     first, second = (hit.time for hit in served.site.hits if hit.path == "/b")
     assert second - first >= 0.2
+
+
+async def test_retry_after_is_capped_and_crawl_delay_is_for_others(serve, monkeypatch):
+    monkeypatch.setattr("eros.policy.politeness.LONGEST_MULTIPLE", 0.1)
+    robots = text("User-agent: *\nCrawl-delay: 60")
+    served = serve(SMALL | {"/b": Reply(status=503, headers={"Retry-After": "3600"}), "/robots.txt": robots})
+    assert said(await served.changes()) == WHOLE | {"/b": "http"}
 
 
 async def test_a_soft_404_is_not_vouched_for(serve):
