@@ -10,11 +10,11 @@ from itertools import chain, islice, zip_longest
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 from twisted.internet import defer
 
 from eros import summary
 from eros.client import AskFailed, AskRefused, Order, Progress, UDPClient, UnknownKey
+from eros.client.feed import read_feed
 from eros.core import urls
 from eros.core.addresses import Address, Trust, passed_on
 from eros.core.errors import ErosError
@@ -27,6 +27,7 @@ from eros.fetch import Fetcher, FetchError, FetchOptions, read_robots
 from eros.fetch.errors import BadReply
 from eros.protocol.discovery import Offer, usable_offers
 from eros.protocol.messages import Reason
+from eros.protocol.parcel import Outline
 from eros.protocol.requests import Request
 from eros.robot.reading import read_page
 from eros.runtime import udp
@@ -144,27 +145,30 @@ class Doctor:
 
     async def _read_feed(self, server: Address, offer: Offer) -> tuple[list[Record], Selectors, bool]:
         """The pages, and whether they are all that the server has."""
-        request = Request(self.site, ROBOT, _HASH_ALONE, prefix=self.site + "/")
         pages: list[Record] = []
         heard: list[Progress] = []
         selectors, deadline = Selectors(), self.reactor.seconds() + self.patience
-        while len(pages) < _PAGES_LISTED:
-            order = Order.new(server, offer.key, request)
+
+        async def transport(request: Request) -> Outline:
+            nonlocal selectors
+            if len(pages) >= _PAGES_LISTED:
+                return Outline()
+            asking = self._client.ask(order := Order.new(server, offer.key, request), heard.append)
             try:
-                asking = self._client.ask(order, heard.append)
                 parcel = await asking.addTimeout(max(deadline - self.reactor.seconds(), 0), self.reactor)
-            except (AskFailed, defer.TimeoutError) as error:
+            finally:
                 self._client.done(order)
-                if pages:
-                    break
-                raise self._diagnose(error, offer, bool(heard)) from None
-            self._client.done(order)
-            pages += [record for record in parcel.records if record.has_content]
+            pages.extend(record for record in parcel.records if record.has_content)
             selectors = parcel.head.selectors
-            if parcel.head.end != "more":
-                return pages, selectors, True
-            request = replace(request, cursor=parcel.head.cursor)
-        return pages, selectors, False
+            return parcel.outline
+
+        end = None
+        try:
+            end = await read_feed(transport, Request(self.site, ROBOT, _HASH_ALONE, prefix=self.site + "/"))
+        except (AskFailed, defer.TimeoutError) as error:
+            if not pages:
+                raise self._diagnose(error, offer, bool(heard)) from None
+        return pages, selectors, end is not None
 
     def _diagnose(self, error: Exception, offer: Offer, answered: bool) -> _Stuck:
         if isinstance(error, UnknownKey):

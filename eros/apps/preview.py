@@ -7,15 +7,16 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from urllib.parse import quote, unquote_to_bytes
 
-from msgspec import Struct, structs
+from msgspec import Struct
 from twisted.python.failure import Failure
 
+from eros.client.feed import read_feed
 from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.options import SummaryOptions
 from eros.core.records import Record
 from eros.core.robots import Robots
-from eros.protocol.parcel import unpack
+from eros.protocol.parcel import Outline, unpack
 from eros.protocol.requests import Request
 from eros.runtime.tasks import Reactor, sleep
 from eros.runtime.workers import Workers
@@ -76,22 +77,23 @@ async def preview(reactor: Reactor, options: PublisherOptions, robot: str) -> li
 async def _whole_feed(
     reactor: Reactor, publisher: Publisher, robot: str, failures: list[Failure]
 ) -> tuple[list[Record], bool]:
-    request = Request(publisher.site, robot, _TITLES, prefix=publisher.site + "/")
     asked_at = reactor.seconds()
     records: dict[str, Record] = {}
-    while not publisher.trouble:
-        if failures:
-            failures[0].raiseException()
-        answer = await publisher.answer(request, trusted=False, asked_at=asked_at)
-        if isinstance(answer, NotYet):
+
+    async def transport(request: Request) -> Outline:
+        while not publisher.trouble:
+            if failures:
+                failures[0].raiseException()
+            answer = await publisher.answer(request, trusted=False, asked_at=asked_at)
+            if not isinstance(answer, NotYet):
+                parcel = unpack(answer.data, publisher.site)
+                records.update((record.url, record) for record in parcel.records)
+                return parcel.outline
             await sleep(reactor, answer.retry_in)
-            continue
-        parcel = unpack(answer.data, publisher.site)
-        records |= {record.url: record for record in parcel.records}
-        if parcel.head.end != "more":
-            return list(records.values()), parcel.head.end == "truncated"
-        request = structs.replace(request, cursor=parcel.head.cursor)
-    raise ErosError(publisher.trouble)
+        raise ErosError(publisher.trouble)
+
+    end = await read_feed(transport, Request(publisher.site, robot, _TITLES, prefix=publisher.site + "/"))
+    return list(records.values()), end == "truncated"
 
 
 def _notice(record: Record) -> str | None:

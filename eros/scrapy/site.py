@@ -7,12 +7,13 @@ from typing import NamedTuple
 from twisted.internet.defer import Deferred
 
 from eros.client import AskFailed, UnknownKey
+from eros.client.feed import Failover
 from eros.core.addresses import Trust
 from eros.core.errors import ErosError
 from eros.core.records import Record
 from eros.core.text import printable
 from eros.policy.revisit import DAY
-from eros.protocol.discovery import OFFERS_TRIED, TRY_AGAIN_AFTER, Offer
+from eros.protocol.discovery import TRY_AGAIN_AFTER, Offer
 from eros.robot.asking import Asker
 from eros.runtime.tasks import Reactor
 
@@ -42,7 +43,7 @@ class ServerChooser:
         self.offers: Offers | None = None
         self._reactor, self._origin, self._read, self._connect = reactor, origin, read, connect
         self._chosen: tuple[Offer, Asker] | None = None
-        self._failed: set[Offer] = set()
+        self._failover = Failover(reactor, self._on_abandoned)
         self._closed_until = 0.0
         self._waiting: list[Deferred[None]] | None = None
 
@@ -54,7 +55,7 @@ class ServerChooser:
                 return await asker.get(url)
             except AskFailed as error:
                 if chosen is self._chosen:
-                    self._abandon(offer, error)
+                    self._failover.abandon(offer, error)
         return None
 
     def close(self) -> None:
@@ -78,21 +79,14 @@ class ServerChooser:
     async def _choose(self) -> None:
         offers = self.offers = self.offers or await self._read()
         usable, trust = offers or ([], Trust.PUBLIC)
-        for offer in usable:
-            if offer not in self._failed and len(self._failed) < OFFERS_TRIED:
-                try:
-                    self._chosen = offer, await self._connect(offer, trust)
-                    return
-                except ErosError as error:
-                    self._abandon(offer, error)
-        pause = DAY if offers and not self._failed else TRY_AGAIN_AFTER
-        self._closed_until = max(self._closed_until, self._reactor.seconds() + pause)
-        self._failed.clear()
-        self.offers = None
+        self._chosen = await self._failover.choose(usable, lambda offer: self._connect(offer, trust))
+        if not self._chosen:
+            until = self._failover.retry_at or self._reactor.seconds() + (DAY if offers else TRY_AGAIN_AFTER)
+            self._closed_until = max(self._closed_until, until)
+            self.offers = None
 
-    def _abandon(self, offer: Offer, error: ErosError) -> None:
+    def _on_abandoned(self, offer: Offer, error: ErosError) -> None:
         _log.warning("%s is crawled without %s: %s", self._origin, offer, printable(str(error)))
         self._chosen = None
-        self._failed.add(offer)
         if isinstance(error, UnknownKey):
             self.offers = None
