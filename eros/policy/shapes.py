@@ -55,9 +55,17 @@ _DATED = re.compile(
 
 def words_of(text: str) -> set[str]:
     """The words of a lower-case text."""
+    return words_among(tokens_of(text))
+
+
+def tokens_of(text: str) -> set[str]:
+    """What stands between spaces and ASCII punctuation."""
     if not text.isascii():
         text = _UNSPACED_DAYS.sub(" ", text)
-    tokens = set(text.encode(errors="replace").translate(_SIGNS_TO_SPACES).decode().split())
+    return set(text.encode(errors="replace").translate(_SIGNS_TO_SPACES).decode().split())
+
+
+def words_among(tokens: set[str]) -> set[str]:
     words = set(filter(str.isalpha, tokens))
     for word in set(_WORD.findall(" ".join(filterfalse(str.isascii, tokens - words)))):
         if word.isalpha():

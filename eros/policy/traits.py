@@ -9,7 +9,8 @@ from urllib.parse import unquote, unquote_plus
 from msgspec import Struct
 
 from eros.core import urls
-from eros.policy.shapes import is_dated, shape, words_of
+from eros.core.memo import Memo
+from eros.policy.shapes import is_dated, shape, tokens_of, words_among, words_of
 
 # The work for a page is bounded: so many characters from each end of its text, and so many links.
 _READ = 6000
@@ -27,7 +28,8 @@ _AMOUNT = re.compile(
     r"[0-9](?<![0-9a-z][0-9])(?<!\d[-.,:/]\d)"
     r"\d{0,17}(?:,\d{3})*(?:[.,]\d+)?(?![0-9a-z]|[-.,:/]\d)"
 )
-_PLACE = re.compile(r"(\d{1,9}) (?:of|de|von|sur|di|van|/) (\d[\d,]{0,9})")
+# "17 of 300". The search is quick because it opens with a space, so the first number is found afterwards.
+_OF_TOTAL = re.compile(r" (?<=\d )(?:of|de|von|sur|di|van|/) (\d[\d,]{0,9})")
 # An id at the end of a URL. A longer number is likelier to be a time, and the tail of a code is none.
 _ITEM = re.compile(r"(?<![^\W_])[^\W\d_]*\d{1,7}(?:/|\.[a-z]{2,5})?$")
 _PICTURES = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif")
@@ -35,14 +37,8 @@ _PICTURES = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif")
 _APOLOGIES = (
     *("not found", "not be found", "not find", "unable to find", "not locate", "no such", "not exist"),
     *("no longer exist", "no longer available", "nothing here", "nothing at", "nothing found", "not here"),
-    *(
-        "page is not available",
-        "has been removed",
-        "has been deleted",
-        "gone missing",
-        "404 error",
-        "error 404",
-    ),
+    *("page is not available", "has been removed", "has been deleted", "gone missing"),
+    *("404 error", "error 404"),
     *("no encontr", "no se encontr", "no se ha encontr", "no existe", "não encontr", "não existe"),
     *("introuvable", "non trouv", "existe pas", "existe plus", "non trovat", "non esiste"),
     *("nicht gefunden", "existiert nicht", "niet gevonden", "bestaat niet", "hittades inte"),
@@ -51,8 +47,12 @@ _APOLOGIES = (
 )
 # Real pages say these too, so they count only in a heading or a sentence as short.
 _REGRETS = ("404", "sorry", "oops", "missing", "unavailable", "not available", "went wrong")
+_LONGEST_WORDS = {phrase: max(phrase.split(), key=len) for phrase in _APOLOGIES + _REGRETS}
 _HEADING_WORDS = 4
 _SENTENCE = re.compile(r"(?<=[.!?])\s|[\n。！]")
+
+# The pages of a site share most of their links.
+_shapes, _items = Memo(shape, 5000), Memo(_ITEM.search, 5000)
 
 
 class Traits(Struct, frozen=True):
@@ -75,12 +75,13 @@ def traits(
     middle = max(len(text) - 2 * _READ, 0)
     said = f"{title}\n{text[:_READ]}{text[_READ + middle :]}".lower()
     unechoed = _without_echoes(said, url)
-    words = words_of(unechoed) - url_words(url) - _generated_words(url, links)
+    tokens = tokens_of(unechoed)
+    words = words_among(tokens) - url_words(url) - _generated_words(url, links)
     particulars = _particulars(url, unechoed, links, assets)
     gist = fingerprint([str(middle // 100), *sorted(words), *particulars])
     if len(text) > _LONGEST_APOLOGY:
         return Traits(gist, len(text))
-    return Traits(gist, len(text), _apology(unechoed), unechoed != said)
+    return Traits(gist, len(text), _apology(unechoed, tokens), unechoed != said)
 
 
 def fingerprint(parts: Iterable[str]) -> int:
@@ -94,7 +95,7 @@ def url_words(url: str) -> set[str]:
 
 
 def _without_echoes(said: str, url: str) -> str:
-    if len(urls.target(url)) > 1:
+    if "/" in said and len(urls.target(url)) > 1:
         echoes = (echo for echo in (url, urls.target(url), urls.path(url)) if len(echo) > 1)
         for spelling in dict.fromkeys(each.lower() for echo in echoes for each in (echo, unquote(echo))):
             said = said.replace(spelling, " ")
@@ -118,7 +119,7 @@ def _generated_words(url: str, links: Sequence[str]) -> set[str]:
     letters = "".join(names).lower()
     if letters.isalpha() and sum(map(letters.count, "aeiou")) < 0.28 * len(letters):
         written += names
-    return words_of(unquote_plus(" ".join(written)).lower())
+    return words_of(unquote_plus(" ".join(written)).lower()) if written else set()
 
 
 def _particulars(url: str, said: str, links: Sequence[str], assets: Sequence[str]) -> list[str]:
@@ -129,18 +130,18 @@ def _particulars(url: str, said: str, links: Sequence[str], assets: Sequence[str
     own = _numbers(target)
     if not own:
         return found + _figures(said, own)
-    numbered = [
-        link[len(site) :] for link in links[:_LINKS] if link.startswith(site) and _ITEM.search(link[-16:])
-    ]
-    own_shape = shape(target)
-    pager = {link for link in numbered if shape(link) == own_shape}
+    numbered = [link[len(site) :] for link in links[:_LINKS] if link.startswith(site) and _items[link[-16:]]]
+    own_shape = _shapes[target]
+    pager = {link for link in numbered if _shapes[link] == own_shape}
     found += _figures(said, own | _numbers(" ".join(pager)))
     if not is_dated(target):
         # Things of another kind that a list names; not its own printer copy, which has its number.
         found += (link for link in numbered if link not in pager and not _numbers(link) & own)
-        # "17 of 300" promises an end.
-        if (place := _PLACE.search(said)) and int(place[1]) + 1 < int(place[2].replace(",", "")):
-            found.append(place[1])
+        # A place among so many promises an end.
+        if total := _OF_TOTAL.search(said):
+            place = _NUMBER.findall(said[: total.start()][-9:])[-1]
+            if int(place) + 1 < int(total[1].replace(",", "")):
+                found.append(place)
     return found
 
 
@@ -151,13 +152,18 @@ def _numbers(text: str) -> set[int]:
 def _figures(said: str, echoed: set[int]) -> list[str]:
     """The amounts that stand close together, as in a table. One on its own may be a counter or a clock."""
     amounts = list(islice(_AMOUNT.finditer(said), _AMOUNTS))
-    whole = {int(amount[0]) for amount in amounts if amount[0].isdecimal()}
+    if len(amounts) < _SHORTEST_ROW:
+        return []
+    numbers = [int(amount[0]) if amount[0].isdecimal() else None for amount in amounts]
+    whole = {number for number in numbers if number is not None}
     # The numbers of days, weeks and years come one after another.
-    ignored = echoed | {n for n in whole if (n <= 60 or 1800 < n < 2200) and whole & {n - 1, n + 1}}
+    ignored = echoed | {
+        n for n in whole if (n <= 60 or 1800 < n < 2200) and (n - 1 in whole or n + 1 in whole)
+    }
     rows: list[list[str]] = []
     end = 0
-    for amount in amounts:
-        if not (amount[0].isdecimal() and int(amount[0]) in ignored):
+    for amount, number in zip(amounts, numbers, strict=True):
+        if number not in ignored:
             gap = said[end : amount.start()]
             if not rows or len(gap) > _WIDEST_GAP or ". " in gap or ".\n" in gap:
                 rows.append([])
@@ -166,15 +172,16 @@ def _figures(said: str, echoed: set[int]) -> list[str]:
     return [amount for row in rows if len(row) >= _SHORTEST_ROW for amount in row[1:-1]]
 
 
-def _apology(said: str) -> frozenset[str]:
+def _apology(said: str, tokens: set[str]) -> frozenset[str]:
+    vocabulary = " ".join(tokens)  # It is shorter than the text, and so quicker to search.
     said = said.replace("n't ", " not ").replace("n’t ", " not ")
-    apologies = [phrase for phrase in _APOLOGIES if phrase in said]
-    regrets = [phrase for phrase in _REGRETS if phrase in said]
-    if not (apologies or regrets):
+    found = [phrase for phrase, word in _LONGEST_WORDS.items() if word in vocabulary and phrase in said]
+    if not found:
         return frozenset()
+    apologies = [phrase for phrase in found if phrase not in _REGRETS]
 
     def apologizes(sentence: str) -> bool:
-        phrases = apologies + regrets if sentence.count(" ") < _HEADING_WORDS else apologies
+        phrases = found if sentence.count(" ") < _HEADING_WORDS else apologies
         # "Did not find what you need?" is part of a template.
         return any(phrase in sentence for phrase in phrases) and not sentence.endswith("?")
 

@@ -31,7 +31,7 @@ _JOB_MEMORY = 2048 * MIB
 _BATCH = 16
 # A tree is freed all at once, and glibc's fast bins would only put off the work of joining its pieces.
 _ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.mxfast=0"}
-_HUMBLY = "from eros.runtime.linux import lower_priority; lower_priority(); "
+_LOWER_PRIORITY = "from eros.runtime.linux import lower_priority; lower_priority(); "
 
 
 class _Job(NamedTuple):
@@ -43,24 +43,23 @@ class _Job(NamedTuple):
 
 
 class Workers:
-    """Starts up to `size` workers as jobs come, and lets each go after `linger` seconds without one.
-
-    `humble` workers run at the lowest priority.
-    """
+    """Starts up to `size` workers as jobs come, and lets each go after `linger` seconds without one."""
 
     def __init__(
         self,
         reactor: Reactor,
         size: int = 1,
         *,
-        humble: bool = False,
+        low_priority: bool = False,
         linger: float = 10.0,
         memory: int = _JOB_MEMORY,
     ) -> None:
         self.reactor = reactor
         self.linger = linger
         self._size = size
-        self._program = _HUMBLY * humble + f"from eros.runtime.worker import main; main({memory})"
+        self._program = (
+            _LOWER_PRIORITY * low_priority + f"from eros.runtime.worker import main; main({memory})"
+        )
         self._waiting: deque[_Job] = deque()
         self._suspects: deque[_Job] = deque()  # One of them has killed a worker, so each now goes alone.
         self._workers: list[_Worker] = []
@@ -89,7 +88,7 @@ class Workers:
             self._due.cancel()
         while jobs := self._waiting or self._suspects:
             jobs.pop().result.cancel()
-        return DeferredList([worker.dismiss() for worker in list(self._workers)])
+        return DeferredList([worker.stop() for worker in list(self._workers)])
 
     def dispatch(self) -> None:
         while (jobs := self._suspects or self._waiting) and (worker := self._free_worker()):
@@ -141,7 +140,7 @@ class _Worker(ProcessProtocol):
         self._timer.reset(_WALL_TIMES * max(job.seconds for job in batch))
         self.process.write(frame([(job.function, job.arguments, job.seconds) for job in batch]))
 
-    def dismiss(self) -> Deferred[None]:
+    def stop(self) -> Deferred[None]:
         self._kill()
         while self._batch:
             self._batch.pop().result.cancel()

@@ -38,7 +38,7 @@ class Server(Service):
         self._options = options
         self._fatal = fatal
         self._gate = Gate(options.idle)
-        self._workers = Workers(reactor, humble=options.priority == "lowest")
+        self._workers = Workers(reactor, low_priority=options.priority == "lowest")
         self._idleness = Idleness(lambda: self._workers.pids) if options.idle else None
         self._activity = 0
         self._ticker = LoopingCall(self._tick)

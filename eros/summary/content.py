@@ -21,13 +21,13 @@ _NEVER_SHOWN = (
 _PERMALINK_MARKS = frozenset({"¶", "§", "#", "🔗", "⚓", "∞", "\u200b", "\uf0c1"})
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 
-_FURNITURE_ROLES = frozenset({"navigation", "banner", "contentinfo", "complementary", "search", "menubar"})
+_BOILERPLATE_ROLES = frozenset({"navigation", "banner", "contentinfo", "complementary", "search", "menubar"})
 _MENU_NAME = re.compile(
     r"(?<![a-z])(?:nav(?!y|al)|sidebar|pager)|nav(?![a-z])|navbar|navigation|menu|breadcrumb|pagination"
     r"|toolbar|masthead|footer|(?:page|site|global)[-_]?header|^(?:header|path) "
     r"|(?:top|bottom)[-_]?(?:bar|lang)|skip[-_]?(?:link|to)"
 )
-_EMBLEM_NAME = re.compile(r"logo|tagline|slogan")
+_LOGO_NAME = re.compile(r"logo|tagline|slogan")
 _MENU_HOLDERS = ("div", "ul", "ol", "dl", "table", "tr", "td", "p", "section", "form", "center", "menu")
 
 
@@ -59,7 +59,7 @@ def main_content(root: Element, selectors: Selectors) -> list[Element]:
         for main in mains:
             _drop_unless_all(main, _menus_above_title(main))
         return mains
-    _drop_unless_all(root, _furniture(root, _roles(root)))
+    _drop_unless_all(root, _boilerplate(root, _roles(root)))
     return [root]
 
 
@@ -78,19 +78,19 @@ def _menus_above_title(main: Element) -> list[Element]:
     return []
 
 
-def _furniture(root: Element, roles: dict[Element, str]) -> Iterator[Element]:
+def _boilerplate(root: Element, roles: dict[Element, str]) -> Iterator[Element]:
     for element in root.iter("nav", "aside", "header", "footer"):
         if element.tag in ("header", "footer"):
             if next(element.iterancestors("article", "section"), None) is None:
                 yield element
         elif not roles.get(element, "").startswith(("note", "doc-")):  # Footnotes come as asides.
             yield element
-    yield from (element for element, role in roles.items() if role in _FURNITURE_ROLES)
+    yield from (element for element, role in roles.items() if role in _BOILERPLATE_ROLES)
     for element in root.iter(*_MENU_HOLDERS):
         if _is_named(element, _MENU_NAME) and _is_menu(element):
             yield element
             neighbours = islice(element.itersiblings(preceding=True), 3)
-            yield from (other for other in neighbours if _is_emblem(other))
+            yield from (other for other in neighbours if _is_logo(other))
 
 
 def _is_named(element: Element, pattern: re.Pattern[str]) -> bool:
@@ -98,10 +98,10 @@ def _is_named(element: Element, pattern: re.Pattern[str]) -> bool:
     return names != " " and pattern.search(names.lower()) is not None
 
 
-def _is_emblem(element: Element) -> bool:
+def _is_logo(element: Element) -> bool:
     """The site's logo or motto, which stands just before its menu."""
     has_heading = next(element.iter(*HEADINGS), None) is not None
-    return _is_named(element, _EMBLEM_NAME) and not has_heading and not _is_passage(element)
+    return _is_named(element, _LOGO_NAME) and not has_heading and not _is_passage(element)
 
 
 def _is_menu(element: Element) -> bool:

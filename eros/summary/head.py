@@ -13,7 +13,7 @@ _PER_VISIT = re.compile(r"csrf|xsrf|nonce|token|request-?id|trace|baggage")
 
 
 @dataclass
-class Head:
+class Metadata:
     """URLs are as written."""
 
     title: str | None = None
@@ -25,9 +25,9 @@ class Head:
     robots: list[tuple[str, str]] = field(default_factory=list)
 
 
-def read_head(root: Element) -> Head:
+def read_head(root: Element) -> Metadata:
     """Of each thing, the first counts. Browsers heed these elements in the body too."""
-    head = Head(lang=_language(root.get("lang") or root.get("xml:lang")))
+    head = Metadata(lang=_language(root.get("lang") or root.get("xml:lang")))
     for element in root.iter("title", "base", "link", "meta"):
         match element.tag:
             case "title" if head.title is None and next(element.iterancestors("svg"), None) is None:
@@ -41,7 +41,7 @@ def read_head(root: Element) -> Head:
     return head
 
 
-def _read_meta(element: Element, content: str, head: Head) -> None:
+def _read_meta(element: Element, content: str, head: Metadata) -> None:
     match element.get("http-equiv", "").strip().lower():
         case "refresh":
             head.refresh = head.refresh or directives.parse_refresh(content)

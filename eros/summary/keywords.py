@@ -9,8 +9,8 @@ from itertools import pairwise
 from resiliparse.parse.lang import detect_fast
 
 from eros.core.limits import KEYWORDS
+from eros.core.memo import Memo
 from eros.core.stop_words import stop_words
-from eros.summary.memo import Memo
 from eros.summary.words import break_words, runs
 
 # What one use of a word adds, beside the 1 of each use in the text.
@@ -97,4 +97,4 @@ def _vocabulary(languages: frozenset[str]) -> Memo[Words]:
         words = break_words(run)
         return len(words), tuple(filter(None, map(keyword_for, words)))
 
-    return Memo(read)
+    return Memo(read, 50_000)

@@ -11,11 +11,12 @@ from w3lib.encoding import html_to_unicode
 from eros.core import urls
 from eros.core.digest import OPENING_WORDS, Content, Digest, Inventory
 from eros.core.errors import ErosError
+from eros.core.memo import Memo
 from eros.core.options import Selectors
 from eros.core.records import SHELL
 from eros.core.responses import REDIRECTS, Response, http_date
 from eros.summary import content, directives, documents, keywords, kinds, links, obstacles, tree, words
-from eros.summary.head import Head, read_head
+from eros.summary.head import Metadata, read_head
 from eros.summary.links import Base
 from eros.summary.text import HEADINGS, Text, read_text
 
@@ -23,8 +24,10 @@ from eros.summary.text import HEADINGS, Text, read_text
 _REDIRECT_SECONDS = 10
 _REDIRECT_WORDS = 50
 
+_dates = Memo(http_date, 1000)  # The pages of a site are often published together.
 
-class Reading(NamedTuple):
+
+class Parsed(NamedTuple):
     digest: Digest
     markdown: str | None = None
 
@@ -37,31 +40,31 @@ class Extras(NamedTuple):
     word_ends: bool = False
 
 
-def read(response: Response, selectors: Selectors, extras: Extras) -> Reading:
+def read(response: Response, selectors: Selectors, extras: Extras) -> Parsed:
     bare = Digest(response.url, response.status)
     if obstacles.is_announced_challenge(response):
-        return Reading(_challenged(bare))
+        return Parsed(_challenged(bare))
     if response.status in REDIRECTS:
         location = response.location
-        return Reading(
+        return Parsed(
             replace(bare, location=location, skipped=None if location else "it redirects to no web page")
         )
     if response.status >= 400:
         is_obstacle = (
             kinds.wanted(response) and _read_body(response, bare, Selectors(), Extras()).digest.obstacle
         )
-        return Reading(_challenged(bare) if is_obstacle else bare)
+        return Parsed(_challenged(bare) if is_obstacle else bare)
     if response.status not in (200, 201, 202, 203):
-        return Reading(replace(bare, skipped=f"status {response.status} brings no whole document"))
+        return Parsed(replace(bare, skipped=f"status {response.status} brings no whole document"))
     return _read_body(response, bare, selectors, extras)
 
 
-def _read_body(response: Response, bare: Digest, selectors: Selectors, extras: Extras) -> Reading:
+def _read_body(response: Response, bare: Digest, selectors: Selectors, extras: Extras) -> Parsed:
     kind = kinds.kind_of(response)
     known = _from_headers(response, replace(bare, content_type=kind))
     try:
         if kind == kinds.XML:
-            return Reading(_read_listing(response, known))
+            return Parsed(_read_listing(response, known))
         if kind == kinds.CSS:
             assets = links.stylesheet_assets(_decode(response)[1], Base(response.url))
             known = replace(known, packed_inventory=msgpack.encode(Inventory(assets=assets)))
@@ -76,7 +79,7 @@ def _read_body(response: Response, bare: Digest, selectors: Selectors, extras: E
             html = documents.file_to_html(response.body, kind)
         return _read_page(html, "utf-8", response, known, Selectors(), extras)
     except ErosError as error:
-        return Reading(
+        return Parsed(
             replace(known, skipped=str(error), unreadable=isinstance(error, documents.MissingExtra))
         )
 
@@ -88,14 +91,13 @@ def _decode(response: Response) -> tuple[str, str]:
 def _from_headers(response: Response, digest: Digest) -> Digest:
     stated = response.header("content-length") or ""
     stated_size = int(stated) if stated.isdecimal() and len(stated) < 19 else None
+    canonical = directives.canonical_in_headers(response.header_values("link"))
     return replace(
         digest,
         size=len(response.body) or stated_size,
-        modified=http_date(response.header("last-modified")),
+        modified=_dates[response.header("last-modified") or ""],
         robots=tuple(directives.robots_in_headers(response.header_values("x-robots-tag"))),
-        canonical=_target(
-            Base(response.url), directives.canonical_in_headers(response.header_values("link"))
-        ),
+        canonical=_target(Base(response.url), canonical) if canonical else None,
     )
 
 
@@ -110,7 +112,7 @@ def _read_listing(response: Response, known: Digest) -> Digest:
 
 def _read_page(
     html: str, encoding: str, response: Response, known: Digest, selectors: Selectors, extras: Extras
-) -> Reading:
+) -> Parsed:
     root = tree.parse(html)
     etree.strip_elements(root, "template", with_tail=False)
     head = read_head(root)
@@ -124,7 +126,8 @@ def _read_page(
         links.find_ids(root) if "ids" in extras.parts else (),
         links.find_assets(root, styles.values(), base),
     )
-    refresh = directives.parse_refresh(response.header("refresh") or "") or head.refresh
+    stated = response.header("refresh")
+    refresh = (directives.parse_refresh(stated) if stated else None) or head.refresh
     onward = _target(base if refresh is head.refresh else Base(response.url), refresh and refresh.target)
     digest = replace(
         known,
@@ -141,24 +144,24 @@ def _read_page(
     main = content.main_content(root, selectors)
     said = _content(head, read_text(main, with_ids=not HEADINGS.keys().isdisjoint(extras.parts)), extras)
     if obstacles.is_challenge(html, said.title or "", said.text, said.word_count):
-        return Reading(_challenged(Digest(known.url, known.status, known.content_type)))
+        return Parsed(_challenged(Digest(known.url, known.status, known.content_type)))
     if (
         refresh
         and digest.refresh
         and refresh.delay <= _REDIRECT_SECONDS
         and said.word_count < _REDIRECT_WORDS
     ):
-        return Reading(replace(digest, location=digest.refresh))
+        return Parsed(replace(digest, location=digest.refresh))
     if may_be_shell and said.word_count < obstacles.FEW_WORDS and obstacles.is_placeholder(root, said.text):
-        return Reading(replace(digest, skipped=SHELL))
+        return Parsed(replace(digest, skipped=SHELL))
     if not extras.markdown:
-        return Reading(replace(digest, content=said))
+        return Parsed(replace(digest, content=said))
     from eros.summary.rendering import to_markdown
 
-    return Reading(replace(digest, content=said), to_markdown(main, base))
+    return Parsed(replace(digest, content=said), to_markdown(main, base))
 
 
-def _content(head: Head, seen: Text, extras: Extras) -> Content:
+def _content(head: Metadata, seen: Text, extras: Extras) -> Content:
     title = head.title or ""
     # A template often claims English whatever is written in it, so both languages lose their stop words.
     detected, is_sure = keywords.detect_language(seen.text)

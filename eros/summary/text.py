@@ -1,5 +1,6 @@
 """The text that a reader sees in some elements: a line for each block, with its headings and emphasis."""
 
+import re
 from collections.abc import Iterable, Iterator
 from secrets import token_hex
 from typing import NamedTuple
@@ -15,22 +16,11 @@ BLOCKS = frozenset(
     {
         *HEADINGS,
         *_PREFORMATTED,
-        *(
-            "html",
-            "body",
-            "main",
-            "article",
-            "section",
-            "nav",
-            "aside",
-            "header",
-            "footer",
-            "hgroup",
-            "search",
-        ),
+        *("html", "body", "main", "article", "section", "nav", "aside", "header", "footer", "hgroup"),
         *("div", "p", "br", "hr", "address", "blockquote", "center", "figure", "figcaption", "noscript"),
         *("ul", "ol", "li", "dl", "dt", "dd", "dir", "menu", "table", "caption", "tr", "td", "th"),
-        *("form", "fieldset", "legend", "button", "details", "summary", "dialog", "text", "foreignobject"),
+        *("form", "fieldset", "legend", "button", "details", "summary", "dialog"),
+        *("search", "text", "foreignobject"),
     }
 )
 _BOLD = ("b", "strong")
@@ -38,6 +28,9 @@ _ITALIC = ("i", "em")
 # Anything longer is a passage set in that style, or a tag left open, and not a phrase that stands out.
 _PHRASE = 200
 _HEADING = 500
+
+_TO_SPACES = str.maketrans("\t\n\f\r", "    ")
+_SPACES = re.compile("   *")  # With a literal opening, the search is quick.
 
 
 # libxslt walks a tree several times faster than a loop in Python. It writes _BREAK around each block, and
@@ -104,7 +97,9 @@ def _lay_out(flat: str) -> tuple[str, list[list[int]]]:
 
 
 def _collapsed(flat: str) -> str:
-    return "\n".join(filter(None, map(str.strip, " ".join(flat.split()).split(_BREAK))))
+    # Splitting makes an object of every word, which ASCII can do without.
+    spaced = _SPACES.sub(" ", flat.translate(_TO_SPACES)) if flat.isascii() else " ".join(flat.split())
+    return "\n".join(filter(None, map(str.strip, spaced.split(_BREAK))))
 
 
 def _as_written(flat: str) -> str:

@@ -1,7 +1,9 @@
 """HTML to a tree: by lxml, or by turbohtml where libxml2 would lose content."""
 
 import re
+from functools import lru_cache
 from itertools import islice
+from threading import get_ident
 
 from lxml import etree
 
@@ -83,26 +85,28 @@ def has_text(root: Element, apart_from: frozenset[Element] = frozenset()) -> boo
 
 def _parse_quickly(data: bytes, *, huge_tree: bool) -> Element | None:
     """None if libxml2 loses content."""
-    # Repeated ids would fill the error log.
-    parser = etree.HTMLParser(
-        encoding="utf-8", huge_tree=huge_tree, collect_ids=False, remove_comments=True, remove_pis=True
-    )
+    parser = _parser(huge_tree, get_ident())
     try:
         root: Element | None = etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
         if error.code == etree.ErrorTypes.ERR_NO_MEMORY:
             raise MemoryError from error
         return None
-    return None if root is None or _has_lost_content(root, parser) else root
+    return None if root is None or _has_lost_content(root, parser.error_log) else root
 
 
-def _has_lost_content(root: Element, parser: etree.HTMLParser) -> bool:
-    errors = parser.error_log
-    return (
-        root.getnext() is not None  # what follows a stray </html>
-        or bool(errors.filter_from_fatals())
-        or any(_MISNESTED.search(error.message) for error in errors)
+@lru_cache(maxsize=16)
+def _parser(huge_tree: bool, thread: int) -> etree.HTMLParser:
+    """Each thread has its own, for the sake of the error log. Collecting ids would fill that log."""
+    return etree.HTMLParser(
+        encoding="utf-8", huge_tree=huge_tree, collect_ids=False, remove_comments=True, remove_pis=True
     )
+
+
+def _has_lost_content(root: Element, errors: etree._ListErrorLog) -> bool:
+    if root.getnext() is not None:  # what follows a stray </html>
+        return True
+    return any(error.level == etree.ErrorLevels.FATAL or _MISNESTED.search(error.message) for error in errors)
 
 
 def _name(written: str) -> str | None:

@@ -22,8 +22,8 @@ async def test_large_values_cross_both_ways(workers):
     assert await workers.run(bytes.upper, b"a" * 3_000_000) == b"A" * 3_000_000
 
 
-async def test_a_humble_worker_runs_at_the_lowest_priority_without_twisted(reactor):
-    workers = Workers(reactor, humble=True)
+async def test_a_worker_can_run_at_the_lowest_priority_without_twisted(reactor):
+    workers = Workers(reactor, low_priority=True)
     assert await workers.run(os.sched_getscheduler, 0) == os.SCHED_IDLE
     assert not await workers.run(eval, "'twisted' in __import__('sys').modules")
     await workers.close()

@@ -54,7 +54,7 @@ def test_text_below_many_unclosed_tags_is_kept(depth):
         "<nav><div>Go</nav><p>Content",
     ],
 )
-def test_furniture_is_left_out(html):
+def test_boilerplate_is_left_out(html):
     assert record(html).text == "Content"
 
 
@@ -71,7 +71,7 @@ def test_furniture_is_left_out(html):
         "<main><h1>Title</h1><aside>Kept</aside></main>",
     ],
 )
-def test_content_that_resembles_furniture_is_kept(html):
+def test_content_that_resembles_boilerplate_is_kept(html):
     assert "Kept" in record(f"<p>Other</p>{html}").text
 
 

@@ -1,4 +1,4 @@
-"""Remembered results, for the functions that are asked about every word."""
+"""Remembered results, for the functions that are asked about every word or link."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -6,19 +6,19 @@ from typing import TypeVar
 _Result = TypeVar("_Result")
 
 _LONGEST_KEY = 80
-_MOST_KEYS = 50_000
 
 
 class Memo(dict[str, _Result]):
     """Quicker than `lru_cache`, and bounded in bytes too, since it forgets long keys at once."""
 
-    def __init__(self, function: Callable[[str], _Result]) -> None:
+    def __init__(self, function: Callable[[str], _Result], size: int) -> None:
+        self._size = size
         self._function = function
 
     def __missing__(self, key: str) -> _Result:
         result = self._function(key)
-        if len(key.encode()) <= _LONGEST_KEY:
-            if len(self) >= _MOST_KEYS:
+        if len(key.encode(errors="replace")) <= _LONGEST_KEY:
+            if len(self) >= self._size:
                 self.clear()
             self[key] = result
         return result
