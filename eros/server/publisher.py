@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from twisted.application.service import Service
 from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
@@ -13,7 +12,7 @@ from eros.core.errors import ErosError, UsageError
 from eros.protocol.parcel import ParcelHead
 from eros.protocol.requests import Request
 from eros.runtime.database import Database
-from eros.runtime.tasks import Fatal, Reactor, Tasks
+from eros.runtime.tasks import Fatal, Reactor, TaskService
 from eros.runtime.workers import WorkerDied, Workers
 from eros.server.catalog import catalog, packing, passes, selection
 from eros.server.catalog.catalog import CatalogEntry
@@ -41,7 +40,7 @@ class Unavailable(ErosError):
     """The site's documents have been out of reach for too long to keep a robot waiting."""
 
 
-class Publisher(Service):
+class Publisher(TaskService):
     """Raises ErosError if the options make no sense, or the catalog in `state` cannot be opened."""
 
     def __init__(
@@ -54,14 +53,11 @@ class Publisher(Service):
         *,
         fatal: Fatal,
     ) -> None:
-        self._reactor = reactor
-        self._state = state
-        self._workers = workers
-        self._gate = gate
+        super().__init__(fatal)
+        self._reactor, self._state, self._workers, self._gate = reactor, state, workers, gate
         self.options = options = _checked(options)
         self.site = options.site
         self._source = self._open_source()
-        self._tasks = Tasks(fatal)
         self._reported: str | None = None
         self._opened_at: float = reactor.seconds()
 
@@ -74,14 +70,12 @@ class Publisher(Service):
         try:
             with connection.writing():
                 self._epoch = catalog.open_epoch(connection, settings, self._opened_at)
-                robots, latest = catalog.robots(connection), passes.latest(connection)
+                robots, latest = catalog.robots(connection), next(reversed(passes.latest(connection)), None)
         except BaseException:
             connection.close()
             raise
         self.database = Database(reactor, connection)
-        self.walk = Walk(
-            reactor, options, self._source, self.database, gate, robots, latest[-1] if latest else None
-        )
+        self.walk = Walk(reactor, options, self._source, self.database, gate, robots, latest)
 
     def _open_source(self) -> DocumentSource:
         options = self.options
@@ -94,16 +88,15 @@ class Publisher(Service):
     def _stored_response(self, key: str) -> Deferred[bytes | None]:
         return self.database.run(catalog.stored_response, key)
 
-    def startService(self) -> None:
-        self.running = 1
-        self._tasks.start(self.walk.run())
+    async def run(self) -> None:
+        await self.walk.run()
 
     def stopService(self) -> Deferred[None]:
         self.running = 0
         return Deferred.fromCoroutine(self._stop())
 
     async def _stop(self) -> None:
-        await self._tasks.cancel()
+        await self.tasks.cancel()
         await self._source.close()
         await self.database.close()
 
@@ -122,7 +115,7 @@ class Publisher(Service):
             left = now + _TURN_SECONDS - self._reactor.seconds()
             if not chosen.urls or left <= 0 or self.trouble:
                 return NotYet(min(max((now - asked_at) / 5, 0.05), 1))
-            await self.walk.moved_on(steps, left)
+            await self.walk.wait_for_step(steps, left)
 
     @property
     def revision(self) -> int | None:

@@ -131,8 +131,8 @@ class PublisherHarness:
 class Reader:
     """Follows the feed. `held` has the last record for each URL."""
 
-    def __init__(self, back, request):
-        self.back, self.request = back, request
+    def __init__(self, served, request):
+        self.served, self.request = served, request
         self.cursor = None
         self.held = {}
         self.heads = []
@@ -145,7 +145,7 @@ class Reader:
 
     def take(self):
         """One parcel. At the end of a reset, it asks by name for what went unmentioned."""
-        head, records = (parcel := self.back.ask(self.next_request())).head, parcel.records
+        head, records = (parcel := self.served.ask(self.next_request())).head, parcel.records
         self.cursor = head.cursor
         self.heads.append(head)
         if head.reset:
@@ -153,7 +153,7 @@ class Reader:
         self._unmentioned -= {record.url for record in records}
         if head.end != "more" and self._unmentioned:
             request = Request(SITE, options=self.request.options, urls=tuple(sorted(self._unmentioned)))
-            records += self.back.ask(request).records
+            records += self.served.ask(request).records
             self._unmentioned = set()
         self.held |= {record.url: record for record in records}
         return records
@@ -175,5 +175,5 @@ def serve(tmp_path):
         return started[-1]
 
     yield serve
-    for back in started:
-        back.stop()
+    for served in started:
+        served.stop()

@@ -159,7 +159,7 @@ class World:
         with patch("eros.server.publisher.Database", lambda _, connection: InlineDatabase(connection)):
             publisher = Publisher(self.clock, PublisherOptions(site, root, rescan=0), state, **common)
         connection, stored = open_queue(state)
-        front = UDPService(
+        udp = UDPService(
             self.clock,
             publisher=publisher,
             database=InlineDatabase(connection),
@@ -171,8 +171,8 @@ class World:
             **common,
         )
         publisher.startService()
-        front.startService()
-        self._undo += socket.close, front.stopService, publisher.stopService, connection.close
+        udp.startService()
+        self._undo += socket.close, udp.stopService, publisher.stopService, connection.close
 
     def stop_server(self):
         while self._undo:

@@ -6,6 +6,7 @@ Only the server's own process writes to it. It is a cache: losing it costs one p
 import secrets
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import starmap
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -106,14 +107,16 @@ def robots(db: Connection) -> tuple[bytes, float | None]:
     return body, read_at
 
 
+def last_change(db: Connection) -> int:
+    return int(db.value("SELECT counter FROM catalog"))
+
+
 def keep_robots(db: Connection, body: bytes, read_at: float) -> None:
     db.execute("UPDATE catalog SET robots = $1, robots_read_at = $2", body, read_at)
 
 
 def entries(db: Connection, condition: str, *values: object) -> Iterator[CatalogEntry]:
-    return (
-        CatalogEntry(*row) for row in db.each(f"SELECT {_COLUMNS} FROM entries WHERE {condition}", *values)
-    )
+    return starmap(CatalogEntry, db.each(f"SELECT {_COLUMNS} FROM entries WHERE {condition}", *values))
 
 
 def find(db: Connection, keys: list[str]) -> dict[str, CatalogEntry]:
@@ -138,13 +141,7 @@ def repeats(db: Connection, gist: int, key: str, seen: int, most: int) -> int:
 
 
 def store(
-    db: Connection,
-    target: Target,
-    outcome: ReadResult,
-    read_at: float,
-    *,
-    seen: int = 0,
-    listed: bool = False,
+    db: Connection, target: Target, outcome: ReadResult, read_at: float, seen: int = 0, listed: bool = False
 ) -> CatalogEntry:
     """Keeps what a read gave. Only a pass, which gives its number as `seen`, decides what is `listed`."""
     old = find(db, [target.key]).get(target.key) or CatalogEntry(None, target.key, target.url)
@@ -180,8 +177,8 @@ def _updated(old: CatalogEntry, outcome: ReadResult, now: float) -> CatalogEntry
     if isinstance(outcome, Kept):
         return structs.replace(old, confirmed_at=now, stamp=outcome.stamp or old.stamp)
     if isinstance(outcome, Withheld):
-        place = CatalogEntry(old.id, old.key, old.url, old.listed, old.seen, withheld=outcome.reason)
-        return structs.replace(place, change=old.change, raw_change=old.raw_change)
+        bare = CatalogEntry(old.id, old.key, old.url, old.listed, old.seen, withheld=outcome.reason)
+        return structs.replace(bare, change=old.change, raw_change=old.raw_change)
     # A deploy may keep a file's time, so that is believed only of a page that we meet for the first time.
     when = min(outcome.modified or now, now) if old.id is None else now
     same = outcome.fingerprint == old.fingerprint

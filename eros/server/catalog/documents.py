@@ -35,9 +35,7 @@ def document_of(
     short_digest = structs.replace(digest, content=content and _opening(content), packed_inventory=b"")
     return Document(
         packed(list(links)),
-        msgpack.encode(
-            short_digest
-        ),  # Every summary needs it, and inflating it would be a quarter of the cost.
+        msgpack.encode(short_digest),  # Every summary needs it; inflating it would be a quarter of the cost.
         packed(content) if content else None,
         zstd.compress(digest.packed_inventory),
         packed(response) if response else None,

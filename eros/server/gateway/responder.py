@@ -11,9 +11,8 @@ from twisted.internet.defer import Deferred, DeferredSemaphore
 from eros import summary
 from eros.core import urls
 from eros.core.responses import Response
-from eros.core.robots import ROBOTS_BYTES
+from eros.core.robots import ROBOTS_BYTES, USUAL_SITEMAP
 from eros.policy import traps
-from eros.runtime.connection import Connection
 from eros.runtime.tasks import Reactor, in_thread, settle
 from eros.server.catalog import catalog, passes
 from eros.server.catalog.catalog import CatalogEntry
@@ -46,10 +45,7 @@ class Responder:
     """Its visitors are strangers: only a URL that the walk has come upon by itself is ever read for them."""
 
     def __init__(self, reactor: Reactor, publisher: Publisher, gate: Gate, state: Path) -> None:
-        self._reactor = reactor
-        self._publisher = publisher
-        self._gate = gate
-        self._state = state
+        self._reactor, self._publisher, self._gate, self._state = reactor, publisher, gate, state
         self._site, self._walk, self._run = publisher.site, publisher.walk, publisher.database.run
         self._rescan = publisher.options.rescan
         self._max_age = max(publisher.options.max_age, self._rescan)
@@ -71,9 +67,8 @@ class Responder:
             reply = await self._sitemap(request, now, int(asked[1]) if asked[1] else None)
         else:
             reply = await self._page(request, now)
-        return reply.aged(asked_at=now, now=self._reactor.seconds(), max_age=self._max_age).conditional(
-            request
-        )
+        reply = reply.aged(asked_at=now, now=self._reactor.seconds(), max_age=self._max_age)
+        return reply.conditional(request)
 
     def _is_ours(self, request: GatewayRequest) -> bool:
         """Another name or scheme of the site may redirect, or differ. A proxy may change the port."""
@@ -140,19 +135,17 @@ class Responder:
         """For an origin that has none, an empty one means the same. A root's web server may make its own."""
         async for _ in self._attempts(request, asked_at):
             body, read_at = await self._run(catalog.robots)
-            if (read_at is not None and read_at >= asked_at - self._rescan) or await self._is_walked(
-                asked_at
-            ):
+            is_fresh = read_at is not None and read_at >= asked_at - self._rescan
+            if is_fresh or await self._is_walked(asked_at):
                 break
         if read_at is None or len(body) >= ROBOTS_BYTES or (self._publisher.options.root and not body):
             return TO_SITE
-        return GatewayReply(
-            "robots.txt", 200, (("content-type", "text/plain"), ("etag", tag_of(body))), body, read_at
-        )
+        headers = ("content-type", "text/plain"), ("etag", tag_of(body))
+        return GatewayReply("robots.txt", 200, headers, body, read_at)
 
     async def _sitemap(self, request: GatewayRequest, asked_at: float, part: int | None) -> GatewayReply:
         """Ours, if the walk has looked for the site's in vain. It does not, if robots.txt names another."""
-        key = SITEMAP + self._site + sitemap.PATH
+        key = SITEMAP + self._site + USUAL_SITEMAP
         async for _ in self._attempts(request, asked_at):
             is_walked = await self._is_walked(asked_at)
             own = (await self._run(copies.look_up, key, asked_at - self._rescan)).entry
@@ -164,13 +157,11 @@ class Responder:
             return TO_SITE
         reply = await _in_turn(self._making_sitemap, lambda: Deferred.fromCoroutine(self._make_sitemap(part)))
         # The sitemap is as old as the pass, which does not age while it works.
-        return (
-            reply if reply.status != 200 else structs.replace(reply, confirmed_at=this.started + this.worked)
-        )
+        return reply if reply is TO_SITE else structs.replace(reply, confirmed_at=this.started + this.worked)
 
     async def _make_sitemap(self, part: int | None) -> GatewayReply:
         """The last that was made is kept until the catalog changes."""
-        version = part, await self._run(_last_change)
+        version = part, await self._run(catalog.last_change)
         if self._last_sitemap[0] != version:
             making = in_thread(self._reactor, sitemap.make, self._state, self._site, part)
             self._last_sitemap = version, await making
@@ -192,7 +183,7 @@ class Responder:
             yield
             if not self._can_read or (left := end - self._reactor.seconds()) <= 0:
                 return
-            await self._walk.moved_on(steps, min(left, SAMPLE_SECONDS))
+            await self._walk.wait_for_step(steps, min(left, SAMPLE_SECONDS))
 
 
 async def _in_turn(turns: DeferredSemaphore, start: Callable[[], Deferred[T]]) -> T:
@@ -211,7 +202,3 @@ async def _in_turn(turns: DeferredSemaphore, start: Callable[[], Deferred[T]]) -
 def _is_stale(entry: CatalogEntry, fresh_since: float) -> bool:
     """What the site answers anyway is left for a pass to read again."""
     return entry.status is not None and entry.status < 400 and entry.read_at < fresh_since
-
-
-def _last_change(db: Connection) -> int:
-    return int(db.value("SELECT counter FROM catalog"))

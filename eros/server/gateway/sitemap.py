@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from html import escape
 from pathlib import Path
 
+from eros.core.robots import USUAL_SITEMAP
 from eros.server.catalog.catalog import open_catalog
 from eros.server.gateway.messages import TO_SITE, GatewayReply, tag_of
 
-PATH = "/sitemap.xml"
-TARGET = re.compile(re.escape(PATH) + r"(?:\?part=([1-9]\d{0,5}))?")
+TARGET = re.compile(re.escape(USUAL_SITEMAP) + r"(?:\?part=([1-9]\d{0,5}))?")
 
 # The protocol allows a file 50,000 URLs and 50 MiB. Each URL counts for at least 1,000 bytes, so that one
 # sum keeps both limits.
@@ -34,7 +34,7 @@ def make(state: Path, site: str, part: int | None) -> GatewayReply:
         if (part or 1) > len(parts):
             return TO_SITE
         if part is None and len(parts) > 1:
-            named = ((f"{site}{PATH}?part={number}", changed_at) for number, changed_at in parts)
+            named = ((f"{site}{USUAL_SITEMAP}?part={number}", changed_at) for number, changed_at in parts)
             body = _document("sitemapindex", "sitemap", named)
         else:
             query = f"SELECT url, text_changed_at FROM ({_PARTS}) WHERE part = $3"

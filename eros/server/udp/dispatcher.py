@@ -62,11 +62,11 @@ class Dispatcher:
     def expire(self) -> None:
         self.queue.expire()
         self.prefetcher.expire()
-        for parcel in (shed := self.outbox.shed(self.reactor.seconds())):
+        for parcel in (evicted := self.outbox.evict(self.reactor.seconds())):
             if not parcel.pulled:
                 self.queue.abandon(parcel.job.sender, silent_since=parcel.wanted_at)
             self.queue.discard(parcel.job)
-        if shed:
+        if evicted:
             self.queue.wake()
 
     async def _attempt(self, job: Job) -> None:

@@ -82,9 +82,9 @@ class Outbox:
         if parcel := self._parcels.pop(id, None):
             self._count(parcel, -1)
 
-    def shed(self, now: float) -> list[WaitingParcel]:
+    def evict(self, now: float) -> list[WaitingParcel]:
         """Removes the parcels that have expired or do not fit. One that is too large by itself may stay."""
-        shed = []
+        evicted = []
         while oldest := next(iter(self._parcels.values()), None):
             if self.weight <= self._limit or len(self) == 1:
                 if now < oldest.wanted_at + LIFETIME:
@@ -93,8 +93,8 @@ class Outbox:
                     self.want(oldest.job.id, now)  # Its robot is on a slow path, and busy with earlier ones.
                     continue
             self.remove(oldest.job.id)
-            shed.append(oldest)
-        return shed
+            evicted.append(oldest)
+        return evicted
 
     def _count(self, parcel: WaitingParcel, sign: int) -> None:
         share = self._shares.setdefault(parcel.job.sender, _Share())

@@ -29,9 +29,8 @@ class Prefetcher:
             return
         onward, now = replace(request, cursor=cursor, reply_key=None), self._reactor.seconds()
         with suppress(ErosError, OSError):
-            if isinstance(
-                answer := await self._publisher.answer(onward, trusted=False, asked_at=now), Answer
-            ):
+            answer = await self._publisher.answer(onward, trusted=False, asked_at=now)
+            if isinstance(answer, Answer):
                 self._made, self._made_at, self._revision = {onward: answer}, now, revision
 
     def take(self, request: Request) -> Answer | None:
@@ -39,8 +38,6 @@ class Prefetcher:
         return self._made.pop(replace(request, reply_key=None), None)
 
     def expire(self) -> None:
-        if (
-            self._publisher.revision != self._revision
-            or self._reactor.seconds() > self._made_at + _KEPT_SECONDS
-        ):
+        is_old = self._reactor.seconds() > self._made_at + _KEPT_SECONDS
+        if is_old or self._publisher.revision != self._revision:
             self._made = {}

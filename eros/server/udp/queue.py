@@ -31,16 +31,8 @@ class Queue:
     `get` only lends a job. It comes round again until it is `answered`, and after a restart until `discard`.
     """
 
-    def __init__(
-        self,
-        reactor: Reactor,
-        database: Database,
-        stored: Iterable[Job],
-        limits: Limits,
-    ) -> None:
-        self._reactor = reactor
-        self._database = database
-        self._limits = limits
+    def __init__(self, reactor: Reactor, database: Database, stored: Iterable[Job], limits: Limits) -> None:
+        self._reactor, self._database, self._limits = reactor, database, limits
         self._warn = ThrottledLog(reactor)
         self._changed = Signal(reactor)
         self._polled: OrderedDict[str, tuple[Job, float]] = OrderedDict()  # the longest silent first
@@ -166,13 +158,8 @@ def count_stored(state: Path) -> int:
 
 def _insert(connection: Connection, job: Job) -> None:
     where = str(job.peer), job.local, job.destination and str(job.destination)
-    connection.execute(
-        "INSERT OR REPLACE INTO requests VALUES ($1, $2, $3, $4, $5, $6)",
-        job.id,
-        job.body,
-        *where,
-        job.asked_at,
-    )
+    insert = "INSERT OR REPLACE INTO requests VALUES ($1, $2, $3, $4, $5, $6)"
+    connection.execute(insert, job.id, job.body, *where, job.asked_at)
 
 
 def _delete(connection: Connection, id: str) -> None:

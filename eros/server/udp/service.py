@@ -45,18 +45,9 @@ class UDPService(TaskService):
         outbox = self.outbox = Outbox(limits)
         self.tally = Tally()
         quotas, replies, warn = Quotas(limits), Replies(socket.send, self.tally), ThrottledLog(reactor)
+        prefetcher = Prefetcher(reactor, publisher)
         self._dispatcher = Dispatcher(
-            reactor,
-            access,
-            quotas,
-            queue,
-            outbox,
-            gate,
-            replies,
-            warn,
-            publisher,
-            Prefetcher(reactor, publisher),
-            workers,
+            reactor, access, quotas, queue, outbox, gate, replies, warn, publisher, prefetcher, workers
         )
         listener = Listener(
             reactor, access, quotas, queue, outbox, gate, replies, warn, publisher.site, key, self.tasks

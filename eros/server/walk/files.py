@@ -101,7 +101,7 @@ class Tree:
     def __init__(self, root: Path, options: PublisherOptions) -> None:
         self.root = _resolved(root)
         self._options = options
-        self._locks: dict[PurePosixPath, str | None] = {}
+        self._restrictions: dict[PurePosixPath, str | None] = {}
 
     def read(self, target: Target) -> ReadResult:
         try:
@@ -136,34 +136,34 @@ class Tree:
     def _objection(self, path: PurePosixPath) -> str | None:
         if reason := file_objection(path, self._options.exclude):
             return reason
-        if os.path.isdir(self._place(path)):
-            return self._lock(path)
-        return "it is a script" if is_script(path.name) else self._lock(path.parent)
+        if os.path.isdir(self._on_disk(path)):
+            return self._restriction(path)
+        return "it is a script" if is_script(path.name) else self._restriction(path.parent)
 
     def _is_linked(self, path: PurePosixPath) -> bool:
         places = accumulate(path.parts, os.path.join, initial=str(self.root))
         return any(map(os.path.islink, places))
 
-    def _place(self, path: PurePosixPath) -> str:
+    def _on_disk(self, path: PurePosixPath) -> str:
         return f"{self.root}/{path}"
 
-    def _lock(self, folder: PurePosixPath) -> str | None:
-        if folder not in self._locks:
-            above = self._lock(folder.parent) if folder.parts else None
-            self._locks[folder] = above or self._own_lock(folder)
-        return self._locks[folder]
+    def _restriction(self, folder: PurePosixPath) -> str | None:
+        if folder not in self._restrictions:
+            above = self._restriction(folder.parent) if folder.parts else None
+            self._restrictions[folder] = above or self._own_restriction(folder)
+        return self._restrictions[folder]
 
-    def _own_lock(self, folder: PurePosixPath) -> str | None:
+    def _own_restriction(self, folder: PurePosixPath) -> str | None:
         name = folder / ".htaccess"
         try:
-            with _open(self._place(name)) as file:
+            with _open(self._on_disk(name)) as file:
                 rules = file.read(_HTACCESS_BYTES + 1)
         except OSError as error:
             if error.errno == errno.ENOTDIR and is_script(folder.name):
                 return "it is a path within a script"
             return None if error.errno in _ABSENT else f"{name} cannot be read"
-        locked = len(rules) > _HTACCESS_BYTES or restricts(decode_saved(rules))
-        return f"{name} restricts access" if locked else None
+        is_restricted = len(rules) > _HTACCESS_BYTES or restricts(decode_saved(rules))
+        return f"{name} restricts access" if is_restricted else None
 
     def _read(self, target: Target) -> ReadResult:
         *folders, last = (
@@ -176,7 +176,7 @@ class Tree:
             return Withheld(reason)
         if not last:
             return self._read_index(target, path)
-        if os.path.isdir(self._place(path)):
+        if os.path.isdir(self._on_disk(path)):
             front, mark, query = target.url.partition("?")
             return self._parse(target, Response(target.url, 301, (("location", f"{front}/{mark}{query}"),)))
         if not path.suffix and any(self._has(path.with_suffix(ending)) for ending in (".html", ".php")):
@@ -184,7 +184,7 @@ class Tree:
         return self._read_file(target, path)
 
     def _read_index(self, target: Target, folder: PurePosixPath) -> ReadResult:
-        os.stat(self._place(folder) + "/.")
+        os.stat(self._on_disk(folder) + "/.")
         if self._has(folder / "index.php"):
             return Withheld("its index is a script")
         index = next((folder / name for name in INDEXES if self._has(folder / name)), None)
@@ -194,10 +194,10 @@ class Tree:
         return Withheld(reason) if reason else self._read_file(target, index)
 
     def _has(self, path: PurePosixPath) -> bool:
-        return os.path.lexists(self._place(path))
+        return os.path.lexists(self._on_disk(path))
 
     def _read_file(self, target: Target, path: PurePosixPath) -> ReadResult:
-        with _open(self._place(path)) as file:
+        with _open(self._on_disk(path)) as file:
             facts = os.fstat(file.fileno())
             stamp = f"{facts.st_ino}-{facts.st_size}-{facts.st_mtime_ns}-{facts.st_ctime_ns}"
             if stamp == target.stamp:

@@ -15,7 +15,7 @@ _GRACE_SECONDS = 10.0
 _HOPS = 3
 _SAMPLED = 5
 
-Look = Callable[[Target], Awaitable[ReadResult]]
+ReadOne = Callable[[Target], Awaitable[ReadResult]]
 
 
 def suggests_outage(target: Target, outcome: ReadResult) -> bool:
@@ -26,9 +26,9 @@ def suggests_outage(target: Target, outcome: ReadResult) -> bool:
     return diverted or _is_lost(target, outcome)
 
 
-async def check_site(site: str, database: Database, look: Look, waited: float, patience: float) -> None:
+async def check_site(site: str, database: Database, read: ReadOne, waited: float, patience: float) -> None:
     """Raises SourceDown. The front page decides; where there is none, the first pages that we met do."""
-    front, outcome = await _front_page(site, database, look)
+    front, outcome = await _front_page(site, database, read)
     if isinstance(outcome, Failed):
         raise SourceDown(f"cannot read {front.url}: {outcome.reason}")
     if isinstance(outcome, Kept) or (isinstance(outcome, Published) and outcome.status == 200):
@@ -37,17 +37,17 @@ async def check_site(site: str, database: Database, look: Look, waited: float, p
         raise SourceDown(f"the front page, {front.url}, has vanished")
     if waited < patience and (sample := await database.run(_first_pages)):
         for page in sample:
-            if not _is_lost(page, await look(page)):
+            if not _is_lost(page, await read(page)):
                 return
         raise SourceDown(f"the first pages have all vanished, such as {sample[0].url}")
 
 
-async def _front_page(site: str, database: Database, look: Look) -> tuple[Target, ReadResult]:
+async def _front_page(site: str, database: Database, read: ReadOne) -> tuple[Target, ReadResult]:
     """Where a visitor to the site's root ends up."""
     links = [f"{site}/"]
     for _ in range(_HOPS):
         [front] = await database.run(passes.targets, links[:1])
-        outcome = await look(front)
+        outcome = await read(front)
         moved = isinstance(outcome, Published) and outcome.status in REDIRECTS and outcome.document.links
         if not (moved and (links := documents.links_in(moved))):
             break

@@ -69,11 +69,8 @@ class Walk:
         robots: tuple[bytes, float | None],
         latest: Pass | None,
     ) -> None:
-        self._reactor = reactor
-        self._options = options
-        self._source = source
-        self._database = database
-        self._gate = gate
+        self._reactor, self._options, self._source = reactor, options, source
+        self._database, self._gate = database, gate
         self.robots_txt, self._robots_read_at = robots
         self.robots = Robots.parse(self.robots_txt)
         self._pass = latest
@@ -85,7 +82,7 @@ class Walk:
         self.steps = 0
         self._watchers: set[Signal] = set()
         self.outage: Outage | None = None
-        self._suspects = 0
+        self._read_singly = 0  # After a worker's death, so many are read alone, to find the one to blame.
 
     def want_pass(self, asked_at: float) -> None:
         self._asked_at = max(asked_at, self._asked_at or asked_at)
@@ -104,7 +101,7 @@ class Walk:
     def is_at_rest(self) -> bool:
         return self._asked_at is None and not self._named
 
-    async def moved_on(self, steps: int, seconds: float) -> None:
+    async def wait_for_step(self, steps: int, seconds: float) -> None:
         """Waits until there have been more than so many `steps`, or for so many seconds."""
         if self.steps == steps:
             self._watchers.add(stepped := Signal(self._reactor))
@@ -135,7 +132,7 @@ class Walk:
 
     async def _read_named(self) -> None:
         await self._turn()
-        named = dict(islice(self._named.items(), 1 if self._suspects else self._source.batch))
+        named = dict(islice(self._named.items(), 1 if self._read_singly else self._source.batch))
         await self._read_robots(max(named.values()) - self._options.rescan)
         targets = await self._database.run(passes.targets, list(named))
         read_at = self._reactor.seconds()
@@ -159,7 +156,7 @@ class Walk:
             self._pass = await run(passes.begin, options, self.seeds(), began)
             return
         await self._read_robots(asked_at - options.rescan)
-        if targets := await run(passes.upcoming, 1 if self._suspects else self._source.batch):
+        if targets := await run(passes.upcoming, 1 if self._read_singly else self._source.batch):
             read = await self._read(targets, partial(_spared_since, this.started, options.rescan))
             this = structs.replace(this, worked=this.worked + rested + self._reactor.seconds() - began)
             self._pass = await run(passes.record, options, this, read, began)
@@ -202,11 +199,11 @@ class Walk:
             try:
                 outcomes = await self._source.read(unread, self.robots)
             except WorkerDied as death:
-                if not (self._suspects and self._gate.is_open):  # On a busy machine a worker starves.
-                    self._suspects = len(unread)
+                if not (self._read_singly and self._gate.is_open):  # On a busy machine a worker starves.
+                    self._read_singly = len(unread)
                     return read
                 outcomes = [Withheld(f"it {death}")]
-            self._suspects = max(self._suspects - 1, 0)
+            self._read_singly = max(self._read_singly - 1, 0)
             read += zip(unread, outcomes, strict=False)
             if any(suggests_outage(*each) for each in read):
                 await self._check_site()
@@ -224,9 +221,9 @@ class Walk:
     async def _check_site(self) -> None:
         """Raises SourceDown if a page's loss is that of the whole site."""
         waited = self._reactor.seconds() - self.outage.since if self.outage else 0
-        await check_site(self._options.site, self._database, self._look_at, waited, self._source.patience)
+        await check_site(self._options.site, self._database, self._read_one, waited, self._source.patience)
 
-    async def _look_at(self, target: Target) -> ReadResult:
+    async def _read_one(self, target: Target) -> ReadResult:
         if reason := url_objection(target.url, self.robots, self._options.exclude):
             return Withheld(reason)
         try:

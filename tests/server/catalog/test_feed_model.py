@@ -42,9 +42,9 @@ class Feed(RuleBasedStateMachine):
         self.root = write(self.home / "www", {"robots.txt": ""})
         for name in NAMES:
             self.edit(name, 0, NAMES[1:3] if name == "index.html" else NAMES[3:])
-        self.back = PublisherHarness(self.root, self.home / "state")
-        self.readers = {kind: self.back.reader(type=kind) for kind in "AT"}
-        self.back.feed()
+        self.served = PublisherHarness(self.root, self.home / "state")
+        self.readers = {kind: self.served.reader(type=kind) for kind in "AT"}
+        self.served.feed()
         self.restart(backup=True)
         for reader in self.readers.values():
             reader.read()
@@ -54,7 +54,7 @@ class Feed(RuleBasedStateMachine):
             for kind in self.readers:
                 self.refresh(kind)
         finally:
-            self.back.stop()
+            self.served.stop()
             for each in self.patches:
                 each.stop()
             shutil.rmtree(self.home)
@@ -75,19 +75,19 @@ class Feed(RuleBasedStateMachine):
 
     @rule(name=names)
     def a_trusted_robot_names_a_page(self, name):
-        self.back.named(f"/{name}")
+        self.served.named(f"/{name}")
 
     @rule(seconds=st.sampled_from([0.06, 0.11, 0.16, 5]))
     def another_robot_starts_a_pass(self, seconds):
-        self.back.turn(self.back.reader().request, self.back.now())
-        self.back.wait(seconds)
+        self.served.turn(self.served.reader().request, self.served.now())
+        self.served.wait(seconds)
 
     @rule(backup=st.booleans())
     def restart(self, backup):
-        self.back.stop()
+        self.served.stop()
         if backup:
-            self.backup = (self.back.state / catalog.FILE).read_bytes()
-        self.back.start()
+            self.backup = (self.served.state / catalog.FILE).read_bytes()
+        self.served.start()
 
     @rule(kind=st.sampled_from(["restore", "lose", "month", "rules"]), name=names)
     def upset(self, kind, name):
@@ -95,14 +95,14 @@ class Feed(RuleBasedStateMachine):
         if kind == "rules":
             write(self.root, {"robots.txt": f"User-agent: *\nDisallow: /{name}"})
         elif kind == "month":
-            self.back.wait(catalog.TOMBSTONE_SECONDS + 1)
+            self.served.wait(catalog.TOMBSTONE_SECONDS + 1)
         else:
             self.replace_catalog(self.backup if kind == "restore" else b"")
 
     def replace_catalog(self, data):
-        self.back.stop()
-        (self.back.state / catalog.FILE).write_bytes(data)
-        self.back.start()
+        self.served.stop()
+        (self.served.state / catalog.FILE).write_bytes(data)
+        self.served.start()
 
     @rule(kind=readers)
     def take_one_parcel(self, kind):

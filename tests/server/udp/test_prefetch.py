@@ -15,14 +15,16 @@ NAMES = [f"{number}.html" for number in range(9)]
 
 @pytest.mark.parametrize("withdrawn", [False, True])
 def test_a_parcel_made_ahead_is_dropped_once_the_site_has_been_read_again(serve, monkeypatch, withdrawn):
-    back = serve({"index.html": page("Home", links(*NAMES))} | {name: page(name) for name in NAMES}, rescan=9)
-    back.feed()
+    served = serve(
+        {"index.html": page("Home", links(*NAMES))} | {name: page(name) for name in NAMES}, rescan=9
+    )
+    served.feed()
     monkeypatch.setattr(selection, "FULL_BYTES", 1)
-    (reader := back.reader()).take()
-    ahead = Prefetcher(back.clock, back.publisher)
-    back.finish(Deferred.fromCoroutine(ahead.prepare(reader.request, reader.cursor)))
-    back.wait(10)
+    (reader := served.reader()).take()
+    ahead = Prefetcher(served.clock, served.publisher)
+    served.finish(Deferred.fromCoroutine(ahead.prepare(reader.request, reader.cursor)))
+    served.wait(10)
     if withdrawn:
-        write(back.root, {"robots.txt": "User-agent: *\nDisallow: /0.html"})
-        back.feed(robot="other")
+        write(served.root, {"robots.txt": "User-agent: *\nDisallow: /0.html"})
+        served.feed(robot="other")
     assert (ahead.take(reader.next_request()) is None) == withdrawn

@@ -15,8 +15,8 @@ SECRET = page("Secret")
 
 
 def test_a_folder_is_answered_with_its_index(serve):
-    back = serve({"index.html": page("Home"), "a/index.html": page("A"), "b/index.htm": page("B")})
-    assert said(back.named("/", "/a/", "/b/")) == {"/": "Home", "/a/": "A", "/b/": "B"}
+    served = serve({"index.html": page("Home"), "a/index.html": page("A"), "b/index.htm": page("B")})
+    assert said(served.named("/", "/a/", "/b/")) == {"/": "Home", "/a/": "A", "/b/": "B"}
 
 
 def test_a_folder_without_its_slash_redirects_and_keeps_the_query(serve):
@@ -25,8 +25,8 @@ def test_a_folder_without_its_slash_redirects_and_keeps_the_query(serve):
 
 
 def test_the_walk_follows_a_redirect_to_a_folder(serve):
-    back = serve({"index.html": page("Home", links("a")), "a/index.html": page("A")})
-    assert back.feed() == {"/": "Home", "/a": 301, "/a/": "A"}
+    served = serve({"index.html": page("Home", links("a")), "a/index.html": page("A")})
+    assert served.feed() == {"/": "Home", "/a": 301, "/a/": "A"}
 
 
 @pytest.mark.parametrize(
@@ -38,9 +38,11 @@ def test_an_escaped_name_finds_its_file(serve, name):
 
 
 def test_two_spellings_of_a_url_are_one_page_and_each_is_answered_as_asked(serve):
-    back = serve({"index.html": page("Home", links("a.html", "%61.html?utm_source=x")), "a.html": page("A")})
-    assert back.feed() == {"/": "Home", "/a.html": "A"}
-    assert said(back.named("/%61.html", "/a.html", trusted=False)) == {"/%61.html": "A", "/a.html": "A"}
+    served = serve(
+        {"index.html": page("Home", links("a.html", "%61.html?utm_source=x")), "a.html": page("A")}
+    )
+    assert served.feed() == {"/": "Home", "/a.html": "A"}
+    assert said(served.named("/%61.html", "/a.html", trusted=False)) == {"/%61.html": "A", "/a.html": "A"}
 
 
 @pytest.mark.parametrize(
@@ -52,17 +54,19 @@ def test_what_is_not_there_is_404(serve, path):
 
 @pytest.mark.parametrize("path", ["/list/", "/app/", "/about", "/absent.php"])
 def test_what_the_web_server_may_make_up_is_left_to_it(serve, path):
-    back = serve({"list/a.html": "A", "app/index.php": "", "app/index.html": "A", "about.html": "A"})
-    assert said(back.named(path)) == {path: "http"}
+    served = serve({"list/a.html": "A", "app/index.php": "", "app/index.html": "A", "about.html": "A"})
+    assert said(served.named(path)) == {path: "http"}
 
 
 def test_a_linked_file_that_is_no_document_is_described_and_not_given(serve):
-    back = serve({"index.html": page("Home", links("a.png", "b.tar.gz")), "a.png": "12345", "b.tar.gz": "1"})
-    _, picture, archive = back.reader().read()
+    served = serve(
+        {"index.html": page("Home", links("a.png", "b.tar.gz")), "a.png": "12345", "b.tar.gz": "1"}
+    )
+    _, picture, archive = served.reader().read()
     assert (picture.status, picture.content_type, picture.size) == (200, "image/png", 5)
     assert "not a document" in picture.skipped
     assert "not a document" in archive.skipped
-    assert said(back.named("/a.png", type="T")) == {"/a.png": "http"}
+    assert said(served.named("/a.png", type="T")) == {"/a.png": "http"}
 
 
 def test_type_t_is_the_file_byte_for_byte(serve):
@@ -73,16 +77,16 @@ def test_type_t_is_the_file_byte_for_byte(serve):
 
 
 def test_a_file_past_the_limit_is_left_to_http(serve):
-    back = serve({"a.txt": ""})
-    os.truncate(back.root / "a.txt", DOCUMENT_BYTES + 1)
-    assert said(back.named("/a.txt")) == {"/a.txt": "http"}
+    served = serve({"a.txt": ""})
+    os.truncate(served.root / "a.txt", DOCUMENT_BYTES + 1)
+    assert said(served.named("/a.txt")) == {"/a.txt": "http"}
 
 
 @pytest.fixture
 def guarded(serve, tmp_path):
     hidden = [".env", ".git/a.html", "config.php", "a.php.html", "index.html.bak", "dump.sql"]
     hidden += ["private/a.html", "drafts/a.html", "old/x/drafts.html", "locked/a.html", "locked/b/a.html"]
-    back = serve(
+    served = serve(
         dict.fromkeys(hidden, SECRET)
         | {
             "open.html": page("Open"),
@@ -96,9 +100,9 @@ def guarded(serve, tmp_path):
     targets = {"out.html": outside / "a.html", "out": outside, "env.html": ".env", "sql.html": "dump.sql"}
     targets |= {"draft.html": "drafts/a.html", "unlocked": "locked/b", "loop.html": "loop.html"}
     for name, target in (targets | {"alias.html": "open.html"}).items():
-        (back.root / name).symlink_to(target)
-    os.mkfifo(back.root / "pipe.html")
-    return back
+        (served.root / name).symlink_to(target)
+    os.mkfifo(served.root / "pipe.html")
+    return served
 
 
 WITHHELD = """
@@ -124,9 +128,9 @@ def test_the_feed_says_use_http_of_a_linked_url_that_is_withheld(guarded):
 
 
 def test_a_page_is_withdrawn_when_its_folder_is_locked(serve):
-    back = serve({"index.html": page("Home", links("a/a.html")), "a/a.html": page("A")})
-    (reader := back.reader()).read()
-    write(back.root, {"a/.htaccess": "AuthType Basic".encode("utf-16")})
+    served = serve({"index.html": page("Home", links("a/a.html")), "a/a.html": page("A")})
+    (reader := served.reader()).read()
+    write(served.root, {"a/.htaccess": "AuthType Basic".encode("utf-16")})
     assert said(reader.read()) == {"/a/a.html": "http"}
 
 
@@ -142,9 +146,11 @@ def test_a_page_is_withdrawn_when_its_folder_is_locked(serve):
     ],
 )
 def test_exclude_reads_like_an_ignore_file(serve, pattern, withheld):
-    back = serve(dict.fromkeys(["a/b.html", "c/a/b.html", "c/d.txt", "ab.html"], "words"), exclude=(pattern,))
+    served = serve(
+        dict.fromkeys(["a/b.html", "c/a/b.html", "c/d.txt", "ab.html"], "words"), exclude=(pattern,)
+    )
     paths = {"/a/b.html", "/c/a/b.html", "/c/d.txt", "/ab.html"} | withheld
-    assert {path for path, word in said(back.named(*paths)).items() if word == "http"} == withheld
+    assert {path for path, word in said(served.named(*paths)).items() if word == "http"} == withheld
 
 
 @pytest.mark.parametrize(
@@ -172,8 +178,8 @@ def test_other_rules_do_not(rules):
 
 
 def test_a_noindex_page_gives_its_links_and_nothing_else(serve):
-    back = serve({"a.html": page("Secret", links("b.html"), '<meta name="robots" content="noindex">')})
-    [record] = back.named("/a.html", type="T", markdown=True)
+    served = serve({"a.html": page("Secret", links("b.html"), '<meta name="robots" content="noindex">')})
+    [record] = served.named("/a.html", type="T", markdown=True)
     assert record.links == (f"{SITE}/b.html",)
     assert (record.title, record.text, record.markdown, record.body) == (None,) * 4
 
@@ -181,22 +187,22 @@ def test_a_noindex_page_gives_its_links_and_nothing_else(serve):
 def test_a_robot_gets_what_is_allowed_both_to_it_and_to_all(serve):
     rules = "User-agent: *\nDisallow: /a\n\nUser-agent: picky\nDisallow: /b"
     files = {"index.html": page("Home", links("a.html", "b.html")), "a.html": page("A"), "b.html": page("B")}
-    back = serve(files | {"robots.txt": rules})
-    assert back.feed() == {"/": "Home", "/a.html": "http", "/b.html": "B"}
-    assert back.feed(robot="Picky") == {"/": "Home", "/a.html": "http", "/b.html": "http"}
+    served = serve(files | {"robots.txt": rules})
+    assert served.feed() == {"/": "Home", "/a.html": "http", "/b.html": "B"}
+    assert served.feed(robot="Picky") == {"/": "Home", "/a.html": "http", "/b.html": "http"}
 
 
 def test_a_stranger_gets_only_what_the_walk_reached(serve):
     home = page("Home", '<a rel="nofollow" href="a.html">a</a>')
-    back = serve({"index.html": home, "a.html": SECRET}, rescan=300)
-    assert said(back.named("/a.html")) == {"/a.html": "Secret"}
-    asked = said(back.named("/", "/a.html", "/absent.html", trusted=False))
+    served = serve({"index.html": home, "a.html": SECRET}, rescan=300)
+    assert said(served.named("/a.html")) == {"/a.html": "Secret"}
+    asked = said(served.named("/", "/a.html", "/absent.html", trusted=False))
     assert asked == {"/": "Home", "/a.html": "http", "/absent.html": "http"}
-    assert back.feed() == {"/": "Home"}
+    assert served.feed() == {"/": "Home"}
 
 
 def test_the_walk_starts_from_sitemaps_and_given_pages_too(serve):
-    back = serve(
+    served = serve(
         {
             "robots.txt": f"Sitemap: {SITE}/maps.xml\nSitemap: http://elsewhere.example/maps.xml",
             "maps.xml": f"<sitemapindex><sitemap><loc>{SITE}/map.txt</loc></sitemap></sitemapindex>",
@@ -206,13 +212,13 @@ def test_the_walk_starts_from_sitemaps_and_given_pages_too(serve):
         },
         start=("b.html",),
     )
-    assert back.feed() == {"/": "http", "/a.html": "A", "/b.html": "B"}
+    assert served.feed() == {"/": "http", "/a.html": "A", "/b.html": "B"}
 
 
 def test_a_folder_that_holds_itself_is_not_walked_for_ever(serve):
-    back = serve({"index.html": page("Home", links("again/"))})
-    (back.root / "again").symlink_to(".")
-    assert list(back.feed().values()) == ["Home"] * 4 + ["http"]
+    served = serve({"index.html": page("Home", links("again/"))})
+    (served.root / "again").symlink_to(".")
+    assert list(served.feed().values()) == ["Home"] * 4 + ["http"]
 
 
 @pytest.mark.parametrize("pattern", ["http://example.org/staff/", "{root}/staff/*"])
