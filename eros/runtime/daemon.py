@@ -17,7 +17,7 @@ from zope.interface import implementer
 from eros.core.errors import ErosError
 from eros.core.text import printable
 from eros.runtime import output
-from eros.runtime.linux import seconds_since_boot
+from eros.runtime.linux import allow_descriptors, seconds_since_boot
 from eros.runtime.tasks import Reactor
 
 _SYSLOG_LEVELS = {LogLevel.info: 6, LogLevel.warn: 4, LogLevel.error: 3, LogLevel.critical: 2}
@@ -35,6 +35,7 @@ def steady_reactor() -> Reactor:
     sys.modules.setdefault("OpenSSL", None)  # type: ignore[arg-type]
     from twisted.internet import reactor
 
+    allow_descriptors()
     offset = time.time() - seconds_since_boot()
     steady: Reactor = reactor
 

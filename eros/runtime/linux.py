@@ -125,6 +125,13 @@ def limit_memory(size: int) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (size, size))
 
 
+def allow_descriptors() -> None:
+    """macOS starts with 256, too few for a crawl. Twisted uses `select` there, which takes at most 1,024."""
+    if not IS_LINUX:
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+
+
 def return_memory() -> None:
     """glibc keeps freed memory unless it is asked. Other C libraries have no such call, or need."""
     import ctypes
