@@ -254,7 +254,9 @@ def test_without_the_documents_extra_a_crawl_says_so_and_a_refresh_with_it_reads
     (tmp_path / "pypdfium2.py").write_text("raise ModuleNotFoundError(name=__name__)")
     crawl = "crawl", "--delay", 0, "--state", tmp_path / "state"
     with Site({"/a.pdf": tagged}) as site:
-        told = eros(*crawl, site.url("/a.pdf"), env=os.environ | {"PYTHONPATH": str(tmp_path)}).stderr
+        told = eros(
+            *crawl, site.url("/a.pdf"), status=1, env=os.environ | {"PYTHONPATH": str(tmp_path)}
+        ).stderr
         assert "pip install 'eros[documents]'" in told
         eros(*crawl, "--refresh")
     assert [page["title"] for page in eros("export", *crawl[3:]).json] == ["Lamp & oil"]
