@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.corpora import manual
-from eros.apps.search.index import consulting, index_file, update
+from eros.apps.search.index import index_file, reading_index, update
 from eros.apps.search.ranking import ALPHA, search
 from eros.core import urls
 from eros.core.text import amount
@@ -45,7 +45,7 @@ def milliseconds(location: Location, query: str) -> float:
     times = []
     for _ in range(3):
         began = time.perf_counter()
-        with consulting(location) as index:
+        with reading_index(location) as index:
             search(index, query)
         times.append(1000 * (time.perf_counter() - began))
     return statistics.median(times)
@@ -82,7 +82,7 @@ def quality(location: Location) -> None:
     update(location)
     sample = random.Random(1).sample(sorted(functions(manual("python")).items()), SAMPLE)
     print(f"Python: the right page is first, of {SAMPLE} functions")
-    with consulting(location) as index:
+    with reading_index(location) as index:
         for alpha in 0, ALPHA:
             whole, last = (
                 sum(

@@ -101,7 +101,7 @@ def _pages(starts: Starts, choices: Choices, location: Location | None) -> Gener
             stream = PageStream(stack.enter_context(closing(location.open_to_read())), since)
             while not robot.result:
                 robot.listen()
-                yield from stream.news()
+                yield from stream.new_pages()
             yield from stream.rest()
         if robot.result and robot.result.error:
             raise robot.result.error

@@ -17,7 +17,7 @@ _BOUNDS = 10**3, 10**4, 10**5, 10**6
 _BANDS = "under 1 kB", "1 to 10 kB", "10 to 100 kB", "100 kB to 1 MB", "1 MB and over"
 
 
-class Sizes(Struct, frozen=True):
+class PageSizes(Struct, frozen=True):
     """In bytes, of the documents as they were served."""
 
     total: int
@@ -27,7 +27,7 @@ class Sizes(Struct, frozen=True):
     bands: dict[str, int]
 
 
-class Host(Struct, frozen=True):
+class HostFigures(Struct, frozen=True):
     host: str
     pages: int
     addresses: list[stats.HostAddress]
@@ -42,13 +42,13 @@ class Stats(Struct, frozen=True):
     pages: int
     static: int
     dynamic: int
-    sizes: Sizes
+    sizes: PageSizes
     types: dict[str, int]
     statuses: dict[str, int]
     languages: dict[str, int]
     depths: dict[str, int]
     hosts: int
-    top_hosts: list[Host]
+    top_hosts: list[HostFigures]
 
 
 def _is_dynamic(url: str) -> bool:
@@ -58,7 +58,7 @@ def _is_dynamic(url: str) -> bool:
     return "?" in url or "cgi-bin" in segments or not _SCRIPTS.isdisjoint(endings)
 
 
-def gather(reader: Snapshot, most_hosts: int) -> Stats:
+def compute(reader: Snapshot, most_hosts: int) -> Stats:
     types, languages, hosts = Counter[str](), Counter[str](), Counter[str]()
     depths, sizes, dynamic = Counter[int | None](), array("q"), 0
     for page, depth in reader.stats.pages():
@@ -79,15 +79,15 @@ def gather(reader: Snapshot, most_hosts: int) -> Stats:
         languages=_commonest(languages),
         depths=_ascending(depths, _UNKNOWN),
         hosts=len(hosts),
-        top_hosts=[Host(host, pages, reader.stats.addresses(host)) for host, pages in largest],
+        top_hosts=[HostFigures(host, pages, reader.stats.addresses(host)) for host, pages in largest],
     )
 
 
-def _sizes(sizes: list[int]) -> Sizes:
+def _sizes(sizes: list[int]) -> PageSizes:
     if not sizes:
-        return Sizes(0, 0, 0, 0, {})
+        return PageSizes(0, 0, 0, 0, {})
     bands = Counter(_BANDS[bisect(_BOUNDS, size)] for size in sizes)
-    return Sizes(sum(sizes), sum(sizes) // len(sizes), sizes[len(sizes) // 2], sizes[-1], dict(bands))
+    return PageSizes(sum(sizes), sum(sizes) // len(sizes), sizes[len(sizes) // 2], sizes[-1], dict(bands))
 
 
 def _commonest(counts: Counter[str]) -> dict[str, int]:

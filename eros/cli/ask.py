@@ -6,7 +6,7 @@ from typing import Annotated
 from eros.cli.commands import command_of
 from eros.cli.running import run
 from eros.cli.starts import Pages, read_starts
-from eros.cli.terminal import meanwhile, print_record
+from eros.cli.terminal import print_record, redraw
 from eros.core import urls
 from eros.core.errors import ErosError, UsageError
 from eros.core.option_types import argument
@@ -26,8 +26,11 @@ def command(
     named = [urls.tidy(start.url) for start in read_starts(pages)]
     if not named:
         raise UsageError("the list holds no URL")
-    with meanwhile("waiting for the server, which answers while its machine is idle"):
+    redraw("waiting for the server, which answers while its machine is idle")
+    try:
         records = run(partial(ask_for, offer=server, named=named, recipe=recipe, patience=patience))
+    finally:
+        redraw("")
     for record in records:
         print_record(record)
     if not any(record.status and record.status < 400 for record in records):

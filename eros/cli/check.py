@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 import click
 
-from eros.apps.check import BuiltSite, Subject, describe, gather, judge, summarize
+from eros.apps.check import BuiltSite, CheckTarget, crawl, describe, judge, summarize
 from eros.cli.commands import AsJson, command_of
 from eros.cli.progress import show_progress
 from eros.cli.running import run
@@ -17,6 +17,7 @@ from eros.cli.terminal import is_live, print_json, say
 from eros.core import urls
 from eros.core.errors import UsageError
 from eros.core.option_types import Group, Option, argument, choice, flag
+from eros.core.text import quoted
 from eros.policy.scope import Start
 from eros.robot.options import RequestOptions
 from eros.store.location import GivenLocation, Location
@@ -29,7 +30,7 @@ def _folder_url(text: str) -> str:
     return urls.without_credentials(urls.typed(text)).partition("?")[0].removesuffix("/") + "/"
 
 
-def _subject(
+def _target(
     target: Annotated[str | None, argument("[URL|DIR]")] = None,
     ignore: Annotated[
         tuple[str, ...], Option("Neither ask for nor report the URLs that match.", "GLOB", repeats=True)
@@ -48,18 +49,18 @@ def _subject(
             in_files={"domain": "site", "web": "site"},  # The robot's file may name a wider scope.
         ),
     ] = "prefix",
-) -> Subject:
+) -> CheckTarget:
     if target and os.path.isdir(target):
         site = BuiltSite(root=Path(target), clean_urls=clean_urls, ignore=ignore, offline=offline)
         return replace(site, url=base) if base else site
     if target is not None and "://" not in target and not _names_a_host(target):
-        raise UsageError(f"{target!r} is neither a folder nor a URL")
+        raise UsageError(f"{quoted(target)} is neither a folder nor a URL")
     if base or clean_urls:
         raise UsageError("--base and --clean-urls are for a folder")
     if target is None:
-        return Subject(ignore=ignore, offline=offline)
+        return CheckTarget(ignore=ignore, offline=offline)
     start = Start.of(urls.as_typed(target), scope)
-    return Subject(
+    return CheckTarget(
         url=start.url, scope=scope, scheme_typed=start.scheme_typed, ignore=ignore, offline=offline
     )
 
@@ -67,7 +68,7 @@ def _subject(
 @command_of("check")
 def command(
     *,
-    subject: Annotated[Subject, Group(_subject)],
+    checked: Annotated[CheckTarget, Group(_target)],
     as_json: AsJson = False,
     location: Location,
     given: GivenLocation,
@@ -79,13 +80,13 @@ def command(
     there is judged as it stands, without a request.
     """
     with ExitStack() as stack:
-        if subject.url and not given:
+        if checked.url and not given:
             location = Location(Path(stack.enter_context(TemporaryDirectory(prefix="eros-"))))
             options = replace(options, summary=_LINKS_ALONE)
-        if subject.url:
+        if checked.url:
             watch = show_progress if is_live() else None
-            run(lambda reactor: gather(reactor, location, subject, options, watch))
-        report = judge(location, subject)
+            run(lambda reactor: crawl(reactor, location, checked, options, watch))
+        report = judge(location, checked)
     for finding in report.findings:
         print_json(finding) if as_json else click.echo(describe(finding))
     say(summarize(report))

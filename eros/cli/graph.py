@@ -14,7 +14,7 @@ from msgspec.structs import asdict
 
 from eros.apps.graph import formats, lists, ranking, simulation
 from eros.apps.graph.plot import PICTURES, plot
-from eros.apps.graph.webs import ListedWeb, StoredWeb, Web
+from eros.apps.graph.sources import ListedWeb, StoredWeb, Web
 from eros.cli.commands import AsJson, command_of
 from eros.cli.terminal import print_json, say
 from eros.core.configuration import STANDARD_STREAM, read_saved
@@ -92,8 +92,8 @@ def rank(
     graph = source.graph()
     rows: Sequence[Struct]
     if given:
-        if strangers := [name for name in given if name not in graph.numbers]:
-            say(f"No PageRank for {counted(len(strangers), 'name')} not in the graph, such as {strangers[0]}")
+        if unknown := [name for name in given if name not in graph.numbers]:
+            say(f"No PageRank for {counted(len(unknown), 'name')} not in the graph, such as {unknown[0]}")
         rows = ranking.blended(graph, given, 0.5 if alpha is None else alpha, damping, iterations)
     else:
         rows = ranking.ranked(graph, damping, iterations)

@@ -1,6 +1,7 @@
 """Figures in Prometheus's text format."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 
@@ -12,6 +13,9 @@ class Figure(NamedTuple):
     meaning: str
     value: float | Mapping[str, int] | None
     label: str = ""
+
+
+gauge, counter = partial(Figure, "gauge"), partial(Figure, "counter")
 
 
 def exposition(prefix: str, figures: Iterable[Figure], **labels: str) -> str:

@@ -4,7 +4,7 @@ import time
 
 from msgspec.structs import asdict
 
-from eros.cli.metrics import Figure, exposition
+from eros.cli.metrics import counter, exposition, gauge
 from eros.cli.terminal import duration, table
 from eros.core.text import amount, counted, printable
 from eros.store import stats
@@ -56,18 +56,16 @@ def describe(status: RobotStatus) -> str:
 
 def metrics(status: RobotStatus) -> str:
     figures = [
-        Figure("gauge", "running", "Whether a robot runs.", status.running),
-        Figure("gauge", "pages", "Pages with content.", status.pages),
-        Figure("gauge", "sites", "Sites in the crawl.", status.sites),
-        Figure(
-            "gauge", "open_requests", "Requests that EROS servers have yet to answer.", status.open_requests
-        ),
-        Figure("counter", "eros_bytes", "Bytes exchanged with EROS servers.", status.eros_bytes),
-        Figure("counter", "page_bytes", "Bytes of the pages that they stood for.", status.page_bytes),
-        Figure("counter", "dropped_parcels", "Parcels that were forged or damaged.", status.dropped_parcels),
-        Figure("gauge", "freshness_ratio", "Estimated share of pages up to date.", status.freshness),
-        Figure("gauge", "age_seconds", "Estimated mean time out of date.", status.age),
-        Figure("gauge", "urls", "URLs in each state.", status.urls, "state"),
+        gauge("running", "Whether a robot runs.", status.running),
+        gauge("pages", "Pages with content.", status.pages),
+        gauge("sites", "Sites in the crawl.", status.sites),
+        gauge("open_requests", "Requests that EROS servers have yet to answer.", status.open_requests),
+        counter("eros_bytes", "Bytes exchanged with EROS servers.", status.eros_bytes),
+        counter("page_bytes", "Bytes of the pages that they stood for.", status.page_bytes),
+        counter("dropped_parcels", "Parcels that were forged or damaged.", status.dropped_parcels),
+        gauge("freshness_ratio", "Estimated share of pages up to date.", status.freshness),
+        gauge("age_seconds", "Estimated mean time out of date.", status.age),
+        gauge("urls", "URLs in each state.", status.urls, "state"),
     ]
     return exposition("eros_robot_", figures)
 

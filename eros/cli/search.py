@@ -7,11 +7,11 @@ from typing import Annotated
 
 import click
 
-from eros.apps.search.index import NoIndex, consulting, update
+from eros.apps.search.index import NoIndex, reading_index, update
 from eros.apps.search.ranking import ALPHA, MOST_HITS, Hit, Results, search
 from eros.apps.search.snippets import pieces
 from eros.cli.commands import AsJson, Command
-from eros.cli.terminal import is_live, print_json, redraw, say
+from eros.cli.terminal import print_json, redraw, say
 from eros.core.extras import require
 from eros.core.option_types import Group, argument, number, whole
 from eros.core.text import counted, printable
@@ -35,8 +35,8 @@ class _TakesExclusions(Command):
     """`-word` is a part of the query, which a space before it keeps from being read as options."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        shielded = [f" {word}" if word[:1] == "-" != word[1:2] and word != "-h" else word for word in args]
-        return super().parse_args(ctx, shielded)
+        spaced = [f" {word}" if word[:1] == "-" != word[1:2] and word != "-h" else word for word in args]
+        return super().parse_args(ctx, spaced)
 
 
 @partial(_TakesExclusions, "search")
@@ -56,8 +56,9 @@ def command(
     """
 
     def answer() -> Results:
-        _update(location)
-        with consulting(location) as index:
+        update(location, lambda entered: redraw(f"indexing: {counted(entered, 'page')}"))
+        redraw("")
+        with reading_index(location) as index:
             return search(index, " ".join(query), page=page, limit=limit, alpha=alpha)
 
     try:
@@ -71,15 +72,7 @@ def command(
         else:
             click.echo(_described(place, hit))
     if not as_json:
-        say(_tally(results, first, page))
-
-
-def _update(location: Location) -> None:
-    if not is_live():
-        update(location)
-        return
-    update(location, lambda entered: redraw(f"indexing: {counted(entered, 'page')}"))
-    redraw("")
+        say(_count_line(results, first, page))
 
 
 def _described(place: int, hit: Hit) -> str:
@@ -99,7 +92,7 @@ def _described(place: int, hit: Hit) -> str:
     return f"{place}. {title}{heading}\n{text}"
 
 
-def _tally(results: Results, first: int, page: int) -> str:
+def _count_line(results: Results, first: int, page: int) -> str:
     if not results.hits:
         return (
             f"{counted(results.total, 'page')} found, none this far down"

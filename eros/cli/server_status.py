@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from eros.cli.metrics import Figure, exposition
+from eros.cli.metrics import counter, exposition, gauge
 from eros.cli.terminal import table
 from eros.core.text import amount, counted
 from eros.server.status import Status
@@ -30,34 +30,19 @@ def describe(status: Status) -> str:
 
 def metrics(status: Status) -> str:
     figures = [
-        Figure("gauge", "running", "Whether the server runs.", status.running),
-        Figure("gauge", "gate_open", "Whether the machine is idle enough for work.", status.gate_open),
-        Figure("gauge", "queued_requests", "Requests that wait for an answer.", status.queued),
-        Figure("gauge", "ready_parcels", "Answers that wait to be pulled.", status.parcels),
-        *(
-            Figure("gauge", f"catalog_{name}", f"The catalog's {name}.", n)
-            for name, n in status.catalog.items()
-        ),
-        Figure("counter", "sent_bytes", "Bytes sent to robots.", status.bytes_sent),
-        Figure("counter", "page_bytes", "Bytes of the pages that the answers stood for.", status.page_bytes),
-        Figure("counter", "dropped_datagrams", "Datagrams that deserved no answer.", status.dropped),
-        Figure(
-            "counter", "gateway_bytes", "Bytes of the bodies that the gateway served.", status.gateway_bytes
-        ),
-        Figure(
-            "counter",
-            "requests",
-            "Requests queued, by the name that the robot gave.",
-            status.requests,
-            "robot",
-        ),
-        Figure("counter", "refusals", "Requests and pulls refused.", status.refusals, "reason"),
-        Figure(
-            "counter",
-            "gateway_requests",
-            "HTTP requests to the gateway, by what they got.",
-            status.gateway,
-            "outcome",
+        gauge("running", "Whether the server runs.", status.running),
+        gauge("gate_open", "Whether the machine is idle enough for work.", status.gate_open),
+        gauge("queued_requests", "Requests that wait for an answer.", status.queued),
+        gauge("ready_parcels", "Answers that wait to be pulled.", status.parcels),
+        *(gauge(f"catalog_{name}", f"The catalog's {name}.", n) for name, n in status.catalog.items()),
+        counter("sent_bytes", "Bytes sent to robots.", status.bytes_sent),
+        counter("page_bytes", "Bytes of the pages that the answers stood for.", status.page_bytes),
+        counter("dropped_datagrams", "Datagrams that deserved no answer.", status.dropped),
+        counter("gateway_bytes", "Bytes of the bodies that the gateway served.", status.gateway_bytes),
+        counter("requests", "Requests queued, by the name that the robot gave.", status.requests, "robot"),
+        counter("refusals", "Requests and pulls refused.", status.refusals, "reason"),
+        counter(
+            "gateway_requests", "HTTP requests to the gateway, by what they got.", status.gateway, "outcome"
         ),
     ]
     return exposition("eros_server_", figures, site=status.site)

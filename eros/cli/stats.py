@@ -5,7 +5,7 @@ from typing import Annotated
 
 import click
 
-from eros.apps.stats import Stats, gather
+from eros.apps.stats import Stats, compute
 from eros.cli.commands import AsJsonObject, command_of
 from eros.cli.terminal import print_json
 from eros.core.option_types import whole
@@ -24,7 +24,7 @@ def command(
 ) -> None:
     """Counts a crawl's pages by size, type, status, language, depth and host."""
     with reading(location) as reader:
-        stats = gather(reader, hosts)
+        stats = compute(reader, hosts)
     if as_json:
         print_json(stats)
     else:

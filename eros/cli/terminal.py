@@ -2,8 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 from msgspec import json
 
@@ -23,20 +22,10 @@ def say(text: str) -> None:
 
 
 def redraw(text: str) -> None:
-    """Replaces the last line that was drawn."""
-    width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
-    print(_CLEAR_LINE + printable(text)[: width - 1], end="", file=sys.stderr, flush=True)
-
-
-@contextmanager
-def meanwhile(text: str) -> Iterator[None]:
-    """Tells someone who is watching why nothing comes, and takes the line away again."""
-    draw = redraw if is_live() else lambda text: None
-    draw(text)
-    try:
-        yield
-    finally:
-        draw("")
+    """Replaces the last line that was drawn, if someone is watching."""
+    if is_live():
+        width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+        print(_CLEAR_LINE + printable(text)[: width - 1], end="", file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from w3lib.encoding import html_to_unicode
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_BEFORE_PASSWORD = re.compile(r"(?<!mailto):(?!//|\s)")
 
 
 def decode_saved(data: bytes) -> str:
@@ -16,6 +17,20 @@ def decode_saved(data: bytes) -> str:
 def printable(text: str) -> str:
     """One line that cannot steer a terminal or forge a log entry."""
     return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
+
+
+def hide_password(text: str) -> str:
+    """For what was typed and refused. Its syntax is unknown, so all from a colon to the last @ goes."""
+    before, _, after = text.rpartition("@")
+    if not (colon := _BEFORE_PASSWORD.search(before)):
+        return text
+    is_well_formed = re.search(r"://[^/?#]*$", before)  # Otherwise the password may be the fault.
+    return f"{before[: colon.start()]}{'' if is_well_formed else ':***'}@{after}"
+
+
+def quoted(typed: str, most: int = 200) -> str:
+    """What was typed, for an error message."""
+    return repr(hide_password(typed)[:most])
 
 
 def amount(size: float) -> str:

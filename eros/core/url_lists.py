@@ -12,7 +12,7 @@ from eros.core import urls
 from eros.core.errors import UsageError
 from eros.core.limits import MIB
 from eros.core.tables import Row, Rows
-from eros.core.text import counted, decode_saved, printable
+from eros.core.text import counted, decode_saved, printable, quoted
 
 # Room for a million long URLs.
 LIST_BYTES = 128 * MIB
@@ -107,7 +107,7 @@ def _read_lines(file: BinaryIO) -> Iterator[str]:
 def _url(entry: str, number: int, read: Callable[[str], str]) -> str:
     try:
         if _ANOTHER_URL.search(entry) or not _ADDRESS.fullmatch(entry):
-            raise UsageError(f"{urls.without_credentials(entry)[:200]!r} is not one http or https URL")
+            raise UsageError(f"{quoted(urls.without_credentials(entry))} is not one http or https URL")
         return read(entry)
     except UsageError as error:
         raise UsageError(f"line {number}: {error}") from None

@@ -13,6 +13,7 @@ from ada_url import join_url
 
 from eros.core.errors import UsageError
 from eros.core.limits import URL_LENGTH
+from eros.core.text import quoted
 
 _WEB = ("http://", "https://")
 _PARTS = re.compile(r"(https?://)([^/@]*@)?(\[[^\]]*\]|[^/:]*)(:\d+)?(.*)", re.DOTALL)
@@ -64,9 +65,11 @@ def typed(text: str) -> str:
     whole = given if _OTHER_SCHEME.match(given) else "http://" + given.removeprefix("//")
     url = resolve(whole, whole)
     if url is None or whole.startswith("http:///"):  # A browser would take the first folder for a host.
-        raise UsageError(f"{without_credentials(given)[:200]!r} is not an http or https URL")
+        raise UsageError(f"{quoted(without_credentials(given))} is not an http or https URL")
     if len(url) > URL_LENGTH:
-        raise UsageError(f"{given[:60]!r}... is longer than the {URL_LENGTH} characters allowed in a URL")
+        raise UsageError(
+            f"{quoted(given, 60)}... is longer than the {URL_LENGTH} characters allowed in a URL"
+        )
     return without_fragment(url)
 
 

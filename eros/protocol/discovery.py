@@ -9,6 +9,7 @@ from msgspec import Struct
 from eros.core import urls
 from eros.core.addresses import Address
 from eros.core.errors import UsageError
+from eros.core.text import quoted
 from eros.protocol.messages import KEY, SERVER_PORT
 
 _OFFER = re.compile(r"udp://(\[[^\]]+\]|[^/\\:@?#\[]{1,253})(?::([0-9]{1,5}))?(?:/(.*))?", re.IGNORECASE)
@@ -34,12 +35,12 @@ class Offer(Struct, frozen=True):
         parts = _OFFER.fullmatch(next(iter(text.split()), ""))
         url = parts and urls.resolve("http://host/", f"//{parts[1]}/")
         if not parts or not url:
-            raise UsageError(f"{text[:200]!r} is not of the form udp://HOST[:PORT][/KEY]")
+            raise UsageError(f"{quoted(text)} is not of the form udp://HOST[:PORT][/KEY]")
         port, key = int(parts[2] or SERVER_PORT), parts[3] or None
         if not 0 < port < 65536:
-            raise UsageError(f"{port} is not a port, in {text[:200]!r}")
+            raise UsageError(f"{port} is not a port, in {quoted(text)}")
         if key and not re.fullmatch(KEY, key):
-            raise UsageError(f"the key in {text[:200]!r} is not 43 characters of base64url")
+            raise UsageError(f"the key in {quoted(text)} is not 43 characters of base64url")
         return cls(urls.host(url), port, key)
 
 

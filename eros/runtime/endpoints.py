@@ -10,6 +10,7 @@ from twisted.internet.protocol import Factory
 from twisted.python.failure import Failure
 
 from eros.core.errors import ErosError, UsageError
+from eros.core.text import quoted
 from eros.runtime.tasks import Reactor
 
 _ADDRESS = re.compile(r"(?:(localhost|[\d.]+|\[[\da-fA-F:.]+\])?:)?(\d+)")
@@ -49,6 +50,6 @@ def listen(reactor: Reactor, typed: str, factory: Factory[Any], what: str) -> IL
 
 def _no_endpoint(typed: str, what: str) -> UsageError:
     return UsageError(
-        f"cannot serve {what} on {typed!r}: give a port, ADDRESS:PORT, or an endpoint such as"
+        f"cannot serve {what} on {quoted(typed)}: give a port, ADDRESS:PORT, or an endpoint such as"
         " tcp:8080:interface=0.0.0.0 or unix:PATH"
     )

@@ -17,7 +17,7 @@ class PageStream:
         self._cursor = since
         self._given: set[tuple[int, int]] = set()
 
-    def news(self) -> Iterator[Record]:
+    def new_pages(self) -> Iterator[Record]:
         """The pages stored since the last call. One whose canonical page is yet to come waits for `rest`."""
         with self._db.reading():
             log = Snapshot(self._db).changes

@@ -118,3 +118,31 @@ def test_they_follow_no_move_to_another_host(run, plain, secure):
     plain.routes["*"] = moved(f"https://localhost:{secure.port}/")
     run("get", plain.origin, *SECRETS, status=1)
     assert sent(secure) == NONE
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "ana:hunter2@127.0.0.1/docs",
+        "ana:hunter2@x hunter2@127.0.0.1",
+        "http://ana:hunter2/hunter2@127.0.0.1/",
+        "//ana:hunter2@[127.0.0.1/",
+        "http://ana:hunter2@127.0.0.1/" + "a" * 9000,
+    ],
+)
+def test_a_refused_url_is_shown_without_its_password(typed):
+    for refuse in api.crawl, lambda url: api.summarize("", url), lambda url: api.Client(None, url):
+        with pytest.raises(api.UsageError, match=r"127\.0\.0\.1") as refusal:
+            refuse(typed)
+        assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["", "crawl", "check", "why", "doctor", "ask", "status", "check . --base", "crawl --eros", "get -"],
+)
+def test_no_command_shows_the_password_of_a_url_without_a_scheme(words, tmp_path):
+    typed = "ana:hunter2@127.0.0.1"
+    told = eros(*words.split(), typed, input=typed.encode(), status=2, cwd=tmp_path).stderr
+    assert "ana:***@127.0.0.1" in told
+    assert "hunter2" not in told

@@ -7,7 +7,7 @@ import networkx
 import pytest
 
 from eros.apps.graph.replay import replay
-from eros.apps.graph.webs import StoredWeb
+from eros.apps.graph.sources import StoredWeb
 from eros.policy.strategies import STRATEGIES
 from eros.robot.strategies import choose
 from eros.store.location import Location

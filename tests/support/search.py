@@ -2,7 +2,7 @@
 
 from click.testing import CliRunner
 
-from eros.apps.search.index import consulting, update
+from eros.apps.search.index import reading_index, update
 from eros.apps.search.ranking import search
 from eros.cli.search import command
 from eros.core import urls
@@ -24,7 +24,7 @@ class Searched:
 
     def results(self, query, **options):
         update(self.location)
-        with consulting(self.location) as index:
+        with reading_index(self.location) as index:
             return search(index, query, **options)
 
     def command(self, *arguments):

@@ -1,8 +1,8 @@
 """The link check: the robot reads a site and asks for all that it links to, and the store is then judged."""
 
-from eros.apps.check.findings import Finding, Report, judge
-from eros.apps.check.gathering import gather
-from eros.apps.check.subject import BuiltSite, Subject
-from eros.apps.check.wording import describe, summarize
+from eros.apps.check.crawling import crawl
+from eros.apps.check.findings import CheckReport, Finding, judge
+from eros.apps.check.targets import BuiltSite, CheckTarget
+from eros.apps.check.text import describe, summarize
 
-__all__ = ["BuiltSite", "Finding", "Report", "Subject", "describe", "gather", "judge", "summarize"]
+__all__ = ["BuiltSite", "CheckReport", "CheckTarget", "Finding", "crawl", "describe", "judge", "summarize"]

@@ -4,17 +4,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from eros.apps.check.subject import BuiltSite, Subject
+from eros.apps.check.targets import BuiltSite, CheckTarget
 from eros.core import urls
 from eros.core.addresses import Trust
+from eros.core.reasons import Reason
 from eros.core.responses import Response
 from eros.fetch import Fetcher, FetchError, FetchOptions
 from eros.policy.politeness import PASSING, retry_after
 from eros.runtime.tasks import Reactor
 from eros.summary.kinds import CSS
-
-LEFT_ALONE = "left alone, by --offline or --ignore"
-COME_BACK_LATER = "the site asks robots to come back later"
 
 # A crawl can wait an hour for a site; someone is waiting for a check.
 _LONGEST_WAIT = 10.0
@@ -24,25 +22,27 @@ _LOOPBACK = "127.0.0.1"
 class CheckFetcher(Fetcher):
     """Keeps to --offline and --ignore, and gives other sites two tries. `server` is the host of --eros."""
 
-    def __init__(self, subject: Subject, server: str | None, reactor: Reactor, options: FetchOptions) -> None:
+    def __init__(
+        self, target: CheckTarget, server: str | None, reactor: Reactor, options: FetchOptions
+    ) -> None:
         super().__init__(reactor, options)
-        self._subject = subject
-        self._servers = {server, subject.url and urls.host(subject.url)}
+        self._target = target
+        self._servers = {server, target.url and urls.host(target.url)}
         self._busy: set[str] = set()
 
     async def locate(self, url_or_host: str, trust: Trust) -> str | None:
         is_own = (
-            self._subject.owns(url_or_host + "/") if "://" in url_or_host else url_or_host in self._servers
+            self._target.owns(url_or_host + "/") if "://" in url_or_host else url_or_host in self._servers
         )
-        if self._subject.offline and not is_own:
-            raise FetchError(LEFT_ALONE)
+        if self._target.offline and not is_own:
+            raise FetchError(Reason.LEFT_ALONE())
         return await super().locate(url_or_host, trust)
 
     async def get(self, url: str, **how: Any) -> Response:
-        subject = self._subject
-        if (subject.offline and not subject.owns(url)) or (subject.ignores(url) and not _reads_rules(how)):
-            raise FetchError(LEFT_ALONE)
-        return await (self._get_own(url, how) if subject.owns(url) else self._get_elsewhere(url, how))
+        target = self._target
+        if (target.offline and not target.owns(url)) or (target.ignores(url) and not _reads_rules(how)):
+            raise FetchError(Reason.LEFT_ALONE())
+        return await (self._get_own(url, how) if target.owns(url) else self._get_elsewhere(url, how))
 
     async def _get_own(self, url: str, how: dict[str, Any]) -> Response:
         """The site's own stylesheets are read too, for what they load."""
@@ -53,7 +53,7 @@ class CheckFetcher(Fetcher):
     async def _get_elsewhere(self, url: str, how: dict[str, Any]) -> Response:
         origin, is_last_try = urls.origin(url), how.get("attempt", 0) > 0
         if origin in self._busy:
-            raise FetchError(COME_BACK_LATER)
+            raise FetchError(Reason.COME_BACK_LATER(""))
         try:
             response = await super().get(url, **how)
         except FetchError as error:
@@ -63,9 +63,9 @@ class CheckFetcher(Fetcher):
             wait = retry_after(response, self._reactor.seconds()) or 0.0
             if wait > _LONGEST_WAIT or (status == 429 and is_last_try):
                 self._busy.add(origin)
-                raise FetchError(f"{COME_BACK_LATER} (HTTP {status})")
+                raise FetchError(Reason.COME_BACK_LATER(f" (HTTP {status})"))
             if is_last_try:
-                raise FetchError(f"{'robots.txt answered ' * _reads_rules(how)}HTTP {status}")
+                raise FetchError((Reason.ROBOTS_UNAVAILABLE if _reads_rules(how) else Reason.HTTP)(status))
         return response
 
 

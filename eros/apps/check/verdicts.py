@@ -1,6 +1,5 @@
-"""What a link comes to: where it leads, and whether that is broken, unchecked or sound."""
+"""What a link comes to: where it leads, and whether that is broken, unchecked or good."""
 
-import re
 from collections.abc import Callable
 from enum import StrEnum
 from http.client import responses
@@ -9,8 +8,8 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from eros.apps.check.fetchers import COME_BACK_LATER, LEFT_ALONE
 from eros.core import urls
+from eros.core.reasons import Reason
 from eros.core.records import SHELL, Record
 from eros.policy import soft404
 from eros.policy.rules import REDIRECTS, SKIPPED_EXTENSIONS
@@ -20,15 +19,16 @@ from eros.summary.obstacles import CHALLENGE
 
 # What sites answer to a robot, or to a stranger, while the page is there for others. 999 is LinkedIn's.
 _REFUSALS = frozenset({401, 402, 403, 405, 406, 407, 418, 429, 451, 999})
-# Failures that lie with our limits, our network or the site's manners, and say nothing of the link.
-_NO_EVIDENCE = re.compile(
-    rf"{COME_BACK_LATER}|^robots\.txt answered|^too large|is not a public|^(the )?proxy|in a row have failed"
+# Failures that lie with our limits, our network or a site's wish to wait. They say nothing of the link.
+_NO_EVIDENCE = (
+    *(Reason.COME_BACK_LATER, Reason.ROBOTS_UNAVAILABLE, Reason.SITE_DOWN, Reason.TOO_LARGE),
+    *(Reason.NOT_PUBLIC, Reason.BAD_PROXY, Reason.PROXY_FAILED, Reason.TUNNEL_REFUSED),
 )
 # By these a script chooses a view; they name no element.
 _ROUTES = ("!", "/")
 
 
-class Verdict(StrEnum):
+class LinkState(StrEnum):
     BROKEN = "broken"
     UNCHECKED = "unchecked"
     MOVED = "moved"
@@ -41,10 +41,10 @@ class Redirect(Struct, frozen=True):
     to: str
 
 
-class Outcome(NamedTuple):
+class LinkResult(NamedTuple):
     """Where a URL ends. It `was_left` if the robot was not to go there. `ids` is None if we cannot know."""
 
-    verdict: Verdict | None = None
+    verdict: LinkState | None = None
     reason: str | None = None
     status: int | None = None
     hops: tuple[Redirect, ...] = ()
@@ -53,7 +53,7 @@ class Outcome(NamedTuple):
     is_shell: bool = False
 
 
-def follow(url: str, last_try: Callable[[str], LastTry]) -> Outcome:
+def follow(url: str, last_try: Callable[[str], LastTry]) -> LinkResult:
     hops: list[Redirect] = []
     seen = {urls.key(urls.tidy(url))}
     while True:
@@ -63,63 +63,58 @@ def follow(url: str, last_try: Callable[[str], LastTry]) -> Outcome:
             return _end(tried)._replace(hops=tuple(hops))
         hops.append(Redirect(record.status, url := record.location))
         if (key := urls.key(urls.tidy(url))) in seen:
-            return Outcome(Verdict.BROKEN, "its redirects go round in a circle", hops=tuple(hops))
+            return LinkResult(LinkState.BROKEN, "its redirects go round in a circle", hops=tuple(hops))
         if len(hops) > REDIRECTS:
-            return Outcome(Verdict.BROKEN, f"more than {REDIRECTS} redirects in a row", hops=tuple(hops))
+            return LinkResult(LinkState.BROKEN, f"more than {REDIRECTS} redirects in a row", hops=tuple(hops))
         seen.add(key)
 
 
-def missing_anchor(outcome: Outcome, fragment: str) -> Outcome | None:
-    """What is wrong with a fragment of a sound page, if anything. It is looked up as browsers do."""
+def missing_anchor(result: LinkResult, fragment: str) -> LinkResult | None:
+    """What is wrong with a fragment of a good page, if anything. It is looked up as browsers do."""
     written = fragment.partition(":~:")[0]
     name = unquote(written)
-    if outcome.ids is None or name.lower() in ("", "top") or name.startswith(_ROUTES):
+    if result.ids is None or name.lower() in ("", "top") or name.startswith(_ROUTES):
         return None
     # GitHub and GitLab put this before the ids of what users wrote, and a script takes it off.
-    if not outcome.ids.isdisjoint((written, name, f"user-content-{name}")):
+    if not result.ids.isdisjoint((written, name, f"user-content-{name}")):
         return None
-    if outcome.is_shell:
-        return outcome._replace(verdict=Verdict.UNCHECKED, reason="the page is made by scripts")
-    return outcome._replace(verdict=Verdict.BROKEN, reason="the page has no such anchor")
+    if result.is_shell:
+        return result._replace(verdict=LinkState.UNCHECKED, reason="the page is made by scripts")
+    return result._replace(verdict=LinkState.BROKEN, reason="the page has no such anchor")
 
 
-def missing_asset(outcome: Outcome, url: str) -> Outcome | None:
+def missing_asset(result: LinkResult, url: str) -> LinkResult | None:
     """Some sites answer every URL that they lack with their front page."""
-    if outcome.ids is None or urls.extension(url) not in SKIPPED_EXTENSIONS:
+    if result.ids is None or urls.extension(url) not in SKIPPED_EXTENSIONS:
         return None
-    return outcome._replace(verdict=Verdict.BROKEN, reason="the site gives a web page in its place")
+    return result._replace(verdict=LinkState.BROKEN, reason="the site gives a web page in its place")
 
 
-def _end(tried: LastTry) -> Outcome:
-    if tried.error and tried.error != LEFT_ALONE:
-        return _failed(tried, tried.error)
-    return _answered(tried.record) if tried.record and not tried.error else Outcome(was_left=True)
-
-
-def _failed(tried: LastTry, error: str) -> Outcome:
-    status = tried.status or (int(error[5:]) if re.fullmatch(r"HTTP \d{3}", error) else None)
+def _end(tried: LastTry) -> LinkResult:
+    if not (error := tried.error) or Reason.LEFT_ALONE.match(error):
+        return _answered(tried.record) if tried.record and not error else LinkResult(was_left=True)
+    answer = Reason.HTTP.match(error)
+    status = tried.status or (int(answer[1]) if answer and answer[1].isdecimal() else None)
     if error != CHALLENGE and status and status >= 400:
         return _error(status)
-    is_dead = tried.was_asked and status is None and not _NO_EVIDENCE.search(error)
-    return Outcome(Verdict.BROKEN if is_dead else Verdict.UNCHECKED, error, status)
+    is_dead = tried.was_asked and status is None and not any(each.match(error) for each in _NO_EVIDENCE)
+    return LinkResult(LinkState.BROKEN if is_dead else LinkState.UNCHECKED, error, status)
 
 
-def _answered(record: Record) -> Outcome:
+def _answered(record: Record) -> LinkResult:
     status = record.status or 0
-    if record.skipped in (CHALLENGE, soft404.MISSING):
-        return Outcome(
-            Verdict.UNCHECKED if record.skipped == CHALLENGE else Verdict.BROKEN, record.skipped, status
-        )
-    if status >= 400:
+    if record.skipped == soft404.MISSING:
+        return LinkResult(LinkState.BROKEN, record.skipped, status)
+    if status >= 400 and record.skipped != CHALLENGE:
         return _error(status)
     # A redirect that names no web page may lead to ftp: or to an app.
-    if status >= 300:
-        return Outcome(Verdict.UNCHECKED, record.skipped, status)
+    if status >= 300 or record.skipped == CHALLENGE:
+        return LinkResult(LinkState.UNCHECKED, record.skipped, status)
     is_html = record.content_type in (HTML, XHTML)
     ids = frozenset(record.ids) if is_html and record.ids is not None else None
-    return Outcome(status=status, ids=ids, is_shell=record.skipped == SHELL)
+    return LinkResult(status=status, ids=ids, is_shell=record.skipped == SHELL)
 
 
-def _error(status: int) -> Outcome:
-    verdict = Verdict.UNCHECKED if status in _REFUSALS else Verdict.BROKEN
-    return Outcome(verdict, f"HTTP {status} {responses.get(status, '')}".rstrip(), status)
+def _error(status: int) -> LinkResult:
+    verdict = LinkState.UNCHECKED if status in _REFUSALS else LinkState.BROKEN
+    return LinkResult(verdict, f"HTTP {status} {responses.get(status, '')}".rstrip(), status)

@@ -42,7 +42,7 @@ def has_begun(path: Path, log: ChangeLog) -> bool:
     return True
 
 
-def news(path: Path, log: ChangeLog, *, everything: bool) -> Iterator[Record]:
+def changes(path: Path, log: ChangeLog, *, everything: bool) -> Iterator[Record]:
     with _reading(path) as (_, versions):
         yield from log.differences(versions, everything=everything)
 

@@ -43,12 +43,13 @@ def export(
         records = reader.everything() if everything else reader.pages()
         must_relink = False
         if since:
-            log = reader.changes
-            if cursor.has_begun(since, log):
-                records = cursor.news(since, log, everything=everything)
-                must_relink = format == "mirror" and any(cursor.news(since, log, everything=True))
+            if cursor.has_begun(since, reader.changes):
+                records = cursor.changes(since, reader.changes, everything=everything)
+                must_relink = format == "mirror" and any(
+                    cursor.changes(since, reader.changes, everything=True)
+                )
             # Written now, so that a cursor that cannot be kept stops us early; put in place last of all.
-            cursor.write(last.enter_context(replacing(since)), log)
+            cursor.write(last.enter_context(replacing(since)), reader.changes)
         if format in _STREAMS:
             _STREAMS[format](records, out)
         elif out:

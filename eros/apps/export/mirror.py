@@ -91,12 +91,12 @@ def _page(html: str, url: str, local: Callable[[str, str], str | None]) -> bytes
     base = urls.resolve(url, page.base_url(url)) or url
     page.remove('base, meta[http-equiv="content-security-policy" i]')
     for element in page.select("[integrity], [crossorigin], img[data-src], img[data-srcset]"):
-        _unbind(element.attrs)
+        _make_loadable(element.attrs)
     page.rewrite_links(partial(local, base))
     return page.encode(options=turbohtml.Html(meta_charset=True))
 
 
-def _unbind(attributes: Any) -> None:
+def _make_loadable(attributes: Any) -> None:
     """A browser refuses a file that is to be checked against a hash or an origin."""
     for name in ("integrity", "crossorigin"):
         if name in attributes:

@@ -27,7 +27,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             with suppress(FileNotFoundError):
                 shutil.copymode(real, draft)
             yield file
-            _settle(file)
+            _sync(file)
         draft.replace(real)
     finally:
         draft.unlink(missing_ok=True)
@@ -38,7 +38,7 @@ def stream(path: Path | None) -> Iterator[BinaryIO]:
     """A file, a pipe or the standard output. On leaving, all that was written is out of our hands."""
     if path is None:
         yield sys.stdout.buffer
-        _settle(sys.stdout.buffer)
+        _sync(sys.stdout.buffer)
     elif path.is_dir():
         raise UsageError(f"{path} is a folder, and this format writes one file")
     else:
@@ -131,7 +131,7 @@ def _draft_name() -> str:
     return f".eros-{token_hex(8)}"
 
 
-def _settle(file: BinaryIO) -> None:
+def _sync(file: BinaryIO) -> None:
     file.flush()
     if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         os.fsync(file.fileno())

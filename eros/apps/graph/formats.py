@@ -13,7 +13,7 @@ _HOST = re.compile(r"(?:[\w+.-]+://)?(?:[^/?#]*@)?([^/?#]*)")
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")
 
 
-class Link(NamedTuple):
+class Edge(NamedTuple):
     """`links` is how many links between pages this edge stands for."""
 
     source: int
@@ -24,7 +24,7 @@ class Link(NamedTuple):
 
 class Drawing(NamedTuple):
     names: list[str]
-    links: Iterator[Link]
+    links: Iterator[Edge]
 
 
 def _host_of(name: str) -> str:
@@ -37,7 +37,7 @@ def _host_of(name: str) -> str:
 def by_page(graph: Graph) -> Drawing:
     hosts = list(map(_host_of, graph.names))
     edges = dict.fromkeys(graph.edges())
-    return Drawing(graph.names, (Link(a, b, _kind(hosts[a] == hosts[b]), 1) for a, b in edges))
+    return Drawing(graph.names, (Edge(a, b, _kind(hosts[a] == hosts[b]), 1) for a, b in edges))
 
 
 def by_host(graph: Graph) -> Drawing:
@@ -45,7 +45,7 @@ def by_host(graph: Graph) -> Drawing:
     hosts = Graph()
     host = [hosts.number(_host_of(name) or "/") for name in graph.names]
     counts = Counter((host[a], host[b]) for a, b in dict.fromkeys(graph.edges()))
-    return Drawing(hosts.names, (Link(a, b, _kind(a == b), count) for (a, b), count in counts.items()))
+    return Drawing(hosts.names, (Edge(a, b, _kind(a == b), count) for (a, b), count in counts.items()))
 
 
 def _kind(is_internal: bool) -> str:

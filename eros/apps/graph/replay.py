@@ -8,14 +8,14 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from eros.apps.graph.webs import Web
+from eros.apps.graph.sources import Web
 from eros.policy.graph import Graph
 from eros.policy.leads import UNSCORED, Place, Plan
 from eros.policy.strategies import PENDING_COUNTED, Site, Strategy, next_batch
 from eros.store.keys import url_key
 
 # As the store orders them: urgent, score, length, id. Then comes the name.
-_Turn = tuple[bool, float, int, int, str]
+_Priority = tuple[bool, float, int, int, str]
 
 
 def replay(web: Web, strategy: Strategy) -> Iterator[str]:
@@ -55,8 +55,8 @@ def _relink(web: Web, frontier: "_Frontier", plan: Plan, nearer: deque[str]) -> 
 
 
 @dataclass
-class _Site:
-    queue: list[_Turn] = field(default_factory=list)
+class _SiteQueue:
+    queue: list[_Priority] = field(default_factory=list)
     pages: int = 0
     pending: int = 0
     served: int = 0
@@ -67,10 +67,10 @@ class _Frontier:
 
     def __init__(self, strategy: Strategy) -> None:
         self.places: dict[str, Place] = {}
-        self.waiting: dict[str, _Turn] = {}
+        self.waiting: dict[str, _Priority] = {}
         self._strategy = strategy
-        self._sites = defaultdict[str, _Site](_Site)
-        self._rota: list[tuple[float, int, str]] = []
+        self._sites = defaultdict[str, _SiteQueue](_SiteQueue)
+        self._site_order: list[tuple[float, int, str]] = []
         self._changed: set[str] = set()
         self._clock = count(1)
 
@@ -83,11 +83,11 @@ class _Frontier:
             self._changed.add(site)
             self._queue(site, (not urgent, -place.score, len(name), url_key(name), name))
             return False
-        if turn := self.waiting.get(name):
-            score = -turn[1]
+        if priority := self.waiting.get(name):
+            score = -priority[1]
             if place.score != UNSCORED:
                 score = place.score if score == UNSCORED else self._strategy.merge(score, place.score)
-            self._queue(site, (turn[0] and not urgent, -score, *turn[2:]))
+            self._queue(site, (priority[0] and not urgent, -score, *priority[2:]))
         return self.approach(name, place.depth)
 
     def approach(self, name: str, depth: int | None) -> bool:
@@ -98,8 +98,8 @@ class _Frontier:
         return name not in self.waiting
 
     def rescore(self, site: str, name: str, score: float) -> None:
-        turn = self.waiting[name]
-        self._queue(site, (turn[0], -score, *turn[2:]))
+        priority = self.waiting[name]
+        self._queue(site, (priority[0], -score, *priority[2:]))
 
     def count_page(self, site: str) -> None:
         self._sites[site].pages += 1
@@ -107,27 +107,27 @@ class _Frontier:
     def take(self) -> str | None:
         """From the site that the strategy prefers; among equals, from the one that has waited longest."""
         for origin in self._changed:
-            heappush(self._rota, self._standing(origin))
+            heappush(self._site_order, self._site_priority(origin))
         self._changed.clear()
-        while self._rota:
-            standing = heappop(self._rota)
-            site = self._sites[origin := standing[-1]]
-            if site.pending and standing == self._standing(origin):
-                while self.waiting.get((turn := heappop(site.queue))[-1]) != turn:
+        while self._site_order:
+            first = heappop(self._site_order)
+            site = self._sites[origin := first[-1]]
+            if site.pending and first == self._site_priority(origin):
+                while self.waiting.get((priority := heappop(site.queue))[-1]) != priority:
                     pass
-                del self.waiting[name := turn[-1]]
-                self.places[name] = replace(self.places[name], score=-turn[1])
+                del self.waiting[name := priority[-1]]
+                self.places[name] = replace(self.places[name], score=-priority[1])
                 site.pending, site.served = site.pending - 1, next(self._clock)
                 self._changed.add(origin)
                 return name
         return None
 
-    def _standing(self, origin: str) -> tuple[float, int, str]:
+    def _site_priority(self, origin: str) -> tuple[float, int, str]:
         site = self._sites[origin]
         size = Site(site.pages, min(site.pending, PENDING_COUNTED))
         return -self._strategy.site_score(size), site.served, origin
 
-    def _queue(self, site: str, turn: _Turn) -> None:
-        if self.waiting.get(turn[-1]) != turn:
-            self.waiting[turn[-1]] = turn
-            heappush(self._sites[site].queue, turn)
+    def _queue(self, site: str, priority: _Priority) -> None:
+        if self.waiting.get(priority[-1]) != priority:
+            self.waiting[priority[-1]] = priority
+            heappush(self._sites[site].queue, priority)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from eros.apps.graph.ranking import ranked
 from eros.apps.graph.replay import replay
-from eros.apps.graph.webs import Web
+from eros.apps.graph.sources import Web
 from eros.policy.strategies import Strategy
 
 IDEALS = "ideal: PageRank", "ideal: authority"

@@ -46,7 +46,7 @@ def enter(db: Connection, record: Record) -> bool:
     if known := db.one("SELECT id, fingerprint FROM pages WHERE key = $1", key):
         if known[1] == fingerprint:
             return False
-        _withdraw(db, known[0])
+        _remove_page(db, known[0])
     title = composed(record.title or "") if record.has_content else None
     onward = record.location or record.duplicate_of
     page = db.value(
@@ -71,11 +71,11 @@ def enter(db: Connection, record: Record) -> bool:
             fold_apart(map(composed, [record.description or "", *(record.keywords or ())])),
             _anchor_text(db, key),
         )
-        _teach(db, _word_rows(db, page))
+        _write_words(db, _word_rows(db, page))
     return True
 
 
-def gather_anchors(db: Connection, most: int) -> None:
+def update_anchors(db: Connection, most: int) -> None:
     """Gives pages the words by which others now link to them."""
     keys = db.all("DELETE FROM relinked WHERE key IN (SELECT key FROM relinked LIMIT $1) RETURNING key", most)
     for page, key, former in db.all(
@@ -86,8 +86,8 @@ def gather_anchors(db: Connection, most: int) -> None:
     ):
         if (anchors := _anchor_text(db, key)) != former:
             (row,) = _word_rows(db, page)["page_words"]
-            _teach(db, {"page_words": [row]}, forget=True)
-            _teach(db, {"page_words": [(*row[:-1], anchors)]})
+            _write_words(db, {"page_words": [row]}, forget=True)
+            _write_words(db, {"page_words": [(*row[:-1], anchors)]})
             db.execute("UPDATE labels SET anchors = $2 WHERE id = $1", page, anchors)
 
 
@@ -100,9 +100,9 @@ def _passage_range(page: int) -> tuple[int, int]:
     return page << PASSAGE_BITS, ((page + 1) << PASSAGE_BITS) - 1
 
 
-def _withdraw(db: Connection, page: int) -> None:
+def _remove_page(db: Connection, page: int) -> None:
     _note_relinked(db, page)
-    _teach(db, _word_rows(db, page), forget=True)
+    _write_words(db, _word_rows(db, page), forget=True)
     db.execute("DELETE FROM passages WHERE id BETWEEN $1 AND $2", *_passage_range(page))
     db.execute("DELETE FROM labels WHERE id = $1", page)
     db.execute("DELETE FROM links WHERE source = $1", page)
@@ -138,7 +138,7 @@ def _entries(heading: str, body: str) -> Iterator[tuple[str, str]]:
 
 
 def _links(record: Record) -> Iterator[tuple[int, str]]:
-    """Every link once without a text, and again with each text that the page vouches for."""
+    """Every link once without a text, and again with each text that the page lets robots follow."""
     own, followed = key_of(record.url), frozenset(record.followed())
     yield from ((key, "") for key in map(key_of, record.links or ()) if key != own)
     for anchor in record.anchors or ():
@@ -156,7 +156,7 @@ def _note_relinked(db: Connection, page: int) -> None:
 
 
 def _anchor_text(db: Connection, key: int) -> str:
-    """Each text counts once, or a menu's would drown all others."""
+    """Each text counts once, or a menu's would outweigh all others."""
     texts = db.all(
         f"""{ALIASES} SELECT text FROM aliases JOIN links ON target = key WHERE text <> ''
         GROUP BY text ORDER BY count(*) DESC, text LIMIT $2""",
@@ -186,7 +186,7 @@ def _word_rows(db: Connection, page: int) -> dict[str, Sequence[Row]]:
     }
 
 
-def _teach(db: Connection, tables: dict[str, Sequence[Row]], *, forget: bool = False) -> None:
+def _write_words(db: Connection, tables: dict[str, Sequence[Row]], *, forget: bool = False) -> None:
     command = "'delete'" if forget else "NULL"
     for table, rows in tables.items():
         columns = ("rowid", *_COLUMNS[table])

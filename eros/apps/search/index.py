@@ -15,7 +15,7 @@ from pathlib import Path
 from msgspec import Struct, json
 from msgspec.structs import replace
 
-from eros.apps.search.entries import compact, enter, gather_anchors, key_of
+from eros.apps.search.entries import compact, enter, key_of, update_anchors
 from eros.core.errors import ErosError
 from eros.policy.rank import pagerank
 from eros.runtime.connection import Connection, Unusable
@@ -70,7 +70,7 @@ def update(location: Location, watch: Callable[[int], object] = lambda entered: 
 
 
 @contextmanager
-def consulting(location: Location) -> Iterator[Connection]:
+def reading_index(location: Location) -> Iterator[Connection]:
     """One steady view of the index as it is. Raises NoIndex."""
     path = index_file(location)
     try:
@@ -95,8 +95,7 @@ def _catch_up(path: Path, reader: Snapshot, watch: Callable[[int], object]) -> N
     with _opened(path, read_only=False) as db:
         with db.writing():
             progress = _progress(db, reader)
-        log = reader.changes
-        changes, entered = log.records(ChangeCursor(progress.crawl, progress.cursor)), 0
+        changes, entered = reader.changes.records(ChangeCursor(progress.crawl, progress.cursor)), 0
         for first in changes:
             with db.writing():
                 news = enter(db, first) + sum(enter(db, record) for record in islice(changes, _BATCH - 1))
@@ -104,7 +103,7 @@ def _catch_up(path: Path, reader: Snapshot, watch: Callable[[int], object]) -> N
             watch(entered := entered + news)
         while db.one("SELECT 1 FROM relinked LIMIT 1"):
             with db.writing():
-                gather_anchors(db, _BATCH)
+                update_anchors(db, _BATCH)
         with db.writing():
             if entered and not progress.cursor:
                 compact(db)
@@ -112,7 +111,7 @@ def _catch_up(path: Path, reader: Snapshot, watch: Callable[[int], object]) -> N
             if due and find_spec("numpy"):
                 _rank(db, reader)
                 progress = replace(progress, unranked=0)
-            _keep(db, replace(progress, cursor=dict(log.end().changes)))
+            _keep(db, replace(progress, cursor=dict(reader.changes.end().changes)))
 
 
 def _progress(db: Connection, reader: Snapshot) -> _Progress:
@@ -120,12 +119,11 @@ def _progress(db: Connection, reader: Snapshot) -> _Progress:
     progress = json.decode(kept, type=_Progress) if kept else _Progress(FORMAT, None)
     if progress.format != FORMAT:
         raise NoIndex("the search index is outdated")
-    log = reader.changes
     try:
-        log.check(ChangeCursor(progress.crawl, progress.cursor))
+        reader.changes.check(ChangeCursor(progress.crawl, progress.cursor))
     except WrongCursor as error:
         raise NoIndex(f"the search index {error.fault}") from None
-    return replace(progress, crawl=progress.crawl or log.end().crawl)
+    return replace(progress, crawl=progress.crawl or reader.changes.end().crawl)
 
 
 def _keep(db: Connection, progress: _Progress) -> _Progress:

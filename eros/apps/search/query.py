@@ -20,7 +20,7 @@ _TERM = re.compile(
 _QUALIFIER = re.compile(r"(?:\.|::|#)(?=[A-Za-z_])")
 
 
-class Place(NamedTuple):
+class SiteFilter(NamedTuple):
     """A host with its subdomains; on any port, unless one is named."""
 
     host: str
@@ -29,12 +29,12 @@ class Place(NamedTuple):
 
 
 class Query(NamedTuple):
-    """A page must have every phrase that is `wanted`, and lie in any one of the `places`."""
+    """A page must have every phrase that is `wanted`, and lie in any one of the `sites`."""
 
     wanted: tuple[Phrase, ...]
     unwanted: tuple[Phrase, ...]
-    places: tuple[Place, ...]
-    shunned: tuple[Place, ...]
+    sites: tuple[SiteFilter, ...]
+    not_sites: tuple[SiteFilter, ...]
 
 
 def parse(text: str, *, loosely: bool = False) -> Query:
@@ -42,18 +42,18 @@ def parse(text: str, *, loosely: bool = False) -> Query:
     text = composed(text[:_QUERY_LENGTH]).encode(errors="replace").decode()
     wanted: list[Phrase] = []
     unwanted: list[Phrase] = []
-    places: list[Place] = []
-    shunned: list[Place] = []
+    sites: list[SiteFilter] = []
+    not_sites: list[SiteFilter] = []
     for term in list(_TERM.finditer(text))[:MOST_TERMS]:
         if term["site"]:
-            (shunned if term["without"] else places).append(_place(term["site"]))
+            (not_sites if term["without"] else sites).append(_site_filter(term["site"]))
         elif term["without"]:
             unwanted.append(words(term["word"] or term["phrase"]))
         elif run := term["word"]:
             wanted += map(words, _QUALIFIER.split(run) if loosely and run.isascii() else _broken(run))
         else:
             wanted.append(words(term["phrase"]))
-    return Query(_distinct(wanted), _distinct(unwanted), tuple(places), tuple(shunned))
+    return Query(_distinct(wanted), _distinct(unwanted), tuple(sites), tuple(not_sites))
 
 
 def _broken(run: str) -> Iterable[str]:
@@ -65,12 +65,12 @@ def _broken(run: str) -> Iterable[str]:
     return break_words(run)
 
 
-def _place(written: str) -> Place:
+def _site_filter(written: str) -> SiteFilter:
     address = re.sub(r"(?i)^(https?://)?[*.]*", "", written.strip('"'))
     if not (url := urls.resolve("http://nowhere/", "http://" + address)):
-        return Place("", None, "/")
+        return SiteFilter("", None, "/")
     port = urls.port(url) if re.match(r"[^/]*:\d+(/|$)", address) else None
-    return Place(urls.host(url), port, urls.target(urls.without_fragment(url)))
+    return SiteFilter(urls.host(url), port, urls.target(urls.without_fragment(url)))
 
 
 def _distinct(phrases: list[Phrase]) -> tuple[Phrase, ...]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct, json
 
 from eros.apps.search.entries import PASSAGE_BITS
-from eros.apps.search.query import Place, Query, parse
+from eros.apps.search.query import Query, SiteFilter, parse
 from eros.apps.search.snippets import snippet
 from eros.apps.search.words import UNSPACED, Phrase, Span, find, words
 from eros.policy.rank import blend
@@ -16,7 +16,7 @@ from eros.runtime.connection import Connection, Row
 ALPHA = 0.1
 # Only so many of the matching pages are ranked, and only the best of those by their passages too.
 MOST_HITS = 1000
-_READ_CLOSELY = 40
+_RERANKED = 40
 
 # FTS5's scores are negative. The weights go by column: see the schema.
 _PAGE_SCORE = "-0.5 * bm25(page_words, 10, 4, 3, 1, 6)"
@@ -69,8 +69,8 @@ def search(db: Connection, text: str, *, page: int = 1, limit: int = 10, alpha: 
         return list(blend(scores, ranks, alpha if ranks else 0).items())
 
     # Where all the words are everywhere, passages say little: one word and a few pages will do.
-    telling = _telling(db, "page_words", query.wanted)
-    sought, most = (telling, _READ_CLOSELY) if telling else (query.wanted[:1], _READ_CLOSELY // 2)
+    selective = _selective(db, "page_words", query.wanted)
+    sought, most = (selective, _RERANKED) if selective else (query.wanted[:1], _RERANKED // 2)
     read = [id for id, _ in ranked({})[:most]]
     passages = _best_passages(db, sought, read)
     shown = ranked(passages)[(page - 1) * limit : page * limit]
@@ -80,26 +80,26 @@ def search(db: Connection, text: str, *, page: int = 1, limit: int = 10, alpha: 
 
 
 def _matching(db: Connection, query: Query) -> dict[int, float]:
-    """With no word to look for, a place gives all its pages by rank."""
+    """With no word to look for, a site: term gives all its pages by rank."""
     values: list[object] = []
 
     def bound(value: object) -> str:
         values.append(value)
         return f"${len(values)}"
 
-    def within(places: Iterable[Place]) -> str:
+    def within(sites: Iterable[SiteFilter]) -> str:
         return " OR ".join(
-            f"""substr('.' || host, -length({(host := bound("." + place.host))})) = {host}
-            AND port = coalesce({bound(place.port)}, port) AND instr(target, {bound(place.path)}) = 1"""
-            for place in places
+            f"""substr('.' || host, -length({(host := bound("." + site.host))})) = {host}
+            AND port = coalesce({bound(site.port)}, port) AND instr(target, {bound(site.path)}) = 1"""
+            for site in sites
         )
 
     tests = []
     if query.wanted:
         source = f"page_words.rowid AS id, {_PAGE_SCORE} FROM page_words"
-        source += " CROSS JOIN pages ON pages.id = page_words.rowid" * bool(query.places or query.shunned)
+        source += " CROSS JOIN pages ON pages.id = page_words.rowid" * bool(query.sites or query.not_sites)
         tests.append(f"page_words MATCH {bound(_joined('AND', query.wanted))}")
-    elif query.places:
+    elif query.sites:
         source = "id, rank FROM pages"
         tests.append("title IS NOT NULL")
     else:
@@ -107,17 +107,17 @@ def _matching(db: Connection, query: Query) -> dict[int, float]:
     if query.unwanted:  # What others call a page does not count against it.
         unwanted = bound(f"- anchors : ({_joined('OR', query.unwanted)})")
         tests.append(f"id NOT IN (SELECT rowid FROM page_words({unwanted}))")
-    if query.places:
-        tests.append(f"({within(query.places)})")
-    if query.shunned:
-        tests.append(f"NOT ({within(query.shunned)})")
+    if query.sites:
+        tests.append(f"({within(query.sites)})")
+    if query.not_sites:
+        tests.append(f"NOT ({within(query.not_sites)})")
     return dict(db.all(f"SELECT {source} WHERE {' AND '.join(tests)}", *values))
 
 
 def _titles(db: Connection, query: Query) -> list[Row]:
     """Each word of a phrase counts by itself too: the page for `os.path.join` is titled `os.path`."""
     parts = [(word,) for phrase in query.wanted for word in phrase if not UNSPACED.match(word)]
-    if not (sought := _telling(db, "title_words", dict.fromkeys([*query.wanted, *parts]))):
+    if not (sought := _selective(db, "title_words", dict.fromkeys([*query.wanted, *parts]))):
         return []
     return db.all(f"SELECT rowid, {_TITLE_SCORE} FROM title_words($1)", _joined("OR", sought))
 
@@ -135,7 +135,7 @@ def _best_passages(db: Connection, phrases: Sequence[Phrase], pages: list[int]) 
     return {id >> PASSAGE_BITS: _Passage(id, score) for id, score in scored}
 
 
-def _telling(db: Connection, table: str, phrases: Iterable[Phrase]) -> list[Phrase]:
+def _selective(db: Connection, table: str, phrases: Iterable[Phrase]) -> list[Phrase]:
     """Without those in most pages of a large crawl, which cost the most time and score next to nothing."""
     most = max(db.value(f"SELECT count(*) FROM {table}_docsize") // 2, MOST_HITS)
     beyond = f"SELECT 1 FROM {table}($1) LIMIT 1 OFFSET $2"

@@ -28,7 +28,7 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _LETTER = r"[^\x00-/:-`{-\x7f]"
 _GAP = r"[\x00-/:-`{-\x7f]+"
 # A word that no folded text has.
-_WALL = " ¦ "
+_SEPARATOR = " ¦ "
 
 
 def composed(text: str) -> str:
@@ -42,7 +42,7 @@ def fold(text: str) -> str:
 
 def fold_apart(texts: Iterable[str]) -> str:
     """Several texts as one, such that no phrase runs from one into the next."""
-    return _WALL.join(map(fold, texts))
+    return _SEPARATOR.join(map(fold, texts))
 
 
 def words(text: str) -> Phrase:

@@ -14,18 +14,18 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 
-class Reply(NamedTuple):
+class UiResponse(NamedTuple):
     status: int
     type: str
     body: bytes
 
 
-def as_json(status: int, value: object) -> Reply:
-    return Reply(status, "application/json", json.encode(value) + b"\n")
+def as_json(status: int, value: object) -> UiResponse:
+    return UiResponse(status, "application/json", json.encode(value) + b"\n")
 
 
-def as_page(status: int, template: str, **values: object) -> Reply:
-    return Reply(status, "text/html", _templates().get_template(template).render(values).encode())
+def as_page(status: int, template: str, **values: object) -> UiResponse:
+    return UiResponse(status, "text/html", _templates().get_template(template).render(values).encode())
 
 
 @cache

@@ -10,8 +10,8 @@ from twisted.logger import Logger
 from eros.apps.search.index import update
 from eros.apps.search.ranking import ALPHA
 from eros.apps.web import views
-from eros.apps.web.front import Front, QuietSite
-from eros.apps.web.replies import Reply
+from eros.apps.web.replies import UiResponse
+from eros.apps.web.resource import QuietSite, UiResource
 from eros.core.addresses import Address, is_loopback
 from eros.core.errors import ErosError
 from eros.core.extras import require
@@ -42,16 +42,16 @@ class WebUI(TaskService):
         require("web", "jinja2")
         super().__init__(fatal)
         self._reactor = reactor
-        self._asked = partial(views.Asked, location, alpha)
+        self._asked = partial(views.UiRequest, location, alpha)
         self._update = partial(update, location)
         self._readers = Workers(reactor, 2, linger=600)
         self._indexer = Workers(reactor, linger=600, memory=_INDEX_MEMORY)
-        self._complaint: str | None = None
-        front = Front(self._answer)
-        self._port = endpoints.listen(reactor, endpoint, QuietSite(front, reactor), "the web UI")
+        self._index_error: str | None = None
+        resource = UiResource(self._answer)
+        self._port = endpoints.listen(reactor, endpoint, QuietSite(resource, reactor), "the web UI")
         self.url = endpoint
         if isinstance(address := self._port.getHost(), IPv4Address | IPv6Address):
-            front.local_only = is_loopback(address.host)
+            resource.local_only = is_loopback(address.host)
             self.url = f"http://{Address(address.host, address.port)}/"
 
     async def run(self) -> None:
@@ -61,11 +61,11 @@ class WebUI(TaskService):
             try:
                 await self._indexer.run(self._update, seconds=_INDEX_SECONDS)
             except ErosError as error:
-                if self._complaint != str(error):
+                if self._index_error != str(error):
                     _log.warn("The search index is not up to date: {cause}", cause=str(error))
-                self._complaint = str(error)
+                self._index_error = str(error)
             else:
-                self._complaint = None
+                self._index_error = None
             # Resting as long as it worked leaves a crawl most of the machine.
             await sleep(self._reactor, _PAUSE + min(self._reactor.seconds() - began, 10))
 
@@ -73,6 +73,6 @@ class WebUI(TaskService):
         stops = super().stopService, self._port.stopListening, self._readers.close, self._indexer.close
         return DeferredList([maybeDeferred(stop) for stop in stops])
 
-    def _answer(self, path: str, parameters: dict[str, str]) -> Deferred[Reply]:
-        asked = self._asked(path, parameters, self._reactor.seconds(), self._complaint)
+    def _answer(self, path: str, parameters: dict[str, str]) -> Deferred[UiResponse]:
+        asked = self._asked(path, parameters, self._reactor.seconds(), self._index_error)
         return self._readers.run(views.answer, asked, seconds=_PAGE_SECONDS)

@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from eros.apps.search import ranking
-from eros.apps.search.index import NoIndex, consulting, is_behind
+from eros.apps.search.index import NoIndex, is_behind, reading_index
 from eros.apps.search.neighbours import Neighbour, links_in, titled
-from eros.apps.web.replies import Reply, as_json, as_page
+from eros.apps.web.replies import UiResponse, as_json, as_page
 from eros.core import urls
 from eros.core.errors import ErosError, UsageError
 from eros.core.records import Record
@@ -20,26 +20,26 @@ from eros.store.reader import reading
 from eros.store.reports import UrlReport
 
 _MOST_LISTED = 500
-_MOST_TROUBLES = 50
+_MOST_ERRORS = 50
 _STEPS, _STEP_SECONDS = 60, 5
 
 
-class Asked(NamedTuple):
-    """`complaint` says why the index could not be brought up to date."""
+class UiRequest(NamedTuple):
+    """`index_error` says why the index could not be brought up to date."""
 
     location: Location
     alpha: float
     path: str
     parameters: dict[str, str]
     now: float
-    complaint: str | None
+    index_error: str | None
 
 
 class _NotFound(ErosError):
     pass
 
 
-class _Search(Struct, frozen=True):
+class _SearchView(Struct, frozen=True):
     """While `indexing`, the crawl has pages that cannot be found yet."""
 
     query: str
@@ -50,7 +50,7 @@ class _Search(Struct, frozen=True):
     hits: list[ranking.Hit]
 
 
-class _Crawl(stats.Totals, frozen=True, kw_only=True):
+class _CrawlView(stats.Totals, frozen=True, kw_only=True):
     """`readings` counts the URLs read in each step of time up to `until`: now, or the last reading."""
 
     running: bool
@@ -62,7 +62,7 @@ class _Crawl(stats.Totals, frozen=True, kw_only=True):
     errors: list[stats.UrlError]
 
 
-class _Page(Struct, frozen=True):
+class _PageView(Struct, frozen=True):
     """`count_in` is null until there is an index."""
 
     record: Record
@@ -73,7 +73,7 @@ class _Page(Struct, frozen=True):
     links_out: list[Neighbour]
 
 
-def answer(asked: Asked) -> Reply:
+def answer(asked: UiRequest) -> UiResponse:
     name = asked.path.removeprefix("/api").removeprefix("/") or "search"
     is_api = asked.path.startswith("/api/")
     try:
@@ -88,34 +88,34 @@ def answer(asked: Asked) -> Reply:
     return as_json(200, shown) if is_api else as_page(200, f"{name}.html", asked=asked, **asdict(shown))
 
 
-def _search(asked: Asked) -> _Search:
+def _search(asked: UiRequest) -> _SearchView:
     query = asked.parameters.get("q", "")
     page = int(_number(asked, "page", int, 1, ranking.MOST_HITS) or 1)
     limit = int(_number(asked, "limit", int, 1, 100) or 10)
     alpha = _number(asked, "alpha", float, 0, 1)
     try:
-        with consulting(asked.location) as index, reading(asked.location) as reader:
+        with reading_index(asked.location) as index, reading(asked.location) as reader:
             indexing = is_behind(index, reader)
             found = ranking.search(
                 index, query, page=page, limit=limit, alpha=asked.alpha if alpha is None else alpha
             )
     except NoIndex:
         indexing, found = True, ranking.Results(0, [])
-    if asked.complaint and indexing and not found.total:
-        raise ErosError(asked.complaint)
+    if asked.index_error and indexing and not found.total:
+        raise ErosError(asked.index_error)
     pages = -(-min(found.total, ranking.MOST_HITS) // limit)
-    return _Search(query, found.total, page, pages, indexing, found.hits)
+    return _SearchView(query, found.total, page, pages, indexing, found.hits)
 
 
-def _crawl(asked: Asked) -> _Crawl:
+def _crawl(asked: UiRequest) -> _CrawlView:
     location = asked.location
     with reading(location) as reader:
         figures = reader.stats.totals()
         running = figures.is_running(location)
         until = asked.now if running else reader.stats.last_read() or asked.now
         readings = reader.stats.readings(until, _STEPS, _STEP_SECONDS)
-        error_count, errors = reader.stats.errors(_MOST_TROUBLES)
-    return _Crawl(
+        error_count, errors = reader.stats.errors(_MOST_ERRORS)
+    return _CrawlView(
         running=running,
         per_minute=sum(readings[-60 // _STEP_SECONDS :]) * running,
         readings=readings,
@@ -127,7 +127,7 @@ def _crawl(asked: Asked) -> _Crawl:
     )
 
 
-def _page(asked: Asked) -> _Page:
+def _page(asked: UiRequest) -> _PageView:
     url = urls.tidy(urls.typed(asked.parameters.get("url", "")))
     with reading(asked.location, with_links=True) as reader:
         treatment, record = reader.report(url), reader.get(url)
@@ -136,13 +136,13 @@ def _page(asked: Asked) -> _Page:
     links = list(record.links or ())
     count_in, inward = None, list[Neighbour]()
     outward = [Neighbour(link, None) for link in links[:_MOST_LISTED]]
-    with suppress(NoIndex), consulting(asked.location) as index:
+    with suppress(NoIndex), reading_index(asked.location) as index:
         count_in, inward = links_in(index, url, _MOST_LISTED)
         outward = titled(index, links[:_MOST_LISTED])
-    return _Page(replace(record, body=None), treatment, count_in, inward, len(links), outward)
+    return _PageView(replace(record, body=None), treatment, count_in, inward, len(links), outward)
 
 
-def _number(asked: Asked, name: str, parse: Callable[[str], float], least: int, most: int) -> float | None:
+def _number(asked: UiRequest, name: str, parse: type[float], least: int, most: int) -> float | None:
     if not (text := asked.parameters.get(name)):
         return None
     with suppress(ValueError):
@@ -151,4 +151,4 @@ def _number(asked: Asked, name: str, parse: Callable[[str], float], least: int, 
     raise UsageError(f"{name} takes a number from {least} to {most:,}")
 
 
-_VIEWS: dict[str, Callable[[Asked], Struct]] = {"search": _search, "crawl": _crawl, "page": _page}
+_VIEWS: dict[str, Callable[[UiRequest], Struct]] = {"search": _search, "crawl": _crawl, "page": _page}

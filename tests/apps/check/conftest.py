@@ -2,7 +2,7 @@ from itertools import count
 
 import pytest
 
-from eros.apps.check import Subject, gather, judge
+from eros.apps.check import CheckTarget, crawl, judge
 from eros.policy.politeness import Politeness
 from eros.robot.options import RobotOptions
 from eros.store.location import Location
@@ -26,14 +26,14 @@ def other():
 
 @pytest.fixture
 def check(reactor, tmp_path):
-    """Checks a URL or a Subject, and returns the findings by target."""
+    """Checks a URL or a CheckTarget, and returns the findings by target."""
     numbers = count()
 
-    async def check(subject, location=None, **options):
-        subject = Subject(url=subject) if isinstance(subject, str) else subject
+    async def check(target, location=None, **options):
+        target = CheckTarget(url=target) if isinstance(target, str) else target
         location = location or Location(tmp_path / f"state-{next(numbers)}")
-        await gather(reactor, location, subject, RobotOptions(politeness=Politeness(0), **options))
-        return {finding.url: finding for finding in judge(location, subject).findings}
+        await crawl(reactor, location, target, RobotOptions(politeness=Politeness(0), **options))
+        return {finding.url: finding for finding in judge(location, target).findings}
 
     return check
 

@@ -1,6 +1,6 @@
 import pytest
 
-from eros.apps.check import Subject
+from eros.apps.check import CheckTarget
 from eros.core.errors import ErosError
 from eros.protocol.discovery import Offer
 from eros.store.location import Location
@@ -172,7 +172,7 @@ async def test_redirects_are_reported_as_chains(check, site, other):
 async def test_what_is_ignored_is_never_asked_for(check, site, other):
     body = links("old/a", "via", "#L1", other.url("/x"), "gone") + '<img src="old/i.png">'
     site.routes |= {"/": body, "/via": moved("/old/b"), "/robots.txt": text("Sitemap: /old/map.xml")}
-    found = await check(Subject(url=site.url(), ignore=("old/*", "*#L*", "*127.0.0.2*", "*.txt")))
+    found = await check(CheckTarget(url=site.url(), ignore=("old/*", "*#L*", "*127.0.0.2*", "*.txt")))
     assert verdicts(found, site) == {"/gone": "broken", "/via": "moved"}
     assert (sorted(site.paths), other.paths) == (["/", "/gone", "/robots.txt", "/via"], [])
 
@@ -184,7 +184,7 @@ async def test_offline_sends_nothing_elsewhere(check, site, other, looked_up):
         + '<img src="http://b.example/i.png">',
         "/away": moved(other.url("/b")),
     }
-    found = await check(Subject(url=site.url(), offline=True))
+    found = await check(CheckTarget(url=site.url(), offline=True))
     assert verdicts(found, site) == {"/gone": "broken", "/away": "moved"}
     assert (other.paths, looked_up) == ([], [])
 
@@ -192,14 +192,14 @@ async def test_offline_sends_nothing_elsewhere(check, site, other, looked_up):
 async def test_a_second_check_refreshes_and_keeps_to_its_own_options(check, site, other, location):
     site.routes |= {"/": page("Home", links("a", "b", other.url("/x"), other.url("/y"))), "/b": page("B")}
     other.routes["/x"] = page("X")
-    assert [*await check(Subject(url=site.url(), offline=True), location)] == [site.url("/a")]
+    assert [*await check(CheckTarget(url=site.url(), offline=True), location)] == [site.url("/a")]
     assert [*await check(site.url(), location)] == [site.url("/a"), other.url("/y")]
     with reading(location) as reader:
         assert [record.title for record in reader.pages()] == ["Home", "B"]
     site.routes |= {"/a": page("A"), "/b": Reply("", 500)}
     other.routes.clear()
     other.hits.clear()
-    found = await check(Subject(url=site.url(), ignore=("y",)), location)
+    found = await check(CheckTarget(url=site.url(), ignore=("y",)), location)
     assert ([*found], other.paths) == ([site.url("/b"), other.url("/x")], ["/robots.txt", "/x"])
 
 
@@ -232,7 +232,7 @@ async def test_what_only_an_ignored_page_leads_to_is_not_checked_by_eros_either(
         "/behind": page("Behind", links("lost")),
     }
     server = daemons.server(site.url(), "--origin", site.url(), "--delay-factor", 0)
-    found = await check(Subject(url=site.url(), ignore=("old",)), eros=Offer.parse(server.url))
+    found = await check(CheckTarget(url=site.url(), ignore=("old",)), eros=Offer.parse(server.url))
     assert verdicts(found, site) == {"/gone": "broken"}
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eros.apps.search.query import MOST_TERMS, Place, Query, parse
+from eros.apps.search.query import MOST_TERMS, Query, SiteFilter, parse
 from eros.apps.search.snippets import LENGTH, pieces, snippet
 from eros.apps.search.words import composed, find, fold, words
 
@@ -52,8 +52,8 @@ def test_a_query_has_words_phrases_exclusions_and_places():
         Query(
             wanted=(("cafe",), ("write", "ahead", "log"), ("os", "path"), ("all",)),
             unwanted=(("old",), ("not", "this")),
-            places=(Place("example.org", 81, "/a"),),
-            shunned=(Place("b.org", None, "/"),),
+            sites=(SiteFilter("example.org", 81, "/a"),),
+            not_sites=(SiteFilter("b.org", None, "/"),),
         )
     )
 

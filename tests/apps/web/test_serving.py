@@ -8,10 +8,10 @@ from twisted.internet.testing import StringTransport
 
 from eros.apps.search.index import index_file
 from eros.apps.search.ranking import Hit
-from eros.apps.web.front import MOST_WAITING, Front, QuietSite
 from eros.apps.web.replies import as_page
+from eros.apps.web.resource import MOST_WAITING, QuietSite, UiResource
 from eros.apps.web.service import WebUI
-from eros.apps.web.views import Asked
+from eros.apps.web.views import UiRequest
 from eros.core.errors import ErosError
 from eros.store.location import Location
 from tests.support.daemons import PROGRAMS, until
@@ -85,13 +85,13 @@ def test_every_reply_forbids_other_hosts(ui):
 def test_a_url_that_is_not_on_the_web_is_never_a_link():
     hit = Hit("javascript:alert(1)", "javascript:alert(1)", "Title", [], "", [], 1)
     shown = {"query": "q", "total": 1, "page": 1, "pages": 1, "indexing": False, "hits": [hit]}
-    body = as_page(200, "search.html", asked=Asked(Location(), 0, "/", {}, 0, None), **shown).body
+    body = as_page(200, "search.html", asked=UiRequest(Location(), 0, "/", {}, 0, None), **shown).body
     assert b">Title</span>" in body
     assert b'href="javascript' not in body
 
 
 def test_a_full_queue_refuses_until_those_waiting_have_left():
-    site = QuietSite(Front(lambda path, parameters: Deferred()), Clock())
+    site = QuietSite(UiResource(lambda path, parameters: Deferred()), Clock())
 
     def ask():
         channel, wire = site.buildProtocol(None), StringTransport()

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from eros.core import urls
 from eros.core.errors import UsageError
 from eros.core.records import Record
+from eros.core.text import quoted
 from eros.policy.graph import Graph
 from eros.policy.leads import Lead, Place, Plan, leads
 from eros.policy.strategies import START_SCORE, Page
@@ -50,7 +51,7 @@ class ListedWeb:
 
     def __init__(self, graph: Graph, starts: Sequence[str] = ()) -> None:
         if unknown := [name for name in starts if name not in graph.numbers]:
-            raise UsageError(f"no edge names {unknown[0]!r}")
+            raise UsageError(f"no edge names {quoted(unknown[0])}")
         self.graph = graph
         self.seeds = dict.fromkeys(starts or graph.names[:1], _START)
         self._links = defaultdict[str, list[str]](list)

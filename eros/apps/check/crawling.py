@@ -9,7 +9,7 @@ from typing import Any
 from twisted.internet.defer import Deferred
 
 from eros.apps.check.fetchers import CheckFetcher, FolderFetcher
-from eros.apps.check.subject import BuiltSite, Subject
+from eros.apps.check.targets import BuiltSite, CheckTarget
 from eros.core.options import INVENTORY_PARTS, PARTS
 from eros.policy.leads import Plan
 from eros.policy.politeness import Politeness
@@ -22,24 +22,28 @@ from eros.runtime.tasks import Reactor
 from eros.store import checks, runs
 from eros.store.location import Location
 
-_FOLDER_LANES = 4
+_FOLDER_CONNECTIONS = 4
 
 _Watch = Callable[[Robot], Coroutine[Deferred[Any], Any, object]]
 
 
-async def gather(
-    reactor: Reactor, location: Location, subject: Subject, options: RobotOptions, watch: _Watch | None = None
+async def crawl(
+    reactor: Reactor,
+    location: Location,
+    target: CheckTarget,
+    options: RobotOptions,
+    watch: _Watch | None = None,
 ) -> None:
-    """Reads the subject's pages afresh into the store, and asks once for all else that they name."""
-    starts = subject.starts()
+    """Reads the target's pages afresh into the store, and asks once for all else that they name."""
+    starts = target.starts()
     kept = _make_ready(location, afresh=True).summary.parts
     parts = tuple(
         part for part in PARTS if part in INVENTORY_PARTS or part in options.summary.get("parts", kept)
     )
-    plan = Plan(rules=Rules(extensions=(), exclude=subject.ignore), probe=subject.may_ask)
+    plan = Plan(rules=Rules(extensions=(), exclude=target.ignore), probe=target.may_ask)
     options = replace(options, summary={**options.summary, "parts": parts}, plan=plan)
-    if not isinstance(subject, BuiltSite):
-        fetcher = partial(CheckFetcher, subject, options.eros.host if options.eros else None)
+    if not isinstance(target, BuiltSite):
+        fetcher = partial(CheckFetcher, target, options.eros.host if options.eros else None)
         await run_robot(
             reactor, location, replace(options, fetcher=fetcher, refresh=True), starts, watch=watch
         )
@@ -47,22 +51,22 @@ async def gather(
 
     from eros.apps.folder import FolderServer
 
-    server = FolderServer(reactor, subject.root)
+    server = FolderServer(reactor, target.root)
     try:
-        # The folder needs no manners and other sites do, so each has a run of its own.
-        alone = replace(subject, offline=True)
-        hurried = replace(
+        # The folder needs no pauses and other sites do, so each has a run of its own.
+        alone = replace(target, offline=True)
+        unpaced = replace(
             options,
             plan=replace(plan, probe=alone.may_ask),
             fetcher=partial(FolderFetcher, alone, server.url),
             politeness=Politeness(0),
-            per_site=_FOLDER_LANES,
+            per_site=_FOLDER_CONNECTIONS,
             refresh=True,
         )
-        await run_robot(reactor, location, replace(hurried, no_eros=True), starts, watch=watch)
-        if not subject.offline:
+        await run_robot(reactor, location, replace(unpaced, no_eros=True), starts, watch=watch)
+        if not target.offline:
             _make_ready(location, afresh=False)
-            polite = replace(options, fetcher=partial(FolderFetcher, subject, server.url), no_eros=True)
+            polite = replace(options, fetcher=partial(FolderFetcher, target, server.url), no_eros=True)
             await run_robot(reactor, location, polite, starts[:1], watch=watch)
     finally:
         await server.close()

@@ -9,7 +9,7 @@ from twisted.python.failure import Failure
 from twisted.web.resource import Resource
 from twisted.web.server import NOT_DONE_YET, Request, Site
 
-from eros.apps.web.replies import Reply
+from eros.apps.web.replies import UiResponse
 from eros.core import urls
 from eros.core.addresses import is_loopback
 from eros.runtime.tasks import Reactor
@@ -33,18 +33,18 @@ _STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/sv
 _log = Logger()
 
 
-class Front(Resource):
+class UiResource(Resource):
     """When `local_only`, a site that points its own name at loopback cannot have a browser read us."""
 
     isLeaf = True
     local_only = False
 
-    def __init__(self, answer: Callable[[str, dict[str, str]], Deferred[Reply]]) -> None:
+    def __init__(self, answer: Callable[[str, dict[str, str]], Deferred[UiResponse]]) -> None:
         Resource.__init__(self)
         self._answer = answer
         self._waiting = 0
         self._static = {
-            f"/static/{file.name}": Reply(200, _STATIC_TYPES[file.suffix], file.read_bytes())
+            f"/static/{file.name}": UiResponse(200, _STATIC_TYPES[file.suffix], file.read_bytes())
             for file in Path(__file__).with_name("static").iterdir()
             if file.suffix in _STATIC_TYPES
         }
@@ -60,7 +60,7 @@ class Front(Resource):
         answer.addBoth(self._answered, request)
         return NOT_DONE_YET
 
-    def _refusal(self, request: Request) -> Reply | None:
+    def _refusal(self, request: Request) -> UiResponse | None:
         asked_for = urls.resolve("http://localhost/", f"//{request.getHeader('Host') or 'localhost'}")
         if self.local_only and not (asked_for and is_loopback(urls.host(asked_for))):
             return _plain(403, "This UI listens on loopback, and answers only to a loopback name.")
@@ -70,7 +70,7 @@ class Front(Resource):
             return _plain(503, "Too many requests are waiting. Try again in a moment.")
         return None
 
-    def _answered(self, outcome: Reply | Failure, request: Request) -> None:
+    def _answered(self, outcome: UiResponse | Failure, request: Request) -> None:
         self._waiting -= 1
         if not isinstance(outcome, Failure):
             _send(outcome, request)
@@ -89,14 +89,14 @@ class _Bodiless(Request):
 class QuietSite(Site):
     noisy = False
 
-    def __init__(self, front: Front, reactor: Reactor) -> None:
-        Site.__init__(self, front, _Bodiless, timeout=_IDLE_SECONDS, reactor=reactor)
+    def __init__(self, resource: UiResource, reactor: Reactor) -> None:
+        Site.__init__(self, resource, _Bodiless, timeout=_IDLE_SECONDS, reactor=reactor)
 
     def log(self, request: object) -> None:
         """What people search for is not logged."""
 
 
-def _send(reply: Reply, request: Request) -> None:
+def _send(reply: UiResponse, request: Request) -> None:
     request.setResponseCode(reply.status)
     about_body = {"Content-Type": f"{reply.type}; charset=utf-8", "Content-Length": str(len(reply.body))}
     for name, value in (_HEADERS | about_body).items():
@@ -105,8 +105,8 @@ def _send(reply: Reply, request: Request) -> None:
     request.finish()
 
 
-def _plain(status: int, text: str) -> Reply:
-    return Reply(status, "text/plain", f"{text}\n".encode())
+def _plain(status: int, text: str) -> UiResponse:
+    return UiResponse(status, "text/plain", f"{text}\n".encode())
 
 
 def _text(data: bytes) -> str:

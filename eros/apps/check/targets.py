@@ -17,7 +17,7 @@ _PAGE_ENDINGS = (".html", ".htm", ".xhtml")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Subject:
+class CheckTarget:
     """The site at `url`; without one, whatever a store holds."""
 
     url: str | None = None
@@ -44,7 +44,7 @@ class Subject:
 
 
 @dataclass(frozen=True, kw_only=True)
-class BuiltSite(Subject):
+class BuiltSite(CheckTarget):
     """A folder, as it would be once deployed at `url`, which ends in a slash."""
 
     root: Path

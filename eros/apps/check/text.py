@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from eros.apps.check.findings import Finding, Report, Source
-from eros.apps.check.verdicts import Verdict
+from eros.apps.check.findings import CheckReport, Finding, Referrer
+from eros.apps.check.verdicts import LinkState
 from eros.core.text import counted, printable
 
 # A link in a menu is on every page.
@@ -15,8 +15,8 @@ def describe(finding: Finding) -> str:
     return "\n".join(map(printable, _lines(finding))) + "\n"
 
 
-def summarize(report: Report) -> str:
-    counts = ", ".join(f"{report.count(verdict):,} {verdict}" for verdict in Verdict)
+def summarize(report: CheckReport) -> str:
+    counts = ", ".join(f"{report.count(verdict):,} {verdict}" for verdict in LinkState)
     left = f" {counted(report.left, 'link')} left alone." if report.left else ""
     lacking = (
         "" if report.has_anchors else " Anchors and images need a crawl with --parts anchors,ids,assets."
@@ -32,7 +32,7 @@ def _lines(finding: Finding) -> Iterator[str]:
     yield f"{finding.verdict:<{len(_INDENT)}}{finding.url}"
     for redirect in finding.redirects:
         yield f"{_INDENT}{'refresh' if redirect.status == 200 else redirect.status} to {redirect.to}"
-    if finding.verdict is not Verdict.MOVED:
+    if finding.verdict is not LinkState.MOVED:
         yield _INDENT + finding.reason
     for source in finding.sources[:_NAMED_SOURCES]:
         yield f"{_INDENT}on {source.url}{_label(source)}"
@@ -40,5 +40,5 @@ def _lines(finding: Finding) -> Iterator[str]:
         yield f"{_INDENT}and {more:,} more, which --json lists"
 
 
-def _label(source: Source) -> str:
+def _label(source: Referrer) -> str:
     return " (loaded by the page)" if source.kind == "asset" else f' "{source.text}"' if source.text else ""
