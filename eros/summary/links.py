@@ -79,7 +79,7 @@ class Base:
 
 @lru_cache(maxsize=20_000)
 def _in_folder(folder: str, reference: str) -> str | None:
-    return urls.resolve(folder, reference) if _NAMES_A_PATH.match(reference) else None
+    return urls.in_folder(folder, reference) if _NAMES_A_PATH.match(reference) else None
 
 
 class Links(NamedTuple):
