@@ -26,7 +26,7 @@ from eros.core.text import counted
 from eros.fetch import Fetcher, FetchError, FetchOptions, read_robots
 from eros.fetch.errors import BadReply
 from eros.protocol.discovery import Offer, usable_offers
-from eros.protocol.messages import Reason
+from eros.protocol.messages import RefusalReason
 from eros.protocol.parcel import Outline
 from eros.protocol.requests import Request
 from eros.robot.reading import read_page
@@ -43,9 +43,9 @@ _PASTE = "put the line that `eros status` shows on the server into robots.txt"
 _WITHHOLD = "withhold it with --exclude, or point --origin at the public site so that its rules hold"
 _DIVERT = "include eros/divert.conf only in the location that finally makes the page, where its rules are"
 _REFUSALS: dict[str, str] = {
-    Reason.SITE: "start the server with --site set to this scheme, host and port",
-    Reason.FORBIDDEN: "add this machine's network to the server's --allow, or leave --allow out",
-    Reason.UNSEALED: _PASTE,
+    RefusalReason.SITE: "start the server with --site set to this scheme, host and port",
+    RefusalReason.FORBIDDEN: "add this machine's network to the server's --allow, or leave --allow out",
+    RefusalReason.UNSEALED: _PASTE,
 }
 
 

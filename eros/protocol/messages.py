@@ -32,7 +32,7 @@ _START = re.compile(rb"EROS/([0-9]{1,4}) ([A-Z]+) ([0-9a-f]{32})\n")
 _CHUNK = re.compile(rb"EROS/1 CHUNK ([0-9a-f]{16})\nIndex: ([0-9]{1,5})\n\n")
 
 
-class Reason(StrEnum):
+class RefusalReason(StrEnum):
     """Why a server refuses. A refusal with a Retry-After is waited out; one without is final."""
 
     BUSY = "busy"

@@ -9,7 +9,7 @@ from eros.core.addresses import Address
 from eros.core.errors import ErosError
 from eros.protocol import seal
 from eros.protocol.fields import Malformed
-from eros.protocol.messages import Reason, new_id
+from eros.protocol.messages import RefusalReason, new_id
 from eros.protocol.parcel import Parcel, unpack
 from eros.protocol.requests import Request
 
@@ -60,7 +60,7 @@ class Order(Struct, frozen=True):
             raise UnknownKey(str(error)) from None
 
     def refusal(self, reason: str) -> AskFailed:
-        if reason == Reason.KEY:
+        if reason == RefusalReason.KEY:
             return UnknownKey(f"the EROS server at {self.server} does not know the key")
         return AskRefused(self.server, reason)
 

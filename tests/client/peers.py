@@ -17,7 +17,7 @@ from eros.protocol.messages import (
     Pull,
     Queued,
     Ready,
-    Reason,
+    RefusalReason,
     Refused,
     Token,
     decode,
@@ -72,7 +72,7 @@ class Server:
 
     def answer(self, ask, peer):
         if ask.key and ask.key != self.key.public:
-            return Refused(ask.id, Reason.KEY)
+            return Refused(ask.id, RefusalReason.KEY)
         if ask.id in self.outbox:
             tag, data = self.outbox[ask.id]
             return Ready(ask.id, tag, len(data))

@@ -7,7 +7,7 @@ from twisted.logger import Logger
 
 from eros.core.addresses import Address
 from eros.core.errors import ErosError
-from eros.protocol.messages import Reason, new_tag
+from eros.protocol.messages import RefusalReason, new_tag
 from eros.protocol.requests import Request
 from eros.protocol.seal import seal_parcel
 from eros.runtime.tasks import Reactor, sleep
@@ -78,13 +78,13 @@ class Dispatcher:
             self._refuse(job, refusal)
         except Unavailable as error:
             self.warn("Refusing requests", error)
-            self._refuse(job, Refusal(Reason.UNAVAILABLE, _AFTER_FAILURE))
+            self._refuse(job, Refusal(RefusalReason.UNAVAILABLE, _AFTER_FAILURE))
         except (ErosError, OSError) as error:
             self.warn("Cannot answer a request", error)
             self._retry(job)
         except Exception:  # One request that meets a bug must not stop the rest, nor again at each start.
             _log.failure("Cannot answer a request")
-            self._refuse(job, Refusal(Reason.UNAVAILABLE, _AFTER_FAILURE))
+            self._refuse(job, Refusal(RefusalReason.UNAVAILABLE, _AFTER_FAILURE))
 
     async def _work(self, job: Job) -> None:
         request = job.request(self.publisher.site)
@@ -124,7 +124,7 @@ class Dispatcher:
             self.queue.postpone(job, 2**job.failures)
             job.failures += 1
         else:
-            self._refuse(job, Refusal(Reason.UNAVAILABLE, _AFTER_FAILURE))
+            self._refuse(job, Refusal(RefusalReason.UNAVAILABLE, _AFTER_FAILURE))
 
     def _refuse(self, job: Job, refusal: Refusal) -> None:
         self.replies.refuse_job(job, refusal)

@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 
 from eros.core.addresses import Address, network
 from eros.protocol import line
-from eros.protocol.messages import Reason
+from eros.protocol.messages import RefusalReason
 from eros.protocol.requests import Request
 
 
 class Refusal(Exception):
     """A request is turned away. With no `retry_after`, waiting will not help."""
 
-    def __init__(self, reason: Reason, retry_after: float | None = None) -> None:
+    def __init__(self, reason: RefusalReason, retry_after: float | None = None) -> None:
         self.reason = reason
         self.retry_after = retry_after
 
@@ -40,5 +40,5 @@ class Job:
         """Raises Malformed, or Refusal."""
         request = line.parse(self.body, site) if self.is_line else Request.decode(self.body)
         if request.site != site:
-            raise Refusal(Reason.SITE)
+            raise Refusal(RefusalReason.SITE)
         return request

@@ -16,7 +16,7 @@ from eros.protocol.messages import (
     OtherVersion,
     Pull,
     Queued,
-    Reason,
+    RefusalReason,
     Token,
     Versions,
     decode,
@@ -85,7 +85,7 @@ class Listener:
     def _message(self, message: Ask | Pull | Done, peer: Address, local: str | None) -> None:
         now = self.reactor.seconds()
         if not self.access.allows(peer.host):
-            raise Refusal(Reason.FORBIDDEN)
+            raise Refusal(RefusalReason.FORBIDDEN)
         if not self._tokens.proves(message.token, peer.host, now):
             if not isinstance(message, Done):
                 self.replies.send(Token(message.id, self._tokens.issue(peer.host, now)), peer, local)
@@ -108,18 +108,18 @@ class Listener:
     def _ask(self, ask: Ask, peer: Address, local: str | None, now: float) -> None:
         self._admit(network(peer.host), now)
         if ask.key and ask.key != self.key.public:
-            raise Refusal(Reason.KEY)
+            raise Refusal(RefusalReason.KEY)
         if not ask.key and urls.is_secure(self.site):
-            raise Refusal(Reason.UNSEALED)
+            raise Refusal(RefusalReason.UNSEALED)
         try:
             body = open_request(ask.body, self.key, ask.id) if ask.key else ask.body
             request = Request.decode(body)
         except Malformed:
-            raise Refusal(Reason.MALFORMED) from None
+            raise Refusal(RefusalReason.MALFORMED) from None
         if ask.key and not request.reply_key:
-            raise Refusal(Reason.MALFORMED)
+            raise Refusal(RefusalReason.MALFORMED)
         if request.site != self.site:
-            raise Refusal(Reason.SITE)
+            raise Refusal(RefusalReason.SITE)
         job = Job(ask.id, body, peer, local, self._destination(ask, peer), now)
         self.tasks.start(self._enqueue(job, request.robot))
 
@@ -145,9 +145,9 @@ class Listener:
     def _admit(self, sender: str, now: float) -> None:
         """Comes before decryption, so that the limits bound that work too."""
         if wait := max(self.quotas.requests.wait(sender, now), self.quotas.bytes.wait(sender, now)):
-            raise Refusal(Reason.RATE, wait)
+            raise Refusal(RefusalReason.RATE, wait)
         if not self.queue.has_room(sender):
-            raise Refusal(Reason.BUSY, self._poll_seconds())
+            raise Refusal(RefusalReason.BUSY, self._poll_seconds())
         self.quotas.requests.spend(sender, 1, now)
 
     async def _enqueue(self, job: Job, robot: str) -> None:
@@ -155,7 +155,7 @@ class Listener:
             await self.queue.put(job)
         except StorageError as error:
             self.warn("Refusing requests", error)
-            self.replies.refuse_job(job, Refusal(Reason.UNAVAILABLE, _AFTER_DISK_FAULT))
+            self.replies.refuse_job(job, Refusal(RefusalReason.UNAVAILABLE, _AFTER_DISK_FAULT))
         else:
             self.replies.tally.count_request(robot)
             if not job.is_line:
@@ -168,7 +168,7 @@ class Listener:
     def _pull(self, pull: Pull, parcel: WaitingParcel, peer: Address, local: str | None, now: float) -> None:
         sender = network(peer.host)
         if wait := self.quotas.bytes.wait(sender, now):
-            raise Refusal(Reason.RATE, wait)
+            raise Refusal(RefusalReason.RATE, wait)
         tally = self.replies.tally
         before = tally.bytes_sent
         for index in pull.chunks:

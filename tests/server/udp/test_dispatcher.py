@@ -1,6 +1,6 @@
 from twisted.internet.defer import Deferred
 
-from eros.protocol.messages import Queued, Ready, Reason, Refused
+from eros.protocol.messages import Queued, Ready, RefusalReason, Refused
 from eros.runtime.workers import WorkerDied
 from eros.server.catalog.packing import Answer
 from eros.server.publisher import NotYet, Unavailable
@@ -98,7 +98,7 @@ def test_a_request_queued_for_the_site_that_was_served_before_is_refused(bench):
     peer = bench.start(idle=50).peer().prove()
     peer.say(ask := peer.asking())
     bench.start("http://other.test")
-    assert (peer.heard(1), bench.rows()) == ([Refused(ask.id, Reason.SITE)], 0)
+    assert (peer.heard(1), bench.rows()) == ([Refused(ask.id, RefusalReason.SITE)], 0)
 
 
 def test_a_full_disk_refuses_new_requests_and_still_answers_the_old(bench, logged):
@@ -106,7 +106,7 @@ def test_a_full_disk_refuses_new_requests_and_still_answers_the_old(bench, logge
     bench.database.connection.value("PRAGMA max_page_count = 1")
     replies = [peer.say(peer.asking("/" + "x" * 900))[0] for _ in range(10)]
     taken = {reply.id for reply in replies if isinstance(reply, Queued)}
-    assert (replies[-1].reason, replies[-1].retry_after) == (Reason.UNAVAILABLE, 30)
+    assert (replies[-1].reason, replies[-1].retry_after) == (RefusalReason.UNAVAILABLE, 30)
     assert len(logged) == 1
     bench.machine_is(idle=1)
     assert {ready.id for ready in peer.heard(5)} == taken != set()
@@ -122,7 +122,7 @@ def test_a_job_that_keeps_failing_is_refused_in_the_end(bench):
     peer = bench.start().peer().prove()
     bench.publisher.outcomes = [WorkerDied("killed")] * 100
     _, refused = peer.say(peer.asking(), 300)
-    assert (refused.reason, refused.retry_after, bench.rows()) == (Reason.UNAVAILABLE, 60, 0)
+    assert (refused.reason, refused.retry_after, bench.rows()) == (RefusalReason.UNAVAILABLE, 60, 0)
 
 
 def test_a_source_that_is_down_is_a_refusal_with_a_time(bench):

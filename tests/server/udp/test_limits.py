@@ -1,4 +1,4 @@
-from eros.protocol.messages import Chunk, Done, Queued, Ready, Reason, Refused
+from eros.protocol.messages import Chunk, Done, Queued, Ready, RefusalReason, Refused
 from eros.server.status import OTHER_ROBOTS, Tally
 from eros.server.udp import outbox, queue
 from eros.server.udp.quotas import MB, Allowance
@@ -26,7 +26,7 @@ def test_a_sender_past_its_request_rate_is_told_when_to_return(bench):
     peer = bench.start(idle=50, sender_requests=3).peer().prove()
     *queued, refused = fill(peer, 4)
     assert {type(reply) for reply in queued} == {Queued}
-    assert (refused.reason, refused.retry_after) == (Reason.RATE, 20)
+    assert (refused.reason, refused.retry_after) == (RefusalReason.RATE, 20)
     assert isinstance(*fill(bench.peer("198.51.100.2").prove(), 1), Queued)
     bench.run(refused.retry_after)
     assert isinstance(*fill(peer, 1), Queued)
@@ -42,7 +42,7 @@ def test_a_full_queue_refuses_with_a_time_and_keeps_room_for_newcomers(bench):
     bench.start(idle=50, queue=8)
     replies = [fill(bench.peer(f"198.51.100.{number}").prove(), 8) for number in range(1, 6)]
     assert [sum(isinstance(reply, Queued) for reply in each) for each in replies] == [4, 2, 1, 1, 0]
-    assert (replies[-1][0].reason, replies[-1][0].retry_after, bench.rows()) == (Reason.BUSY, 10, 8)
+    assert (replies[-1][0].reason, replies[-1][0].retry_after, bench.rows()) == (RefusalReason.BUSY, 10, 8)
 
 
 def test_a_line_past_a_limit_is_told_when_to_return(bench):
@@ -54,7 +54,7 @@ def test_a_robot_past_its_bytes_is_slowed_and_still_finishes(bench):
     bench.start(sender_megabytes=1).publisher.size = 2 * MB
     assert bench.network.result(bench.robot().ask(bench.order())).records
     assert 55 < bench.clock.seconds() < 75
-    assert bench.udp.tally.refusals[Reason.RATE]
+    assert bench.udp.tally.refusals[RefusalReason.RATE]
 
 
 def test_a_robot_with_a_full_queue_delays_another_by_one_job(bench):

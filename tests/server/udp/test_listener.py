@@ -14,7 +14,7 @@ from eros.protocol.messages import (
     Pull,
     Queued,
     Ready,
-    Reason,
+    RefusalReason,
     Refused,
     Token,
     Versions,
@@ -128,8 +128,8 @@ def test_done_calls_off_a_request_in_mid_job(bench):
 def test_a_bad_request_or_another_site_is_refused_for_good(bench):
     peer = bench.start().peer().prove()
     ask = peer.asking(site="http://other.test")
-    assert peer.say(ask) == [Refused(ask.id, Reason.SITE)]
-    assert peer.say(replace(ask, body=LINE)) == [Refused(ask.id, Reason.MALFORMED)]
+    assert peer.say(ask) == [Refused(ask.id, RefusalReason.SITE)]
+    assert peer.say(replace(ask, body=LINE)) == [Refused(ask.id, RefusalReason.MALFORMED)]
     assert bench.rows() == 0
 
 
@@ -181,7 +181,7 @@ def test_a_sealed_request_must_be_whole_and_carry_a_reply_key(bench):
     ask = replace(peer.asking(), key=bench.key.public)
     keyless = seal.seal_request(ask.body, bench.key.public, ask.id)
     for body in (keyless, keyless[:-1]):
-        assert peer.say(replace(ask, body=body)) == [Refused(ask.id, Reason.MALFORMED)]
+        assert peer.say(replace(ask, body=body)) == [Refused(ask.id, RefusalReason.MALFORMED)]
 
 
 def test_the_key_lasts_until_its_file_is_deleted(bench):
