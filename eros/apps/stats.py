@@ -84,10 +84,8 @@ def compute(reader: Snapshot, most_hosts: int) -> Stats:
 
 
 def _sizes(sizes: list[int]) -> PageSizes:
-    if not sizes:
-        return PageSizes(0, 0, 0, 0, {})
-    bands = Counter(_BANDS[bisect(_BOUNDS, size)] for size in sizes)
-    return PageSizes(sum(sizes), sum(sizes) // len(sizes), sizes[len(sizes) // 2], sizes[-1], dict(bands))
+    bands, known = Counter(_BANDS[bisect(_BOUNDS, size)] for size in sizes), sizes or [0]
+    return PageSizes(sum(known), sum(known) // len(known), known[len(known) // 2], known[-1], dict(bands))
 
 
 def _commonest(counts: Counter[str]) -> dict[str, int]:

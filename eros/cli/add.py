@@ -22,8 +22,5 @@ def command(given: Pages, location: Location, scope: ScopeOption = "prefix") -> 
         raise UsageError("a password is never stored: leave it out of the URL, and give the robot --auth")
     with closing(location.open(durable=True)) as db:
         added = links.add_starts(db, starts, time.time())
-    say(
-        f"Added {counted(added, 'URL')}"
-        + f", and {len(starts) - added:,} known already" * (added < len(starts))
-        + "."
-    )
+    known = f", and {len(starts) - added:,} known already" * (added < len(starts))
+    say(f"Added {counted(added, 'URL')}{known}.")

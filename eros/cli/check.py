@@ -9,7 +9,10 @@ from typing import Annotated, Literal
 
 import click
 
-from eros.apps.check import BuiltSite, CheckTarget, crawl, describe, judge, summarize
+from eros.apps.check.crawling import crawl
+from eros.apps.check.findings import judge
+from eros.apps.check.targets import BuiltSite, CheckTarget
+from eros.apps.check.text import describe, summarize
 from eros.cli.commands import AsJson, command_of
 from eros.cli.progress import show_progress
 from eros.cli.running import run

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from eros.apps.export import FORMATS, export
+from eros.apps.export.formats import FORMATS, export
 from eros.cli.commands import command_of
 from eros.cli.terminal import say
 from eros.core.configuration import STANDARD_STREAM
@@ -34,10 +34,7 @@ def command(
 ) -> None:
     """Writes out a crawl's pages, also while it runs."""
     out = None if out == STANDARD_STREAM else out
-    format = format or _ENDINGS.get(_ending(out), "jsonl")
+    ending = Path(out.name.lower().removesuffix(".gz")).suffix if out else ""
+    format = format or _ENDINGS.get(ending, "jsonl")
     if folder := export(location, format, out, everything=everything, since=since):
         say(f"{folder.root}: {counted(folder.written, 'file')} written, {folder.removed:,} removed.")
-
-
-def _ending(out: Path | None) -> str:
-    return Path(out.name.lower().removesuffix(".gz")).suffix if out else ""

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
@@ -33,11 +33,9 @@ _ENDINGS = {".dot": "dot", ".gv": "dot", ".graphml": "graphml"}
 
 
 def _percentage(text: str) -> float:
-    try:
+    with suppress(ValueError):
         if text.endswith("%") and 0 < (share := float(text[:-1]) / 100) <= 1:
             return share
-    except ValueError:
-        pass
     raise ValueError(f"{text!r} is not a share of the pages, such as 50%")
 
 
@@ -54,13 +52,10 @@ class _GraphSource:
 
     @contextmanager
     def web(self, starts: Sequence[str]) -> Iterator[Web]:
-        if self.edges:
-            yield ListedWeb(self.graph(), starts)
-        else:
-            with reading(self.location) as reader:
-                web = StoredWeb(reader, starts)
-                self._with_pages(web.graph)
-                yield web
+        with nullcontext() if self.edges else reading(self.location) as reader:
+            web = StoredWeb(reader, starts) if reader else ListedWeb(self.graph(), starts)
+            self._with_pages(web.graph)
+            yield web
 
     def _with_pages(self, graph: Graph) -> Graph:
         if not graph:
@@ -159,11 +154,8 @@ def simulate(
         say(f"The plot is in {out}")
 
 
-command = click.Group(
-    "graph",
-    [rank, export, simulate],
-    help="Ranks, exports and replays a crawl's link graph, or an edge list.",
-)
+_HELP = "Ranks, exports and replays a crawl's link graph, or an edge list."
+command = click.Group("graph", [rank, export, simulate], help=_HELP)
 
 
 def _strategies(given: Sequence[str], topic: str | None) -> dict[str, Strategy]:
@@ -193,9 +185,8 @@ def _milestones(runs: Sequence[simulation.Run], top: float) -> Iterator[str]:
     yield line("after pages", *[[f"{mark:,}" for mark in marks]] * 2)
     for run in runs:
         curves = run.pagerank, run.overlap
-        yield line(
-            run.strategy, *([f"{simulation.after(curve, mark):.1%}" for mark in marks] for curve in curves)
-        )
+        shares = ([f"{simulation.after(curve, mark):.1%}" for mark in marks] for curve in curves)
+        yield line(run.strategy, *shares)
 
 
 def _write(lines: Iterable[str], out: Path | None = None) -> None:

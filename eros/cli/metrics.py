@@ -1,8 +1,9 @@
 """Figures in Prometheus's text format."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from types import SimpleNamespace
+from typing import Literal, NamedTuple
 
 
 class Figure(NamedTuple):
@@ -22,16 +23,12 @@ def exposition(prefix: str, figures: Iterable[Figure], **labels: str) -> str:
     """Every figure also gets the `labels`."""
     from prometheus_client import generate_latest
     from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily
-    from prometheus_client.registry import Collector
 
-    class Once(Collector):
-        def collect(self) -> Iterator[Any]:
-            for kind, name, meaning, value, label in figures:
-                make = GaugeMetricFamily if kind == "gauge" else CounterMetricFamily
-                family = make(prefix + name, meaning, labels=[*labels, *filter(None, [label])])
-                if value is not None:
-                    for key, number in value.items() if isinstance(value, Mapping) else [("", value)]:
-                        family.add_metric([*labels.values(), key], number)
-                    yield family
-
-    return generate_latest(Once()).decode()
+    families = []
+    for kind, name, meaning, value, label in figures:
+        if value is not None:
+            make = GaugeMetricFamily if kind == "gauge" else CounterMetricFamily
+            families.append(family := make(prefix + name, meaning, labels=[*labels, *filter(None, [label])]))
+            for key, number in value.items() if isinstance(value, Mapping) else [("", value)]:
+                family.add_metric([*labels.values(), key], number)
+    return generate_latest(SimpleNamespace(collect=lambda: families)).decode()

@@ -33,14 +33,13 @@ def read(location: Location) -> RobotStatus:
 
 def describe(status: RobotStatus) -> str:
     running = "running" if status.robots < 2 else f"{status.robots} running"
+    fresh = status.freshness
     rows = {
         "robot": running if status.running else "stopped",
         "beside": counted(status.destinations, "destination") if status.destinations else None,
         "pages": f"{status.pages:,} from {counted(status.sites, 'site')}",
         "URLs": ", ".join(f"{count:,} {state}" for state, count in status.urls.items() if count) or "none",
-        "freshness": None
-        if status.freshness is None
-        else f"about {status.freshness:.1%} of pages are up to date",
+        "freshness": None if fresh is None else f"about {fresh:.1%} of pages are up to date",
         "age": None if status.age is None else f"out of date by about {duration(status.age)}, on average",
         "requests": f"{status.open_requests:,} open with EROS servers" if status.open_requests else None,
         "by EROS": _savings(status.eros_bytes, status.page_bytes),

@@ -77,9 +77,7 @@ def command(
 
 def _described(place: int, hit: Hit) -> str:
     title = click.style(printable(hit.title or hit.url), bold=True)
-    heading = (
-        f" > {printable(hit.headings[-1])}" if hit.headings and hit.headings[-1] not in hit.title else ""
-    )
+    heading = "".join(f" > {printable(last)}" for last in hit.headings[-1:] if last not in hit.title)
     marked = "".join(
         f"{_MARK}{printable(piece)}{_END_MARK}" if found else printable(piece)
         for piece, found in pieces(hit.snippet, hit.highlights)
@@ -93,12 +91,10 @@ def _described(place: int, hit: Hit) -> str:
 
 
 def _count_line(results: Results, first: int, page: int) -> str:
+    if not results.total:
+        return "no page found"
     if not results.hits:
-        return (
-            f"{counted(results.total, 'page')} found, none this far down"
-            if results.total
-            else "no page found"
-        )
+        return f"{counted(results.total, 'page')} found, none this far down"
     last = first + len(results.hits) - 1
     more = f"; --page {page + 1} has more" * (last < min(results.total, MOST_HITS))
     return f"{first} to {last} of {counted(results.total, 'page')}{more}"

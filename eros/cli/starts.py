@@ -47,15 +47,10 @@ class Starts(Collection[Start]):
         return any(start == each for each in self)
 
 
-def _is_folder(argument: str) -> bool:
-    """A folder such as `example.org` may be a copy of the site that is meant."""
-    return os.path.isdir(argument) and not _LIKE_A_HOST.match(argument)
-
-
 def _urls(argument: str) -> Iterator[str]:
     if argument == "-":
         yield from read_urls(sys.stdin.buffer, "the standard input", urls.as_typed, _warn)
-    elif _is_folder(argument):
+    elif os.path.isdir(argument) and not _LIKE_A_HOST.match(argument):  # `example.org` may be a site's copy.
         raise UsageError(f"{argument} is a folder: give the URL at which a web server has it")
     elif os.path.isfile(argument) or _MEANT_AS_FILE.fullmatch(argument):
         try:

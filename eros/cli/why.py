@@ -56,9 +56,8 @@ def command(url: Annotated[str, argument("URL")], location: Location, as_json: A
 def _outcome(known: UrlReport, chain: list[Record]) -> str:
     record = chain[0]
     if known.state in ("failed", "skipped"):
-        return f"{known.state}: {known.reason}" + "; its earlier record is kept" * (
-            known.checked_at is not None
-        )
+        kept = "" if known.checked_at is None else "; its earlier record is kept"
+        return f"{known.state}: {known.reason}{kept}"
     if known.checked_at is None:
         return f"{known.state}: {NOT_YET}"
     if record.location:

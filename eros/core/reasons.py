@@ -4,7 +4,7 @@ import re
 from enum import Enum
 
 
-class Reason(Enum):
+class FailReason(Enum):
     """Stored crawls hold these words, so they must not change. Calling one fills in its blanks."""
 
     HTTP = "HTTP {}"
@@ -24,3 +24,8 @@ class Reason(Enum):
     def match(self, text: str) -> re.Match[str] | None:
         """Its groups are what stands in the blanks."""
         return re.fullmatch("(.*)".join(map(re.escape, self.value.split("{}"))), text)
+
+
+def is_inconclusive(text: str) -> bool:
+    """Whether a failure lies with our limits, our network or the whole site, and says nothing of the URL."""
+    return any(reason.match(text) for reason in FailReason if reason is not FailReason.HTTP)

@@ -7,7 +7,7 @@ from twisted.internet.defer import gatherResults
 
 from eros.core import urls
 from eros.core.addresses import Address, Trust, is_numeric
-from eros.core.reasons import Reason
+from eros.core.reasons import FailReason
 from eros.fetch.connection import HttpConnection
 from eros.fetch.deadline import within
 from eros.fetch.errors import FetchError, ForbiddenAddress
@@ -80,7 +80,7 @@ class Dialler:
         if is_numeric(host):
             await self._resolver.permitted(host, trust, seconds)
         elif trust is Trust.PUBLIC and ("." not in name or name.endswith(_PRIVATE_ENDINGS)):
-            raise ForbiddenAddress(Reason.NOT_PUBLIC(host, "name"))
+            raise ForbiddenAddress(FailReason.NOT_PUBLIC(host, "name"))
 
     async def _connect(self, route: Route, seconds: float) -> TCPStream:
         candidates = route.addresses[:_MOST_ADDRESSES]
@@ -95,7 +95,7 @@ class Dialler:
                 continue
             self._watch(stream)
             return stream
-        raise FetchError(Reason.PROXY_FAILED(failures[0]), passing=True) if route.proxy else failures[0]
+        raise FetchError(FailReason.PROXY_FAILED(failures[0]), passing=True) if route.proxy else failures[0]
 
     async def _prepare(self, stream: Stream, route: Route, user_agent: str) -> Stream:
         if urls.is_secure(route.peer):
@@ -107,7 +107,7 @@ class Dialler:
             headers = [("host", target), ("user-agent", user_agent), *route.proxy.headers]
             status, _ = await HttpConnection(stream).ask("CONNECT", target, headers)
             if status >= 300:
-                raise FetchError(Reason.TUNNEL_REFUSED(status), passing=status >= 500)
+                raise FetchError(FailReason.TUNNEL_REFUSED(status), passing=status >= 500)
             stream = await self._secure(stream, host)
         return stream
 

@@ -2,7 +2,7 @@
 
 from eros.core.errors import ErosError
 from eros.core.limits import MIB
-from eros.core.reasons import Reason
+from eros.core.reasons import FailReason
 from eros.core.text import amount, printable
 
 
@@ -20,7 +20,7 @@ class ForbiddenAddress(FetchError):
 
 class TooLarge(FetchError):
     def __init__(self, limit: int) -> None:
-        super().__init__(Reason.TOO_LARGE(amount(limit) if limit % MIB else f"{limit // MIB} MiB"))
+        super().__init__(FailReason.TOO_LARGE(amount(limit) if limit % MIB else f"{limit // MIB} MiB"))
 
 
 class BadReply(FetchError):

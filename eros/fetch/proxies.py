@@ -7,7 +7,7 @@ from typing import NamedTuple
 from eros.core import urls
 from eros.core.addresses import is_loopback, is_numeric, parse_ip
 from eros.core.errors import UsageError
-from eros.core.reasons import Reason
+from eros.core.reasons import FailReason
 from eros.core.responses import Headers
 from eros.fetch.errors import FetchError
 from eros.fetch.options import basic
@@ -45,7 +45,7 @@ class Proxies:
         try:
             url = urls.typed(setting if "://" in setting else f"http://{setting}")
         except UsageError:
-            raise FetchError(Reason.BAD_PROXY(scheme)) from None
+            raise FetchError(FailReason.BAD_PROXY(scheme)) from None
         credentials = urls.credentials(url)
         return Proxy(urls.origin(url), (("proxy-authorization", basic(credentials)),) if credentials else ())
 

@@ -11,7 +11,7 @@ from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
 from eros.core.addresses import Trust, is_localhost, is_numeric, parse_ip, permits
-from eros.core.reasons import Reason
+from eros.core.reasons import FailReason
 from eros.fetch.deadline import within
 from eros.fetch.errors import FetchError, ForbiddenAddress
 from eros.runtime.tasks import Reactor, settle
@@ -59,7 +59,7 @@ class Resolver:
         if allowed := [address for address in found if permits(trust, name, address)]:
             return allowed
         which = name if name == found[0] else f"{name} ({found[0]})"
-        raise ForbiddenAddress(Reason.NOT_PUBLIC(which, "address"))
+        raise ForbiddenAddress(FailReason.NOT_PUBLIC(which, "address"))
 
     def demote(self, name: str, address: str) -> None:
         """Has the next connection try the others before this one, which failed."""

@@ -2,7 +2,7 @@
 
 from eros.core import urls
 from eros.core.addresses import Trust, passed_on
-from eros.core.reasons import Reason
+from eros.core.reasons import FailReason
 from eros.core.responses import Response
 from eros.core.robots import ROBOTS_BYTES, is_unavailable
 from eros.fetch.errors import FetchError
@@ -15,7 +15,7 @@ class RobotsUnavailable(FetchError):
     """The site answered, but not with its rules. `response` may have a Retry-After."""
 
     def __init__(self, response: Response) -> None:
-        super().__init__(Reason.ROBOTS_UNAVAILABLE(response.status), passing=True)
+        super().__init__(FailReason.ROBOTS_UNAVAILABLE(response.status), passing=True)
         self.response = response
 
 

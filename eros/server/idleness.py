@@ -3,16 +3,8 @@
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 from eros.runtime import linux
-
-
-class _Account(NamedTuple):
-    """CPU seconds so far, of the host or of one cgroup."""
-
-    offered: float
-    used: float
 
 
 class Idleness:
@@ -38,14 +30,15 @@ class Idleness:
         self._last = reading
         own = max(0.0, own_now - own_before)
         shares = [
-            1 - (new.used - old.used - own) / (new.offered - old.offered)
-            for old, new in zip(before, now, strict=True)
-            if new.offered > old.offered
+            1 - (used - used_before - own) / (offered - offered_before)
+            for (offered_before, used_before), (offered, used) in zip(before, now, strict=True)
+            if offered > offered_before
         ]
         return max(0.0, min([1.0, *shares]))
 
-    def _read(self) -> tuple[float, list[_Account]]:
+    def _read(self) -> tuple[float, list[tuple[float, float]]]:
+        """CPU seconds so far: our own, and those offered and used on the host and in each cgroup."""
         processes: list[int | str] = ["self", *self._workers()]
         own = sum(linux.process_cpu(self._root, process) for process in processes)
         groups = [(cores * self._seconds(), linux.cgroup_cpu(group)) for group, cores in self._quotas]
-        return own, [_Account(*figures) for figures in (linux.host_cpu(self._root), *groups)]
+        return own, [linux.host_cpu(self._root), *groups]

@@ -35,10 +35,11 @@ class PageStream:
             if keys(url) in self._given:
                 continue
             with self._db.reading():
-                page = Snapshot(self._db).get(url)
+                page = (reader := Snapshot(self._db)).get(url)
                 if not page or not page.has_content or self._has_given_duplicate(url):
                     continue
-                if page.canonical and not is_last and self._is_to_come(page.canonical):
+                canonical = reader.report(page.canonical) if page.canonical and not is_last else None
+                if canonical and canonical.state in ("pending", "selected", "requested"):
                     continue
             self._given.add(keys(url))
             yield page
@@ -51,7 +52,3 @@ class PageStream:
             *keys(url),
         )
         return not self._given.isdisjoint(map(tuple, alike))
-
-    def _is_to_come(self, url: str) -> bool:
-        row = self._db.one("SELECT state FROM urls WHERE site = $1 AND id = $2", *keys(url))
-        return row is not None and row[0] in ("pending", "selected", "requested")

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from eros.apps.check.targets import BuiltSite, CheckTarget
 from eros.core import urls
 from eros.core.addresses import Trust
-from eros.core.reasons import Reason
+from eros.core.reasons import FailReason
 from eros.core.responses import Response
 from eros.fetch import Fetcher, FetchError, FetchOptions
 from eros.policy.politeness import PASSING, retry_after
@@ -35,13 +35,13 @@ class CheckFetcher(Fetcher):
             self._target.owns(url_or_host + "/") if "://" in url_or_host else url_or_host in self._servers
         )
         if self._target.offline and not is_own:
-            raise FetchError(Reason.LEFT_ALONE())
+            raise FetchError(FailReason.LEFT_ALONE())
         return await super().locate(url_or_host, trust)
 
     async def get(self, url: str, **how: Any) -> Response:
         target = self._target
         if (target.offline and not target.owns(url)) or (target.ignores(url) and not _reads_rules(how)):
-            raise FetchError(Reason.LEFT_ALONE())
+            raise FetchError(FailReason.LEFT_ALONE())
         return await (self._get_own(url, how) if target.owns(url) else self._get_elsewhere(url, how))
 
     async def _get_own(self, url: str, how: dict[str, Any]) -> Response:
@@ -53,7 +53,7 @@ class CheckFetcher(Fetcher):
     async def _get_elsewhere(self, url: str, how: dict[str, Any]) -> Response:
         origin, is_last_try = urls.origin(url), how.get("attempt", 0) > 0
         if origin in self._busy:
-            raise FetchError(Reason.COME_BACK_LATER(""))
+            raise FetchError(FailReason.COME_BACK_LATER(""))
         try:
             response = await super().get(url, **how)
         except FetchError as error:
@@ -63,9 +63,10 @@ class CheckFetcher(Fetcher):
             wait = retry_after(response, self._reactor.seconds()) or 0.0
             if wait > _LONGEST_WAIT or (status == 429 and is_last_try):
                 self._busy.add(origin)
-                raise FetchError(Reason.COME_BACK_LATER(f" (HTTP {status})"))
+                raise FetchError(FailReason.COME_BACK_LATER(f" (HTTP {status})"))
             if is_last_try:
-                raise FetchError((Reason.ROBOTS_UNAVAILABLE if _reads_rules(how) else Reason.HTTP)(status))
+                reason = FailReason.ROBOTS_UNAVAILABLE if _reads_rules(how) else FailReason.HTTP
+                raise FetchError(reason(status))
         return response
 
 

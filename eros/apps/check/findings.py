@@ -58,18 +58,7 @@ class CheckReport:
 def judge(location: Location, target: CheckTarget) -> CheckReport:
     """The worst findings come first. Raises ErosError if the site could not be read at all."""
     with reading(location, duplicates=False) as reader:
-        prefix = _prefix(reader, target)
-        builder = _ReportBuilder(reader, target)
-        for page in reader.checks.documents():
-            if (
-                (page.links is not None or page.assets)
-                and urls.key(page.url).startswith(prefix)
-                and not target.ignores(page.url)
-            ):
-                builder.add(page)
-        for stylesheet in filter(lambda each: target.owns(each.url), reader.checks.stylesheets()):
-            builder.add(stylesheet)
-        report = builder.finish()
+        report = _examine(_documents(reader, target), reader, target)
         report.has_anchors = INVENTORY_PARTS.issubset(reader.recipe.summary.parts)
     if target.url and not report.pages:
         raise ErosError(f"there is no page to check at {target.name(target.url)}")
@@ -78,26 +67,34 @@ def judge(location: Location, target: CheckTarget) -> CheckReport:
     return report
 
 
-class _ReportBuilder:
-    def __init__(self, reader: Snapshot, target: CheckTarget) -> None:
-        self._checks, self._target = reader.checks, target
-        self._report = CheckReport()
-        self._added: set[str] = set()
-        self._found: dict[str, tuple[LinkResult, set[Referrer]]] = {}
-        self._follow = lru_cache(_REMEMBERED_PAGES)(lambda url: verdicts.follow(url, self._last_try))
-        self._name = lru_cache(_REMEMBERED_PAGES)(target.name)
+def _documents(reader: Snapshot, target: CheckTarget) -> Iterator[Record]:
+    """The target's own pages and stylesheets."""
+    prefix = _prefix(reader, target)
+    for page in reader.checks.documents():
+        is_own = urls.key(page.url).startswith(prefix) and not target.ignores(page.url)
+        if is_own and (page.links is not None or page.assets):
+            yield page
+    yield from (stylesheet for stylesheet in reader.checks.stylesheets() if target.owns(stylesheet.url))
 
-    def add(self, page: Record) -> None:
-        report, name = self._report, self._name(page.url)
-        if name in self._added:  # A file may have several URLs.
-            return
-        self._added.add(name)
+
+def _examine(documents: Iterator[Record], reader: Snapshot, target: CheckTarget) -> CheckReport:
+    def last_try(url: str) -> LastTry:
+        return reader.checks.last_try(url) if target.may_ask(url) else LastTry()
+
+    follow = lru_cache(_REMEMBERED_PAGES)(lambda url: verdicts.follow(url, last_try))
+    name_of = lru_cache(_REMEMBERED_PAGES)(target.name)
+    report, seen = CheckReport(), set[str]()
+    faults: dict[str, tuple[LinkResult, set[Referrer]]] = {}
+    for page in documents:
+        if (name := name_of(page.url)) in seen:  # A file may have several URLs.
+            continue
+        seen.add(name)
         report.pages += page.links is not None
         report.shells += page.skipped == SHELL
         for link, text, kind in _links(page):
             url, _, fragment = link.partition("#")
-            result = self._follow(url)
-            if (result.was_left and not result.hops) or (fragment and self._target.ignores(link)):
+            result = follow(url)
+            if (result.was_left and not result.hops) or (fragment and target.ignores(link)):
                 report.left += 1
                 continue
             report.links += 1
@@ -106,21 +103,14 @@ class _ReportBuilder:
             elif kind == "asset":
                 result = verdicts.missing_asset(result, url) or result
             if result.verdict or result.hops:
-                self._found.setdefault(self._name(url), (result, set()))[1].add(Referrer(name, text, kind))
-
-    def finish(self) -> CheckReport:
-        for name, (result, sources) in self._found.items():
-            redirects = tuple(Redirect(hop.status, self._name(hop.to)) for hop in result.hops)
-            reason = result.reason or f"it redirects to {redirects[-1].to}"
-            verdict = result.verdict or LinkState.MOVED
-            self._report.findings.append(
-                Finding(name, verdict, reason, result.status, redirects, sorted(sources))
-            )
-        self._report.findings.sort(key=lambda finding: ([*LinkState].index(finding.verdict), finding.url))
-        return self._report
-
-    def _last_try(self, url: str) -> LastTry:
-        return self._checks.last_try(url) if self._target.may_ask(url) else LastTry()
+                faults.setdefault(name_of(url), (result, set()))[1].add(Referrer(name, text, kind))
+    for name, (result, sources) in faults.items():
+        redirects = tuple(Redirect(hop.status, name_of(hop.to)) for hop in result.hops)
+        reason = result.reason or f"it redirects to {redirects[-1].to}"
+        verdict = result.verdict or LinkState.MOVED
+        report.findings.append(Finding(name, verdict, reason, result.status, redirects, sorted(sources)))
+    report.findings.sort(key=lambda finding: ([*LinkState].index(finding.verdict), finding.url))
+    return report
 
 
 def _links(page: Record) -> Iterator[tuple[str, str, str]]:

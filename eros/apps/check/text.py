@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from eros.apps.check.findings import CheckReport, Finding, Referrer
+from eros.apps.check.findings import CheckReport, Finding
 from eros.apps.check.verdicts import LinkState
 from eros.core.text import counted, printable
 
@@ -18,14 +18,12 @@ def describe(finding: Finding) -> str:
 def summarize(report: CheckReport) -> str:
     counts = ", ".join(f"{report.count(verdict):,} {verdict}" for verdict in LinkState)
     left = f" {counted(report.left, 'link')} left alone." if report.left else ""
-    lacking = (
-        "" if report.has_anchors else " Anchors and images need a crawl with --parts anchors,ids,assets."
-    )
+    told = f"{counted(report.links, 'link')} on {counted(report.pages, 'page')}: {counts}.{left}"
+    if not report.has_anchors:
+        told += " Anchors and images need a crawl with --parts anchors,ids,assets."
     if report.shells:
-        lacking += (
-            f" The links that JavaScript adds to {counted(report.shells, 'empty page')} were not checked."
-        )
-    return f"{counted(report.links, 'link')} on {counted(report.pages, 'page')}: {counts}.{left}{lacking}"
+        told += f" The links that JavaScript adds to {counted(report.shells, 'empty page')} were not checked."
+    return told
 
 
 def _lines(finding: Finding) -> Iterator[str]:
@@ -35,10 +33,7 @@ def _lines(finding: Finding) -> Iterator[str]:
     if finding.verdict is not LinkState.MOVED:
         yield _INDENT + finding.reason
     for source in finding.sources[:_NAMED_SOURCES]:
-        yield f"{_INDENT}on {source.url}{_label(source)}"
+        text = f' "{source.text}"' if source.text else ""
+        yield f"{_INDENT}on {source.url}{' (loaded by the page)' if source.kind == 'asset' else text}"
     if (more := len(finding.sources) - _NAMED_SOURCES) > 0:
         yield f"{_INDENT}and {more:,} more, which --json lists"
-
-
-def _label(source: Referrer) -> str:
-    return " (loaded by the page)" if source.kind == "asset" else f' "{source.text}"' if source.text else ""

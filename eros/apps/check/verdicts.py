@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from eros.core import urls
-from eros.core.reasons import Reason
+from eros.core.reasons import FailReason, is_inconclusive
 from eros.core.records import SHELL, Record
 from eros.policy import soft404
 from eros.policy.rules import REDIRECTS, SKIPPED_EXTENSIONS
@@ -19,11 +19,6 @@ from eros.summary.obstacles import CHALLENGE
 
 # What sites answer to a robot, or to a stranger, while the page is there for others. 999 is LinkedIn's.
 _REFUSALS = frozenset({401, 402, 403, 405, 406, 407, 418, 429, 451, 999})
-# Failures that lie with our limits, our network or a site's wish to wait. They say nothing of the link.
-_NO_EVIDENCE = (
-    *(Reason.COME_BACK_LATER, Reason.ROBOTS_UNAVAILABLE, Reason.SITE_DOWN, Reason.TOO_LARGE),
-    *(Reason.NOT_PUBLIC, Reason.BAD_PROXY, Reason.PROXY_FAILED, Reason.TUNNEL_REFUSED),
-)
 # By these a script chooses a view; they name no element.
 _ROUTES = ("!", "/")
 
@@ -91,13 +86,13 @@ def missing_asset(result: LinkResult, url: str) -> LinkResult | None:
 
 
 def _end(tried: LastTry) -> LinkResult:
-    if not (error := tried.error) or Reason.LEFT_ALONE.match(error):
+    if not (error := tried.error) or FailReason.LEFT_ALONE.match(error):
         return _answered(tried.record) if tried.record and not error else LinkResult(was_left=True)
-    answer = Reason.HTTP.match(error)
+    answer = FailReason.HTTP.match(error)
     status = tried.status or (int(answer[1]) if answer and answer[1].isdecimal() else None)
     if error != CHALLENGE and status and status >= 400:
         return _error(status)
-    is_dead = tried.was_asked and status is None and not any(each.match(error) for each in _NO_EVIDENCE)
+    is_dead = tried.was_asked and status is None and not is_inconclusive(error)
     return LinkResult(LinkState.BROKEN if is_dead else LinkState.UNCHECKED, error, status)
 
 

@@ -27,8 +27,7 @@ _CELL_LENGTH = 32_000
 
 def write_jsonl(records: Iterable[Record], out: Path | None) -> None:
     with text_stream(out) as file:
-        for record in records:
-            file.write(record.as_line())
+        file.writelines(record.as_line() for record in records)
 
 
 def write_csv(records: Iterable[Record], out: Path | None) -> None:
@@ -42,8 +41,7 @@ def write_csv(records: Iterable[Record], out: Path | None) -> None:
 
 def write_chunks(records: Iterable[Record], out: Path | None) -> None:
     with text_stream(out) as file:
-        for record in records:
-            file.writelines(json.encode(chunk) + b"\n" for chunk in _chunks(record))
+        file.writelines(json.encode(chunk) + b"\n" for record in records for chunk in _chunks(record))
 
 
 def _cell(value: object) -> str:

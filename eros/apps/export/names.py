@@ -85,10 +85,8 @@ def _site(url: str) -> str:
     return scheme + _folder(urls.host(url)) + port
 
 
-def _folder(segment: str) -> str:
-    return (
-        segment if _PLAIN.fullmatch(segment) and not segment.endswith(ENDINGS) else _marked(segment, segment)
-    )
+def _folder(name: str) -> str:
+    return name if _PLAIN.fullmatch(name) and not name.endswith(ENDINGS) else _marked(name, name)
 
 
 def _stem(last: str, query: str) -> str:

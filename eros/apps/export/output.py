@@ -7,6 +7,7 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from secrets import token_hex
 from typing import BinaryIO, cast
@@ -83,9 +84,7 @@ class Folder:
         draft = _draft_name()
         with _explaining(self.root / name), self._entering(folders, create=True) as at:
             try:
-                with open(
-                    os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=at), "wb"
-                ) as file:
+                with open(draft, "xb", opener=partial(os.open, mode=0o666, dir_fd=at)) as file:
                     file.write(data)
                 os.replace(draft, last, src_dir_fd=at, dst_dir_fd=at)
             except BaseException:

@@ -13,6 +13,7 @@ from eros.core.extras import require
 from eros.core.records import Record
 
 _FRAMING = frozenset({"content-length", "content-encoding", "transfer-encoding"})
+_METADATA = {"record_type": "metadata", "warc_content_type": "application/json"}
 _BREAKS = re.compile(r"[\0\r\n]")
 
 
@@ -25,18 +26,13 @@ def write_warc(records: Iterable[Record], out: Path | None) -> None:
         about = {"software": f"eros/{__version__}", "format": "WARC File Format 1.1", "robots": "obey"}
         writer.write_record(writer.create_warcinfo_record(out.name if out else "", about))
         for record in records:
-            if record.fetched_at:
-                fields = {"WARC-Date": record.fetched_at.strftime("%Y-%m-%dT%H:%M:%SZ")}
-                data, details = _response(record) if record.has_body else _metadata(record)
-                writer.write_record(
-                    writer.create_warc_record(
-                        record.url,
-                        payload=BytesIO(data),
-                        length=len(data),
-                        warc_headers_dict=fields,
-                        **details,
-                    )
-                )
+            if not record.fetched_at:
+                continue
+            # Where the response was not kept, none is made up.
+            data, details = _response(record) if record.has_body else (record.as_line(), _METADATA)
+            date = {"WARC-Date": record.fetched_at.strftime("%Y-%m-%dT%H:%M:%SZ")}
+            details = {**details, "payload": BytesIO(data), "length": len(data), "warc_headers_dict": date}
+            writer.write_record(writer.create_warc_record(record.url, **details))
 
 
 def _response(record: Record) -> tuple[bytes, dict[str, Any]]:
@@ -51,8 +47,3 @@ def _response(record: Record) -> tuple[bytes, dict[str, Any]]:
     headers.append(("content-length", str(len(body))))
     head = StatusAndHeaders(f"{status} {responses.get(status, 'Unknown')}", headers, protocol="HTTP/1.1")
     return body, {"record_type": "response", "http_headers": head}
-
-
-def _metadata(record: Record) -> tuple[bytes, dict[str, Any]]:
-    """The response was not kept, and none is made up."""
-    return record.as_line(), {"record_type": "metadata", "warc_content_type": "application/json"}

@@ -57,11 +57,9 @@ def read_scores(data: bytes, name: str) -> dict[str, float]:
 def _score(written: str) -> float:
     if _THOUSANDS.fullmatch(written):
         raise ValueError(f"the comma in {written} may mean either thing: write a decimal point, or nothing")
-    try:
+    with suppress(ValueError):
         if isfinite(score := float(written.replace(",", ".").replace("\u2212", "-"))):
             return score
-    except ValueError:
-        pass
     raise ValueError(f"{written[:200]!r} is not a number")
 
 

@@ -118,9 +118,8 @@ def _weight(text: str) -> float:
 def _passages(record: Record) -> Iterator[tuple[str, str, str, str]]:
     for section in list(sections(record)) or [Section(record.url, (), record.description or "")]:
         fragment, path = section.url.removeprefix(record.url), json.encode(section.path).decode()
-        for heading, entry in _entries(
-            section.path[-1] if section.path else record.title or "", section.body
-        ):
+        title = section.path[-1] if section.path else record.title or ""
+        for heading, entry in _entries(title, section.body):
             for text in _PASSAGE.findall(entry) or [""]:
                 yield fragment, path, heading, text
                 heading = ""

@@ -57,7 +57,7 @@ def index_file(location: Location) -> Path:
 
 
 def update(location: Location, watch: Callable[[int], object] = lambda entered: None) -> None:
-    """Brings the index up to date, or makes it anew. `watch` hears how many records have been entered."""
+    """Brings the index up to date, or makes it anew. `watch` is told how many records have been entered."""
     location.open_to_read().close()  # Where there is no crawl, nothing is to be left behind.
     make_state((path := index_file(location)).parent)
     # The view is taken under the lock, so that it is never older than the index.

@@ -1,6 +1,5 @@
 """The UI as a service, for `eros serve` and for the robot."""
 
-from functools import partial
 from typing import Any
 
 from twisted.internet.address import IPv4Address, IPv6Address
@@ -41,9 +40,7 @@ class WebUI(TaskService):
     ) -> None:
         require("web", "jinja2")
         super().__init__(fatal)
-        self._reactor = reactor
-        self._asked = partial(views.UiRequest, location, alpha)
-        self._update = partial(update, location)
+        self._reactor, self._location, self._alpha = reactor, location, alpha
         self._readers = Workers(reactor, 2, linger=600)
         self._indexer = Workers(reactor, linger=600, memory=_INDEX_MEMORY)
         self._index_error: str | None = None
@@ -59,7 +56,7 @@ class WebUI(TaskService):
         while True:
             began = self._reactor.seconds()
             try:
-                await self._indexer.run(self._update, seconds=_INDEX_SECONDS)
+                await self._indexer.run(update, self._location, seconds=_INDEX_SECONDS)
             except ErosError as error:
                 if self._index_error != str(error):
                     _log.warn("The search index is not up to date: {cause}", cause=str(error))
@@ -74,5 +71,6 @@ class WebUI(TaskService):
         return DeferredList([maybeDeferred(stop) for stop in stops])
 
     def _answer(self, path: str, parameters: dict[str, str]) -> Deferred[UiResponse]:
-        asked = self._asked(path, parameters, self._reactor.seconds(), self._index_error)
+        now = self._reactor.seconds()
+        asked = views.UiRequest(self._location, self._alpha, path, parameters, now, self._index_error)
         return self._readers.run(views.answer, asked, seconds=_PAGE_SECONDS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -22,6 +22,7 @@ from eros.store.reports import UrlReport
 _MOST_LISTED = 500
 _MOST_ERRORS = 50
 _STEPS, _STEP_SECONDS = 60, 5
+_N = TypeVar("_N", int, float)
 
 
 class UiRequest(NamedTuple):
@@ -90,15 +91,13 @@ def answer(asked: UiRequest) -> UiResponse:
 
 def _search(asked: UiRequest) -> _SearchView:
     query = asked.parameters.get("q", "")
-    page = int(_number(asked, "page", int, 1, ranking.MOST_HITS) or 1)
-    limit = int(_number(asked, "limit", int, 1, 100) or 10)
-    alpha = _number(asked, "alpha", float, 0, 1)
+    page = _number(asked, "page", int, 1, ranking.MOST_HITS, 1)
+    limit = _number(asked, "limit", int, 1, 100, 10)
+    alpha = _number(asked, "alpha", float, 0, 1, asked.alpha)
     try:
         with reading_index(asked.location) as index, reading(asked.location) as reader:
             indexing = is_behind(index, reader)
-            found = ranking.search(
-                index, query, page=page, limit=limit, alpha=asked.alpha if alpha is None else alpha
-            )
+            found = ranking.search(index, query, page=page, limit=limit, alpha=alpha)
     except NoIndex:
         indexing, found = True, ranking.Results(0, [])
     if asked.index_error and indexing and not found.total:
@@ -142,9 +141,9 @@ def _page(asked: UiRequest) -> _PageView:
     return _PageView(replace(record, body=None), treatment, count_in, inward, len(links), outward)
 
 
-def _number(asked: UiRequest, name: str, parse: type[float], least: int, most: int) -> float | None:
+def _number(asked: UiRequest, name: str, parse: type[_N], least: int, most: int, default: _N) -> _N:
     if not (text := asked.parameters.get(name)):
-        return None
+        return default
     with suppress(ValueError):
         if least <= (value := parse(text)) <= most:
             return value

@@ -2,7 +2,9 @@ from itertools import count
 
 import pytest
 
-from eros.apps.check import CheckTarget, crawl, judge
+from eros.apps.check.crawling import crawl
+from eros.apps.check.findings import judge
+from eros.apps.check.targets import CheckTarget
 from eros.policy.politeness import Politeness
 from eros.robot.options import RobotOptions
 from eros.store.location import Location

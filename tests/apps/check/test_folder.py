@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from eros.apps.check import BuiltSite
+from eros.apps.check.targets import BuiltSite
 from eros.store.location import Location
 from tests.support.robot import eros
 from tests.support.web import links, page

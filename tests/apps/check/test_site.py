@@ -1,6 +1,6 @@
 import pytest
 
-from eros.apps.check import CheckTarget
+from eros.apps.check.targets import CheckTarget
 from eros.core.errors import ErosError
 from eros.protocol.discovery import Offer
 from eros.store.location import Location

@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from eros.apps.export import export
+from eros.apps.export.formats import export
 from eros.store.location import Location
 from tests.support.robot import crawl, parsing_in_process
 from tests.support.web import Site
