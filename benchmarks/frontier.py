@@ -15,11 +15,14 @@ import psutil
 from benchmarks.corpora import manual
 from eros.core.addresses import Trust
 from eros.core.text import amount
-from eros.policy.leads import Plan
+from eros.policy.admission import NewWork
+from eros.policy.links import Plan
 from eros.policy.scope import Reach
 from eros.runtime.connection import Connection
 from eros.runtime.state import STORE_FILE
-from eros.store import frontier, leases, links, sites
+from eros.store import batches, leases, sites
+from eros.store.batches import Ending, Update
+from eros.store.frontier import Demand
 from eros.store.keys import site_key
 from eros.store.location import Location
 from tests.support.daemons import PROGRAMS, Daemons
@@ -38,7 +41,7 @@ def fill(db: Connection, pending: int) -> None:
     for number in range(SITES):
         origin = f"http://site{number}.example"
         with db.writing():
-            sites.wake(db, origin, Trust.TYPED, 0)
+            sites.wake(db, {origin: NewWork(Trust.TYPED, Reach.NONE, False)}, {}, 0)
             db.execute(
                 """WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < $3)
                 INSERT INTO urls (site, id, url, state, role, depth, referrer, score, hops)
@@ -54,10 +57,9 @@ def claim(db: Connection) -> float:
     """Seconds to lease a site, select its 16 best URLs, and let it go again."""
     began, now = time.perf_counter(), time.time()
     (lease,) = db.transact(leases.take_round, "robot", [], 1, now).leases
-    source = links.Source(lease.origin, Trust.TYPED, Reach.NONE)
-    taken = db.transact(frontier.select, lease, source, Plan(), frontier.Demand(16), lambda entry: None, now)
-    assert len(taken.entries) == 16
-    db.transact(frontier.end, lease, True, now)
+    written = db.transact(batches.write, [Update(lease, Trust.TYPED, demand=Demand(16))], Plan(), now)
+    assert len(written.selections[lease.site].entries) == 16
+    db.transact(batches.write, [Update(lease, Trust.TYPED, ending=Ending())], Plan(), now)
     return time.perf_counter() - began
 
 

@@ -111,14 +111,14 @@ def main(descriptor: int, parent: int) -> None:
     async def watch(robot: Robot) -> None:
         channel.send(None)
         while is_wanted():
-            await sleep(robot.kit.reactor, _POLL_SECONDS)
-        robot.kit.reactor.stop()
+            await sleep(robot.reactor, _POLL_SECONDS)
+        robot.reactor.stop()
 
     def crawl() -> CrawlResult:
         try:
             location, starts, options = job.location, job.starts, build(CrawlOptions, job.choices).robot
             robot = run(lambda reactor: run_robot(reactor, location, options, starts, watch=watch))
-            require_a_start(location, starts, robot.scheduler.tally)
+            require_a_start(location, starts, robot.tally)
         except KeyboardInterrupt:
             return CrawlResult(ErosError("the robot was stopped"))
         except ErosError as error:

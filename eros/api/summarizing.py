@@ -11,10 +11,9 @@ from eros.api.keywords import call, typed_url
 from eros.core import urls
 from eros.core.errors import ErosError, UsageError
 from eros.core.limits import DOCUMENT_BYTES, MIB
-from eros.core.options import SummaryType
+from eros.core.options import RecordOptions, SummaryType
 from eros.core.records import Record
 from eros.core.responses import Response
-from eros.store.runs import Recipe
 
 
 def summarize(
@@ -35,7 +34,7 @@ def summarize(
     `content_type` is its Content-Type header; without one, the URL's ending decides, or else it is HTML.
     The other keywords are the summary options of `eros crawl`. Raises ErosError.
     """
-    recipe = call(Recipe, locals())
+    recipe = call(RecordOptions, locals())
     summary.check_selectors(recipe.selectors)
     url = urls.tidy(typed_url(url))
     content_type = content_type or summary.type_of_file(urls.path(url)) or "text/html"

@@ -93,7 +93,7 @@ def _ways(offer: Offer) -> dict[str, RobotOptions]:
 async def _crawl(reactor: Reactor, web: FolderServer, store: Location, options: RobotOptions) -> Cost:
     requests, began = web.requests, reactor.seconds()
     robot = await run_robot(reactor, store, options, [Start(web.url)])
-    news = robot.scheduler.tally["new"] + robot.scheduler.tally["changed"]
+    news = robot.tally["new"] + robot.tally["changed"]
     return Cost(news, robot.bytes_moved, web.requests - requests, reactor.seconds() - began)
 
 

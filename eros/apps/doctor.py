@@ -29,7 +29,7 @@ from eros.protocol.discovery import Offer, usable_offers
 from eros.protocol.messages import RefusalReason
 from eros.protocol.parcel import Outline
 from eros.protocol.requests import Request
-from eros.robot.reading import read_page
+from eros.robot.reading import read_record
 from eros.runtime import udp
 from eros.runtime.tasks import Reactor
 from eros.runtime.workers import Workers
@@ -189,7 +189,7 @@ class Doctor:
 
         try:
             response = await self._get_from_site(page.url)
-            record = (await self._workers.run(read_page, response, _HASH_ALONE, selectors)).record
+            record = await self._workers.run(read_record, response, _HASH_ALONE, selectors)
         except BadReply as error:  # This is how nginx's `return 444` refuses.
             return fault("failed", f"is given by EROS, but the web server hangs up: {error}", _WITHHOLD)
         except ErosError as error:

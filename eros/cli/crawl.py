@@ -27,7 +27,7 @@ def command(options: CrawlOptions) -> None:
     except KeyboardInterrupt:
         say("Stopped. Run the same command again to go on.")
         raise click.exceptions.Exit(130) from None
-    require_a_start(location, starts, robot.scheduler.tally)
+    require_a_start(location, starts, robot.tally)
 
 
 def crawl(

@@ -9,7 +9,7 @@ from eros.cli.crawl import crawl
 from eros.cli.starts import Pages, read_starts
 from eros.cli.terminal import print_record
 from eros.core.errors import UsageError
-from eros.policy.leads import Plan
+from eros.policy.links import Plan
 from eros.policy.rules import Rules
 from eros.robot.options import GetOptions
 from eros.robot.outcome import require_a_start
@@ -32,4 +32,4 @@ def command(pages: Pages, options: GetOptions) -> None:
             for start in starts:
                 for record in reader.follow(start.url):
                     print_record(record)
-        require_a_start(location, starts, robot.scheduler.tally)
+        require_a_start(location, starts, robot.tally)

@@ -22,12 +22,12 @@ _log = Logger()
 
 async def show_progress(robot: Robot) -> None:
     """Until it is cancelled."""
-    reactor = robot.kit.reactor
+    reactor = robot.reactor
     samples = deque([(reactor.seconds(), 0)], int(_RATE_SECONDS / _REDRAW))
     try:
         while True:
             asked = reactor.seconds()
-            queue = await robot.kit.database.run(stats.queue_length)
+            queue = await robot.database.run(stats.queue_length)
             now, pages = reactor.seconds(), _pages_read(robot)
             rate = (pages - samples[0][1]) / max(now - samples[0][0], _REDRAW)
             samples.append((now, pages))
@@ -48,31 +48,31 @@ class ProgressLog(TaskService):
 
     async def run(self) -> None:
         _log.info("{opening}", opening=self._opening)
-        scheduler, told, pause = self._robot.scheduler, Counter[str](), _FIRST_ENTRY
+        robot, told, pause = self._robot, Counter[str](), _FIRST_ENTRY
         while True:
-            await sleep(self._robot.kit.reactor, pause)
-            news, told, pause = scheduler.tally - told, scheduler.tally.copy(), _BETWEEN_ENTRIES
-            if any(news[name] for name in _OUTCOMES) or any(map(scheduler.note, scheduler.visits)):
+            await sleep(self._robot.reactor, pause)
+            news, told, pause = robot.tally - told, robot.tally.copy(), _BETWEEN_ENTRIES
+            if any(news[name] for name in _OUTCOMES) or any(visit.note for visit in robot.scheduler.visits):
                 _log.info("{news}", news="  ".join([_outcomes(self._robot, news), *_sites(self._robot)]))
 
 
 def summary(robot: Robot) -> str:
-    seconds = robot.kit.reactor.seconds() - robot.scheduler.began
-    return f"{_outcomes(robot, robot.scheduler.tally)} {amount(robot.bytes_moved)} in {seconds:.1f} s."
+    seconds = robot.reactor.seconds() - robot.began
+    return f"{_outcomes(robot, robot.tally)} {amount(robot.bytes_moved)} in {seconds:.1f} s."
 
 
 def _outcomes(robot: Robot, tally: Counter[str]) -> str:
     outcomes = ", ".join(f"{tally[name]:,} {name}" for name in _OUTCOMES)
-    return f"{counted(robot.scheduler.pages, 'page')}: {outcomes}."
+    return f"{counted(robot.pages, 'page')}: {outcomes}."
 
 
 def _pages_read(robot: Robot) -> int:
-    return sum(robot.scheduler.tally[name] for name in ("new", "changed", "unchanged"))
+    return sum(robot.tally[name] for name in ("new", "changed", "unchanged"))
 
 
 def _sites(robot: Robot) -> list[str]:
     """Those that keep us waiting come first."""
-    notes = {visit: robot.scheduler.note(visit) for visit in robot.scheduler.visits if visit.door}
+    notes = {visit: visit.note for visit in robot.scheduler.visits if visit.door}
     named = [
         f"{visit.lease.origin.partition('//')[2]} ({', '.join(filter(None, (visit.door, notes[visit])))})"
         for visit in sorted(notes, key=lambda visit: not notes[visit])[:_NAMED_SITES]

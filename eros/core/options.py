@@ -1,10 +1,12 @@
 """What a robot wants to know of each page."""
 
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from eros.core.errors import UsageError
 from eros.core.limits import KEYWORDS
@@ -95,3 +97,27 @@ class Selectors(Struct, frozen=True):
 
     def __bool__(self) -> bool:
         return bool(self.select or self.drop)
+
+
+class RecordOptions(Struct, frozen=True):
+    """What the crawl's records hold. It is the same for all of them, so it is stored."""
+
+    summary: SummaryOptions = SummaryOptions()
+    selectors: Selectors = Selectors()
+    assets: Annotated[bool, flag("With --type T, also fetch images and styles.", negatable=True)] = False
+
+    def choices(self) -> dict[str, Any]:
+        """By the names of the options."""
+        parts = self.summary, self.selectors
+        named = {name: getattr(part, name) for part in parts for name in part.__struct_fields__}
+        return named | {"assets": self.assets}
+
+    def given(self, choices: Mapping[str, Any]) -> "RecordOptions":
+        def chosen(part: Struct) -> dict[str, Any]:
+            return {name: choices[name] for name in part.__struct_fields__ if name in choices}
+
+        return RecordOptions(
+            replace(self.summary, **chosen(self.summary)),
+            replace(self.selectors, **chosen(self.selectors)),
+            choices.get("assets", self.assets),
+        )

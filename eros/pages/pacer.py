@@ -1,10 +1,12 @@
 """Whose turn it is to make a request: at each address, and among the robot's connections."""
 
 import heapq
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from itertools import count
+from math import inf
 
 from twisted.internet.defer import Deferred, DeferredSemaphore
 
@@ -15,8 +17,14 @@ from eros.runtime.tasks import Reactor, sleep
 _BACKLOG_BYTES = 64 * MIB
 # It also waits while the store is this far behind, so that a robot that is killed loses little.
 _BACKLOG_SECONDS = 1.0
-# And for the same reason, while the workers have this many pages to read.
+# And for the same reason, while the workers have this many pages to read, or a quarter as many each.
 UNREAD_PAGES = 64
+
+
+class Load(Enum):
+    IDLE = auto()
+    BUSY = auto()  # requests are waiting for a connection or a worker
+    FULL = auto()  # nothing more is fetched until some has been stored
 
 
 @dataclass(eq=False)
@@ -30,15 +38,24 @@ class Pace:
 
 @dataclass(eq=False)
 class Pacer:
+    """`on_change` is called when `load` has changed."""
+
     reactor: Reactor
     per_site: int
     connections: int
+    workers: int = 1
+    load: Load = Load.IDLE
+    on_change: Callable[[], None] = lambda: None
     _paces: dict[str, Pace] = field(default_factory=dict)
     _backlog: int = 0
     _unread: int = 0
-    _storing: dict[int, float] = field(default_factory=dict)
+    _storing_since: float = inf
     _waiting: list[tuple[float, int, Deferred[None]]] = field(default_factory=list)
     _order: "count[int]" = field(default_factory=count)
+
+    @property
+    def addresses(self) -> int:
+        return len(self._paces)
 
     def join(self, address: str) -> Pace:
         pace = self._paces.setdefault(address, Pace(DeferredSemaphore(self.per_site)))
@@ -88,21 +105,26 @@ class Pacer:
 
     @contextmanager
     def storing(self) -> Iterator[None]:
-        self._storing[key := next(self._order)] = self.reactor.seconds()
+        self._storing_since = self.reactor.seconds()
         try:
             yield
         finally:
-            del self._storing[key]
+            self._storing_since = inf
             self._grant()
 
     @property
     def _has_room(self) -> bool:
-        return self._backlog < _BACKLOG_BYTES and self._unread < UNREAD_PAGES
+        return self._backlog < _BACKLOG_BYTES and self._unread < UNREAD_PAGES * max(1, self.workers / 4)
 
     def _grant(self) -> None:
-        if self._storing and next(iter(self._storing.values())) < self.reactor.seconds() - _BACKLOG_SECONDS:
-            return
-        while self._waiting and self.connections and self._has_room:
+        is_behind = (
+            self._storing_since < inf and self._storing_since < self.reactor.seconds() - _BACKLOG_SECONDS
+        )
+        while self._waiting and self.connections and self._has_room and not is_behind:
             if not (granted := heapq.heappop(self._waiting)[2]).called:
                 self.connections -= 1
                 granted.callback(None)
+        load = Load.FULL if self._backlog >= _BACKLOG_BYTES else Load.BUSY if self._waiting else Load.IDLE
+        if load is not self.load:
+            self.load = load
+            self.on_change()

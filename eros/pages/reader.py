@@ -42,6 +42,8 @@ class Unchanged(Struct, frozen=True):
 class Missing(Struct, frozen=True):
     """The site says 200, with the page that it gives for any URL that it lacks."""
 
+    traits: Traits | None
+
 
 def validators(response: Response) -> Headers:
     """What is kept of a response, to ask for it again only if it has changed, and to read a 304 by."""
@@ -78,7 +80,7 @@ class PageReader(Generic[P]):
                     break
                 response = await get(spelling := moved, headers=conditions)
             if response.status == 304 and conditions:
-                if set(response.directives) <= set(held):
+                if set(updated(held, response.directives)) == set(held):
                     return Unchanged(updated(held, response.conditions), response)
                 whole = await get(spelling)  # The document must be read again under its new directives.
                 response = whole.updated_by(response) if whole.status == 200 else whole
@@ -92,7 +94,7 @@ class PageReader(Generic[P]):
         except ErosError as error:
             return Failed(str(error), response.status)
         if not isinstance(page, Failed) and await self.is_missing(response.url, page.traits):
-            return Missing()
+            return Missing(page.traits)
         return page
 
     async def is_missing(self, url: str, traits: Traits | None) -> bool:

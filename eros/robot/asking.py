@@ -9,11 +9,11 @@ from twisted.internet import defer
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
-from eros.client import AskFailed, Order
-from eros.client import UDPClient as Client
+from eros.client import AskFailed, Order, UDPClient
 from eros.core import urls
 from eros.core.addresses import Address, Trust
 from eros.core.errors import UsageError
+from eros.core.options import RecordOptions
 from eros.core.records import USE_HTTP, Record
 from eros.core.robots import ROBOT
 from eros.fetch.resolver import Resolver
@@ -23,7 +23,6 @@ from eros.robot.reading import asked_of_server, stamped, summarized_here
 from eros.runtime import udp
 from eros.runtime.tasks import Reactor, Tasks, sleep
 from eros.runtime.workers import Workers
-from eros.store.runs import Recipe
 
 _BATCHES_AT_ONCE = 8
 # No datagram holds more, however short they are.
@@ -43,7 +42,7 @@ class Asker:
     def __init__(
         self,
         reactor: Reactor,
-        client: Client,
+        client: UDPClient,
         server: Address,
         key: str | None,
         request: Request,
@@ -133,7 +132,7 @@ class Session:
         self._reactor, self._patience = reactor, patience
         self._resolver = Resolver(reactor)
         self._socket = udp.listen(reactor, 0)
-        self._client = Client(reactor, self._socket)
+        self._client = UDPClient(reactor, self._socket)
         self._workers = Workers(reactor)
         self._askers: dict[tuple[Address, str | None, Request], Asker] = {}
         self._is_closed = False
@@ -150,7 +149,7 @@ class Session:
             self._askers[which] = Asker(self._reactor, self._client, *which, self._patience)
         return self._askers[which]
 
-    async def records(self, offer: Offer, named: Sequence[str], recipe: Recipe) -> list[Record]:
+    async def records(self, offer: Offer, named: Sequence[str], recipe: RecordOptions) -> list[Record]:
         """A record for each URL, in their order, from a server that the user named. Raises ErosError."""
         options = asked_of_server(recipe.summary, recipe.selectors)
         askers = {
@@ -180,7 +179,7 @@ class Session:
 
 
 async def ask_for(
-    reactor: Reactor, offer: Offer, named: Sequence[str], recipe: Recipe, patience: float
+    reactor: Reactor, offer: Offer, named: Sequence[str], recipe: RecordOptions, patience: float
 ) -> list[Record]:
     """`Session.records`, in a session of its own."""
     session = Session(reactor, patience)

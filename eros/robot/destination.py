@@ -1,7 +1,5 @@
 """A robot that only pulls and stores parcels, and how a crawler hands it a request."""
 
-from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,18 +8,20 @@ from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
 from eros.client import AskFailed, Order, Progress
-from eros.core.addresses import Address
+from eros.client.client import Watch
+from eros.core.addresses import Trust
 from eros.core.robots import Robots
 from eros.core.text import counted
-from eros.policy.leads import Plan
+from eros.policy.links import Plan
 from eros.policy.strategies import STRATEGIES
-from eros.robot.delivery import sort_out
-from eros.robot.kit import Kit
-from eros.runtime.tasks import Fatal, TaskService, sleep
-from eros.store import errands
-from eros.store.errands import Brief, Errand, Report
+from eros.robot.options import RobotOptions
+from eros.robot.parcels import ParcelReader
+from eros.robot.writer import scored
+from eros.runtime.database import Database
+from eros.runtime.tasks import Fatal, Reactor, TaskService, sleep
+from eros.store import assignments
+from eros.store.assignments import Assignment, AssignmentState, CrawlerChoices, ParcelReport
 from eros.store.leases import Lease
-from eros.store.links import Source
 
 _POLL = 0.25
 _LONGEST_POLL = 2.0
@@ -32,83 +32,73 @@ _log = Logger()
 class Destination(TaskService):
     """Reads its work from the store's open requests. It holds no lease, and sends no HTTP request."""
 
-    def __init__(self, kit: Kit, fatal: Fatal) -> None:
+    def __init__(self, name: str, database: Database, parcels: ParcelReader, fatal: Fatal) -> None:
         super().__init__(fatal)
-        self._kit = kit
+        self._name, self._database, self._parcels = name, database, parcels
         self._running: dict[str, Deferred[Any]] = {}
-        self._counted = Counter[Address]()
 
     async def run(self) -> None:
-        kit = self._kit
         while True:
-            ours, new = await kit.database.run_first(errands.poll, kit.name, [*self._running])
+            ours, new = await self._database.run_first(assignments.poll, self._name, [*self._running])
             for id in self._running.keys() - ours:
                 self._running.pop(id).cancel()
-            for errand in new:
-                self._running[errand.order.id] = self.tasks.start(self._collect(errand))
-            await sleep(kit.reactor, _POLL)
+            for job in new:
+                self._running[job.order.id] = self.tasks.start(self._collect(job))
+            await sleep(self._parcels.reactor, _POLL)
 
-    async def _collect(self, errand: Errand) -> None:
-        kit, order = _briefed(self._kit, errand), errand.order
+    async def _collect(self, job: Assignment) -> None:
+        run, choices, site = self._database.run, job.choices, job.lease.origin
+        plan = Plan(
+            strategy=STRATEGIES[choices.strategy](),
+            rules=choices.rules,
+            revisits=choices.revisits,
+            records=job.records,
+        )
+        parcels = replace(self._parcels, plan=plan, max_size=choices.max_size)
 
         def watch(progress: Progress) -> None:
-            queued = progress is Progress.QUEUED
-            self.tasks.watch(kit.database.run(errands.note_queued, kit.name, errand, queued))
+            self.tasks.watch(run(assignments.note_queued, self._name, job, progress is Progress.QUEUED))
 
         try:
-            parcel = await kit.client.ask(order, watch)
+            robots = await parcels.offload(partial(Robots.parse, job.robots_txt))
+            update, outline = await parcels.pull(job.lease, choices.trust, robots, job.order, watch)
         except AskFailed as error:
-            _log.warn("{site} is left to its crawler: {error}", site=order.request.site, error=error)
-            await kit.database.run(errands.give_back, kit.name, errand)
+            _log.warn("{site} is left to its crawler: {error}", site=site, error=error)
+            await run(assignments.give_back, self._name, job)
         else:
-            moved = kit.client.traffic[order.server].total - self._counted[order.server]
-            self._counted[order.server] += moved
-            robots = await kit.offload(partial(Robots.parse, errand.robots_txt))
-            delivery = await sort_out(kit, robots, order, parcel, moved)
-            now = kit.reactor.seconds()
-            if await kit.database.run(errands.complete, kit.name, errand, kit.intake, delivery, now):
-                kit.client.done(order)
+            (update,) = await scored(self._database, parcels.offload, plan, [update])
+            if await run(assignments.complete, self._name, update, outline, plan, parcels.reactor.seconds()):
+                parcels.client.done(job.order)
                 _log.info(
-                    "Stored {count} of {site}",
-                    count=counted(len(delivery.arrivals), "record"),
-                    site=order.request.site,
+                    "Stored {count} of {site}", count=counted(len(update.arrivals), "record"), site=site
                 )
-        del self._running[order.id]
+        del self._running[job.order.id]
 
 
-def _briefed(kit: Kit, errand: Errand) -> Kit:
-    brief, recipe = errand.brief, errand.recipe
-    strategy = STRATEGIES[brief.strategy]()
-    plan = Plan(strategy=strategy, rules=brief.rules, revisits=brief.revisits, assets=recipe.assets)
-    return replace(kit, options=replace(kit.options, plan=plan, max_size=brief.max_size), recipe=recipe)
-
-
-class Courier:
+class Delegator:
     """A crawler's side, for one visit. Once a destination has failed to reach the server, none is tried."""
 
-    def __init__(self, kit: Kit, lease: Lease, source: Source) -> None:
-        self._kit, self._lease = kit, lease
-        options, plan = kit.options, kit.options.plan
+    def __init__(self, reactor: Reactor, database: Database, options: RobotOptions) -> None:
+        self._reactor, self._database, self._options = reactor, database, options
         # A user's own code cannot travel, and a crawl that weighs each page must see each at once.
-        name = next((name for name, kind in STRATEGIES.items() if kind is type(plan.strategy)), None)
-        stays_here = not kit.database.shared or options.is_selective or plan.probe
-        self._brief = (
-            Brief(source, name, plan.rules, plan.revisits, options.max_size)
-            if name and not stays_here
-            else None
+        self._strategy = next(
+            (name for name, kind in STRATEGIES.items() if kind is type(options.plan.strategy)), ""
+        )
+        self.is_on = bool(
+            self._strategy and database.shared and not (options.is_selective or options.plan.probe)
         )
 
-    async def send(self, order: Order, watch: Callable[[Progress], None]) -> Report | None:
+    async def send(self, lease: Lease, trust: Trust, order: Order, watch: Watch) -> ParcelReport | None:
         """Asks again, of another destination, whenever one dies. None if the crawler must pull it itself."""
-        kit, lease, pause = self._kit, self._lease, _POLL / 2
-        while self._brief:
-            if not await kit.database.run(errands.assign, lease, order, self._brief):
-                break
-            while (standing := await kit.database.run(errands.standing, lease, order)).in_hand:
-                watch(Progress.QUEUED if standing.queued else Progress.RECEIVING)
-                await sleep(kit.reactor, pause := min(pause * 1.2, _LONGEST_POLL))
-            if standing.report:
-                return standing.report
-            if standing.returned:
-                self._brief = None
+        run, plan, pause = self._database.run, self._options.plan, _POLL / 2
+        choices = CrawlerChoices(trust, self._strategy, plan.rules, plan.revisits, self._options.max_size)
+        while self.is_on and await run(assignments.assign, lease, order, choices):
+            while (state := await run(assignments.look, lease, order)) is not AssignmentState.ORPHANED:
+                if isinstance(state, ParcelReport):
+                    return state
+                if state is AssignmentState.RETURNED:
+                    self.is_on = False
+                    break
+                watch(Progress.QUEUED if state is AssignmentState.QUEUED else Progress.RECEIVING)
+                await sleep(self._reactor, pause := min(pause * 1.2, _LONGEST_POLL))
         return None

@@ -2,250 +2,238 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 
 from msgspec.structs import replace
 from twisted.internet.defer import Deferred, DeferredLock
 from twisted.logger import Logger
+from twisted.python import failure
 
-from eros import summary
-from eros.client import AskFailed, Order, Progress, UnknownKey, Unreachable
+from eros.client import AskFailed, Order, Progress, UnknownKey
+from eros.client.feed import Failover, read_feed
 from eros.core.addresses import Address, Trust
 from eros.core.errors import ErosError
 from eros.core.robots import ROBOT
-from eros.fetch import FetchError
-from eros.policy.leads import Role
-from eros.protocol.discovery import OFFERS_TRIED, TRY_AGAIN_AFTER, Offer, usable_offers
+from eros.fetch import Fetcher, FetchError
+from eros.policy.links import Role
+from eros.policy.outcomes import Totals
+from eros.protocol.discovery import Offer, usable_offers
+from eros.protocol.parcel import Outline
 from eros.protocol.requests import Request, batches
-from eros.robot.delivery import sort_out
-from eros.robot.destination import Courier
-from eros.robot.kit import Kit
+from eros.robot.destination import Delegator
+from eros.robot.options import RobotOptions
+from eros.robot.parcels import ParcelReader
 from eros.robot.reading import asked_of_server
 from eros.robot.site import ActiveSite
-from eros.runtime.tasks import Tasks
-from eros.store import frontier, pages, parcels, requests, sites
+from eros.robot.writer import Writer
+from eros.runtime.tasks import Fatal, Signal, Tasks
+from eros.store.batches import Update, Written
 from eros.store.frontier import Entry
-from eros.store.keys import url_key
+from eros.store.leases import LeaseLost
 from eros.store.scopes import Feed
-
-# A feed is endless once it has brought this many records in one visit, or parcels in a row with nothing new.
-_FEED_RECORDS = 5_000_000
-_IDLE_PARCELS = 200
 
 _log = Logger()
 
 
 class ErosDoor:
-    """`waiting_since` is when the server first said that it is busy, since its last parcel."""
+    """It writes its parcels itself. It sets `has_news` when a request has ended, and then fires `changed`.
+
+    `waiting_since` is when the server first said that it is busy, since its last parcel. `count` hears what a
+    destination has stored.
+    """
 
     def __init__(
-        self, kit: Kit, site: ActiveSite, tasks: Tasks, settled: Callable[[pages.Receipt], None]
+        self,
+        site: ActiveSite,
+        options: RobotOptions,
+        fetcher: Fetcher,
+        parcels: ParcelReader,
+        delegator: Delegator,
+        writer: Writer,
+        count: Callable[[Totals], None],
+        changed: Signal,
+        fatal: Fatal,
     ) -> None:
         self.waiting_since: float | None = None
-        self._choosing = False
-        self._kit, self._site, self._tasks, self._settled = kit, site, tasks, settled
-        self._courier = Courier(kit, site.lease, site.source)
-        self._offer: Offer | None = None
-        self._server: Address | None = None
-        self._failed: set[Offer] = set()
-        self._orders: dict[str, Order] = {}
-        self._storing_feed = DeferredLock()  # So that parcels cannot pile up in front of a slow store.
-        self._retry_at: float | None = None
-        self._counted = 0
-        self._summarizers = {summary.VERSION}
-        self._fed = self._idle = 0
-        self._seen: set[int] = set()
-        self._request = Request(site.lease.origin, ROBOT, asked_of_server(kit.summary, kit.recipe.selectors))
+        self.has_news = False
+        self._site, self._options, self._fetcher, self._parcels = site, options, fetcher, parcels
+        self._delegator, self._writer, self._count = delegator, writer, count
+        self._changed, self._fatal, self._clock = changed, fatal, parcels.reactor
+        self._tasks = Tasks(self._failed)
+        self._failover = Failover(self._clock, self._warn)
+        self._chosen: tuple[Offer, Address] | None = None
+        self._is_choosing = False
+        self._requests: dict[str, Request] = {}
+        wanted = asked_of_server(options.plan.summary, options.plan.records.selectors)
+        self._request = Request(site.origin, ROBOT, wanted)
 
     @property
     def is_open(self) -> bool:
-        return self._server is not None
+        return self._chosen is not None
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._orders)
+        return bool(self._requests)
 
     @property
     def holds_up_others(self) -> bool:
         """Whether it is too early to say which pending URLs must be asked for, and at which door."""
-        return self._choosing or any(order.request.prefix for order in self._orders.values())
+        return self._is_choosing or any(request.prefix for request in self._requests.values())
 
     @property
     def in_hand(self) -> int:
-        return sum(len(order.request.urls) for order in self._orders.values())
+        return sum(len(request.urls) for request in self._requests.values())
 
     @property
     def is_worth_retrying(self) -> bool:
-        return self._retry_at is not None and self._retry_at <= self._kit.reactor.seconds()
+        retry_at = self._failover.retry_at
+        return retry_at is not None and retry_at <= self._clock.seconds()
 
     async def open(self) -> None:
         """Takes up the requests that an earlier visit left open, if they are what we would ask now."""
-        kit, lease = self._kit, self._site.lease
-        if self._site.stored.eros_after > kit.reactor.seconds():
-            self._retry_at = self._site.stored.eros_after
+        if (eros_after := self._site.notes.eros_after) > self._clock.seconds():
+            self._failover.retry_at = eros_after
         else:
             await self._choose()
-        for order in await kit.database.run(requests.open_orders, lease):
-            if self._suits(order):
+        for order in self._site.stored.orders:
+            request = order.request
+            is_same = self._is_current(order) and request.options == self._request.options
+            if is_same and not (request.prefix and self._options.is_bounded):
                 self._start(order)
             else:
-                await kit.database.run(requests.close_request, lease, order)
+                await self._writer.write_now(Update(self._site.lease, self._site.trust, abandoned=order))
 
-    async def read_feed(self, feed: Feed) -> bool:
-        """False if its prefix is too long to ask for."""
-        request = replace(self._request, prefix=feed.prefix, cursor=feed.cursor)
-        fits = replace(request, cursor="." * 128).room(sealed=self._key is not None) >= 0
-        if fits:
-            await self._place(request)
-        return fits
+    async def close(self) -> None:
+        """Its requests stay open, for the next visit."""
+        await self._tasks.cancel()
 
-    async def take(self, entries: list[Entry]) -> list[Entry]:
+    def take_feeds(self, feeds: list[Feed]) -> list[Feed]:
+        """Begins on the first, and returns those that must be done without."""
+        if not (feeds and self._chosen) or self._options.is_bounded:
+            return feeds
+        request = replace(self._request, prefix=feeds[0].prefix, cursor=feeds[0].cursor)
+        if replace(request, cursor="." * 128).room(sealed=bool(self._chosen[0].key)) < 0:
+            return feeds[:1]
+        self._ask(request)
+        return []
+
+    def take(self, entries: list[Entry]) -> list[Entry]:
         """Returns those that must go by HTTP."""
-        ours = {entry.url: entry for entry in entries if entry.role is Role.PAGE and not entry.by_http}
-        groups, _ = batches(self._request, ours if self.is_open else (), sealed=self._key is not None)
+        if not self._chosen:
+            return entries
+        ours = [entry.url for entry in entries if entry.found.role is Role.PAGE and not entry.by_http]
+        groups, _ = batches(self._request, ours, sealed=bool(self._chosen[0].key))
         for group in groups:
-            await self._place(replace(self._request, urls=group))
+            self._ask(replace(self._request, urls=group))
         asked = {url for group in groups for url in group}
         return [entry for entry in entries if entry.url not in asked]
 
-    @property
-    def _key(self) -> str | None:
-        return self._offer.key if self._offer else None
-
-    def _suits(self, order: Order) -> bool:
-        request = order.request
-        same = (order.server, order.key, request.options) == (self._server, self._key, self._request.options)
-        return same and not (request.prefix and self._kit.options.is_bounded)
-
-    async def _choose(self) -> None:
-        kit, site = self._kit, self._site
-        origin, typed = site.lease.origin, kit.options.eros
-        if kit.options.no_eros or not kit.fetcher.is_plain(origin):
-            return
-        trust = site.source.trust
-        offers = usable_offers(site.robots.offers, origin)[:OFFERS_TRIED]
-        if typed and site.stored.trust is Trust.TYPED:
-            offers, trust = usable_offers([str(typed)], origin), Trust.TYPED
-            if not offers:
-                _log.warn("{site} is crawled by HTTP: an https site needs a key in --eros", site=origin)
-        for offer in (offer for offer in offers if offer not in self._failed):
-            try:
-                address = await kit.fetcher.locate(offer.host, trust)
-            except FetchError as error:
-                self._abandon(offer, error)
-            else:
-                self._offer, self._server = offer, Address(address or "", offer.port)
-                self._counted = kit.client.traffic[self._server].total
-                self._retry_at = None
-                return
-
-    def _abandon(self, offer: Offer, error: ErosError) -> None:
-        self._failed.add(offer)
-        self._retry_at = self._kit.reactor.seconds() + TRY_AGAIN_AFTER
-        _log.warn(
-            "{site} is crawled without {offer}: {error}",
-            site=self._site.lease.origin,
-            offer=offer,
-            error=error,
+    def _is_current(self, order: Order) -> bool:
+        return self._chosen is not None and (order.key, order.server) == (
+            self._chosen[0].key,
+            self._chosen[1],
         )
 
-    async def _place(self, request: Request) -> None:
-        lease, ids = self._site.lease, [*map(url_key, request.urls)]
-        if self._server is None:  # It has failed while the batch before this one was placed.
-            await self._kit.database.run(frontier.give_back, lease, ids)
+    async def _choose(self) -> None:
+        site, typed = self._site, self._options.eros
+        if self._options.no_eros or not self._fetcher.is_plain(site.origin):
             return
-        order = Order.new(self._server, self._key, request)
-        await self._kit.database.run(requests.open_request, lease, order, ids)
-        self._start(order)
+        offers, trust = usable_offers(site.robots.offers, site.origin), site.trust
+        if typed and site.stored.trust is Trust.TYPED:
+            offers, trust = usable_offers([str(typed)], site.origin), Trust.TYPED
+            if not offers:
+                _log.warn("{site} is crawled by HTTP: an https site needs a key in --eros", site=site.origin)
+
+        async def locate(offer: Offer) -> Address:
+            return Address(await self._fetcher.locate(offer.host, trust) or "", offer.port)
+
+        self._chosen = await self._failover.choose(offers, locate)
+        site.notes.eros_after = self._failover.retry_at or 0.0
+
+    def _warn(self, offer: Offer, error: ErosError) -> None:
+        _log.warn(
+            "{site} is crawled without {offer}: {error}", site=self._site.origin, offer=offer, error=error
+        )
+
+    def _ask(self, request: Request) -> None:
+        assert self._chosen
+        offer, server = self._chosen
+        self._start(Order.new(server, offer.key, request))
 
     def _start(self, order: Order) -> None:
-        self._orders[order.id] = order
+        self._requests[order.id] = order.request
         self._tasks.start(self._collect(order))
 
-    async def _collect(self, order: Order) -> None:
-        kit, site = self._kit, self._site
-        receipt = pages.Receipt()
+    async def _collect(self, first: Order) -> None:
+        async def transport(request: Request) -> Outline:
+            order = first if request is first.request else Order.new(first.server, first.key, request)
+            try:
+                return await self._exchange(order, storing)
+            except AskFailed:
+                await self._writer.write_now(Update(self._site.lease, self._site.trust, abandoned=order))
+                raise
+
+        storing = DeferredLock()
         try:
-            if report := await self._courier.send(order, self._watch):
-                receipt = pages.Receipt(Counter(report.tally), report.pages, report.other_sites)
-                self._note_parcel(order, report.outline)
-            else:
-                receipt = await self._pull(order)
+            await read_feed(transport, first.request)
         except AskFailed as error:
-            await kit.database.run(requests.close_request, site.lease, order)
-            if order.server == self._server and order.key == self._key:
-                await self._fall_back(error)
-        del self._orders[order.id]
-        self._settled(receipt)
+            await self._fall_back(first, error)
+        await storing.acquire()
+        self._requests.pop(first.id, None)
+        self._tell()
 
-    async def _pull(self, order: Order) -> pages.Receipt:
-        kit, site = self._kit, self._site
-        parcel = await kit.client.ask(order, self._watch)
-        self._note_parcel(order, parcels.Outline.of(parcel))
-        if (theirs := parcel.head.summarizer) not in self._summarizers:
-            self._summarizers.add(theirs)
-            _log.warn(
-                "{site} has summarizer {theirs} and we have {ours}: records may differ by door",
-                site=site.lease.origin,
-                theirs=theirs,
-                ours=summary.VERSION,
-            )
-        before, self._counted = self._counted, kit.client.traffic[order.server].total
-        delivery = await sort_out(kit, site.robots, order, parcel, max(self._counted - before, 0))
-        if order.request.prefix and parcel.head.end == "more":
-            receipt = await self._storing_feed.run(self._store_and_ask_on, delivery)
+    async def _exchange(self, order: Order, storing: DeferredLock) -> Outline:
+        """A feed's next parcel travels while the last is stored, but no more pile up before the store."""
+        site = self._site
+        if order not in site.stored.orders:
+            opened = self._writer.write_now(Update(site.lease, site.trust, opened=order))
+            if self._delegator.is_on:
+                await opened
+            else:  # The server may be asked at once, since the writer keeps the row ahead of the parcel.
+                self._tasks.watch(opened)
+        if report := await self._delegator.send(site.lease, site.trust, order, self._watch):
+            self._count(Totals(Counter(report.tally), report.pages, report.woke_sites))
+            outline = report.outline
         else:
-            receipt = await self._store(delivery)
-        kit.client.done(order)
-        return receipt
+            update, outline = await self._parcels.pull(
+                site.lease, site.trust, site.robots, order, self._watch
+            )
+            await storing.acquire()
+            self._tasks.start(self._store(order, self._writer.write_now(update), storing))
+        self.waiting_since = None
+        return outline
 
-    def _store(self, delivery: parcels.Delivery) -> Deferred[pages.Receipt]:
-        kit, site, now = self._kit, self._site, self._kit.reactor.seconds()
-        return kit.database.run(parcels.store, site.lease, site.source, kit.intake, delivery, now)
-
-    def _store_and_ask_on(self, delivery: parcels.Delivery) -> Deferred[pages.Receipt]:
-        """The next parcel travels while this one is stored. Its request opens in the same transaction."""
-        order = delivery.order
-        onward = Order.new(order.server, order.key, replace(order.request, cursor=delivery.head.cursor))
-        stored = self._store(delivery._replace(onward=onward))
-        self._start(onward)
-        return stored
+    async def _store(self, order: Order, written: Deferred[Written], storing: DeferredLock) -> None:
+        await written
+        self._parcels.client.done(order)
+        storing.release()
 
     def _watch(self, progress: Progress) -> None:
         if progress is Progress.RECEIVING:
             self.waiting_since = None
         elif self.waiting_since is None:
-            self.waiting_since = self._kit.reactor.seconds()
+            self.waiting_since = self._clock.seconds()
+        self._changed.fire()
 
-    def _note_parcel(self, order: Order, outline: parcels.Outline) -> None:
-        self.waiting_since = None
-        if not order.request.prefix:
+    async def _fall_back(self, order: Order, error: AskFailed) -> None:
+        """Turns to the next offer, or to HTTP; unless another request's failure has done that."""
+        if not (self._chosen and self._is_current(order)):
             return
-        # A sample of each parcel tells a feed that goes round, in little memory.
-        self._idle = self._idle + 1 if outline.sample <= self._seen else 0
-        self._seen |= outline.sample
-        self._fed += max(outline.records, 100)
-        if not outline.more:
-            self._fed = self._idle = 0
-            self._seen.clear()
-        elif self._idle > _IDLE_PARCELS or self._fed > _FEED_RECORDS:
-            self._kit.client.done(order)
-            raise Unreachable("its feed does not end")
-
-    async def _fall_back(self, error: AskFailed) -> None:
-        """Turns to the next offer, or to HTTP."""
-        offer = self._offer
-        assert offer
-        self._offer = self._server = self.waiting_since = None
-        self._failed.add(offer)
-        self._choosing = True
-        try:
+        self._failover.abandon(self._chosen[0], error)
+        self._chosen, self.waiting_since, self._is_choosing = None, None, True
+        with suppress(FetchError):
             if isinstance(error, UnknownKey):
                 await self._site.read_robots()
-            await self._choose()
-        except FetchError:
-            pass
-        finally:
-            self._choosing = False
-        if not self.is_open:
-            self._abandon(offer, error)
-            await self._kit.database.run(sites.postpone_eros, self._site.lease, self._retry_at or 0.0)
+        await self._choose()
+        self._is_choosing = False
+
+    def _tell(self) -> None:
+        self.has_news = True
+        self._changed.fire()
+
+    def _failed(self, error: failure.Failure) -> None:
+        if error.check(LeaseLost):  # The visit finds that out for itself when it next writes.
+            self._requests.clear()
+            self._tell()
+        else:
+            self._fatal(error)

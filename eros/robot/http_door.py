@@ -2,235 +2,221 @@
 
 from collections import deque
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import partial
 
-from msgspec.structs import replace
+from msgspec import json
+from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
 from eros import summary
-from eros.core import urls
-from eros.core.errors import ErosError
 from eros.core.limits import SITEMAP_BYTES
 from eros.core.records import NOT_MODIFIED, SHELL, Record
-from eros.core.responses import TEMPORARY_REDIRECTS, Response, updated
-from eros.core.robots import ROBOT
-from eros.fetch import FetchError
+from eros.core.responses import TEMPORARY_REDIRECTS, Response
+from eros.pages.pacer import Pacer
+from eros.pages.reader import Missing, PageReader, Unchanged, validators
 from eros.policy import logins, soft404
-from eros.policy.leads import Role
-from eros.policy.politeness import ATTEMPTS, PASSING
-from eros.robot.clerk import Clerk
-from eros.robot.kit import Kit
-from eros.robot.probes import Probes
-from eros.robot.reading import Reading, read_as_member, read_page, read_sitemap, stamped
+from eros.policy.judge import Failed, Retry
+from eros.policy.links import Role
+from eros.policy.outcomes import Arrival, Failure, Move, Outcome
+from eros.policy.politeness import ATTEMPTS
+from eros.policy.states import Event
+from eros.policy.traits import Traits
+from eros.robot.options import RobotOptions
+from eros.robot.reading import ParsedPage, read_page, read_sitemap, stamped
 from eros.robot.site import ActiveSite
-from eros.runtime.tasks import Tasks
-from eros.store import failures, frontier, pages, scopes
+from eros.runtime.tasks import Fatal, Signal, Tasks, settle
+from eros.runtime.workers import Workers
 from eros.store.frontier import Entry
-from eros.store.keys import number, url_key
-
-_INLINE_HOPS = 3
 
 _log = Logger()
 
 
 class HttpDoor:
-    """`settled` hears of each entry that is done with. `select_next` gives the best pending one, if any."""
+    """Adds an outcome to the site's for each entry that it takes, and then fires `changed`.
+
+    `in_hand` counts the entries that have none yet. `is_in_scope` asks the store about a URL.
+    """
 
     def __init__(
         self,
-        kit: Kit,
         site: ActiveSite,
-        tasks: Tasks,
-        settled: Callable[[pages.Receipt], None],
-        select_next: Callable[[], Awaitable[list[Entry]]],
+        options: RobotOptions,
+        workers: Workers,
+        pacer: Pacer,
+        is_in_scope: Callable[[str], Awaitable[bool]],
+        changed: Signal,
+        fatal: Fatal,
     ) -> None:
         self.in_hand = 0
-        self._kit, self._site, self._tasks = kit, site, tasks
-        self._settled, self._select_next = settled, select_next
+        self._site, self._options, self._workers, self._pacer = site, options, workers, pacer
+        self._is_in_scope, self._changed = is_in_scope, changed
+        self._tasks = Tasks(fatal)
+        self._reader = PageReader(site.polite.get, site.allows, partial(self._parse, None), options.max_size)
         self._queue: deque[Entry] = deque()
-        self._lanes = 0
-        self._advised: set[str | None] = set()
-        self._probes = Probes(kit, site)
-        self._clerk = Clerk(kit, site, tasks, lambda: self.in_hand)
+        self._lanes = self._fetching = 0
+        self._unstored_bytes = self._storing_bytes = 0
+        self._held_lanes: list[Deferred[None]] = []
+        self._freed_lanes: list[Deferred[None]] = []
+        self._said: set[str] = set()
+
+    @property
+    def is_starved(self) -> bool:
+        """Whether it could make a request, and has no page left to parse that might lead to one."""
+        is_parsing = self.in_hand > len(self._queue) + self._fetching
+        return self.is_on_a_detour or not (
+            self._queue or is_parsing or self._fetching == self._options.per_site
+        )
+
+    @property
+    def is_on_a_detour(self) -> bool:
+        """Whether a lane waits to be given the next hop of a redirect."""
+        return bool(self._held_lanes)
+
+    def open(self) -> None:
+        self._reader.probes = json.decode(self._site.notes.probe or "{}", type=dict[str, Traits | None])
+
+    def note_writing(self) -> None:
+        """The outcomes so far are on their way to the store."""
+        self._storing_bytes = self._unstored_bytes
+        self._freed_lanes, self._held_lanes = self._held_lanes, []
 
     def take(self, entries: list[Entry]) -> None:
-        self._queue += (entry for entry in entries if not entry.hops)
-        self._queue.extendleft(entry for entry in entries if entry.hops)
+        """Follows `note_writing`, with what was selected when those outcomes were written."""
+        self._release(self._storing_bytes)
+        self._queue += (entry for entry in entries if not entry.found.hops)
+        self._queue.extendleft(entry for entry in entries if entry.found.hops)
         self.in_hand += len(entries)
-        if ids := [entry.id for entry in entries]:
-            self._tasks.watch(self._kit.database.run(frontier.note_requests, self._site.lease, ids))
-        while self._queue and self._lanes < self._kit.options.per_site:
+        while self._freed_lanes:
+            settle(self._freed_lanes.pop(), None)
+        while self._queue and self._lanes < self._options.per_site:
             self._lanes += 1
             self._tasks.start(self._lane())
 
     def give_back(self) -> None:
-        """Drops what has not been requested. It returns to pending when the visit ends."""
+        """Of all that has not been requested."""
+        self._site.outcomes += (Move(entry.url, Event.RETURNED) for entry in self._queue)
         self.in_hand -= len(self._queue)
         self._queue.clear()
+
+    async def close(self) -> None:
+        await self._tasks.cancel()
+        self._release(self._unstored_bytes)
+
+    def _release(self, size: int) -> None:
+        self._unstored_bytes, self._storing_bytes = self._unstored_bytes - size, 0
+        self._pacer.note_backlog(-size)
 
     async def _lane(self) -> None:
         while self._queue:
             entry = self._queue.popleft()
-            try:
-                response = await self._fetch(entry)
-            except FetchError as error:
-                self._settle(await self._fail(entry, str(error), passing=error.passing))
-                continue
-            if response.status in TEMPORARY_REDIRECTS:
-                # It may be a detour for a cookie, without which the next pages would all go the same way.
-                await self._file(entry, response)
-                self.take(await self._select_next())
-            else:
-                self._tasks.start(self._file(entry, response))
-                if self._site.seems_down:  # The visit would hear of it only once this page is filed.
-                    self.give_back()
+            self._fetching += 1
+            fetched = await self._fetch(entry)
+            self._fetching -= 1
+            if self._site.polite.seems_down:
+                self.give_back()
+            if not isinstance(fetched, Response):
+                self._finish(self._outcome(entry, fetched))
+            elif fetched.status not in TEMPORARY_REDIRECTS:
+                self._tasks.start(self._read(entry, fetched))
+            else:  # It may be a detour for a cookie, without which the next pages would all go the same way.
+                await self._read(entry, fetched, held := Deferred[None]())
+                await held
         self._lanes -= 1
 
-    async def _fetch(self, entry: Entry) -> Response:
-        kit, site = self._kit, self._site
-        url = entry.url
-        get = partial(
-            site.get,
+    async def _fetch(self, entry: Entry) -> Response | Unchanged | Failed:
+        site, role = self._site, entry.found.role
+        fetched = await self._reader.fetch(
+            entry.url,
+            entry.validators,
             attempt=entry.attempts,
-            limit=SITEMAP_BYTES if entry.role is Role.SITEMAP else kit.options.max_size,
-            wanted=partial(self._is_wanted, entry.role),
+            limit=SITEMAP_BYTES if role is Role.SITEMAP else self._options.max_size,
+            wanted=partial(self._is_wanted, role),
         )
-        for _ in range(_INLINE_HOPS):
-            response = await get(
-                url, headers=tuple(each for each in entry.conditions if each[0][:3] == "if-")
+        if (
+            isinstance(fetched, Response)
+            and fetched.status in TEMPORARY_REDIRECTS
+            and await self._may_be_detour(entry, fetched)
+        ):
+            parse_held = None if entry.held is None else partial(self._parse, entry)
+            return await self._reader.look_behind(
+                fetched, parse_held, as_member=site.is_member, has_cookies=site.has_cookies
             )
-            if response.status == 304 and not set(response.directives) <= set(entry.conditions):
-                whole = await get(url)  # The document is not kept, and must be read in their light.
-                response = whole.updated_by(response) if whole.status == 200 else whole
-            # The frontier cannot follow a redirect to another spelling of the same URL.
-            moved = response.location
-            if not moved or moved == url or url_key(urls.tidy(moved)) != entry.id:
-                break
-            if not site.robots.allows(url := urls.without_credentials(moved), ROBOT):
-                break
-        if response.status in TEMPORARY_REDIRECTS and await self._may_be_detour(entry, response):
-            response = await self._look_behind(entry, response)
-        return replace(response, url=entry.url)
+        return fetched
 
     async def _may_be_detour(self, entry: Entry, redirect: Response) -> bool:
         """Whether leaving a redirect to the frontier could lose a page: one we hold, or one behind a gate."""
-        if not (target := redirect.location) or entry.role is not Role.PAGE:
+        if not (target := redirect.location) or entry.found.role is not Role.PAGE:
             return False
-        if entry.twin is not None:
+        if entry.held is not None:
             return True
-        if entry.is_start or not logins.names_way_back(entry.url, target):
-            return False
-        return not await self._kit.database.run(scopes.covered, urls.origin(target), [target])
-
-    async def _look_behind(self, entry: Entry, redirect: Response) -> Response:
-        """The page, if the redirect only fetches a cookie; the outage, if it leads to one; else itself."""
-        if not (end := await self._probes.follow(redirect.location)):
-            return redirect
-        if end.url == entry.url:
-            return redirect if end.location else end
-        if entry.twin is not None and self._site.is_member and logins.asks_password(end):
-            return Response(entry.url, 401)
-        with suppress(ErosError):
-            if entry.twin is not None and (await self._read(end, Role.PAGE)).outage:
-                return end
-        if self._kit.fetcher.has_cookies(self._site.lease.origin):
-            return await self._probes.follow(entry.url, hops=1) or redirect
-        return redirect
+        is_gate = entry.found.start is None and logins.names_way_back(entry.url, target)
+        return is_gate and not await self._is_in_scope(target)
 
     def _is_wanted(self, role: Role, head: Response) -> bool:
         label = (head.header("content-type") or "text/html").lower()
         if role is Role.PROBE:  # Only a web page has anchors to check.
             return "html" in label and summary.wanted(head)
         # What came up as a link may be an image too, and is not fetched twice.
-        is_asset = self._kit.recipe.assets and label.startswith(("image/", "text/css"))
+        is_asset = self._options.plan.records.assets and label.startswith(("image/", "text/css"))
         return role is not Role.PAGE or is_asset or summary.wanted(head)
 
-    async def _file(self, entry: Entry, response: Response) -> None:
-        self._kit.pacer.note_backlog(len(response.body))
+    async def _parse(self, entry: Entry | None, response: Response) -> ParsedPage | Failed:
+        plan = self._options.plan
+        with self._pacer.reading():
+            if entry and entry.found.role is Role.SITEMAP and response.status == 200:
+                return await self._workers.run(read_sitemap, response)
+            known = entry and entry.held, self._site.is_member
+            return await self._workers.run(read_page, response, plan.summary, plan.records.selectors, *known)
+
+    async def _read(self, entry: Entry, response: Response, held: Deferred[None] | None = None) -> None:
+        self._pacer.note_backlog(size := len(response.body))
+        probes = len(self._reader.probes)
         try:
-            receipt = await self._judge(entry, response)
+            page = await self._reader.read(response, partial(self._parse, entry))
         finally:
-            self._kit.pacer.note_backlog(-len(response.body))
-        self._settle(receipt)
-
-    async def _judge(self, entry: Entry, response: Response) -> pages.Receipt:
-        status = response.status
-        if status == 304 and entry.conditions:
-            conditions = updated(entry.conditions, response.conditions)
-            return await self._clerk.store(
-                pages.Arrival(Record(entry.url, verdict=NOT_MODIFIED), None, conditions)
-            )
-        try:
-            reading = await self._read(response, entry.role)
-        except ErosError as error:
-            return await self._fail(entry, str(error), status)
-        record = reading.record
-        if reading.is_no_sitemap:
-            await self._kit.database.run(frontier.use_as_page, self._site.lease, entry)
-            return pages.Receipt()
-        if reading.obstacle:
-            is_invited_back = status == 429 or (status in PASSING and bool(response.header("retry-after")))
-            return await self._fail(entry, record.skipped or "", status, passing=is_invited_back)
-        is_replaced = entry.twin not in (None, number(record.hash or ""))
-        if reading.demands_login and is_replaced:
-            receipt = await self._fail(entry, logins.EXPIRED, status, next_run=True)
-            receipt.tally["locked out"] = 1
-            return receipt
-        if status in PASSING or status >= 500 or status == 403:
-            return await self._fail(entry, f"HTTP {status}", status, passing=status in PASSING)
-        if reading.unreadable and record.skipped not in self._advised:
-            self._advised.add(record.skipped)
-            _log.warn("{url}: {advice}, then crawl with --refresh", url=entry.url, advice=record.skipped)
-        if reading.outage and is_replaced:
-            return await self._fail(entry, reading.outage, status)
-        if record.skipped == SHELL and entry.role is Role.PAGE and SHELL not in self._advised:
-            self._advised.add(SHELL)
-            _log.warn("{url} is {reason}, and the robot runs none", url=entry.url, reason=SHELL)
-        if reading.traits and await self._probes.is_soft_404(entry.url, reading.traits):
-            record = Record(entry.url, status, skipped=soft404.MISSING)
-        return await self._clerk.store(
-            pages.Arrival(
-                stamped(record, "http", self._kit.reactor.seconds()),
-                reading.traits.gist if reading.traits else None,
-                response.conditions + response.directives
-                if status == 200 and response.conditions and not reading.unreadable
-                else (),
-                reading.sitemaps,
-                self._kit.fetcher.has_cookies(self._site.lease.origin),
-                reading.sign_outs,
-            )
+            self._unstored_bytes += size
+        if len(self._reader.probes) > probes:
+            self._site.notes.probe = json.encode(self._reader.probes).decode()
+        if isinstance(page, Missing):
+            page = ParsedPage(Record(entry.url, response.status, skipped=soft404.MISSING), page.traits)
+        self._held_lanes += [held] if held else []
+        self._finish(
+            self._outcome(entry, page) if isinstance(page, Failed) else self._arrival(entry, response, page)
         )
 
-    async def _read(self, response: Response, role: Role) -> Reading:
-        kit = self._kit
-        with kit.pacer.reading():
-            if role is Role.SITEMAP and response.status == 200:
-                return await kit.workers.run(read_sitemap, response)
-            read = read_as_member if self._site.is_member else read_page
-            return await kit.workers.run(read, response, kit.summary, kit.recipe.selectors)
+    def _outcome(self, entry: Entry, answer: Unchanged | Failed) -> Outcome:
+        if isinstance(answer, Unchanged):
+            return Arrival(Record(entry.url, verdict=NOT_MODIFIED), entry.found, validators=answer.validators)
+        attempts, now = entry.attempts + 1, self._pacer.reactor.seconds()
+        again = answer.retry is Retry.SOON and attempts < ATTEMPTS
+        return Failure(entry.url, answer, now + self._options.politeness.backoff(attempts) if again else None)
 
-    async def _fail(
-        self,
-        entry: Entry,
-        reason: str,
-        status: int | None = None,
-        *,
-        passing: bool = False,
-        next_run: bool = False,
-    ) -> pages.Receipt:
-        kit, site, now = self._kit, self._site, self._kit.reactor.seconds()
-        attempts = entry.attempts + 1
-        again = passing and attempts < ATTEMPTS
-        retry_at = now + kit.options.politeness.backoff(attempts) if again else None
-        failure = failures.Failure(reason, status, passing or next_run, retry_at, site.not_before)
-        await kit.database.run(
-            failures.fail, site.lease, entry.id, failure, now, now + kit.options.plan.revisits.every
+    def _arrival(self, entry: Entry, response: Response, page: ParsedPage) -> Outcome:
+        if page.is_no_sitemap:
+            return Move(entry.url, Event.WAS_NO_SITEMAP)
+        record = page.record
+        if page.is_unreadable:
+            self._say_once(entry.url, f"{record.skipped}, then crawl with --refresh")
+        elif record.skipped == SHELL and entry.found.role is Role.PAGE:
+            self._say_once(entry.url, f"{SHELL}, and the robot runs none")
+        elif record.location and self._site.is_member and logins.leads_to_sign_in(entry.url, record.location):
+            self._say_once(entry.url, logins.EXPIRED)
+        return Arrival(
+            stamped(record, "http", self._pacer.reactor.seconds()),
+            entry.found,
+            page.traits.gist if page.traits else None,
+            () if page.is_unreadable else validators(response),
+            page.sitemaps,
+            page.sign_outs,
+            self._site.has_cookies(),
         )
-        receipt = pages.Receipt()
-        receipt.tally["failed"] += not again
-        return receipt
 
-    def _settle(self, receipt: pages.Receipt) -> None:
+    def _say_once(self, url: str, warning: str) -> None:
+        if warning not in self._said:
+            self._said.add(warning)
+            _log.warn("{url}: {warning}", url=url, warning=warning)
+
+    def _finish(self, outcome: Outcome) -> None:
         self.in_hand -= 1
-        self._settled(receipt)
+        self._site.outcomes.append(outcome)
+        self._changed.fire()

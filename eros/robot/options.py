@@ -18,8 +18,9 @@ from eros.core.option_types import (
     seconds,
     whole,
 )
+from eros.core.options import RecordOptions
 from eros.fetch import Fetcher, FetchOptions
-from eros.policy.leads import Plan
+from eros.policy.links import Plan
 from eros.policy.politeness import Politeness
 from eros.policy.revisit import DAY, Revisits
 from eros.policy.rules import Rules
@@ -31,7 +32,6 @@ from eros.robot.strategies import choose
 from eros.runtime.tasks import Reactor
 from eros.store.location import GivenLocation, Location
 from eros.store.robots import RobotRole
-from eros.store.runs import Recipe
 from eros.summary import check_selectors
 
 Patience = Annotated[float, seconds("Stop if an EROS server stays busy for this long.", 10**9)]
@@ -65,7 +65,7 @@ class RobotOptions:
     max_pages: Annotated[int | None, whole("Take no new pages once the crawl has this many.")] = None
     plan: Annotated[Plan, Group(_plan)] = field(default_factory=Plan)
     topic: _Topic = None
-    summary: Annotated[Mapping[str, Any], Group(Recipe, only_given=True)] = field(default_factory=dict)
+    summary: Annotated[Mapping[str, Any], Group(RecordOptions, only_given=True)] = field(default_factory=dict)
     politeness: Politeness = field(default_factory=Politeness)
     per_site: Annotated[int, whole("Requests at once to one site.", 64)] = 1
     connections: Annotated[int, whole("Requests at once in all.", 10_000)] = 64
@@ -108,11 +108,11 @@ class RobotOptions:
 def _checked(options: RobotOptions) -> RobotOptions:
     if options.eros and options.no_eros:
         raise UsageError("--eros and --no-eros contradict each other")
-    check_selectors(Recipe().given(options.summary).selectors)
+    check_selectors(RecordOptions().given(options.summary).selectors)
     return options
 
 
-def checked_summary(recipe: Recipe) -> Recipe:
+def checked_summary(recipe: RecordOptions) -> RecordOptions:
     check_selectors(recipe.selectors)
     return recipe
 
@@ -121,7 +121,7 @@ def checked_summary(recipe: Recipe) -> Recipe:
 _CRAWLING = "max_pages", "plan", "topic", "assets", "refresh", "history", "role"
 GetOptions = Annotated[RobotOptions, Group(_checked, without=_CRAWLING)]
 RequestOptions = Annotated[RobotOptions, Group(_checked, without=(*_CRAWLING, "summary"))]
-AskOptions = Annotated[Recipe, Group(checked_summary, without=["assets"])]
+AskOptions = Annotated[RecordOptions, Group(checked_summary, without=["assets"])]
 
 
 @dataclass(frozen=True, kw_only=True)

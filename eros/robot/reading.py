@@ -13,39 +13,46 @@ from eros.core.options import Selectors, SummaryOptions
 from eros.core.records import NOT_MODIFIED, USE_HTTP, Record
 from eros.core.responses import Response
 from eros.policy import logins
-from eros.policy.judge import outage
+from eros.policy.judge import Failed, judge
 from eros.policy.traits import Traits, traits
+from eros.store.keys import number
 
 if TYPE_CHECKING:  # A worker imports this module, and no Twisted.
     from eros.runtime.workers import Workers
 
 
-class Reading(Struct, frozen=True):
+class ParsedPage(Struct, frozen=True):
     record: Record
     traits: Traits | None = None
-    obstacle: bool = False
-    unreadable: bool = False
-    outage: str | None = None
+    is_unreadable: bool = False
+    sign_outs: tuple[str, ...] = ()
     sitemaps: tuple[str, ...] = ()
     is_no_sitemap: bool = False
-    demands_login: bool = False
-    sign_outs: tuple[str, ...] = ()
 
 
-def read_page(response: Response, options: SummaryOptions, selectors: Selectors) -> Reading:
-    digest, record = summary.summarize(response, options, selectors)
-    return Reading(record, _traits(digest), digest.obstacle, digest.unreadable, outage(response, digest))
-
-
-def read_as_member(response: Response, options: SummaryOptions, selectors: Selectors) -> Reading:
-    digest, record = summary.summarize(
-        response, replace(options, parts=(*options.parts, "anchors")), selectors
+def read_page(
+    response: Response,
+    options: SummaryOptions,
+    selectors: Selectors,
+    held: int | None = None,
+    as_member: bool = False,
+) -> ParsedPage | Failed:
+    """`held` is the duplicate key of the content that we hold for the URL."""
+    needs_anchors = as_member and "anchors" not in options.parts
+    parsed = replace(options, parts=(*options.parts, "anchors")) if needs_anchors else options
+    digest, record = summary.summarize(response, parsed, selectors)
+    replaces = held is not None and held != number(record.hash or "")
+    return judge(response, digest, replaces=replaces, as_member=as_member) or ParsedPage(
+        replace(record, anchors=None) if needs_anchors else record,
+        _traits(digest),
+        digest.unreadable,
+        logins.sign_outs(digest) if as_member else (),
     )
-    record = record if "anchors" in options.parts else replace(record, anchors=None)
-    reading = Reading(record, _traits(digest), digest.obstacle, digest.unreadable, outage(response, digest))
-    return replace(
-        reading, demands_login=logins.demands_login(response, digest), sign_outs=logins.sign_outs(digest)
-    )
+
+
+def read_record(response: Response, options: SummaryOptions, selectors: Selectors) -> Record:
+    """Of a response that has been judged already."""
+    return summary.summarize(response, options, selectors)[1]
 
 
 def _traits(digest: Digest) -> Traits | None:
@@ -56,10 +63,10 @@ def _traits(digest: Digest) -> Traits | None:
     return traits(digest.url, None, None, digest.links or ()) if is_shell else None
 
 
-def read_sitemap(response: Response) -> Reading:
+def read_sitemap(response: Response) -> ParsedPage:
     pages, sitemaps, is_page = summary.listed(response)
     record = Record(response.url, response.status, skipped="a sitemap", size=len(response.body), links=pages)
-    return Reading(record, sitemaps=sitemaps, is_no_sitemap=is_page)
+    return ParsedPage(record, sitemaps=sitemaps, is_no_sitemap=is_page)
 
 
 def asked_of_server(options: SummaryOptions, selectors: Selectors) -> SummaryOptions:
@@ -75,7 +82,7 @@ async def summarized_here(
         return record if options.type == "T" else replace(record, headers=None, body=None)
     response = Response(record.url, record.status, record.headers or (), record.body)
     try:
-        return (await workers.run(read_page, response, options, selectors)).record
+        return await workers.run(read_record, response, options, selectors)
     except ErosError:
         return Record(record.url, verdict=USE_HTTP)
 

@@ -1,5 +1,6 @@
-"""The robot as one service: the scheduler and the destination's socket, on one reactor."""
+"""The robot as one service, on one reactor."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Coroutine
 from contextlib import ExitStack
 from dataclasses import replace
@@ -12,26 +13,35 @@ from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 from twisted.python.failure import Failure
 
-from eros.client import UDPClient as Client
+from eros.client import UDPClient
 from eros.core.errors import UsageError
 from eros.fetch import Fetcher
 from eros.pages.pacer import Pacer
+from eros.policy.outcomes import Totals
 from eros.policy.scope import Start
 from eros.robot.authorizer import Authorizer
-from eros.robot.destination import Destination
-from eros.robot.kit import Kit
+from eros.robot.budget import Budget
+from eros.robot.destination import Delegator, Destination
+from eros.robot.eros_door import ErosDoor
+from eros.robot.http_door import HttpDoor
 from eros.robot.options import RobotOptions
+from eros.robot.parcels import ParcelReader
+from eros.robot.rescorer import Rescorer
 from eros.robot.scheduler import Scheduler
+from eros.robot.site import ActiveSite
+from eros.robot.visit import Visit
+from eros.robot.writer import Writer
 from eros.runtime import udp
 from eros.runtime.connection import Connection
 from eros.runtime.daemon import interruptible
 from eros.runtime.database import Database
 from eros.runtime.linux import cores
 from eros.runtime.state import claim
-from eros.runtime.tasks import Fatal, Reactor, Tasks, in_thread, settle
+from eros.runtime.tasks import Fatal, Offload, Reactor, Signal, Tasks, in_thread, settle, sleep
 from eros.runtime.workers import Workers
-from eros.store import links, robots, runs
+from eros.store import links, robots, runs, scopes
 from eros.store.location import Location
+from eros.store.visits import LeasedSite
 
 _CLOCKS_APART = 2.0
 
@@ -39,20 +49,56 @@ _log = Logger()
 
 
 class Robot(Service):
-    """`release` is called last of all, when the robot has stopped."""
+    """It makes the parts, and gives each what it uses. `release` is called last of all, when it has stopped.
 
-    def __init__(self, kit: Kit, fatal: Fatal, release: Callable[[], Deferred[None]]) -> None:
-        self.kit = kit
-        self.scheduler = Scheduler(kit, fatal)
-        self._work = Destination(kit, fatal) if kit.options.role == "destination" else self.scheduler
-        self._release = release
+    `tally` is of this run's pages.
+    """
+
+    def __init__(
+        self,
+        reactor: Reactor,
+        name: str,
+        options: RobotOptions,
+        starts: Collection[Start],
+        *,
+        database: Database,
+        workers: Workers,
+        fetcher: Fetcher,
+        client: UDPClient,
+        offload: Offload,
+        fatal: Fatal,
+        release: Callable[[], Deferred[None]],
+    ) -> None:
+        self.reactor, self.options, self.database, self.port = reactor, options, database, client.port
+        self.began: float = reactor.seconds()
+        self.tally = Counter[str]()
+        self._name, self._workers, self._fetcher, self._client = name, workers, fetcher, client
+        self._offload, self._fatal, self._release = offload, fatal, release
+        self._dropped = 0
+        self._budget = Budget(options.max_pages)
+        self._pacer = Pacer(reactor, options.per_site, options.connections, workers.size)
+        self._authorizer = Authorizer(fetcher, database, starts, options.stays)
+        self._rescorer = Rescorer(options.plan.strategy, database, offload)
+        self._parcels = ParcelReader(reactor, client, workers, offload, options.plan, options.max_size)
+        self._writer = Writer(database, offload, self._pacer, options.plan, self._count, fatal)
+        self.scheduler = Scheduler(
+            reactor, name, options, database, self._budget, self._new_visit, self._tidy, fatal
+        )
+        is_destination = options.role == "destination"
+        self._work = Destination(name, database, self._parcels, fatal) if is_destination else self.scheduler
+
+    @property
+    def pages(self) -> int:
+        """Of the whole crawl."""
+        return self._budget.pages
 
     @property
     def bytes_moved(self) -> int:
-        return self.kit.fetcher.bytes_moved + sum(each.total for each in self.kit.client.traffic.values())
+        return self._fetcher.bytes_moved + sum(each.total for each in self._client.traffic.values())
 
     def startService(self) -> None:
         self.running = 1
+        self._writer.startService()
         self._work.startService()
 
     def stopService(self) -> Deferred[None]:
@@ -60,16 +106,73 @@ class Robot(Service):
         return Deferred.fromCoroutine(self._stop())
 
     async def _stop(self) -> None:
-        kit = self.kit
-        kit.database.stop_waiting()
+        self.database.stop_waiting()
         await self._work.stopService()
-        kit.client.close()
-        await kit.fetcher.close()
-        await kit.workers.close()
+        await sleep(self.reactor, 0)  # The writer may be what woke us, and cannot be cancelled while it runs.
+        await self._writer.stopService()
+        self._client.close()
+        await self._fetcher.close()
+        await self._workers.close()
         # If the database has failed us, the leases run out by themselves.
-        await kit.database.run(robots.resign, kit.name).addErrback(lambda failure: None)
-        await kit.database.close()
+        await self.database.run(robots.resign, self._name).addErrback(lambda failure: None)
+        await self.database.close()
         await self._release()
+
+    def _new_visit(self, leased: LeasedSite) -> Visit:
+        options, fatal, changed = self.options, self._fatal, Signal(self.reactor)
+        site = ActiveSite(leased, options, self._fetcher, self._pacer, self._offload)
+        delegator = Delegator(self.reactor, self.database, options)
+        doors = (
+            HttpDoor(site, options, self._workers, self._pacer, self._is_in_scope, changed, fatal),
+            ErosDoor(
+                site,
+                options,
+                self._fetcher,
+                self._parcels,
+                delegator,
+                self._writer,
+                self._count,
+                changed,
+                fatal,
+            ),
+        )
+
+        async def open_site() -> None:
+            await self._authorizer.authorize(site.origin)
+            await site.open(self.began)
+
+        return Visit(
+            self.reactor,
+            options,
+            site,
+            doors,
+            self._writer,
+            self._budget,
+            open_site,
+            self._rescore,
+            changed,
+            fatal,
+        )
+
+    async def _is_in_scope(self, url: str) -> bool:
+        return bool(await self.database.run(scopes.covered, [url]))
+
+    async def _rescore(self) -> None:
+        await self._rescorer.keep_up(self._budget.pages)
+
+    def _count(self, totals: Totals) -> None:
+        self.tally += totals.tally
+        if totals.woke_sites:  # They may have a better claim to what is left of --max-pages.
+            self._budget.freeze()
+        self._budget.count(totals.pages)
+        if totals.woke_sites or (totals.pages and self._budget.is_spent):
+            self.scheduler.wake()
+
+    def _tidy(self) -> None:
+        self._pacer.sweep()
+        if dropped := self._client.dropped - self._dropped:
+            self._dropped += dropped
+            self.scheduler.tasks.watch(self.database.run(runs.count_dropped, dropped))
 
 
 @interruptible()
@@ -93,7 +196,7 @@ def open_robot(
         undo.callback(connection.close)
         socket = udp.listen(reactor, port, interface)
         undo.callback(socket.close)
-        recipe = prepare(connection, name, options, starts, reactor.seconds)
+        options = prepare(connection, name, options, starts, reactor.seconds)
         undo.pop_all()
 
     def release() -> Deferred[None]:
@@ -101,14 +204,18 @@ def open_robot(
             lock.close()
         return socket.close()
 
-    offload = partial(in_thread, reactor)
-    workers = Workers(reactor, cores())
-    client = Client(reactor, socket)
-    database = Database(reactor, connection)
     return Robot(
-        equip(reactor, name, options, recipe, starts, database, workers, fetcher, client, offload),
-        fatal,
-        release,
+        reactor,
+        name,
+        options,
+        starts,
+        database=Database(reactor, connection),
+        workers=Workers(reactor, cores()),
+        fetcher=fetcher,
+        client=UDPClient(reactor, socket),
+        offload=partial(in_thread, reactor),
+        fatal=fatal,
+        release=release,
     )
 
 
@@ -141,35 +248,17 @@ async def run_robot(
 
 def prepare(
     db: Connection, name: str, options: RobotOptions, starts: Collection[Start], clock: Callable[[], float]
-) -> runs.Recipe:
-    """Readies the store for a run."""
+) -> RobotOptions:
+    """Readies the store for a run. Returns the options with what the crawl's records are to hold."""
     if db.shared and (apart := abs(db.transact(robots.clock) - clock())) > _CLOCKS_APART:
         _log.warn(
             "This clock is {apart:.0f} s off the database's: pauses may not outlast a handover", apart=apart
         )
     if options.role == "destination":
-        return db.transact(runs.recipe)
+        return options
     rules = repr((options.plan.rules, type(options.plan.strategy), options.topic))
-    recipe = db.transact(runs.enter, name, options.summary, rules, options.refresh, clock())
+    records = db.transact(runs.enter, name, options.summary, rules, options.refresh, clock())
     if options.eros:  # It may be the remedy for a server that has just failed us.
         db.transact(runs.forgive_servers)
     links.add_starts(db, starts, clock())
-    return recipe
-
-
-def equip(
-    reactor: Reactor,
-    name: str,
-    options: RobotOptions,
-    recipe: runs.Recipe,
-    starts: Collection[Start],
-    database: Database,
-    workers: Workers,
-    fetcher: Fetcher,
-    client: Client,
-    offload: Callable[[Callable[[], Any]], Deferred[Any]],
-) -> Kit:
-    authorize = Authorizer(fetcher, database, starts, options.stays).authorize
-    options = replace(options, plan=replace(options.plan, assets=recipe.assets))
-    pacer = Pacer(reactor, options.per_site, options.connections)
-    return Kit(reactor, options, recipe, database, workers, fetcher, client, pacer, offload, authorize, name)
+    return replace(options, plan=replace(options.plan, records=records))

@@ -1,257 +1,257 @@
 """One stay at one site: from taking its lease until it has no more work for now, or must make room."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from math import inf
-from typing import Protocol
 
-from twisted.python.failure import Failure
-
-from eros.core.limits import KIB
-from eros.core.robots import ROBOT
 from eros.fetch import FetchError
-from eros.policy.leads import Role, unscored
-from eros.policy.strategies import Site
-from eros.robot.clerk import GROUP
+from eros.policy.outcomes import Move
+from eros.policy.states import Event
+from eros.robot.budget import Budget, Claim
 from eros.robot.eros_door import ErosDoor
 from eros.robot.http_door import HttpDoor
-from eros.robot.kit import Kit
+from eros.robot.options import RobotOptions
 from eros.robot.site import ActiveSite
-from eros.runtime.connection import Connection
-from eros.runtime.tasks import Fatal, Signal, Tasks
-from eros.store import frontier, links, scopes, sites
-from eros.store.frontier import Demand, Entry
-from eros.store.leases import Lease, LeaseLost, hold
-from eros.store.pages import Receipt
+from eros.robot.writer import Writer
+from eros.runtime.tasks import Fatal, Reactor, Signal, Tasks, sleep
+from eros.store.batches import Ending, Update
+from eros.store.frontier import Demand, Entry, Selection
+from eros.store.leases import LeaseLost
 
-# URLs in hand at once. By HTTP, enough to keep fetching while workers parse; by EROS, several datagrams.
-_HTTP_WINDOW = 2 * GROUP
-_EROS_WINDOW = 128
-_FIRST_EROS_WINDOW = 4
-
-
-class Crawl(Protocol):
-    """What a visit needs of the robot as a whole."""
-
-    began: float
-    pages: int
-
-    @property
-    def is_full(self) -> bool: ...
-
-    def allowance(self, visit: "Visit") -> float: ...
-
-    def count(self, receipt: Receipt) -> None: ...
+# URLs in hand at once. By HTTP, enough to keep fetching through two batches; by EROS, several datagrams.
+_HTTP_WINDOWS = range(64, 4096)
+_EROS_WINDOWS = range(4, 128)
+# Past so many refusals in a row, no more URLs are selected at a time.
+_MOST_SURPLUS = 512
+# Every EROS request is queued for a moment; that is not worth a word.
+_NOTICEABLE = 3.0
+_BUSY = "waiting: site busy"
 
 
 class Visit:
-    def __init__(self, kit: Kit, crawl: Crawl, lease: Lease, fatal: Fatal) -> None:
-        self.lease = lease
-        self.began: float = kit.reactor.seconds()
-        self._kit, self._crawl, self._fatal = kit, crawl, fatal
-        self._ranks_sites = kit.options.plan.strategy.ranks_sites
-        self._priority = inf if self._ranks_sites else 0.0
-        self._size = Site(pages=0, pending=0)
-        self._has_grown = False
-        self._tasks = Tasks(self._failed)
-        self._signal = Signal(kit.reactor)
-        self._doors: tuple[HttpDoor, ErosDoor] | None = None
-        self._site: ActiveSite | None = None
-        self._selecting = 0
-        self._leaving = self._lost = False
-        self._revisit_next = False
+    """It hands the site's URLs to the doors, and their outcomes to the writer. The doors fire `changed`.
 
-    @property
-    def in_hand(self) -> int:
-        return self._selecting + sum(door.in_hand for door in self._doors or ())
+    `open_site` raises FetchError. `rescore` lets the strategy catch up with the crawl.
+    """
+
+    def __init__(
+        self,
+        reactor: Reactor,
+        options: RobotOptions,
+        site: ActiveSite,
+        doors: tuple[HttpDoor, ErosDoor],
+        writer: Writer,
+        budget: Budget,
+        open_site: Callable[[], Awaitable[None]],
+        rescore: Callable[[], Awaitable[None]],
+        changed: Signal,
+        fatal: Fatal,
+    ) -> None:
+        self.lease, self.began = site.lease, reactor.seconds()
+        self._clock, self._options, self._site, (self._http, self._eros) = reactor, options, site, doors
+        self._writer, self._budget, self._open_site, self._rescore = writer, budget, open_site, rescore
+        self._changed, self._wake, self._tasks = changed, changed.fire, Tasks(fatal)
+        self._size = site.stored.size
+        self._http_window = _HTTP_WINDOWS.start
+        self._surplus = self._selecting = self._storing = 0
+        self._is_open = self._is_writing = self._is_leaving = self._is_lost = self._revisit_next = False
+        self._may_have_work = True
+        self._claim()
 
     @property
     def door(self) -> str | None:
-        return self._doors and ("eros" if self._doors[1].is_open else "http")
+        return ("eros" if self._eros.is_open else "http") if self._is_open else None
 
     @property
     def waiting_since(self) -> float | None:
-        return self._doors[1].waiting_since if self._doors else None
+        return self._eros.waiting_since
 
-    def claim(self, rival: "Visit") -> int:
-        """How much of --max-pages a rival must leave for this site."""
-        if self._priority <= rival._priority or self.waiting_since is not None:
-            return self.in_hand
-        # There is no telling where a site's first page will lead.
-        return self.in_hand + (self._size.pending if self._size.pages else self._kit.options.max_pages or 0)
+    @property
+    def note(self) -> str | None:
+        since = self.waiting_since
+        return _BUSY if since is not None and self._clock.seconds() - since >= _NOTICEABLE else None
 
     @property
     def only_waits(self) -> bool:
         """Whether all that it has in hand by HTTP is waiting its turn, so that a cancel loses nothing."""
-        in_hand = self._doors[0].in_hand if self._doors else 0
-        return self._site is not None and self._site.waiting >= max(in_hand, 1)
-
-    def poke(self) -> None:
-        self._signal.fire()
+        return self._site.polite.waiting >= max(self._http.in_hand, 1)
 
     def leave(self) -> None:
         """Finishes the HTTP requests that are under way. EROS requests stay open for the next visit."""
-        self._leaving = True
-        self.poke()
+        self._is_leaving = True
+        self._changed.fire()
 
     async def run(self) -> None:
-        kit = self._kit
-        with suppress(LeaseLost):
-            site = ActiveSite(kit, self.lease, await kit.database.run(self._begin, kit.reactor.seconds()))
-            self._site = site
-            try:
-                await self._stay(site)
-            finally:
-                site.close()
-                await self._tasks.cancel()
-                await kit.database.run(self._end, site, kit.reactor.seconds())
-
-    def _begin(self, db: Connection, now: float) -> sites.Site:
-        stored = sites.load(db, self.lease)
-        frontier.begin(db, self.lease)
-        if self._kit.options.stays:
-            scopes.want_revisits(db, self.lease, now)
-        return stored
-
-    def _end(self, db: Connection, site: ActiveSite, now: float) -> None:
-        hold(db, self.lease, site.next_request)
-        sites.pause(db, self.lease, site.not_before)
-        frontier.end(db, self.lease, not self._crawl.is_full, now)
-
-    async def _stay(self, site: ActiveSite) -> None:
-        kit = self._kit
-        await kit.authorize(self.lease.origin)
-        await self._rank(site)
-        if site.stored.robots is None and not await self._is_wanted(site):
-            await kit.database.run(scopes.shelve, self.lease)
-            return
+        ending = Ending()
         try:
-            await site.open(self._crawl.began)
-        except FetchError as error:
-            self._count_failed(await site.unreachable(error))
-            return
-        http = HttpDoor(kit, site, self._tasks, self._settled, lambda: self._select_one(site))
-        eros = ErosDoor(kit, site, self._tasks, self._settled)
-        await eros.open()
-        self._doors = http, eros
-        await kit.database.run(sites.describe, self.lease, self.door, None)
-        while not self._lost:
-            if site.seems_down:
-                http.give_back()
-                if not http.in_hand and not await self._is_up(site):
-                    reason = f"{site.last_trouble} ({site.troubles} requests in a row have failed)"
-                    self._count_failed(await site.give_up(reason))
-                    return
-            if self._leaving or site.needs_a_break or eros.is_worth_retrying:
-                http.give_back()
-                if not http.in_hand:
-                    return
-            elif not site.seems_down and not eros.holds_up_others:
-                was_idle = not http.in_hand and not eros.is_busy
-                found = await self._find_work(site, http, eros)
-                if found:
-                    continue
-                if was_idle and found is not None:
-                    return
-            await self._signal.wait()
-
-    async def _is_wanted(self, site: ActiveSite) -> bool:
-        """A site that is new to us is not even looked up unless the run's rules leave it some URL."""
-        kit = self._kit
-        demand = Demand(1, 1 if kit.options.stays else None, not self._crawl.is_full)
-        arguments = self.lease, site.source, kit.options.plan, demand, site.refusal
-        while True:
-            entries, more = await kit.database.run(frontier.select, *arguments, kit.reactor.seconds())
-            if entries or not more:
-                await kit.database.run(frontier.begin, self.lease)  # Gives back what was selected.
-                return bool(entries)
-
-    async def _find_work(self, site: ActiveSite, http: HttpDoor, eros: ErosDoor) -> bool | None:
-        """None if there is no room to look for any."""
-        options = self._kit.options
-        if self._has_grown:
-            await self._rank(site)
-        window = self._window(eros)
-        room = int(min(window - self.in_hand, self._crawl.allowance(self)))
-        if room <= 0 or self.in_hand > window // 2:
-            return None
-        self._selecting += room
-        try:
-            if feed := await self._kit.database.run(scopes.wanted_feed, self.lease):
-                if options.is_bounded or not eros.is_open or not await eros.read_feed(feed):
-                    await self._kit.database.run(self._do_without, feed, site, self._kit.reactor.seconds())
-                return True
-            entries, more = await self._select(site, room)
-            http.take(await eros.take(entries))
+            with suppress(LeaseLost):
+                ending = await self._stay()
+            await sleep(self._clock, 0)  # The task that woke us cannot be cancelled while it is running.
         finally:
-            self._selecting -= room
-        return bool(entries or more)
+            self._site.polite.close()
+            await self._tasks.cancel()
+            await self._http.close()
+            await self._eros.close()
+            update = self._site.take_update()
+            update.ending = ending._replace(new_pages=not self._budget.is_full)
+            try:
+                with suppress(LeaseLost):
+                    await self._writer.write_now(update)
+            finally:
+                self._budget.claim(self._wake, None)
 
-    def _window(self, eros: ErosDoor) -> int:
-        """What is in hand cannot give way to a better URL, so a selective crawl takes little at a time."""
-        options = self._kit.options
-        if not eros.is_open:
-            return options.per_site * (
-                1 if options.is_selective or options.politeness.delay else _HTTP_WINDOW
+    async def _stay(self) -> Ending:
+        site, http, eros = self._site, self._http, self._eros
+        if site.stored.robots is None and not await self._is_wanted():
+            site.notes.robots_failures = 0
+            return Ending(unread=True)
+        try:
+            await self._open_site()
+        except FetchError as error:
+            return site.unreachable(error)
+        http.open()
+        await eros.open()
+        self._is_open = True
+        while not self._is_lost:
+            self._claim()
+            site.notes.door, site.notes.note = self.door, self.note
+            self._may_have_work |= eros.has_news or bool(site.outcomes)
+            must_go = self._must_go
+            if must_go or site.polite.seems_down:
+                http.give_back()
+            if not (self._is_writing or http.in_hand):
+                if site.polite.seems_down and not await site.is_up():
+                    polite = site.polite
+                    return site.give_up(
+                        f"{polite.last_trouble} ({polite.troubles} requests in a row have failed)"
+                    )
+                if must_go or not (self._may_have_work or eros.is_busy):
+                    break
+            if not self._is_writing and (site.has_news or eros.has_news or self._room()):
+                self._is_writing = True
+                self._tasks.start(self._exchange())
+            if self._is_writing and (must_go or eros.is_open or http.is_starved):
+                self._writer.hurry(0.0 if must_go or eros.is_open else site.polite.next_request)
+            await self._changed.wait(_NOTICEABLE if self.waiting_since and not self.note else None)
+        return Ending()
+
+    @property
+    def _must_go(self) -> bool:
+        return self._is_leaving or self._site.needs_a_break or self._eros.is_worth_retrying
+
+    async def _is_wanted(self) -> bool:
+        """A site that is new to us is not even looked up unless the run's rules leave it some URL."""
+        while True:
+            update = self._site.take_update()
+            update.demand = self._demand(1)._replace(feeds_first=False, in_order=False)
+            entries = (await self._writer.write_now(update)).selections[self.lease.site].entries
+            if not entries:
+                return False
+            if passed := await self._screened(entries, 1):
+                self._site.outcomes.append(Move(passed[0].url, Event.RETURNED))
+                return True
+
+    def _room(self) -> int:
+        """How many more URLs it can take. What is in hand cannot give way to a better URL."""
+        options, http, eros = self._options, self._http, self._eros
+        if not self._may_have_work or self._must_go or self._site.polite.seems_down or eros.holds_up_others:
+            return 0
+        in_hand = http.in_hand + eros.in_hand
+        if eros.is_open:
+            window = (
+                _within(_EROS_WINDOWS, self._budget.pages // 4)
+                if options.is_selective
+                else _EROS_WINDOWS.stop
             )
-        if options.is_selective:
-            return min(max(self._crawl.pages // 4, _FIRST_EROS_WINDOW), _EROS_WINDOW)
-        return _EROS_WINDOW
-
-    async def _select(self, site: ActiveSite, most: int) -> frontier.Selection:
-        kit, revisits = self._kit, None
-        await kit.batches.keep_up(self._crawl.pages)
-        if kit.options.stays:  # New pages and revisits have half of the requests each.
-            self._revisit_next = not self._revisit_next
-            revisits = (most + self._revisit_next) // 2
-        demand = Demand(most, revisits, not self._crawl.is_full)
-        arguments = self.lease, site.source, kit.options.plan, demand, site.refusal, kit.reactor.seconds()
-        selection = await kit.database.run(frontier.select, *arguments)
-        await self._rank(site)
-        return selection
-
-    async def _select_one(self, site: ActiveSite) -> list[Entry]:
-        return (await self._select(site, 1)).entries if self._crawl.allowance(self) > 0 else []
-
-    async def _rank(self, site: ActiveSite) -> None:
-        self._has_grown = False
-        if self._ranks_sites:
-            size = await self._kit.database.run(frontier.size, self.lease)
-            site.priority = self._kit.options.plan.strategy.site_score(size)
-            if (self._priority, self._size) != (site.priority, size):
-                self._priority, self._size = site.priority, size
-                self._crawl.count(Receipt())  # Others may have been waiting for this site to fall behind.
-
-    def _do_without(self, db: Connection, feed: scopes.Feed, site: ActiveSite, now: float) -> None:
-        """In the feed's place come the sitemaps, but not under --depth or --topic, which go by paths."""
-        options, plan = self._kit.options, self._kit.options.plan
-        hold(db, self.lease)
-        # A server that has failed us, or whose key robots.txt lacks, may be back by the feed's next turn.
-        pause = plan.revisits.shortest if site.robots.offers or options.eros else plan.revisits.every
-        scopes.pass_over(db, self.lease, feed.prefix, now + plan.revisits.every, now + pause)
-        if plan.rules.depth is None and options.topic is None:
-            named = unscored(site.sitemaps(), self.lease.origin + "/robots.txt", Role.SITEMAP)
-            links.add(db, site.source, named, plan, now)
-
-    async def _is_up(self, site: ActiveSite) -> bool:
-        """Many pages in a row have failed. The front page tells whether that is all of them."""
-        if site.robots.allows(front := self.lease.origin + "/", ROBOT):
-            with suppress(FetchError):
-                await site.get(front, limit=KIB, wanted=lambda head: False)
-        return not site.troubles
-
-    def _settled(self, receipt: Receipt) -> None:
-        self._has_grown = True
-        self._crawl.count(receipt)
-        self.poke()
-
-    def _count_failed(self, count: int) -> None:
-        receipt = Receipt()
-        receipt.tally["failed"] = count
-        self._crawl.count(receipt)
-
-    def _failed(self, failure: Failure) -> None:
-        if failure.check(LeaseLost):
-            self._lost = True
-            self.poke()
+            room = window - in_hand if in_hand <= window // 2 else 0
         else:
-            self._fatal(failure)
+            room = (options.per_site if self._is_in_order else self._http_window) - in_hand
+        room = max(room, http.is_on_a_detour)
+        return room and int(min(room, self._budget.allowance(self._wake)))
+
+    @property
+    def _is_in_order(self) -> bool:
+        """Whether URLs are taken one at a time: each may change which is next, or there is time to spare."""
+        return self._options.is_selective or bool(self._options.politeness.delay)
+
+    def _demand(self, room: int) -> Demand:
+        options, most = self._options, room + self._surplus
+        self._revisit_next = not self._revisit_next
+        return Demand(
+            most,
+            Event.SELECTED if self._eros.is_open else Event.REQUESTED,
+            (most + self._revisit_next) // 2 if options.stays else None,  # They have half of the requests.
+            not self._budget.is_full,
+            feeds_first=self._eros.is_open and not options.is_bounded,
+            in_order=self._is_in_order,
+        )
+
+    def _next_update(self) -> Update:
+        update = self._site.take_update()
+        has_news = self._eros.has_news or bool(update.outcomes)
+        self._may_have_work |= has_news
+        # The budget and the strategy may have to hear of what was read before any more is taken.
+        options = self._options
+        is_uncounted = has_news and (
+            options.is_selective or (self._is_in_order and options.plan.strategy.has_batches)
+        )
+        self._eros.has_news, self._storing = False, len(update.outcomes)
+        least = max(2 * self._storing, self._http_window // 2, _HTTP_WINDOWS.start * self._options.per_site)
+        self._http_window = _within(_HTTP_WINDOWS, least)
+        self._selecting = 0 if is_uncounted else self._room()
+        self._http.note_writing()
+        if self._selecting:
+            update.demand, self._may_have_work = self._demand(self._selecting), False
+        self._claim()
+        return update
+
+    async def _exchange(self) -> None:
+        """Gives the store what has been done, and takes more to do."""
+        site = self._site
+        try:
+            await self._rescore()
+            written = self._writer.write(self._next_update)
+            self._changed.fire()
+            result = await written
+        except LeaseLost:
+            self._is_lost = True
+        else:
+            self._size = result.sizes.get(self.lease.site, self._size)
+            entries, feeds, relinks = result.selections.get(self.lease.site) or Selection([], [], [])
+            self._may_have_work |= bool(feeds) or (bool(entries) and len(entries) >= self._selecting)
+            passed = await self._screened(entries, self._selecting)
+            site.outcomes += relinks
+            site.pass_over(self._eros.take_feeds(feeds))
+            self._http.take(self._eros.take(passed))
+        self._is_writing, self._selecting, self._storing = False, 0, 0
+        self._changed.fire()
+
+    async def _screened(self, entries: list[Entry], room: int) -> list[Entry]:
+        """Those that may be fetched, as far as there is room. While none may, ever more are selected."""
+        verdicts = list(zip(entries, await self._site.refusals(entries), strict=True))
+        passed = [entry for entry, reason in verdicts if not reason]
+        self._site.outcomes += (
+            Move(entry.url, Event.REFUSED, reason) for entry, reason in verdicts if reason
+        )
+        self._site.outcomes += (Move(entry.url, Event.RETURNED) for entry in passed[room:])
+        if entries:
+            self._surplus = 0 if passed else min(2 * len(entries), _MOST_SURPLUS)
+        return passed[:room]
+
+    def _claim(self) -> None:
+        in_hand = (
+            self._selecting
+            + self._storing
+            + len(self._site.outcomes)
+            + self._http.in_hand
+            + self._eros.in_hand
+        )
+        strategy, wanted = self._options.plan.strategy, 0
+        if strategy.ranks_sites:
+            self._site.polite.priority = strategy.site_score(self._size)
+            if self.waiting_since is None:  # There is no telling where a site's first page will lead.
+                wanted = self._size.pending if self._size.pages else self._budget.most or 0
+        self._budget.claim(self._wake, Claim(in_hand, self._site.polite.priority, wanted))
+
+
+def _within(bounds: range, size: int) -> int:
+    return min(max(size, bounds.start), bounds.stop)

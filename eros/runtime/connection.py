@@ -74,6 +74,10 @@ class Connection(ABC):
     def script(self, sql: str) -> None:
         """Runs any number of statements, which take no values."""
 
+    def gather(self, sql: str, values: Iterable[Sequence[object]]) -> list[list[Row]]:
+        """Runs a statement once for each set of values, in one round trip, and returns the rows of each."""
+        return [self.all(sql, *each) for each in values]
+
     def one(self, sql: str, *values: object) -> Row | None:
         return next(iter(self.all(sql, *values)), None)
 

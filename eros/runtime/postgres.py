@@ -145,6 +145,13 @@ class PostgreSQL(Connection):
             self._cursor.executemany(sql, listed)
             return self._cursor.rowcount
 
+    def gather(self, sql: str, values: Iterable[Sequence[object]]) -> list[list[Row]]:
+        if not (listed := list(values)):
+            return []
+        with self._statement():
+            self._cursor.executemany(with_views(self._views, sql), listed, returning=True)
+            return [each.fetchall() if each.description else [] for each in self._cursor.results()]
+
     def each(self, sql: str, *values: object) -> Iterator[Row]:
         # Outside a transaction, a cursor must be told to outlive the statement that declares it.
         if (alone := self._status == TransactionStatus.IDLE) and self._is_pooled:

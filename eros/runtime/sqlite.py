@@ -17,6 +17,7 @@ from eros.runtime.sqlite_files import Access, back_up, is_cut, last_change, read
 
 _FROM_POSTGRESQL = {
     r"= ANY\((\$\d+)\)": r"IN (SELECT value FROM json_each(\1))",
+    r"unnest\((\$\d+)::bigint\[\]\) AS (\w+) \(value\)": r"json_each(\1) AS \2",
     r"\$(\d+)": r"?\1",
     r"\bgreatest\(": "max(",
     r"\bleast\(": "min(",

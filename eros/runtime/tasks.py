@@ -1,7 +1,7 @@
 """Coroutines on a reactor: sleeping, waking, and owning them."""
 
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeAlias, TypeVar, TypeVarTuple
+from typing import Any, Protocol, TypeAlias, TypeVar, TypeVarTuple
 
 from twisted.application.service import Service
 from twisted.internet.defer import CancelledError, Deferred, DeferredList
@@ -14,6 +14,12 @@ Reactor: TypeAlias = Any
 Fatal = Callable[[Failure], object]
 Arguments = TypeVarTuple("Arguments")
 T = TypeVar("T")
+
+
+class Offload(Protocol):
+    """Calls a function away from the reactor."""
+
+    def __call__(self, function: Callable[[], T], /) -> Deferred[T]: ...
 
 
 def sleep(reactor: Reactor, seconds: float) -> Deferred[None]:

@@ -56,7 +56,7 @@ class Workers:
     ) -> None:
         self.reactor = reactor
         self.linger = linger
-        self._size = size
+        self.size = size
         self._program = (
             _LOWER_PRIORITY * low_priority + f"from eros.runtime.worker import main; main({memory})"
         )
@@ -92,7 +92,7 @@ class Workers:
 
     def dispatch(self) -> None:
         while (jobs := self._suspects or self._waiting) and (worker := self._free_worker()):
-            share = 1 if self._suspects else min(ceil(len(jobs) / self._size), _BATCH)
+            share = 1 if self._suspects else min(ceil(len(jobs) / self.size), _BATCH)
             taken = [jobs.popleft() for _ in range(share)]
             if batch := [job for job in taken if not job.result.called]:
                 worker.take(batch)
@@ -108,7 +108,7 @@ class Workers:
 
     def _free_worker(self) -> "_Worker | None":
         free = next((worker for worker in self._workers if worker.is_free), None)
-        return self._start_worker() if not free and len(self._workers) < self._size else free
+        return self._start_worker() if not free and len(self._workers) < self.size else free
 
     def _start_worker(self) -> "_Worker":
         self._workers.append(worker := _Worker(self, self._program))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from eros.core.errors import UsageError
 from eros.core.records import Record
 from eros.runtime.connection import Connection
-from eros.store.twins import Originals
+from eros.store.duplicates import Originals
 
 # The keys of one of the crawl's URLs, and the instant at which it was first read. That never changes, and
 # another crawl, even of the same site, read it at another instant or not at all.

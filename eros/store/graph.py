@@ -6,12 +6,12 @@ from functools import cached_property, lru_cache
 from eros.core import urls
 from eros.core.records import Record, read_record
 from eros.policy.graph import Graph
-from eros.policy.leads import Place, Role, onward
+from eros.policy.links import Discovery, Role, onward
 from eros.policy.rules import REDIRECTS
 from eros.policy.strategies import START_SCORE
 from eros.runtime.connection import Connection
+from eros.store.duplicates import Originals
 from eros.store.keys import keys
-from eros.store.twins import Originals
 
 
 class LinkGraph:
@@ -53,13 +53,13 @@ class LinkGraph:
         """By `urls.key`, the original of each page, which is mostly itself."""
         return {urls.key(record.url): self._originals.of(record, key) for record, key in self._pages()}
 
-    def seeds(self) -> dict[str, Place]:
+    def seeds(self) -> dict[str, Discovery]:
         """Where the crawl began: its start URLs, and its sitemaps."""
         rows = self._db.all(
             "SELECT url, role FROM urls WHERE (depth = 0 AND referrer IS NULL) OR role = 'sitemap'"
         )
-        start = Place(depth=0, score=START_SCORE, start="/")
-        return {url: Place(Role.SITEMAP) if role == Role.SITEMAP else start for url, role in sorted(rows)}
+        start = Discovery(depth=0, score=START_SCORE, start="/")
+        return {url: Discovery(Role.SITEMAP) if role == Role.SITEMAP else start for url, role in sorted(rows)}
 
     def fetched_urls(self) -> list[str]:
         return [url for (url,) in self._db.each("SELECT url FROM records")]

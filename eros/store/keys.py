@@ -1,9 +1,14 @@
 """The numbers by which the store knows sites and URLs."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b
 
 from eros.core import urls
+
+# `site` and `id`.
+Key = tuple[int, int]
 
 
 def number(text: str) -> int:
@@ -20,6 +25,19 @@ def url_key(url: str) -> int:
     return number(urls.key(url))
 
 
-def keys(url: str) -> tuple[int, int]:
-    """`site` and `id`, for any spelling of a URL."""
-    return site_key(urls.origin(url)), url_key(urls.tidy(url))
+def key_of(url: str) -> Key:
+    """Of a tidy URL."""
+    return site_key(urls.origin(url)), url_key(url)
+
+
+def keys(url: str) -> Key:
+    """Of any spelling of a URL."""
+    return key_of(urls.tidy(url))
+
+
+def by_site(wanted: Iterable[Key]) -> list[tuple[int, list[int]]]:
+    """The values for `site = $1 AND id = ANY($2)`."""
+    ids = defaultdict[int, list[int]](list)
+    for site, id in wanted:
+        ids[site].append(id)
+    return list(ids.items())

@@ -1,10 +1,11 @@
 """Which robot may visit which host. That is all that politeness needs, on one machine or fifty."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from eros.policy.shares import Member, share
 from eros.runtime.connection import Connection
-from eros.store import robots
+from eros.store import robots, sites
 
 
 class LeaseLost(Exception):
@@ -31,17 +32,27 @@ class Round(NamedTuple):
 
 
 def take_round(
-    db: Connection, robot: str, active: list[Lease], most: int, now: float, connections: int = 1
+    db: Connection,
+    robot: str,
+    active: list[Lease],
+    most: int,
+    now: float,
+    connections: int = 1,
+    new_pages: bool = True,
 ) -> Round:
-    """Keeps the hosts of the `active` sites, lets the others go, and takes sites up to `most` in all."""
+    """Keeps the hosts of the `active` sites, lets the others go, and takes sites up to `most` in all.
+
+    Without `new_pages`, a site that has no record yet has no work.
+    """
+    wanted = "" if new_pages else "AND change > 0"
     robots.renew(db, robot)
     robots.dismiss_expired(db)
     hosts = {lease.host for lease in active}
     db.execute("UPDATE hosts SET owner = NULL WHERE owner = $1 AND NOT (host = ANY($2))", robot, [*hosts])
     room = most - len(active)
     waiting = db.all(
-        """SELECT site, origin, hosts.host, fence, owner FROM sites JOIN hosts ON hosts.host = sites.host
-        WHERE due <= $2 AND NOT (site = ANY($3)) AND (owner IS NULL OR owner = $1)
+        f"""SELECT site, origin, hosts.host, fence, owner FROM sites JOIN hosts ON hosts.host = sites.host
+        WHERE due <= $2 {wanted} AND NOT (site = ANY($3)) AND (owner IS NULL OR owner = $1)
         ORDER BY due LIMIT $4 FOR UPDATE OF hosts SKIP LOCKED""",
         robot,
         now,
@@ -64,18 +75,24 @@ def take_round(
     robots.describe(db, robot, Member(connections, len(hosts) + room - len(leases), len(hosts)))
     # One statement, so that a site cannot slip from the one kind to the other unseen.
     ((soonest, first),) = db.all(
-        "SELECT (SELECT min(due) FROM sites WHERE due > $1), (SELECT min(due) FROM sites WHERE due <= $1)",
+        f"""SELECT (SELECT min(due) FROM sites WHERE due > $1 AND due < $2 {wanted}),
+            (SELECT min(due) FROM sites WHERE due <= $1 {wanted})""",
         now,
+        sites.NEXT_RUN,
     )
     return Round(leases, max(len(hosts) - fair, 0), crowded, soonest or (None if first is None else now))
 
 
-def hold(db: Connection, lease: Lease, not_before: float = 0.0) -> None:
-    """Every write for a site begins here. `not_before` is handed on to the host's next owner."""
-    if not db.execute(
-        "UPDATE hosts SET not_before = greatest(not_before, $3) WHERE host = $1 AND fence = $2",
-        lease.host,
-        lease.fence,
-        not_before,
-    ):
+def held(db: Connection, leases: Iterable[tuple[Lease, float]]) -> list[bool]:
+    """Every write for a site begins here. The time with each lease is handed on to the host's next owner."""
+    query = (
+        "UPDATE hosts SET not_before = greatest(not_before, $3) WHERE host = $1 AND fence = $2 RETURNING 1"
+    )
+    return list(map(bool, db.gather(query, [(lease.host, lease.fence, pause) for lease, pause in leases])))
+
+
+def hold(db: Connection, lease: Lease) -> None:
+    """For a transaction that is of one site alone. Raises LeaseLost."""
+    if not all(held(db, [(lease, 0.0)])):
         raise LeaseLost(lease.host)
+    sites.lock(db, [lease.origin])

@@ -16,6 +16,9 @@ from eros.runtime.state import DEFAULT_STATE, STATUS_FILE, STORE_FILE, make_stat
 
 SCHEMA = Schema("robot store", 0x45524F52, Path(__file__).with_name("schema"))
 
+_CACHE_KIB = 24 * 1024
+_LOG_PAGES = 8000
+
 # With a stray @, / or ?, a piece of the password would be taken for the host, and shown.
 _DATABASE = re.compile(r"(postgres(?:ql)?://)(?:([^:@/?]*)(?::[^@/?]*)?@)?([^@?]*)(?:\?[^@]*)?")
 
@@ -57,7 +60,10 @@ class Location:
             return self._connect(self.database, read_only=False)
         refuse_to_share(self.state, STATUS_FILE)
         make_state(self.state)
-        return open_sqlite(self.state / STORE_FILE, SCHEMA, durable=durable)
+        db = open_sqlite(self.state / STORE_FILE, SCHEMA, durable=durable)
+        # Keys are hashes, so a batch touches pages all over each index. None should be written twice for it.
+        db.script(f"PRAGMA cache_size = -{_CACHE_KIB}; PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
+        return db
 
     def open_to_read(self) -> Connection:
         """It writes nothing, and presents an older store as one of today's version."""

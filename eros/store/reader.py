@@ -12,13 +12,13 @@ from eros.runtime.connection import UNDECODABLE, Connection, Row
 from eros.store import runs, scopes, sites
 from eros.store.changes import ChangeLog
 from eros.store.checks import CheckResults
+from eros.store.duplicates import Originals
 from eros.store.freshness import Freshness
 from eros.store.graph import LinkGraph
 from eros.store.keys import keys
 from eros.store.location import Location
 from eros.store.reports import UrlReport, url_report
 from eros.store.stats import Statistics
-from eros.store.twins import Originals
 
 NOT_YET = "not fetched yet"
 
@@ -41,7 +41,7 @@ class Snapshot:
 
     def __init__(self, db: Connection, *, with_links: bool = False, duplicates: bool = True) -> None:
         self._db = db
-        self.recipe = runs.recipe(db)
+        self.recipe = runs.record_options(db)
         self._originals = Originals(db)
         self.changes = ChangeLog(db, self._stored, self._originals)
         self.graph = LinkGraph(db, self._originals)
@@ -79,7 +79,7 @@ class Snapshot:
         return [url for (url,) in self._db.all("SELECT url FROM urls WHERE start IS NOT NULL LIMIT $1", most)]
 
     def is_in_scope(self, url: str) -> bool:
-        return bool(scopes.covered(self._db, urls.origin(url), [url]))
+        return bool(scopes.covered(self._db, [url]))
 
     def robots_txt(self, url: str) -> bytes:
         return sites.robots_of(self._db, urls.origin(url))

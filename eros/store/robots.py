@@ -65,7 +65,7 @@ def reserve(db: Connection, robot: str, most: int, in_hand: int, wants_more: boo
     """Shares out --max-pages. Returns the crawl's pages, and how many this robot may add to them."""
     db.exclude("pages")
     ((pages, promised),) = db.all(
-        """SELECT (SELECT coalesce(sum(pages), 0) FROM sites),
+        """SELECT (SELECT coalesce(sum(pages), 0) FROM sites WHERE change > 0),
             (SELECT coalesce(sum(reserved), 0) FROM robots WHERE name <> $1)""",
         robot,
     )

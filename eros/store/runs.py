@@ -1,51 +1,29 @@
 """What a crawl keeps of its options, and what a new run of it sets going."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
-from msgspec import Struct, json
-from msgspec.structs import replace
+from msgspec import json
 
 from eros.core.errors import UsageError
-from eros.core.option_types import flag
-from eros.core.options import Selectors, SummaryOptions
+from eros.core.options import RecordOptions
+from eros.policy.states import Event
 from eros.runtime.connection import Connection
-from eros.store import requests, robots
+from eros.store import requests, robots, sites, urls
 
 T = TypeVar("T")
 
-
-class Recipe(Struct, frozen=True):
-    """What the crawl's records hold. It is the same for all of them, so it is stored."""
-
-    summary: SummaryOptions = SummaryOptions()
-    selectors: Selectors = Selectors()
-    assets: Annotated[bool, flag("With --type T, also fetch images and styles.", negatable=True)] = False
-
-    def choices(self) -> dict[str, Any]:
-        """By the names of the options."""
-        parts = self.summary, self.selectors
-        named = {name: getattr(part, name) for part in parts for name in part.__struct_fields__}
-        return named | {"assets": self.assets}
-
-    def given(self, choices: Mapping[str, Any]) -> "Recipe":
-        def chosen(part: Struct) -> dict[str, Any]:
-            return {name: choices[name] for name in part.__struct_fields__ if name in choices}
-
-        return Recipe(
-            replace(self.summary, **chosen(self.summary)),
-            replace(self.selectors, **chosen(self.selectors)),
-            choices.get("assets", self.assets),
-        )
+_HAS_WORK = """((SELECT 1 FROM urls WHERE urls.site = sites.site AND state = 'pending' LIMIT 1) = 1 OR
+    (SELECT 1 FROM scopes WHERE scopes.site = sites.site AND wanted_at IS NOT NULL LIMIT 1) = 1)"""
 
 
-def recipe(db: Connection) -> Recipe:
-    return _setting(db, "recipe", Recipe) or Recipe()
+def record_options(db: Connection) -> RecordOptions:
+    return _setting(db, "recipe", RecordOptions) or RecordOptions()
 
 
-def adopt_recipe(db: Connection, choices: Mapping[str, Any], refresh: bool) -> Recipe:
-    """The stored recipe, with the choices that this run makes. They may differ only on a refresh."""
-    stored = recipe(db)
+def adopt_options(db: Connection, choices: Mapping[str, Any], refresh: bool) -> RecordOptions:
+    """The stored ones, with the choices that this run makes. They may differ only on a refresh."""
+    stored = record_options(db)
     wanted = stored.given(choices)
     if wanted.assets and wanted.summary.type != "T":
         raise UsageError("--assets needs --type T, which keeps what is fetched")
@@ -66,7 +44,7 @@ def adopt_recipe(db: Connection, choices: Mapping[str, Any], refresh: bool) -> R
 
 def enter(
     db: Connection, robot: str, choices: Mapping[str, Any], rules: str, refreshing: bool, now: float
-) -> Recipe:
+) -> RecordOptions:
     """Begins a run, or joins the one that other robots have under way, undoing none of their work."""
     db.exclude("run")
     if not db.shared:
@@ -76,7 +54,7 @@ def enter(
     if others:
         _join(db, choices, rules, now)
     else:
-        adopt_recipe(db, choices, refreshing)
+        adopt_options(db, choices, refreshing)
         begin(db, rules, now)
         if refreshing:
             requests.close_named(db)
@@ -84,51 +62,38 @@ def enter(
     if refreshing and _setting(db, "refresher", str) not in others:
         _keep(db, "refresher", robot)
         refresh(db, now)
-    return recipe(db)
+    return record_options(db)
 
 
 def _join(db: Connection, choices: Mapping[str, Any], rules: str, now: float) -> None:
-    stored = recipe(db)
+    stored = record_options(db)
     if (wanted := stored.given(choices)) != stored:
         raise UsageError(f"other robots are at work on this crawl with {_difference(stored, wanted)}")
     if _setting(db, "rules", str) != rules:
         _keep(db, "rules", "mixed")  # The next run judges again what any of us has kept out.
-    _wake_sites(db, now)
+    sites.wake_where(db, f"due > $1 AND {_HAS_WORK}", now)
 
 
 def begin(db: Connection, rules: str, now: float) -> None:
     """Takes up what the last run left: passing failures, and whatever its `rules` kept out if ours differ."""
-    causes = ["passing"] if _setting(db, "rules", str) == rules else ["passing", "rule", "strategy"]
+    events = [Event.RUN_BEGAN] + [Event.OPTIONS_CHANGED] * (_setting(db, "rules", str) != rules)
     _keep(db, "rules", rules)
     # A feed that was wanted when its site went down is wanted still.
-    db.execute(
-        """UPDATE scopes SET wanted_at = $1 WHERE wanted_at IS NULL AND site IN
-            (SELECT site FROM sites WHERE robots_at IS NULL)""",
-        now,
-    )
-    db.execute(
-        """UPDATE urls SET state = 'pending', cause = NULL, reason = NULL, attempts = 0
-        WHERE cause = ANY($1) AND retry_at IS NULL""",
-        causes,
-    )
-    # Whoever was turned away at a start URL comes back with credentials, or other headers.
-    db.execute(
-        """UPDATE urls SET state = 'pending', cause = NULL, reason = NULL, attempts = 0
-        WHERE start IS NOT NULL AND retry_at IS NULL AND (state = 'failed' OR state = 'received' AND
-            (SELECT status FROM records WHERE records.site = urls.site AND records.id = urls.id) = 401)"""
-    )
-    _wake_sites(db, now)
+    unread = "wanted_at IS NULL AND (SELECT robots_at FROM sites WHERE sites.site = scopes.site) IS NULL"
+    sites.wake_where(db, f"site IN (SELECT site FROM scopes WHERE {unread})", now)
+    db.execute(f"UPDATE scopes SET wanted_at = $1 WHERE {unread}", now)
+    for event in events:
+        sites.wake_where(db, f"site IN (SELECT site FROM urls WHERE {urls.sources(event)})", now)
+        urls.move(db, event, "TRUE")
+    sites.wake_where(db, f"due > $1 AND {_HAS_WORK}", now)
 
 
 def refresh(db: Connection, now: float) -> None:
     """Everything is due now. A page that a feed keeps fresh needs no request of its own."""
-    db.execute(
-        """UPDATE urls SET state = 'pending', cause = NULL, reason = NULL, attempts = 0, retry_at = NULL
-        WHERE state IN ('received', 'failed') AND fed = 0"""
-    )
+    db.execute("UPDATE sites SET robots_at = NULL, eros_after = 0")  # First, since it locks them.
+    urls.move(db, Event.REFRESHED, "fed = 0")
     db.execute("UPDATE scopes SET wanted_at = $1", now)
-    db.execute("UPDATE sites SET robots_at = NULL, eros_after = 0")
-    _wake_sites(db, now)
+    sites.wake_where(db, _HAS_WORK, now)
 
 
 def forgive_servers(db: Connection) -> None:
@@ -137,11 +102,8 @@ def forgive_servers(db: Connection) -> None:
 
 def wake_for_revisits(db: Connection, now: float) -> float | None:
     """Returns when the next one falls due."""
-    db.execute(
-        """UPDATE sites SET due = greatest(not_before, least(coalesce(due, $1), $1)), revisit_at = NULL
-        WHERE revisit_at <= $1""",
-        now,
-    )
+    sites.wake_where(db, "revisit_at <= $1", now)
+    db.execute("UPDATE sites SET revisit_at = NULL WHERE revisit_at <= $1", now)
     soonest: float | None = db.value("SELECT min(revisit_at) FROM sites WHERE revisit_at IS NOT NULL")
     return soonest
 
@@ -160,16 +122,6 @@ def count_dropped(db: Connection, more: int) -> None:
     _keep(db, "dropped", dropped_parcels(db) + more)
 
 
-def _wake_sites(db: Connection, now: float) -> None:
-    db.execute(
-        """UPDATE sites SET due = greatest(not_before, least(coalesce(due, $1), $1))
-        WHERE (due IS NULL OR due > $1) AND (
-            (SELECT 1 FROM urls WHERE urls.site = sites.site AND state = 'pending' LIMIT 1) = 1 OR
-            (SELECT 1 FROM scopes WHERE scopes.site = sites.site AND wanted_at IS NOT NULL LIMIT 1) = 1)""",
-        now,
-    )
-
-
 def _setting(db: Connection, name: str, kind: type[T]) -> T | None:
     value = db.value("SELECT value FROM settings WHERE name = $1", name)
     return None if value is None else json.decode(value, type=kind)
@@ -183,7 +135,7 @@ def _keep(db: Connection, name: str, value: object) -> None:
     )
 
 
-def _difference(stored: Recipe, wanted: Recipe) -> str:
+def _difference(stored: RecordOptions, wanted: RecordOptions) -> str:
     name, was = next((name, was) for name, was in stored.choices().items() if wanted.choices()[name] != was)
     return f"another --{name} ({_spelt(name, was)})"
 

@@ -1,13 +1,16 @@
 """The folders that a crawl covers, and how far each one's feed has been read."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from eros.core import urls
+from eros.core.urls import folder, origin
 from eros.policy.scope import folders_above
+from eros.policy.states import Event
+from eros.protocol.parcel import ParcelHead
 from eros.runtime.connection import Connection
-from eros.store.keys import site_key, url_key
-from eros.store.leases import Lease
+from eros.store import urls
+from eros.store.keys import by_site, key_of, site_key
 
 _UNDER = "site = $1 AND substr(url, 1, length($2)) = $2"
 
@@ -17,132 +20,67 @@ class Feed(NamedTuple):
     cursor: str | None
 
 
-def covered(db: Connection, origin: str, candidates: Collection[str]) -> set[str]:
-    """Those of a site's URLs that are in some scope."""
-    site = site_key(origin)
-    if not candidates or not db.value("SELECT 1 FROM scopes WHERE site = $1 LIMIT 1", site):
-        return set()
-    above = {folder: [*map(url_key, folders_above(folder))] for folder in set(map(urls.folder, candidates))}
-    wanted = list({id for ids in above.values() for id in ids})
-    found = {id for (id,) in db.all("SELECT id FROM scopes WHERE site = $1 AND id = ANY($2)", site, wanted)}
-    return {url for url in candidates if not found.isdisjoint(above[urls.folder(url)])}
+def covered(db: Connection, candidates: Iterable[str]) -> set[str]:
+    """Those URLs that are in some scope."""
+    folders = defaultdict[str, list[str]](list)
+    for url in candidates:
+        folders[folder(url)].append(url)
+    above = {each: set(map(key_of, folders_above(each))) for each in folders}
+    wanted = by_site(set().union(*above.values()))
+    found = db.gather("SELECT site, id FROM scopes WHERE site = $1 AND id = ANY($2)", wanted)
+    scopes = {row for rows in found for row in rows}
+    return {url for each, within in folders.items() if not scopes.isdisjoint(above[each]) for url in within}
 
 
-def admitted(db: Connection, origin: str, candidates: Collection[str]) -> set[str]:
-    """`covered`, for a caller that will mark the others: no scope can open and miss them meanwhile."""
-    found = covered(db, origin, candidates)
-    if db.shared and not found.issuperset(candidates) and _lock(db, origin, "KEY SHARE"):
-        return covered(db, origin, candidates)
-    return found
-
-
-def _lock(db: Connection, origin: str, strength: str) -> bool:
-    return bool(db.value(f"SELECT 1 FROM sites WHERE site = $1 FOR {strength}", site_key(origin)))
-
-
-def open_scope(db: Connection, prefix: str, now: float) -> None:
-    """Links that other pages gave before it opened are taken up."""
-    origin = urls.origin(prefix)
-    if covered(db, origin, [prefix]):
-        return
-    site = site_key(origin)
-    _lock(db, origin, "UPDATE")
-    db.execute("DELETE FROM scopes WHERE site = $1 AND substr(prefix, 1, length($2)) = $2", site, prefix)
-    db.execute(
+def open_scopes(db: Connection, prefixes: Collection[str], now: float) -> None:
+    """Each takes the place of narrower ones. Links that pages gave before it opened are taken up."""
+    new = set(prefixes) - covered(db, prefixes)
+    widest = sorted(prefix for prefix in new if new.isdisjoint(folders_above(prefix)[:-1]))
+    places = [(site_key(origin(prefix)), prefix) for prefix in widest]
+    db.many("DELETE FROM scopes WHERE site = $1 AND substr(prefix, 1, length($2)) = $2", places)
+    db.many(
         "INSERT INTO scopes (site, id, prefix, wanted_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
-        site,
-        url_key(prefix),
-        prefix,
-        now,
+        [(*key_of(prefix), prefix, now) for prefix in widest],
     )
-    db.execute(
-        f"UPDATE urls SET state = 'pending', cause = NULL, reason = NULL WHERE {_UNDER} AND cause = 'scope'",
-        site,
-        prefix,
-    )
+    urls.move_each(db, Event.SCOPE_OPENED, _UNDER, places)
 
 
-def wanted_feed(db: Connection, lease: Lease) -> Feed | None:
-    row = db.one(
-        """SELECT prefix, cursor FROM scopes WHERE site = $1 AND wanted_at IS NOT NULL
-        ORDER BY length(prefix) LIMIT 1""",
-        lease.site,
-    )
-    return Feed(*row) if row else None
+def begin(db: Connection, prefix: str) -> None:
+    query = "UPDATE scopes SET begun_for = coalesce(begun_for, wanted_at) WHERE site = $1 AND id = $2"
+    db.execute(query, *key_of(prefix))
 
 
-def want_revisits(db: Connection, lease: Lease, now: float) -> None:
-    db.execute(
-        """UPDATE scopes SET wanted_at = coalesce(wanted_at, $2), revisit_at = NULL
-        WHERE site = $1 AND revisit_at <= $2""",
-        lease.site,
-        now,
-    )
-
-
-def reset(db: Connection, lease: Lease, prefix: str) -> None:
+def reset(db: Connection, prefix: str) -> None:
     """The feed starts over, so whatever it does not mention again will be asked for by name."""
-    db.execute(f"UPDATE urls SET state = 'pending', fed = 0 WHERE {_UNDER} AND fed = 1", lease.site, prefix)
+    urls.move(db, Event.FEED_LOST, f"{_UNDER} AND fed = 1", site_key(origin(prefix)), prefix)
 
 
-def begin(db: Connection, lease: Lease, prefix: str) -> None:
-    db.execute(
-        "UPDATE scopes SET begun_for = coalesce(begun_for, wanted_at) WHERE site = $1 AND id = $2",
-        lease.site,
-        url_key(prefix),
-    )
-
-
-def advance(db: Connection, lease: Lease, feed: Feed) -> None:
-    db.execute(
-        "UPDATE scopes SET cursor = $3 WHERE site = $1 AND id = $2",
-        lease.site,
-        url_key(feed.prefix),
-        feed.cursor,
-    )
-
-
-def finish(db: Connection, lease: Lease, prefix: str, now: float, revisit_at: float) -> None:
-    """The feed is read to its end, which vouches for the pages that it did not mention too.
+def advance(db: Connection, prefix: str, head: ParcelHead, now: float, revisit_at: float) -> None:
+    """A feed that is read to its end vouches for the pages that it did not mention too.
 
     It tells of the site as it was when the reading began, so a refresh that came since is still wanted.
     """
-    db.execute(
-        """UPDATE scopes SET wanted_at = nullif(wanted_at, begun_for), begun_for = NULL, revisit_at = $3,
-            read_at = $4
-        WHERE site = $1 AND id = $2""",
-        lease.site,
-        url_key(prefix),
-        revisit_at,
-        now,
-    )
-
-
-def shelve(db: Connection, lease: Lease) -> None:
-    """Leaves a site's feeds unread. The next run wants them again, as its robots.txt is unread too."""
-    db.execute("UPDATE scopes SET wanted_at = NULL, revisit_at = NULL WHERE site = $1", lease.site)
-    db.execute("UPDATE sites SET robots_failures = 0 WHERE site = $1", lease.site)
-
-
-def pass_over(db: Connection, lease: Lease, prefix: str, revisit_at: float, again_at: float) -> None:
-    """Does without the feed until `again_at`: the pages that it would have refreshed are asked for singly."""
-    id = url_key(prefix)
-    was_fed = db.value("SELECT cursor IS NOT NULL FROM scopes WHERE site = $1 AND id = $2", lease.site, id)
-    if was_fed:
+    db.execute("UPDATE scopes SET cursor = $3 WHERE site = $1 AND id = $2", *key_of(prefix), head.cursor)
+    if head.end != "more":
         db.execute(
-            f"""UPDATE urls SET fed = 0, revisit_at = $4, state = CASE
-                WHEN checked_at < (SELECT wanted_at FROM scopes WHERE site = $1 AND id = $3) THEN 'pending'
-                ELSE state END
-            WHERE {_UNDER} AND fed = 1""",
-            lease.site,
-            prefix,
-            id,
+            """UPDATE scopes SET wanted_at = nullif(wanted_at, begun_for), begun_for = NULL, revisit_at = $3,
+                read_at = $4 WHERE site = $1 AND id = $2""",
+            *key_of(prefix),
             revisit_at,
+            now,
         )
-    db.execute(
+
+
+def pass_over(db: Connection, feeds: Collection[tuple[Feed, float]], revisit_at: float) -> None:
+    """Does without each feed until the time with it. The pages that it kept fresh are asked for singly."""
+    for feed, _ in feeds:
+        if feed.cursor:
+            (site, id), fed = key_of(feed.prefix), f"{_UNDER} AND fed = 1"
+            is_stale = "checked_at < (SELECT wanted_at FROM scopes WHERE site = $1 AND id = $3)"
+            urls.move(db, Event.FEED_LOST, f"{fed} AND {is_stale}", site, feed.prefix, id)
+            db.execute(f"UPDATE urls SET fed = 0, revisit_at = $3 WHERE {fed}", site, feed.prefix, revisit_at)
+    db.many(
         """UPDATE scopes SET wanted_at = NULL, begun_for = NULL, cursor = NULL, revisit_at = $3
         WHERE site = $1 AND id = $2""",
-        lease.site,
-        id,
-        again_at,
+        [(*key_of(feed.prefix), until) for feed, until in feeds],
     )

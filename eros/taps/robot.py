@@ -32,7 +32,7 @@ def makeService(given: Options) -> IService:
         robot = open_robot(
             reactor, location, staying, starts, fatal=fatal, port=options.port, interface=options.interface
         )
-        opening = f"A {robot.kit.options.role} is at work on {location}, at UDP port {robot.kit.client.port}"
+        opening = f"A {robot.options.role} is at work on {location}, at UDP port {robot.port}"
         for service in robot, ProgressLog(robot, opening, fatal):
             services.addService(service)
         return services

@@ -10,7 +10,8 @@ import pytest
 from eros.core.errors import UsageError
 from eros.runtime import postgres as engine
 from eros.runtime.connection import Contended, StorageError
-from eros.store import failures, frontier, runs, scopes, sites
+from eros.store import runs
+from eros.store.batches import Ending
 from eros.store.location import Location
 from tests.support.daemons import until
 from tests.support.store import A, B, record
@@ -210,30 +211,34 @@ def linked(join):
     (one := join("one")).start(A + "/", scope="web")
     (two := join("two")).start(B + "/", scope="web")
     two.receive(B + "/")
-    two.run(scopes.pass_over, two.leases[B], B + "/", 1e9, 1e9)
     return one, two
 
 
-def test_a_link_to_a_site_at_work_does_not_wait_for_its_robot(linked):
+def test_a_link_to_a_site_waits_for_its_robots_batch_and_undoes_none_of_it(linked, pool):
     one, two = linked
-    with two.db.writing():
-        two.receiving(record(B + "/other"))(two.db)
-        with one.db.writing():
-            one.db.execute("SET LOCAL lock_timeout = 1000")
-            one.receiving(record(A + "/", B + "/x"))(one.db)
+    storing, linking = record(B + "/other"), record(A + "/", B + "/other", B + "/x")
+    overlap(pool, two, two.receiving(storing), one, one.receiving(linking))
     assert two.select(origin=B) == [B + "/x"]
+
+
+def test_robots_whose_pages_link_to_no_site_of_the_crawl_do_not_wait_for_each_other(join):
+    (one := join("one")).start(A + "/")
+    (two := join("two")).start(B + "/")
+    first, second = (
+        each.receiving(record(site + "/", f"http://c.example/{each.name}"))
+        for each, site in ((one, A), (two, B))
+    )
+    with one.db.writing(), two.db.writing():
+        two.db.execute("SET LOCAL lock_timeout = 1000")
+        first(one.db)
+        second(two.db)
+    assert one.pages() == [A + "/", B + "/"]
 
 
 @pytest.mark.parametrize("link_comes_first", [True, False])
 def test_a_link_wakes_a_site_whose_visit_is_just_ending(linked, pool, link_comes_first):
     one, two = linked
-    lease = two.leases.pop(B)
-
-    def end(db):
-        sites.pause(db, lease, two.now - 1)
-        frontier.end(db, lease, True, two.now)
-
-    steps = (one, one.receiving(record(A + "/", B + "/x"))), (two, end)
+    steps = (one, one.receiving(record(A + "/", B + "/x"))), (two, two.ending(B))
     overlap(pool, *steps[not link_comes_first], *steps[link_comes_first])
     assert [each.origin for each in two.round().leases] == [B]
 
@@ -250,7 +255,7 @@ def test_a_robot_that_joins_undoes_nothing(join):
     (one := join("one")).run(runs.enter, "one", {"keywords": 5}, "rules", True, one.now)
     one.start(A + "/", A + "/x")
     one.receive(A + "/")
-    one.run(failures.fail_site, one.leases[A], "down", one.now, 1e9)
+    one.write(ending=Ending(failure="down"))
     (two := join("two")).run(runs.enter, "two", {}, "other rules", True, two.now)
     two.start(A + "/")
     assert [one.about(url).state for url in (A + "/", A + "/x")] == ["received", "failed"]

@@ -8,7 +8,7 @@ from twisted.internet.defer import Deferred, DeferredLock, gatherResults
 from twisted.internet.task import Clock
 
 from eros.pages.pacer import UNREAD_PAGES, Pacer
-from eros.robot.tenure import TENURE_SECONDS, Tenure
+from eros.robot.watchdog import TRUSTED_SECONDS, LeaseWatchdog
 from eros.runtime.database import Database
 from eros.store.location import Location
 from tests.support.simulated import world
@@ -17,15 +17,15 @@ from tests.support.web import links, page
 __all__ = ["world"]
 
 
-def test_tenure_runs_from_when_the_store_was_asked():
+def test_trust_in_the_leases_runs_from_when_the_store_was_asked():
     clock, lapses = Clock(), []
-    tenure = Tenure(clock, lambda: lapses.append(clock.seconds()))
+    watchdog = LeaseWatchdog(clock, lambda: lapses.append(clock.seconds()))
     clock.advance(5)
-    assert tenure.renew(asked_at=0)
-    assert tenure.renew(asked_at=2)
+    assert watchdog.renew(asked_at=0)
+    assert watchdog.renew(asked_at=2)
     clock.pump([1] * 60)
-    assert lapses == [2 + TENURE_SECONDS]
-    assert not tenure.renew(asked_at=30)
+    assert lapses == [2 + TRUSTED_SECONDS]
+    assert not watchdog.renew(asked_at=30)
 
 
 async def test_fetching_waits_while_the_store_is_behind():
@@ -43,8 +43,8 @@ def test_fetching_waits_while_the_workers_are_behind(world):
     for site in sites:
         world.web.routes[site] = page(site, links(*map(str, range(20))))
     world.begin(*sites, "--delay", 0)
-    world.run(60, until=lambda: world.robot.scheduler.pages == len(sites))
-    workers, held = world.robot.kit.workers, DeferredLock()
+    world.run(60, until=lambda: world.robot.pages == len(sites))
+    workers, held = world.workers, DeferredLock()
     held.acquire()
     workers.run = partial(held.run, workers.run)
     world.run(60)

@@ -1,9 +1,11 @@
 import pytest
 
-from eros.store import frontier, leases, robots, sites
+from eros.core.addresses import Trust
+from eros.store import batches, leases, robots, runs, sites, visits
+from eros.store.batches import Ending, Update
+from eros.store.frontier import Demand
 from eros.store.keys import site_key
-from eros.store.leases import LeaseLost
-from tests.support.store import A
+from tests.support.store import A, B, record
 
 
 def hosts(count):
@@ -34,13 +36,10 @@ def test_a_silent_robot_loses_its_host_and_can_write_no_more(store, join):
     other = join("other")
     assert not other.round().leases
     store.fall_silent(7)
-    (lease,) = other.round().leases
-    assert other.run(sites.load, lease).cut_short
-    with pytest.raises(LeaseLost):
-        store.receive(A + "/")
-    with pytest.raises(LeaseLost):
-        store.run(sites.keep_robots, store.leases[A], b"", store.now)
-    store.run(sites.describe, store.leases[A], "http", "stale")
+    other.round()
+    assert other.begin().cut_short
+    assert store.run(store.receiving(record(A + "/"))).lost == {store.leases[A]}
+    assert store.write(notes=sites.SiteNotes(note="stale")).lost == {store.leases[A]}
     assert (store.pages(), store.totals().top_sites[0].note) == ([], None)
 
 
@@ -49,16 +48,22 @@ def test_a_lease_that_has_run_out_is_void_even_if_nobody_takes_the_host(store, j
     store.fall_silent(robots.LEASE_SECONDS + 2)
     join("other").round(most=0)
     store.round()
-    with pytest.raises(LeaseLost):
-        store.receive(A + "/")
+    assert store.run(store.receiving(record(A + "/"))).lost == {store.leases[A]}
+
+
+def test_a_lost_lease_spoils_no_other_update_of_its_batch(store):
+    store.start(A + "/", B + "/")
+    store.db.execute("UPDATE hosts SET fence = fence + 1 WHERE host = 'a.example'")
+    store.run(store.writing(store.arrival(record(A + "/")), store.arrival(record(B + "/"))))
+    assert store.pages() == [B + "/"]
 
 
 def test_a_robot_that_leaves_hands_on_its_hosts_and_their_pauses(store, join):
     store.start(A + "/")
-    store.run(leases.hold, store.leases[A], 1234.5)
+    store.write(next_request=1234.5)
     store.run(robots.resign, store.name)
-    (lease,) = (other := join("other")).round().leases
-    assert other.run(sites.load, lease).host_not_before == 1234.5
+    (other := join("other")).round()
+    assert other.begin().next_request == 1234.5
 
 
 @pytest.mark.parametrize(
@@ -105,7 +110,7 @@ def effort(db, work):
     return len(steps)
 
 
-def test_claiming_work_takes_no_more_effort_in_a_large_frontier(store):
+def test_beginning_a_run_and_claiming_work_take_no_more_effort_in_a_large_frontier(store):
     """One site is large, and the average one tiny: a plan that suits the average would read it whole."""
 
     def grow(db, count):
@@ -120,13 +125,17 @@ def test_claiming_work_takes_no_more_effort_in_a_large_frontier(store):
         )
 
     def claim(db):
+        runs.begin(db, "rules", store.now)
         (lease,) = leases.take_round(db, store.name, [], 1, store.now).leases
-        arguments = source, store.plan, frontier.Demand(16), lambda entry: None, store.now
-        assert len(frontier.select(db, lease, *arguments).entries) == 16
-        frontier.end(db, lease, True, store.now)
+        visits.begin(db, [lease], store.now, stays=False, ranks=False)
+        for demand, count in (Demand(16), 16), (Demand(16, new_pages=False), 0):
+            update = Update(lease, Trust.TYPED, demand=demand, ending=Ending(demand.new_pages))
+            assert (
+                len(batches.write(db, [update], store.plan, store.now).selections[lease.site].entries)
+                == count
+            )
 
     store.start(*(f"{A}/start/{number}" for number in range(20)))
-    source = store.source(A)
     small = store.run(effort, claim)
     store.run(grow, 20_000)
     if store.db.shared:  # As it comes to by itself.

@@ -48,22 +48,22 @@ def test_the_change_log_has_what_changed_or_went_and_nothing_else(store):
     (cursor,) = store.read(lambda reader: [reader.changes.end()])
     assert +store.receive(A + "/same", size=5).tally == {"unchanged": 1}
     assert +store.receive(A + "/changed", text="News").tally == {"changed": 1}
-    assert store.run(store.receiving(Record(A + "/gone", 404))).pages == -1
+    assert store.run(store.receiving(Record(A + "/gone", 404))).totals.pages == -1
     changes = store.read(lambda reader: reader.changes.records(cursor))
     assert [(each.url, each.status) for each in changes] == [(A + "/changed", 200), (A + "/gone", 404)]
     assert len(store.about(A + "/changed").history) == 2
 
 
-def test_a_recipe_is_kept_and_changes_only_on_a_refresh(store):
-    store.run(runs.adopt_recipe, {"keywords": 5}, False)
+def test_the_record_options_are_kept_and_change_only_on_a_refresh(store):
+    store.run(runs.adopt_options, {"keywords": 5}, False)
     store.start(A + "/")
     store.receive(A + "/")
-    assert store.run(runs.adopt_recipe, {}, False).summary.keywords == 5
+    assert store.run(runs.adopt_options, {}, False).summary.keywords == 5
     with pytest.raises(UsageError, match=r"another --keywords \(5\)"):
-        store.run(runs.adopt_recipe, {"keywords": 6}, False)
+        store.run(runs.adopt_options, {"keywords": 6}, False)
     assert store.run(runs.enter, "next", {"keywords": 5}, "rules", True, store.now).summary.keywords == 5
     assert store.about(A + "/").state == "pending"
-    assert store.run(runs.adopt_recipe, {"keywords": 6}, True).summary.keywords == 6
+    assert store.run(runs.adopt_options, {"keywords": 6}, True).summary.keywords == 6
 
 
 def test_work_that_fails_is_undone_and_spares_its_neighbours(store):

@@ -28,7 +28,7 @@ class InlineDatabase:
 
 
 class InlineWorkers:
-    pids = ()
+    pids, size = (), 1
 
     def run(self, function, *arguments, seconds=None):
         function, arguments = pickle.loads(pickle.dumps((function, arguments)))

@@ -48,7 +48,7 @@ async def crawl(reactor, state, *arguments):
     location, starts = options.location, read_starts(options.urls, options.scope)
     robot = await run_robot(reactor, location, options.robot, starts)
     with reading(location) as reader:
-        return Crawl({record.url: record for record in reader.everything()}, +robot.scheduler.tally)
+        return Crawl({record.url: record for record in reader.everything()}, +robot.tally)
 
 
 def eros(*arguments, status=0, input=None, before=(), **options):

@@ -14,7 +14,7 @@ from eros.client import UDPClient
 from eros.core import urls
 from eros.core.responses import Response
 from eros.policy.soft404 import probe_url
-from eros.robot.service import Robot, equip, prepare
+from eros.robot.service import Robot, prepare
 from eros.runtime.tasks import sleep
 from eros.server.gate import Gate
 from eros.server.publication import PublisherOptions
@@ -188,11 +188,19 @@ class World:
         # Nobody else writes to the store, so there is no need to look every second.
         options = replace(given.robot, stays=stays, poll=86400)
         connection = self.location.open()
-        recipe = prepare(connection, "simulated", options, starts, self.clock.seconds)
+        options = prepare(connection, "simulated", options, starts, self.clock.seconds)
         client = UDPClient(self.clock, self.network.socket("203.0.113.1"), execute)
-        tools = InlineDatabase(connection), InlineWorkers(), self.web, client, execute
-        kit = equip(self.clock, "simulated", options, recipe, starts, *tools)
-        self.robot = Robot(kit, self._failures.append, lambda: succeed(None))
+        self.workers = InlineWorkers()
+        self.robot = Robot(
+            *(self.clock, "simulated", options, starts),
+            database=InlineDatabase(connection),
+            workers=self.workers,
+            fetcher=self.web,
+            client=client,
+            offload=execute,
+            fatal=self._failures.append,
+            release=lambda: succeed(None),
+        )
         self.robot.startService()
 
 

@@ -3,13 +3,17 @@
 from eros.core import urls
 from eros.core.addresses import Trust
 from eros.core.records import Record
-from eros.policy.leads import Plan
+from eros.policy.links import Plan
+from eros.policy.outcomes import Arrival
 from eros.policy.scope import Start
-from eros.store import frontier, leases, links, pages, scopes, sites
+from eros.store import batches, leases, links, visits
+from eros.store.batches import Ending, Update
+from eros.store.frontier import Demand
 from eros.store.keys import number
 from eros.store.reader import reading
 from eros.store.reports import url_report
 from eros.store.stats import Statistics
+from eros.store.urls import UrlRows
 
 A, B = "http://a.example", "http://b.example"
 
@@ -34,37 +38,56 @@ class Store:
         self.round()
         return added
 
-    def round(self, most=100, connections=1):
-        taken = self.run(leases.take_round, self.name, [*self.leases.values()], most, self.now, connections)
+    def round(self, most=100, connections=1, new_pages=True):
+        taken = self.run(
+            leases.take_round, self.name, [*self.leases.values()], most, self.now, connections, new_pages
+        )
         self.leases |= {lease.origin: lease for lease in taken.leases}
         return taken
 
-    def source(self, origin):
-        return links.Source(origin, Trust.TYPED, self.run(sites.load, self.leases[origin]).reach)
+    def begin(self, origin=A):
+        (leased,) = self.run(visits.begin, [self.leases[origin]], self.now, stays=True, ranks=False)
+        return leased
 
-    def select(self, most=100, origin=A, refusal=lambda entry: None, **demand):
-        arguments = self.source(origin), self.plan, frontier.Demand(most, **demand), refusal, self.now
-        return [entry.url for entry in self.run(frontier.select, self.leases[origin], *arguments).entries]
+    def update(self, origin=A, **what):
+        return Update(self.leases[origin], Trust.TYPED, **what)
+
+    def writing(self, *updates):
+        """The work of writing a batch."""
+        ready = batches.scored(updates, self.run(batches.context, updates), self.plan)
+        return lambda db: batches.write(db, ready, self.plan, self.now)
+
+    def write(self, origin=A, **what):
+        return self.run(self.writing(self.update(origin, **what)))
+
+    def selection(self, most=100, origin=A, **demand):
+        return self.write(origin, demand=Demand(most, **demand)).selections[self.leases[origin].site]
+
+    def select(self, most=100, origin=A, **demand):
+        while (selection := self.selection(most, origin, in_order=True, **demand)).relinks:
+            self.write(origin, outcomes=selection.relinks)
+        return [entry.url for entry in selection.entries]
+
+    def arrival(self, page):
+        """As if it had just been fetched."""
+        found = self.run(lambda db: UrlRows(db, [page.url]).by_url[page.url].found)
+        return self.update(urls.origin(page.url), outcomes=[Arrival(page, found)])
 
     def receiving(self, page):
-        """The work of storing a page."""
-        origin = urls.origin(page.url)
-        lease, source = self.leases[origin], self.source(origin)
-
-        def work(db):
-            leases.hold(db, lease)
-            return pages.receive(db, lease, source, pages.Intake(self.plan), [pages.Arrival(page)], self.now)
-
-        return work
+        return self.writing(self.arrival(page))
 
     def receive(self, url, *targets, **more):
-        return self.run(self.receiving(record(url, *targets, **more)))
+        return self.run(self.receiving(record(url, *targets, **more))).totals
 
-    def end(self, origin=A):
+    def ending(self, origin=A, **how):
         """Of a visit that went by HTTP."""
-        while feed := self.run(scopes.wanted_feed, self.leases[origin]):
-            self.run(scopes.pass_over, self.leases[origin], feed.prefix, 1e9, 1e9)
-        self.run(frontier.end, self.leases.pop(origin), True, self.now)
+        feeds = self.selection(0, origin).feeds
+        update = self.update(origin, passed_over=[(feed, 1e9) for feed in feeds], ending=Ending(**how))
+        del self.leases[origin]
+        return self.writing(update)
+
+    def end(self, origin=A, **how):
+        return self.run(self.ending(origin, **how))
 
     def about(self, url):
         return self.run(url_report, url)

@@ -10,8 +10,8 @@ from twisted.internet.defer import Deferred
 
 from eros.apps.check.fetchers import CheckFetcher, FolderFetcher
 from eros.apps.check.targets import BuiltSite, CheckTarget
-from eros.core.options import INVENTORY_PARTS, PARTS
-from eros.policy.leads import Plan
+from eros.core.options import INVENTORY_PARTS, PARTS, RecordOptions
+from eros.policy.links import Plan
 from eros.policy.politeness import Politeness
 from eros.policy.rules import Rules
 from eros.robot.options import RobotOptions
@@ -73,11 +73,11 @@ async def crawl(
 
 
 @interruptible()
-def _make_ready(location: Location, *, afresh: bool) -> runs.Recipe:
+def _make_ready(location: Location, *, afresh: bool) -> RecordOptions:
     """An earlier run chose which links to ask for, and by other rules. This blocks; nothing else runs yet."""
     lock = nullcontext() if location.database else claim(location.state)
     with lock, closing(location.open()) as db, db.writing():
         if afresh:
             checks.forget_probes(db)
         checks.reconsider_links(db)
-        return runs.recipe(db)
+        return runs.record_options(db)

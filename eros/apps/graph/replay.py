@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from eros.apps.graph.sources import Web
 from eros.policy.graph import Graph
-from eros.policy.leads import UNSCORED, Place, Plan
+from eros.policy.links import UNSCORED, Discovery, Plan
 from eros.policy.strategies import PENDING_COUNTED, Site, Strategy, next_batch
 from eros.store.keys import url_key
 
@@ -21,15 +21,15 @@ _Priority = tuple[bool, float, int, int, str]
 def replay(web: Web, strategy: Strategy) -> Iterator[str]:
     """The pages with content, in the order in which a robot would fetch them, one at a time."""
     frontier, plan, seen = _Frontier(strategy), Plan(strategy=strategy), Graph()
-    for name, place in web.seeds.items():
-        frontier.offer(web.site(name), name, place)
+    for name, found in web.seeds.items():
+        frontier.offer(web.site(name), name, found)
     pages, due = 0, next_batch(0)
     while fetched := frontier.take():
         record = web.fetch(fetched)
         nearer = [
-            lead.url
-            for lead in web.leads(record, frontier.places[fetched], plan)
-            if frontier.offer(web.site(lead.url), lead.url, lead.place)
+            link.url
+            for link in web.links(record, frontier.found[fetched], plan)
+            if frontier.offer(web.site(link.url), link.url, link.found)
         ]
         _relink(web, frontier, plan, deque(nearer))
         if web.page(fetched) is not None:
@@ -49,9 +49,9 @@ def _relink(web: Web, frontier: "_Frontier", plan: Plan, nearer: deque[str]) -> 
     """A fetched page that turns out to be fewer clicks away brings its links nearer too."""
     while nearer:
         name = nearer.popleft()
-        place = replace(frontier.places[name], score=UNSCORED)
-        leads = web.leads(web.fetch(name), place, plan)
-        nearer += [lead.url for lead in leads if frontier.approach(lead.url, lead.place.depth)]
+        found = replace(frontier.found[name], score=UNSCORED)
+        links = web.links(web.fetch(name), found, plan)
+        nearer += [link.url for link in links if frontier.approach(link.url, link.found.depth)]
 
 
 @dataclass
@@ -66,7 +66,7 @@ class _Frontier:
     """The heaps keep entries that are out of date; those are dropped when they come to the top."""
 
     def __init__(self, strategy: Strategy) -> None:
-        self.places: dict[str, Place] = {}
+        self.found: dict[str, Discovery] = {}
         self.waiting: dict[str, _Priority] = {}
         self._strategy = strategy
         self._sites = defaultdict[str, _SiteQueue](_SiteQueue)
@@ -74,27 +74,27 @@ class _Frontier:
         self._changed: set[str] = set()
         self._clock = count(1)
 
-    def offer(self, site: str, name: str, place: Place) -> bool:
+    def offer(self, site: str, name: str, found: Discovery) -> bool:
         """True if it has been fetched already, and is nearer than was thought."""
-        urgent = bool(place.hops or place.start)
-        if name not in self.places:
-            self.places[name] = place
+        urgent = bool(found.hops or found.start)
+        if name not in self.found:
+            self.found[name] = found
             self._sites[site].pending += 1
             self._changed.add(site)
-            self._queue(site, (not urgent, -place.score, len(name), url_key(name), name))
+            self._queue(site, (not urgent, -found.score, len(name), url_key(name), name))
             return False
         if priority := self.waiting.get(name):
             score = -priority[1]
-            if place.score != UNSCORED:
-                score = place.score if score == UNSCORED else self._strategy.merge(score, place.score)
+            if found.score != UNSCORED:
+                score = found.score if score == UNSCORED else self._strategy.merge(score, found.score)
             self._queue(site, (priority[0] and not urgent, -score, *priority[2:]))
-        return self.approach(name, place.depth)
+        return self.approach(name, found.depth)
 
     def approach(self, name: str, depth: int | None) -> bool:
-        known = self.places.get(name)
+        known = self.found.get(name)
         if not known or depth is None or (known.depth is not None and known.depth <= depth):
             return False
-        self.places[name] = replace(known, depth=depth)
+        self.found[name] = replace(known, depth=depth)
         return name not in self.waiting
 
     def rescore(self, site: str, name: str, score: float) -> None:
@@ -116,7 +116,7 @@ class _Frontier:
                 while self.waiting.get((priority := heappop(site.queue))[-1]) != priority:
                     pass
                 del self.waiting[name := priority[-1]]
-                self.places[name] = replace(self.places[name], score=-priority[1])
+                self.found[name] = replace(self.found[name], score=-priority[1])
                 site.pending, site.served = site.pending - 1, next(self._clock)
                 self._changed.add(origin)
                 return name

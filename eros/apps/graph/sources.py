@@ -8,12 +8,12 @@ from eros.core.errors import UsageError
 from eros.core.records import Record
 from eros.core.text import quoted
 from eros.policy.graph import Graph
-from eros.policy.leads import Lead, Place, Plan, leads
+from eros.policy.links import Discovery, FoundLink, Plan, links_of
 from eros.policy.strategies import START_SCORE, Page
 from eros.store import graph as stored
 from eros.store.reader import Snapshot
 
-_START = Place(depth=0, score=START_SCORE, start="/")
+_START = Discovery(depth=0, score=START_SCORE, start="/")
 
 
 class StoredWeb:
@@ -33,17 +33,17 @@ class StoredWeb:
             raise UsageError(f"this crawl has not fetched {unknown[0]}")
         seeds = dict.fromkeys(typed, _START) or reader.graph.seeds()
         self.seeds = {
-            name: place for url, place in seeds.items() if (name := self._fetched.get(urls.key(url)))
+            name: found for url, found in seeds.items() if (name := self._fetched.get(urls.key(url)))
         }
 
     def page(self, name: str) -> str | None:
         """Its name in the graph, which for a duplicate is another; None if it has no content."""
         return self._originals.get(urls.key(name))
 
-    def leads(self, record: Record, place: Place, plan: Plan) -> Iterator[Lead]:
-        for lead in leads(record, place, plan, repeats=0, cookies=False):
-            if not lead.bar and (name := self._fetched.get(urls.key(lead.url))):
-                yield lead if name == lead.url else Lead(name, lead.place)
+    def links(self, record: Record, found: Discovery, plan: Plan) -> Iterator[FoundLink]:
+        for link in links_of(record, found, plan, repeats=0, cookies=False):
+            if not link.refusal and (name := self._fetched.get(urls.key(link.url))):
+                yield link if name == link.url else FoundLink(name, link.found)
 
 
 class ListedWeb:
@@ -68,10 +68,14 @@ class ListedWeb:
     def site(self, name: str) -> str:
         return "/".join(name.split("/", 3)[:3]) if "://" in name else ""
 
-    def leads(self, record: Record, place: Place, plan: Plan) -> Iterator[Lead]:
-        depth, links = place.depth or 0, record.links or ()
-        scores = plan.strategy.scores(Page(record, depth, place.score), links)
-        return (Lead(link, Place(depth=depth + 1, score=scores[link])) for link in links if link in scores)
+    def links(self, record: Record, found: Discovery, plan: Plan) -> Iterator[FoundLink]:
+        depth, links = found.depth or 0, record.links or ()
+        scores = plan.strategy.scores(Page(record, depth, found.score), links)
+        return (
+            FoundLink(link, Discovery(depth=depth + 1, score=scores[link]))
+            for link in links
+            if link in scores
+        )
 
     def add_links(self, graph: Graph, record: Record) -> None:
         graph.link(record.url, record.links or ())

@@ -93,8 +93,6 @@ class Origin:
         if has_cookie := self._fetcher.cookies_offered > cookies:
             response = structs.replace(response, headers=(*response.headers, SETS_COOKIE))
         if isinstance(got, Unchanged):
-            if set(updated(held, response.directives)) != set(held):  # The 304 has dropped one of several.
-                return await self._read(structs.replace(target, stamp=None), attempt)
             stored = await self._stored(target.key)
             renewed = stored and await self._workers.run(documents.revalidated, stored, response)
             return Kept(stamp=_stamp(got.validators), response=renewed)

@@ -8,10 +8,10 @@ from eros.runtime.tasks import Reactor
 from eros.store.robots import LEASE_SECONDS
 
 # What is left of the lease lets a request that has just been sent end before another robot begins.
-TENURE_SECONDS = LEASE_SECONDS * 2 / 3
+TRUSTED_SECONDS = LEASE_SECONDS * 2 / 3
 
 
-class Tenure:
+class LeaseWatchdog:
     """Calls `lapse` unless it is renewed in time.
 
     A reactor runs its timers before it writes to any socket. So when a frozen robot wakes, `lapse` can
@@ -24,7 +24,7 @@ class Tenure:
 
     def renew(self, asked_at: float) -> bool:
         """False if the store's answer, asked for at that time, has come too late to be of use."""
-        if (left := asked_at + TENURE_SECONDS - self._reactor.seconds()) <= 0:
+        if (left := asked_at + TRUSTED_SECONDS - self._reactor.seconds()) <= 0:
             return False
         self.end()
         self._timer = self._reactor.callLater(left, self._lapse)

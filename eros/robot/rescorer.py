@@ -1,16 +1,15 @@
 """Scores the whole frontier anew, from time to time, for a strategy that needs the whole graph."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
-from twisted.internet.defer import Deferred, DeferredLock
+from twisted.internet.defer import DeferredLock
 
 from eros.core.records import Record
 from eros.policy.graph import Graph
 from eros.policy.strategies import Strategy, next_batch
 from eros.runtime.database import Database
+from eros.runtime.tasks import Offload
 from eros.store import graph as stored
 
 # Rows in one transaction, so that pages in flight are stored and leases renewed meanwhile.
@@ -18,12 +17,12 @@ _SLICE = 500
 
 
 @dataclass(eq=False)
-class Batches:
+class Rescorer:
     """A run's first batch comes before its first request, and so holds the ranks of the crawl before it."""
 
     strategy: Strategy
     database: Database
-    offload: Callable[[Callable[[], Any]], Deferred[Any]]
+    offload: Offload
     _due: int = 0
     _lock: DeferredLock = field(default_factory=DeferredLock)
 

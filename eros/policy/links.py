@@ -1,12 +1,15 @@
-"""Where a page leads: the URLs that its record offers to the frontier."""
+"""The links that a page offers to the frontier, scored by the strategy, and with traps marked."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from eros.core import urls
+from eros.core.options import PARTS, RecordOptions, SummaryOptions
 from eros.core.records import Record
 from eros.policy import scope, traps
 from eros.policy.revisit import Revisits
@@ -43,11 +46,24 @@ class Plan:
     strategy: Strategy = field(default_factory=Opic)
     rules: Rules = field(default_factory=Rules)
     revisits: Revisits = field(default_factory=Revisits)
-    assets: bool = False
+    records: RecordOptions = field(default_factory=RecordOptions)
     probe: Callable[[str], bool] | None = None
 
+    @cached_property
+    def summary(self) -> SummaryOptions:
+        """What is read of each page: what the crawl keeps, and what the robot needs to go on."""
+        kept = self.records.summary
+        needed = {*kept.parts, *self.strategy.parts, *(["assets"] * self.records.assets)}
+        parts = tuple(part for part in PARTS if part in needed)
+        return replace(kept, type="A" if kept.type == "C" else kept.type, parts=parts)
 
-class Place(Struct, frozen=True, gc=False):
+    def kept(self, record: Record) -> Record:
+        """Without the parts that were read only for the strategy's sake."""
+        unwanted = [part for part in self.strategy.parts if part not in self.records.summary.parts]
+        return replace(record, **dict.fromkeys(unwanted)) if unwanted else record
+
+
+class Discovery(Struct, frozen=True, gc=False):
     """How the crawl came to a URL. A page from a feed has no depth and no referrer.
 
     `hops` counts the redirects that led straight here. `start` is set on a start URL, and on where that
@@ -62,47 +78,51 @@ class Place(Struct, frozen=True, gc=False):
     start: str | None = None
 
 
-class Lead(Struct, frozen=True, gc=False):
-    """`bar` is why this link is not to be followed. A `detour` is asked for again if it redirected before."""
+class FoundLink(Struct, frozen=True, gc=False):
+    """With a `refusal`, it is not to be followed. A `detour` is asked for again if it redirected before."""
 
     url: str
-    place: Place
-    bar: str | None = None
+    found: Discovery
+    refusal: str | None = None
     detour: bool = False
 
 
-def leads(record: Record, place: Place, plan: Plan, *, repeats: int | None, cookies: bool) -> Iterator[Lead]:
+def links_of(
+    record: Record, found: Discovery, plan: Plan, *, repeats: int | None, cookies: bool
+) -> Iterator[FoundLink]:
     """`repeats` is as `traps.barren` takes it, or None where a server has judged traps already."""
     if record.location:
-        yield _redirect(record, urls.tidy(record.location), place, cookies)
-    if place.role is Role.SITEMAP:
+        yield _redirect(record, urls.tidy(record.location), found, cookies)
+    if found.role is Role.SITEMAP:
         yield from unscored(record.links or (), record.url)
-    if place.role is Role.PAGE or (place.role is Role.ASSET and urls.extension(record.url) in _EMBEDDED):
-        yield from _links(record, place, plan, repeats)
+    if found.role is Role.PAGE or (found.role is Role.ASSET and urls.extension(record.url) in _EMBEDDED):
+        yield from _links(record, found, plan, repeats)
         yield from assets(record, plan)
     elif record.content_type == _CSS:  # Its imports may lead on for ever.
-        yield from (lead for lead in assets(record, plan) if not traps.trapped(lead.url))
+        yield from (link for link in assets(record, plan) if not traps.trapped(link.url))
 
 
-def unscored(targets: Iterable[str], referrer: str, role: Role = Role.PAGE) -> Iterator[Lead]:
-    place = Place(role, referrer=referrer)
-    return (Lead(urls.tidy(target), place) for target in targets)
+def unscored(targets: Iterable[str], referrer: str, role: Role = Role.PAGE) -> Iterator[FoundLink]:
+    found = Discovery(role, referrer=referrer)
+    return (FoundLink(urls.tidy(target), found) for target in targets)
 
 
-def feed_leads(records: Collection[Record], plan: Plan) -> Iterator[Lead]:
+def links_of_feed(records: Collection[Record], plan: Plan) -> Iterator[FoundLink]:
     """Each URL once, however many pages name it: the server has walked the site, so order is of no use."""
     followed: set[str] = set()
-    barred: dict[str, Place] = {}
+    unfollowed: dict[str, Discovery] = {}
     for record in records:
-        place, named = Place(referrer=record.url), onward(record)
+        found, named = Discovery(referrer=record.url), onward(record)
         if not followed.issuperset(named):
-            yield from [Lead(urls.tidy(link), place) for link in named if link not in followed]
+            yield from [FoundLink(urls.tidy(link), found) for link in named if link not in followed]
             followed.update(named)
         if record.nofollow or record.robots:
-            barred.update(dict.fromkeys(record.links or (), place))
+            unfollowed.update(dict.fromkeys(record.links or (), found))
         yield from assets(record, plan)
     yield from (
-        Lead(urls.tidy(link), place, _NOFOLLOW) for link, place in barred.items() if link not in followed
+        FoundLink(urls.tidy(link), found, _NOFOLLOW)
+        for link, found in unfollowed.items()
+        if link not in followed
     )
 
 
@@ -111,15 +131,15 @@ def onward(record: Record) -> list[str]:
     return [*record.followed(), *filter(None, (record.location, record.refresh, record.canonical))]
 
 
-def assets(record: Record, plan: Plan) -> Iterator[Lead]:
-    if plan.assets:
+def assets(record: Record, plan: Plan) -> Iterator[FoundLink]:
+    if plan.records.assets:
         ours = (asset for asset in record.assets or () if scope.same_domain(asset, record.url))
         yield from unscored((asset for asset in ours if not traps.trapped(asset)), record.url, Role.ASSET)
     if plan.probe:
         yield from unscored(filter(plan.probe, record.assets or ()), record.url, Role.PROBE)
 
 
-def glimpse(record: Record) -> Record:
+def probe_record(record: Record) -> Record:
     """What is kept of a probe: enough to judge a link to it. It is no page; only a stylesheet leads on."""
     kept = ("url", "status", "via", "fetched_at", "location", "content_type", "size", "ids")
     skipped = _PROBED if record.has_content else record.skipped
@@ -127,31 +147,31 @@ def glimpse(record: Record) -> Record:
     return Record(**{name: getattr(record, name) for name in kept}, skipped=skipped, assets=loaded)
 
 
-def _redirect(record: Record, target: str, place: Place, cookies: bool) -> Lead:
-    start = place.start if place.start and scope.same_domain(target, record.url) else None
-    moved = Place(place.role, place.depth, record.url, place.score, place.hops + 1, start)
-    return Lead(target, moved, detour=cookies)
+def _redirect(record: Record, target: str, found: Discovery, cookies: bool) -> FoundLink:
+    start = found.start if found.start and scope.same_domain(target, record.url) else None
+    moved = Discovery(found.role, found.depth, record.url, found.score, found.hops + 1, start)
+    return FoundLink(target, moved, detour=cookies)
 
 
-def _links(record: Record, place: Place, plan: Plan, repeats: int | None) -> Iterator[Lead]:
+def _links(record: Record, found: Discovery, plan: Plan, repeats: int | None) -> Iterator[FoundLink]:
     # A real page that refreshes after a while links there, no more.
     refresh = None if record.location else record.refresh
     named = [*record.followed(), *filter(None, (record.canonical, refresh))]
     followed = dict.fromkeys(map(urls.tidy, named))
     followed.pop(record.url, None)
     barren = set() if repeats is None else traps.barren(record.url, followed, repeats)
-    page = Page(record, place.depth or 0, 0.0 if place.score == UNSCORED else place.score)
+    page = Page(record, found.depth or 0, 0.0 if found.score == UNSCORED else found.score)
     scores = plan.strategy.scores(page, [link for link in followed if link not in barren])
-    depth = _deeper(place.depth)
-    barred = Place(depth=depth, referrer=record.url)
+    depth = _deeper(found.depth)
+    unfollowed = Discovery(depth=depth, referrer=record.url)
     for link in followed:
         if link in scores:
-            yield Lead(link, Place(Role.PAGE, depth, record.url, scores[link]))
+            yield FoundLink(link, Discovery(Role.PAGE, depth, record.url, scores[link]))
         else:
-            yield Lead(link, barred, traps.BARREN if link in barren else OFF_TOPIC)
+            yield FoundLink(link, unfollowed, traps.BARREN if link in barren else OFF_TOPIC)
     if record.nofollow or record.robots:
         others = (link for link in map(urls.tidy, record.links or ()) if link not in followed)
-        yield from (Lead(link, barred, _NOFOLLOW) for link in others)
+        yield from (FoundLink(link, unfollowed, _NOFOLLOW) for link in others)
 
 
 def _deeper(depth: int | None) -> int | None:

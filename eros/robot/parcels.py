@@ -1,0 +1,95 @@
+"""From an EROS request to what is stored of its parcel, at the crawler or at a destination."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import partial
+
+from twisted.logger import Logger
+
+from eros import summary
+from eros.client import Order, UDPClient
+from eros.client.client import Watch
+from eros.core import urls
+from eros.core.addresses import Address, Trust
+from eros.core.records import USE_HTTP, Record
+from eros.core.robots import ROBOT, Robots
+from eros.fetch.errors import TooLarge
+from eros.policy.judge import Failed
+from eros.policy.links import Discovery, FoundLink, Plan
+from eros.policy.outcomes import Arrival, Failure, Outcome
+from eros.policy.rules import Rules
+from eros.protocol.parcel import Outline
+from eros.protocol.requests import Request
+from eros.robot.reading import stamped, summarized_here
+from eros.runtime.tasks import Offload, Reactor
+from eros.runtime.workers import Workers
+from eros.store.batches import Delivery, Update
+from eros.store.leases import Lease
+
+_log = Logger()
+
+
+@dataclass(eq=False)
+class ParcelReader:
+    reactor: Reactor
+    client: UDPClient
+    workers: Workers
+    offload: Offload
+    plan: Plan
+    max_size: int
+    _counted: Counter[Address] = field(default_factory=Counter)
+    _warned: set[str] = field(default_factory=set)
+
+    async def pull(
+        self, lease: Lease, trust: Trust, robots: Robots, order: Order, watch: Watch
+    ) -> tuple[Update, Outline]:
+        """Raises AskFailed. The caller tells the client that the order is done, once it is stored."""
+        parcel, plan = await self.client.ask(order, watch), self.plan
+        moved = self.client.traffic[order.server].total - self._counted[order.server]
+        self._counted[order.server] += moved
+        if parcel.head.summarizer != summary.VERSION and lease.origin not in self._warned:
+            self._warned.add(lease.origin)
+            _log.warn(
+                "{site} has summarizer {theirs} and we have {ours}: records may differ by door",
+                site=lease.origin,
+                theirs=parcel.head.summarizer,
+                ours=summary.VERSION,
+            )
+        records, left_out = await self.offload(
+            partial(_wanted, order.request, parcel.records, plan.rules, robots)
+        )
+        outcomes: list[Outcome] = []
+        use_http = [] if records else list(order.request.urls)  # Asking again would bring no more.
+        for record in records:
+            # HTTP lets the body of what is no document go unread, whatever its size.
+            if record.links is not None and (record.size or 0) > self.max_size:
+                outcomes.append(Failure(record.url, Failed(str(TooLarge(self.max_size)))))
+                continue
+            if plan.records.selectors:
+                record = await summarized_here(self.workers, record, plan.summary, plan.records.selectors)
+            if record.verdict == USE_HTTP:
+                use_http.append(record.url)
+            else:
+                outcomes.append(Arrival(stamped(record, "eros", self.reactor.seconds())))
+        links = [FoundLink(url, Discovery()) for url in (*use_http, *left_out)]
+        delivery = Delivery(order, parcel.head, use_http, left_out, moved)
+        return Update(lease, trust, outcomes=outcomes, links=links, delivery=delivery), parcel.outline
+
+
+def _wanted(
+    request: Request, records: tuple[Record, ...], rules: Rules, robots: Robots
+) -> tuple[list[Record], list[str]]:
+    """A server's records, held to what we asked for; and the URLs that only this run's rules keep out."""
+    tidy = (record for record in records if urls.tidy(record.url) == record.url)
+    if not request.prefix:
+        asked = set(map(urls.key, request.urls))
+        return [record for record in tidy if urls.key(record.url) in asked], []
+    prefix = urls.key(request.prefix)
+    kept, left_out = [], []
+    for record in tidy:
+        if urls.key(record.url).startswith(prefix) and robots.allows(record.url, ROBOT):
+            if rules.refusal(record.url, None):
+                left_out.append(record.url)
+            else:
+                kept.append(record)
+    return kept, left_out

@@ -1,0 +1,104 @@
+"""The table of records. A record and its place in the change log are written together."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from msgspec import json
+
+from eros.core.records import Record, read_record
+from eros.policy.outcomes import Arrival, Change
+from eros.policy.traps import MOST_REPEATS
+from eros.runtime.connection import Connection, Row
+from eros.store.keys import Key, by_site, key_of, keys, number
+from eros.store.sites import SiteRow
+
+
+class _Stored(NamedTuple):
+    record: Record | None = None
+    twin: int | None = None
+    validators: str | None = None
+
+
+class RecordRows:
+    """Gathers the rows of a batch, so that each statement runs once. `known` are the keys that have records.
+
+    Near duplicates can be told only by their `whole_text`.
+    """
+
+    def __init__(self, db: Connection, known: Iterable[Key], whole_text: bool) -> None:
+        query = "SELECT site, id, record, twin, conditions FROM records WHERE site = $1 AND id = ANY($2)"
+        self._stored = defaultdict[Key, _Stored](_Stored)
+        for rows in db.gather(query, by_site(known)):
+            self._stored |= {(site, id): _Stored(read_record(data), *rest) for site, id, data, *rest in rows}
+        self._db, self._whole_text = db, whole_text
+        self._records, self._validators, self._history, self._replaced = (list[Row]() for _ in range(4))
+        self.titles: set[int] = set()
+
+    def held(self, key: Key) -> Record | None:
+        return self._stored[key].record
+
+    def keep(self, key: Key, site: SiteRow, arrival: Arrival, change: Change, now: float) -> None:
+        """Counts the change, and any new page, on the site's row."""
+        before = self._stored[key]
+        validators = json.encode(arrival.validators).decode() if arrival.validators else None
+        if not (record := change.record):
+            if validators not in (None, before.validators):
+                self._validators.append((*key, validators))
+            return
+        content = record.hash if record.has_content else None
+        twin = number(content) if content else None
+        titled = number(record.title or "") if content and record.text and self._whole_text else None
+        canonical = keys(record.canonical)[1] if record.canonical else None
+        site.change += 1
+        site.pages += (twin is not None) - (before.twin is not None)
+        found_by = twin, canonical, arrival.gist, titled
+        self._records.append(
+            (*key, record.url, site.change, record.status, *found_by, validators, json.encode(record))
+        )
+        self._stored[key] = _Stored(record, twin, validators)
+        if titled:
+            self.titles.add(titled)
+        if before.twin is not None:
+            self._replaced.append((*key, before.twin, site.change))
+        if change.is_new_content:
+            self._history.append((*key, site.change, now, content))
+
+    def save(self) -> None:
+        db = self._db
+        db.many(
+            """INSERT INTO records (site, id, url, change, status, twin, canonical, gist, titled, conditions,
+                record)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+            ON CONFLICT (site, id) DO UPDATE SET url = $3, change = $4, status = $5, twin = $6,
+                canonical = $7, gist = $8, titled = $9, conditions = $10, record = $11,
+                sketched = 0, sketch = NULL""",
+            self._records,
+        )
+        db.many("UPDATE records SET conditions = $3 WHERE site = $1 AND id = $2", self._validators)
+        db.many("INSERT INTO history (site, id, change, at, hash) VALUES ($1, $2, $3, $4, $5)", self._history)
+        db.many(
+            """INSERT INTO partings (site, twin, change) SELECT $1, $3, $4
+            WHERE EXISTS (SELECT 1 FROM records WHERE twin = $3 AND id <> $2)
+            ON CONFLICT (site, twin) DO UPDATE SET change = $4""",
+            self._replaced,
+        )
+        db.many("DELETE FROM bands WHERE site = $1 AND id = $2", [row[:2] for row in self._replaced])
+
+
+def repeats(db: Connection, arrivals: Collection[Arrival]) -> dict[tuple[int, int], int]:
+    """By site and gist, how many other pages have it, as far as that matters. Most have none."""
+    gists, ids = defaultdict[int, set[int]](set), defaultdict[int, list[int]](list)
+    for arrival in arrivals:
+        if arrival.gist is not None:
+            site, id = key_of(arrival.url)
+            gists[site].add(arrival.gist)
+            ids[site].append(id)
+    found = db.gather(
+        f"""SELECT wanted.value, (SELECT count(*) FROM (SELECT 1 FROM records
+            WHERE site = $1 AND gist = wanted.value AND NOT (id = ANY($3)) LIMIT {MOST_REPEATS}) AS others)
+        FROM unnest($2::bigint[]) AS wanted (value)
+        WHERE (SELECT 1 FROM records WHERE site = $1 AND gist = wanted.value LIMIT 1) = 1""",
+        [(site, list(gists[site]), ids[site]) for site in gists],
+    )
+    return {(site, gist): count for site, rows in zip(gists, found, strict=True) for gist, count in rows}

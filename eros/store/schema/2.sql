@@ -1,0 +1,27 @@
+-- Whatever a run takes up when it begins is found by an index, so that a large frontier costs it nothing.
+
+-- The crawl has been to the site with credentials.
+ALTER TABLE sites ADD COLUMN has_login INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX sites_with_records ON sites (due) WHERE change > 0;
+-- Sites that --max-pages held back now wait for the next run, at a time that never comes.
+UPDATE sites SET due = 1e18
+WHERE due IS NULL AND (SELECT 1 FROM urls WHERE urls.site = sites.site AND state = 'pending' LIMIT 1) = 1;
+
+-- `state` and `cause` together are one of the states in policy/states.py.
+DROP INDEX urls_to_retry;
+DROP INDEX urls_out_of_scope;
+UPDATE urls SET cause = NULL WHERE cause IS NOT NULL AND state NOT IN ('failed', 'skipped');
+UPDATE urls SET cause = CASE WHEN retry_at IS NULL THEN 'passing' ELSE 'retry' END
+WHERE state = 'failed' AND (start IS NOT NULL OR retry_at IS NOT NULL);
+UPDATE urls SET cause = 'login' WHERE state = 'received' AND start IS NOT NULL
+    AND (SELECT status FROM records WHERE records.site = urls.site AND records.id = urls.id) = 401;
+CREATE INDEX urls_by_cause ON urls (cause, site, retry_at) WHERE cause IS NOT NULL;
+CREATE INDEX urls_to_refresh ON urls (site, urgent DESC, score DESC, length(url), id)
+WHERE state = 'pending' AND checked_at IS NOT NULL;
+
+-- A sitemap is read only when no page is pending.
+UPDATE urls SET urgent = -1 WHERE role = 'sitemap' AND urgent = 0;
+
+-- What robots told one another is in another form, and none is at work.
+UPDATE requests SET destination = NULL, brief = NULL;
+DELETE FROM reports;
