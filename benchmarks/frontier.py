@@ -21,10 +21,11 @@ from eros.policy.scope import Reach
 from eros.runtime.connection import Connection
 from eros.runtime.state import STORE_FILE
 from eros.store import batches, leases, sites
-from eros.store.batches import Ending, Update
+from eros.store.batches import Update
 from eros.store.frontier import Demand
 from eros.store.keys import site_key
 from eros.store.location import Location
+from eros.store.visits import Ending
 from tests.support.daemons import PROGRAMS, Daemons
 from tests.support.postgres import Postgres
 from tests.support.robot import eros

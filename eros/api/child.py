@@ -20,8 +20,8 @@ from eros.core.configuration import Choices, build
 from eros.core.errors import ErosError, UsageError
 from eros.policy.scope import Start
 from eros.robot.options import CrawlOptions
-from eros.robot.outcome import require_a_start
 from eros.robot.service import Robot, run_robot
+from eros.robot.success import require_success
 from eros.runtime.tasks import sleep
 from eros.store.location import Location
 
@@ -118,7 +118,7 @@ def main(descriptor: int, parent: int) -> None:
         try:
             location, starts, options = job.location, job.starts, build(CrawlOptions, job.choices).robot
             robot = run(lambda reactor: run_robot(reactor, location, options, starts, watch=watch))
-            require_a_start(location, starts, robot.tally)
+            require_success(location, starts, robot.tally)
         except KeyboardInterrupt:
             return CrawlResult(ErosError("the robot was stopped"))
         except ErosError as error:

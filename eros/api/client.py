@@ -60,5 +60,5 @@ class Client:
         await self.close()
 
     async def _ask(self, urls: Iterable[str | Iterable[str]], given: Mapping[str, object]) -> list[Record]:
-        recipe = call(checked_summary, given)
-        return await self._session.records(self._offer, [*map(tidy, typed_urls(urls))], recipe)
+        wanted = call(checked_summary, given)
+        return await self._session.records(self._offer, [*map(tidy, typed_urls(urls))], wanted)

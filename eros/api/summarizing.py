@@ -34,12 +34,12 @@ def summarize(
     `content_type` is its Content-Type header; without one, the URL's ending decides, or else it is HTML.
     The other keywords are the summary options of `eros crawl`. Raises ErosError.
     """
-    recipe = call(RecordOptions, locals())
-    summary.check_selectors(recipe.selectors)
+    wanted = call(RecordOptions, locals())
+    summary.check_selectors(wanted.selectors)
     url = urls.tidy(typed_url(url))
     content_type = content_type or summary.type_of_file(urls.path(url)) or "text/html"
     response = Response(url, 200, (("content-type", content_type),), _body(data))
-    _, record = summary.summarize(response, recipe.summary, recipe.selectors)
+    _, record = summary.summarize(response, wanted.summary, wanted.selectors)
     return replace(record, size=len(response.body) - len(BOM_UTF8)) if isinstance(data, str) else record
 
 

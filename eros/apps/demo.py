@@ -17,8 +17,8 @@ from eros.policy.politeness import Politeness
 from eros.policy.scope import Start
 from eros.protocol.discovery import Offer
 from eros.robot.options import RobotOptions
-from eros.robot.outcome import trouble
 from eros.robot.service import run_robot
+from eros.robot.success import trouble
 from eros.runtime.tasks import Fatal, Reactor
 from eros.server.options import ServerOptions
 from eros.server.publication import PublisherOptions

@@ -19,7 +19,7 @@ from eros.robot.options import AskOptions, Patience, RobotOptions
 def command(
     server: Annotated[Offer, argument("udp://HOST:PORT[/KEY]", Offer.parse)],
     pages: Pages,
-    recipe: AskOptions,
+    wanted: AskOptions,
     patience: Patience = RobotOptions.patience,
 ) -> None:
     """Prints what this server says of these pages, an object a line. "Use HTTP" is printed, not followed."""
@@ -28,7 +28,7 @@ def command(
         raise UsageError("the list holds no URL")
     redraw("waiting for the server, which answers while its machine is idle")
     try:
-        records = run(partial(ask_for, offer=server, named=named, recipe=recipe, patience=patience))
+        records = run(partial(ask_for, offer=server, named=named, wanted=wanted, patience=patience))
     finally:
         redraw("")
     for record in records:

@@ -11,8 +11,8 @@ from eros.cli.starts import read_starts
 from eros.cli.terminal import is_live, say
 from eros.policy.scope import Start
 from eros.robot.options import CrawlOptions, DaemonOptions, RobotOptions
-from eros.robot.outcome import require_a_start
 from eros.robot.service import Robot, run_robot
+from eros.robot.success import require_success
 from eros.store.location import Location
 
 
@@ -27,7 +27,7 @@ def command(options: CrawlOptions) -> None:
     except KeyboardInterrupt:
         say("Stopped. Run the same command again to go on.")
         raise click.exceptions.Exit(130) from None
-    require_a_start(location, starts, robot.tally)
+    require_success(location, starts, robot.tally)
 
 
 def crawl(

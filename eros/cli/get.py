@@ -12,7 +12,7 @@ from eros.core.errors import UsageError
 from eros.policy.links import Plan
 from eros.policy.rules import Rules
 from eros.robot.options import GetOptions
-from eros.robot.outcome import require_a_start
+from eros.robot.success import require_success
 from eros.store.location import Location
 from eros.store.reader import reading
 
@@ -32,4 +32,4 @@ def command(pages: Pages, options: GetOptions) -> None:
             for start in starts:
                 for record in reader.follow(start.url):
                     print_record(record)
-        require_a_start(location, starts, robot.tally)
+        require_success(location, starts, robot.tally)

@@ -14,7 +14,7 @@ from eros.store.reader import reading
 _NAMED_SITES = 20
 
 
-class RobotStatus(stats.Totals, frozen=True, kw_only=True):
+class RobotStatus(stats.CrawlTotals, frozen=True, kw_only=True):
     """`freshness` and `age` are those of `freshness.Estimate`; None until there are pages."""
 
     kind: str = "robot"

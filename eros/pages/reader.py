@@ -23,12 +23,12 @@ from eros.policy.traits import Traits
 _HOPS = 4
 
 
-class Parsed(Protocol):
+class HasTraits(Protocol):
     @property
     def traits(self) -> Traits | None: ...
 
 
-P = TypeVar("P", bound=Parsed)
+P = TypeVar("P", bound=HasTraits)
 Parser = Callable[[Response], Awaitable[P | Failed]]
 
 

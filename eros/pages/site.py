@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from eros.core.addresses import Trust
+from eros.core.reasons import FailReason
 from eros.core.responses import Response
 from eros.fetch import Fetcher, FetchError, read_robots
 from eros.pages.pacer import Pace, Pacer
@@ -95,7 +96,7 @@ class PoliteSite:
                 self.back_off(None, str(error))
             raise
         if self._politeness.is_distress(response.status):
-            self.back_off(response, f"HTTP {response.status}")
+            self.back_off(response, FailReason.HTTP(response.status))
         else:
             self.troubles = 0
         return response

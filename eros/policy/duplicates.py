@@ -1,4 +1,4 @@
-"""Near twins: pages with one title, whose texts differ by a line or a counter.
+"""Near duplicates: pages with one title, whose texts differ by a line or a counter.
 
 A text is taken as the set of its shingles, or runs of three words. Its least hashes find candidates, as in
 MinHash. They cannot judge them: in a heavy template two products are as alike, by share, as two copies. So
@@ -26,7 +26,7 @@ _SKETCH = struct.Struct(f"<BI{4 * _HASHES}s{_BITS // 8}s")
 # A line of a dozen words, replaced; or one twice as long, added.
 _MOST_CHANGED = 30
 _LARGEST_SHARE_CHANGED = 0.25
-# In a shorter text a changed line is the content, and only an exact copy is a twin.
+# In a shorter text a changed line is the content, and only an exact copy is a duplicate.
 _FEWEST_SHINGLES = 40
 _LONGEST_TEXT = 1_000_000
 # A longer number is likelier to be a time, and one among letters a code.
@@ -61,7 +61,7 @@ def sketch(text: str) -> bytes:
 
 
 def bands(title: str, sketch: bytes) -> tuple[int, ...]:
-    """Keys to index a page by. Twins nearly always share one; pages with different titles do not."""
+    """Keys to index a page by. Duplicates nearly always share one; pages with different titles do not."""
     if not _is_current(sketch):
         return ()
     banded, width = _SKETCH.unpack(sketch)[2], 4 * _HASHES_PER_BAND
@@ -71,7 +71,7 @@ def bands(title: str, sketch: bytes) -> tuple[int, ...]:
 
 
 def alike(a: bytes, b: bytes) -> bool:
-    """Whether two pages that share a band are twins."""
+    """Whether two pages that share a band are duplicates."""
     if not (_is_current(a) and _is_current(b)):
         return False
     (_, size_a, _, bits_a), (_, size_b, _, bits_b) = _SKETCH.unpack(a), _SKETCH.unpack(b)

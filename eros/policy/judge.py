@@ -6,6 +6,7 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from eros.core.digest import Digest
+from eros.core.reasons import FailReason
 from eros.core.responses import GONE, REDIRECTS, Response
 from eros.policy import logins
 from eros.policy.politeness import PASSING
@@ -50,7 +51,7 @@ def judge(
     if replaces and as_member and logins.demands_login(response, digest):
         return Failed(logins.EXPIRED, status, Retry.AFTER_LOGIN)
     if status in PASSING or status >= 500 or (status == 403 and not as_publisher):
-        return Failed(f"HTTP {status}", status, Retry.SOON if status in PASSING else Retry.NEVER)
+        return Failed(FailReason.HTTP(status), status, Retry.SOON if status in PASSING else Retry.NEVER)
     if replaces and (reason := outage(response, digest)):
         return Failed(reason, status)
     return None
@@ -63,7 +64,7 @@ def outage(response: Response, digest: Digest) -> str | None:
     if response.status in _WITHDRAWN or response.status in REDIRECTS:
         return None
     if response.status > 203:
-        return f"HTTP {response.status}"
+        return FailReason.HTTP(response.status)
     if not (content := digest.content):
         return None
     if not response.body and digest.content_type == "text/html":

@@ -80,13 +80,14 @@ class Totals:
 
 
 class Change(NamedTuple):
-    """What an arrival means for the record of its URL. `record` is None if the stored one stands."""
+    """What an outcome means beyond its URL's row. `record` is None if the stored one stands."""
 
-    record: Record | None
-    is_new_content: bool
-    counts_as: list[str]
-    scopes: list[str]  # that it opens
-    offers_links: bool
+    counts_as: Sequence[str] = ()
+    record: Record | None = None
+    is_new_content: bool = False
+    scopes: Sequence[str] = ()  # that it opens
+    links: Sequence[FoundLink] = ()
+    links_again: Sequence[FoundLink] = ()
 
 
 def with_links(outcome: Outcome, repeats: int | None, plan: Plan) -> Outcome:
@@ -108,8 +109,25 @@ def with_links(outcome: Outcome, repeats: int | None, plan: Plan) -> Outcome:
     return replace(outcome, record=record, links=links)
 
 
-def receive(row: UrlRow, held: Record | None, arrival: Arrival, plan: Plan, now: float) -> Change:
-    """Changes the row. `held` is the record that the store has."""
+def apply(outcome: Outcome, row: UrlRow, held: Record | None, plan: Plan, now: float) -> Change:
+    """Changes the row, and says what else is to be written. `held` is the record that the store has."""
+    match outcome:
+        case Arrival(found=None) if row.role in (Role.ASSET, Role.SITEMAP):
+            return Change()  # A feed has no body for the one, and does not say what the other lists.
+        case Arrival():
+            return _receive(row, held, outcome, plan, now)
+        case Failure():
+            return Change(_fail(row, outcome, plan, now))
+        case Relink():
+            row.relink = int(row.depth != outcome.found.depth)
+            return Change(links_again=outcome.links)
+        case Move():
+            row.move(outcome.event, outcome.reason)
+            # What was named as a sitemap and is a web page is taken up as a link to it would be.
+            return Change(links=[FoundLink(row.url, Discovery())] * (outcome.event is Event.WAS_NO_SITEMAP))
+
+
+def _receive(row: UrlRow, held: Record | None, arrival: Arrival, plan: Plan, now: float) -> Change:
     found, record = arrival.found, arrival.record
     record = held if held and record.verdict == NOT_MODIFIED else plan.kept(record)
     differs = held is None or _essence(record) != _essence(held)
@@ -132,17 +150,14 @@ def receive(row: UrlRow, held: Record | None, arrival: Arrival, plan: Plan, now:
         if row.role != found.role or (record.location and row.start != found.start):
             row.move(Event.WANTED_AGAIN)
     opens = [scope.prefix(row.start, record.url)] if row.start is not None and not record.location else []
+    links = arrival.links if differs or is_start or record.location else ()
     return Change(
-        record if differs else None,
-        is_new_content,
-        _counts_as(record, held, differs),
-        opens,
-        differs or is_start or bool(record.location),
+        _counts_as(record, held, differs), record if differs else None, is_new_content, opens, links
     )
 
 
-def fail(row: UrlRow, failure: Failure, plan: Plan, now: float) -> list[str]:
-    """Changes the row, and returns what it counts as. A failure never replaces a good record."""
+def _fail(row: UrlRow, failure: Failure, plan: Plan, now: float) -> list[str]:
+    """Returns what it counts as. A failure never replaces a good record."""
     failed, retry_at = failure.failed, failure.retry_at
     is_final = failed.retry is Retry.NEVER and row.start is None
     event = Event.FAILED_FOR_NOW if retry_at else Event.FAILED if is_final else Event.FAILED_THIS_RUN

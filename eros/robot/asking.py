@@ -149,9 +149,9 @@ class Session:
             self._askers[which] = Asker(self._reactor, self._client, *which, self._patience)
         return self._askers[which]
 
-    async def records(self, offer: Offer, named: Sequence[str], recipe: RecordOptions) -> list[Record]:
+    async def records(self, offer: Offer, named: Sequence[str], wanted: RecordOptions) -> list[Record]:
         """A record for each URL, in their order, from a server that the user named. Raises ErosError."""
-        options = asked_of_server(recipe.summary, recipe.selectors)
+        options = asked_of_server(wanted.summary, wanted.selectors)
         askers = {
             site: await self.asker(offer, Trust.TYPED, Request(site, ROBOT, options))
             for site in dict.fromkeys(map(urls.origin, named))
@@ -163,9 +163,9 @@ class Session:
             for rest in asked:
                 rest.cancel()
             first.subFailure.raiseException()
-        if selectors := recipe.selectors:
+        if selectors := wanted.selectors:
             records = [
-                await summarized_here(self._workers, each, recipe.summary, selectors) for each in records
+                await summarized_here(self._workers, each, wanted.summary, selectors) for each in records
             ]
         return [stamped(record, "eros", self._reactor.seconds()) for record in records]
 
@@ -179,11 +179,11 @@ class Session:
 
 
 async def ask_for(
-    reactor: Reactor, offer: Offer, named: Sequence[str], recipe: RecordOptions, patience: float
+    reactor: Reactor, offer: Offer, named: Sequence[str], wanted: RecordOptions, patience: float
 ) -> list[Record]:
     """`Session.records`, in a session of its own."""
     session = Session(reactor, patience)
     try:
-        return await session.records(offer, named, recipe)
+        return await session.records(offer, named, wanted)
     finally:
         await session.close()

@@ -28,11 +28,11 @@ class Authorizer:
         """Comes before each visit to a site."""
         if not self._fetcher.can_authorize:
             return
+        await self._authorize_if_typed(origin)
         if urls.is_secure(origin) and not self._fetcher.has_credentials(origin):
             for former in await self._database.run(schemes.moved_from, origin):
                 await self._authorize_if_typed(former)
                 self._fetcher.follow_move(former, origin)
-        await self._authorize_if_typed(origin)
 
     async def _authorize_if_typed(self, origin: str) -> None:
         if not self._named_only and await self._database.run(schemes.is_typed, origin):

@@ -112,9 +112,9 @@ def _checked(options: RobotOptions) -> RobotOptions:
     return options
 
 
-def checked_summary(recipe: RecordOptions) -> RecordOptions:
-    check_selectors(recipe.selectors)
-    return recipe
+def checked_summary(wanted: RecordOptions) -> RecordOptions:
+    check_selectors(wanted.selectors)
+    return wanted
 
 
 # The shares of `eros get`, `eros check` and `eros ask`.

@@ -21,10 +21,10 @@ from eros.policy.politeness import ATTEMPTS, retry_after
 from eros.policy.revisit import DAY
 from eros.robot.options import RobotOptions
 from eros.runtime.tasks import Offload
-from eros.store.batches import Ending, Update
+from eros.store.batches import Update
 from eros.store.frontier import Entry
 from eros.store.scopes import Feed
-from eros.store.visits import LeasedSite
+from eros.store.visits import Ending, LeasedSite
 
 _DISALLOWED = "disallowed by robots.txt"
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from math import inf
 
+from eros.core.reasons import FailReason
 from eros.fetch import FetchError
 from eros.policy.outcomes import Move
 from eros.policy.states import Event
@@ -13,9 +15,10 @@ from eros.robot.options import RobotOptions
 from eros.robot.site import ActiveSite
 from eros.robot.writer import Writer
 from eros.runtime.tasks import Fatal, Reactor, Signal, Tasks, sleep
-from eros.store.batches import Ending, Update
+from eros.store.batches import Update
 from eros.store.frontier import Demand, Entry, Selection
 from eros.store.leases import LeaseLost
+from eros.store.visits import Ending
 
 # URLs in hand at once. By HTTP, enough to keep fetching through two batches; by EROS, several datagrams.
 _HTTP_WINDOWS = range(64, 4096)
@@ -120,10 +123,7 @@ class Visit:
                 http.give_back()
             if not (self._is_writing or http.in_hand):
                 if site.polite.seems_down and not await site.is_up():
-                    polite = site.polite
-                    return site.give_up(
-                        f"{polite.last_trouble} ({polite.troubles} requests in a row have failed)"
-                    )
+                    return site.give_up(FailReason.SITE_DOWN(site.polite.last_trouble, site.polite.troubles))
                 if must_go or not (self._may_have_work or eros.is_busy):
                     break
             if not self._is_writing and (site.has_news or eros.has_news or self._room()):
@@ -157,11 +157,7 @@ class Visit:
             return 0
         in_hand = http.in_hand + eros.in_hand
         if eros.is_open:
-            window = (
-                _within(_EROS_WINDOWS, self._budget.pages // 4)
-                if options.is_selective
-                else _EROS_WINDOWS.stop
-            )
+            window = _within(_EROS_WINDOWS, self._budget.pages // 4 if options.is_selective else inf)
             room = window - in_hand if in_hand <= window // 2 else 0
         else:
             room = (options.per_site if self._is_in_order else self._http_window) - in_hand
@@ -238,13 +234,8 @@ class Visit:
         return passed[:room]
 
     def _claim(self) -> None:
-        in_hand = (
-            self._selecting
-            + self._storing
-            + len(self._site.outcomes)
-            + self._http.in_hand
-            + self._eros.in_hand
-        )
+        unwritten = self._selecting + self._storing + len(self._site.outcomes)
+        in_hand = unwritten + self._http.in_hand + self._eros.in_hand
         strategy, wanted = self._options.plan.strategy, 0
         if strategy.ranks_sites:
             self._site.polite.priority = strategy.site_score(self._size)
@@ -253,5 +244,5 @@ class Visit:
         self._budget.claim(self._wake, Claim(in_hand, self._site.polite.priority, wanted))
 
 
-def _within(bounds: range, size: int) -> int:
-    return min(max(size, bounds.start), bounds.stop)
+def _within(bounds: range, size: float) -> int:
+    return int(min(max(size, bounds.start), bounds.stop))

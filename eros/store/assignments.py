@@ -14,7 +14,7 @@ from eros.protocol.orders import Order
 from eros.protocol.parcel import Outline
 from eros.runtime.connection import Connection, Row
 from eros.store import batches, robots, runs
-from eros.store.leases import Lease, hold
+from eros.store.leases import Lease, LeaseLost, lost
 
 _OURS = "site = $1 AND request = $2 AND destination = $3"
 
@@ -55,7 +55,8 @@ class AssignmentState(Enum):
 
 def assign(db: Connection, lease: Lease, order: Order, choices: CrawlerChoices) -> bool:
     """To the live destination that has the fewest. False if there is none."""
-    hold(db, lease)
+    if lost(db, [(lease, 0.0)]):
+        raise LeaseLost(lease.host)
     row = _row(db, lease, order)
     if not row or row[2]:  # It has been stored already, or an earlier visit has handed it on.
         return True
@@ -64,7 +65,7 @@ def assign(db: Connection, lease: Lease, order: Order, choices: CrawlerChoices) 
         ORDER BY (SELECT count(*) FROM requests WHERE destination = name), random() LIMIT 1"""
     )
     db.execute(
-        "UPDATE requests SET destination = $3, brief = $4, queued = 0 WHERE site = $1 AND request = $2",
+        "UPDATE requests SET destination = $3, choices = $4, queued = 0 WHERE site = $1 AND request = $2",
         *(lease.site, order.id, name, name and json.encode(choices).decode()),
     )
     return name is not None
@@ -88,7 +89,7 @@ def poll(db: Connection, destination: str, known: list[str]) -> tuple[set[str], 
     robots.renew(db, destination, "destination")
     ids = {id for (id,) in db.all("SELECT request FROM requests WHERE destination = $1", destination)}
     new = db.all(
-        """SELECT site, origin, host, "order", brief, robots FROM requests JOIN sites USING (site)
+        """SELECT site, origin, host, "order", choices, robots FROM requests JOIN sites USING (site)
         WHERE destination = $1 AND request = ANY($2)""",
         destination,
         list(ids.difference(known)),

@@ -85,8 +85,9 @@ class ChangeLog:
     def versions(self) -> Iterator[Version]:
         """Of every record, in the order of the keys. Only a page that may be a duplicate is decoded."""
         for site, id, change, has_content, may_be_duplicate in self._db.each(
-            """SELECT site, id, change, twin IS NOT NULL, canonical <> id OR EXISTS
-                (SELECT 1 FROM records AS other WHERE other.twin = records.twin AND other.id <> records.id)
+            """SELECT site, id, change, content_key IS NOT NULL, canonical <> id OR EXISTS
+                (SELECT 1 FROM records AS other
+                WHERE other.content_key = records.content_key AND other.id <> records.id)
             FROM records ORDER BY site, id"""
         ):
             record = self._stored(site, id) if has_content and may_be_duplicate else None

@@ -51,7 +51,7 @@ class CheckResults:
         """Those that the pages load, and that load something in turn."""
         rows = self._db.each(
             """SELECT record FROM urls JOIN records USING (site, id)
-            WHERE role IN ('probe', 'asset') AND state = 'received' AND twin IS NULL"""
+            WHERE role IN ('probe', 'asset') AND state = 'received' AND content_key IS NULL"""
         )
         return (each for (data,) in rows if (each := read_record(data)).assets and each.links is None)
 

@@ -13,15 +13,15 @@ from eros.store.keys import keys
 _CANDIDATES = 20
 _CANONICAL_HOPS = 5
 # The keys of the pages whose canonical link names another record.
-_NAMING = """SELECT page.twin FROM records AS named CROSS JOIN records AS page
-    WHERE page.canonical = named.id AND page.canonical <> page.id AND page.twin IS NOT NULL"""
+_NAMING = """SELECT page.content_key FROM records AS named CROSS JOIN records AS page
+    WHERE page.canonical = named.id AND page.canonical <> page.id AND page.content_key IS NOT NULL"""
 
 
 def pair(db: Connection, titles: Collection[int]) -> None:
-    """Gives near twins one key. A page is sketched only once another has its title, which few ever do."""
+    """Gives near duplicates one key. A page is sketched only once another has its title, as few do."""
     if not titles:
         return
-    db.exclude("titles", titles)  # Or two robots could each store a twin, unseen by the other.
+    db.exclude("titles", titles)  # Or two robots could each store a duplicate, unseen by the other.
     for site, id in db.all(
         """SELECT site, id FROM records AS page WHERE titled = ANY($1) AND sketched = 0
             AND (SELECT 1 FROM records WHERE titled = page.titled AND id <> page.id LIMIT 1) = 1""",
@@ -38,26 +38,24 @@ def _pair(db: Connection, site: int, id: int) -> None:
         candidate
         for band in own_bands
         for candidate in db.all(
-            """SELECT twin, sketch, site, id FROM bands JOIN records USING (site, id)
+            """SELECT content_key, sketch, site, id FROM bands JOIN records USING (site, id)
             WHERE band = $1 AND sketched = 1 LIMIT $2""",
             band,
             _CANDIDATES,
         )
     )
-    twins = (
+    matches = (
         key
         for key, other, *place in candidates
         if alike(own, other) and not are_separate_items(record, _record(db, *place))
     )
-    twin = next(twins, None)
+    key = next(matches, None)
     db.execute(
-        "UPDATE records SET sketched = 1, sketch = $3, twin = coalesce($4, twin) WHERE site = $1 AND id = $2",
-        site,
-        id,
-        own,
-        twin,
+        """UPDATE records SET sketched = 1, sketch = $3, content_key = coalesce($4, content_key)
+        WHERE site = $1 AND id = $2""",
+        *(site, id, own, key),
     )
-    if twin is None:  # A twin of a twin may be nothing like the first.
+    if key is None:  # A duplicate of a duplicate may be nothing like the first.
         rows = [(site, id, band) for band in own_bands]
         db.many("INSERT INTO bands (site, id, band) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", rows)
 
@@ -74,9 +72,9 @@ class Originals:
         self._db = db
         self._leader = lru_cache(maxsize=4096)(self._find_leader)
 
-    def of(self, record: Record, twin: int) -> str:
+    def of(self, record: Record, key: int) -> str:
         """The URL of the page that stands for this one, which may be its own."""
-        first = url = self._leader(twin)
+        first = url = self._leader(key)
         seen = {url}
         page = record if url == record.url else self._page(url)[0]
         while len(seen) <= _CANONICAL_HOPS and page and (target := self._canonical(page)) not in (None, url):
@@ -92,39 +90,42 @@ class Originals:
 
         `since` has a change for each site that has had later ones.
         """
-        waiting = {twin for site, change in since.items() for twin in self._disturbed(site, change)}
+        waiting = {key for site, change in since.items() for key in self._disturbed(site, change)}
         done = set[int]()
         while waiting:
-            done.add(twin := waiting.pop())
-            yield from self._db.each("SELECT site, id, change FROM records WHERE twin = $1", twin)
-            waiting |= {each for (each,) in self._db.each(f"{_NAMING} AND named.twin = $1", twin)} - done
+            done.add(key := waiting.pop())
+            yield from self._db.each("SELECT site, id, change FROM records WHERE content_key = $1", key)
+            waiting |= {
+                each for (each,) in self._db.each(f"{_NAMING} AND named.content_key = $1", key)
+            } - done
 
     def _disturbed(self, site: int, change: int) -> Iterator[int]:
         """The keys that a changed page has left or may now decide, and those of the pages that name one."""
-        for (twin,) in self._db.each(
-            f"""SELECT twin FROM partings WHERE site = $1 AND change > $2
+        for (key,) in self._db.each(
+            f"""SELECT content_key FROM former_keys WHERE site = $1 AND change > $2
             UNION {_NAMING} AND named.site = $1 AND named.change > $2""",
             site,
             change,
         ):
-            yield twin
-        for twin, url, has_canonical in self._db.each(
-            """SELECT twin, url, canonical IS NOT NULL FROM records AS page WHERE site = $1 AND change > $2
-                AND EXISTS (SELECT 1 FROM records WHERE twin = page.twin AND id <> page.id)""",
+            yield key
+        for key, url, has_canonical in self._db.each(
+            """SELECT content_key, url, canonical IS NOT NULL FROM records AS page
+            WHERE site = $1 AND change > $2
+                AND EXISTS (SELECT 1 FROM records WHERE content_key = page.content_key AND id <> page.id)""",
             site,
             change,
         ):
-            if has_canonical or url == self._leader(twin):
-                yield twin
+            if has_canonical or url == self._leader(key):
+                yield key
 
-    def _find_leader(self, twin: int) -> str:
+    def _find_leader(self, key: int) -> str:
         """The original among the pages with this key."""
         url: str = self._db.value(
-            """SELECT url FROM records WHERE twin = $1
-            ORDER BY id IN (SELECT canonical FROM records WHERE twin = $1 AND canonical IS NOT NULL) DESC,
-                length(url), url
+            """SELECT url FROM records WHERE content_key = $1
+            ORDER BY id IN (SELECT canonical FROM records WHERE content_key = $1 AND canonical IS NOT NULL)
+                DESC, length(url), url
             LIMIT 1""",
-            twin,
+            key,
         )
         return url
 
@@ -132,15 +133,15 @@ class Originals:
         """A canonical link is believed only if we hold its page, and this is plainly a variant of it."""
         if not page.canonical or urls.tidy(page.canonical) == page.url:
             return None
-        target, twin = self._page(page.canonical)
-        if target and twin is not None:
+        target, key = self._page(page.canonical)
+        if target and key is not None:
             texts = page.text or "", target.text or ""
             # A template may give every page one title, and one canonical link.
             same_title = page.title is not None and page.title == target.title
             if (same_title and overlaps(*texts)) or alike(*map(sketch, texts)):
-                return self._leader(twin)
+                return self._leader(key)
         return None
 
     def _page(self, url: str) -> tuple[Record | None, int | None]:
-        row = self._db.one("SELECT record, twin FROM records WHERE site = $1 AND id = $2", *keys(url))
+        row = self._db.one("SELECT record, content_key FROM records WHERE site = $1 AND id = $2", *keys(url))
         return (read_record(row[0]), row[1]) if row else (None, None)

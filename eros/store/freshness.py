@@ -33,7 +33,7 @@ class Freshness:
         share = min(_SAMPLE / max(pages, 1), 1)
         rows = self._db.all(
             f"""SELECT {_HISTORY} FROM sites CROSS JOIN records CROSS JOIN urls
-            WHERE sites.pages > 0 AND records.site = sites.site AND records.id <= $1 AND twin IS NOT NULL
+            WHERE sites.pages > 0 AND records.site = sites.site AND records.id <= $1 AND content_key IS NOT NULL
                 AND urls.site = records.site AND urls.id = records.id""",
             int(share * 2**64) - 2**63 - 1,
         )

@@ -21,7 +21,7 @@ _FEEDS = 256
 
 _JOINED = "urls LEFT JOIN records ON records.site = urls.site AND records.id = urls.id WHERE urls.site = $1"
 _ENTRIES = f"""SELECT urls.id, urls.url, role, depth, referrer, score, hops, start, attempts, by_http,
-    conditions, twin FROM {_JOINED}"""
+    validators, content_key FROM {_JOINED}"""
 _BEST = "ORDER BY urgent DESC, score DESC, length(urls.url), urls.id LIMIT $2"
 
 

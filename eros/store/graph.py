@@ -25,7 +25,8 @@ class LinkGraph:
         With `beyond`, the URLs that they link to and that are no such page are numbered after them.
         """
         others = (
-            read_record(data) for (data,) in self._db.each("SELECT record FROM records WHERE twin IS NULL")
+            read_record(data)
+            for (data,) in self._db.each("SELECT record FROM records WHERE content_key IS NULL")
         )
         moved = {urls.key(each.url): urls.tidy(each.location) for each in others if each.location}
         graph = Graph(sorted(set(self.originals.values())))
@@ -70,7 +71,9 @@ class LinkGraph:
         )
 
     def _pages(self) -> Iterator[tuple[Record, int]]:
-        for data, key in self._db.each("SELECT record, twin FROM records WHERE twin IS NOT NULL"):
+        for data, key in self._db.each(
+            "SELECT record, content_key FROM records WHERE content_key IS NOT NULL"
+        ):
             yield read_record(data), key
 
 

@@ -1,6 +1,6 @@
 """Which robot may visit which host. That is all that politeness needs, on one machine or fifty."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from eros.policy.shares import Member, share
@@ -83,16 +83,10 @@ def take_round(
     return Round(leases, max(len(hosts) - fair, 0), crowded, soonest or (None if first is None else now))
 
 
-def held(db: Connection, leases: Iterable[tuple[Lease, float]]) -> list[bool]:
+def lost(db: Connection, leases: Sequence[tuple[Lease, float]]) -> set[Lease]:
     """Every write for a site begins here. The time with each lease is handed on to the host's next owner."""
-    query = (
-        "UPDATE hosts SET not_before = greatest(not_before, $3) WHERE host = $1 AND fence = $2 RETURNING 1"
+    held = db.gather(
+        "UPDATE hosts SET not_before = greatest(not_before, $3) WHERE host = $1 AND fence = $2 RETURNING 1",
+        [(lease.host, lease.fence, not_before) for lease, not_before in leases],
     )
-    return list(map(bool, db.gather(query, [(lease.host, lease.fence, pause) for lease, pause in leases])))
-
-
-def hold(db: Connection, lease: Lease) -> None:
-    """For a transaction that is of one site alone. Raises LeaseLost."""
-    if not all(held(db, [(lease, 0.0)])):
-        raise LeaseLost(lease.host)
-    sites.lock(db, [lease.origin])
+    return {lease for (lease, _), is_held in zip(leases, held, strict=True) if not is_held}

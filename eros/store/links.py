@@ -104,6 +104,6 @@ def _in_key_order(starts: Iterable[Start]) -> Iterator[Start]:
 
 
 def _redirects(db: Connection, candidates: Collection[str]) -> set[str]:
-    query = "SELECT record FROM records WHERE site = $1 AND id = $2 AND twin IS NULL"
+    query = "SELECT record FROM records WHERE site = $1 AND id = $2 AND content_key IS NULL"
     found = zip(candidates, db.gather(query, map(key_of, candidates)), strict=True)
     return {url for url, rows in found if rows and read_record(rows[0][0]).location}

@@ -41,17 +41,19 @@ class Snapshot:
 
     def __init__(self, db: Connection, *, with_links: bool = False, duplicates: bool = True) -> None:
         self._db = db
-        self.recipe = runs.record_options(db)
+        self.record_options = runs.record_options(db)
         self._originals = Originals(db)
         self.changes = ChangeLog(db, self._stored, self._originals)
         self.graph = LinkGraph(db, self._originals)
         self.stats, self.freshness, self.checks = Statistics(db), Freshness(db), CheckResults(db)
         self._duplicates = duplicates
-        self._hide_links = self.recipe.summary.type == "C" and not with_links
+        self._hide_links = self.record_options.summary.type == "C" and not with_links
 
     def pages(self) -> Iterator[Record]:
         """The pages with content, in the order of their URLs."""
-        for site, id in self._db.each("SELECT site, id FROM records WHERE twin IS NOT NULL ORDER BY url"):
+        for site, id in self._db.each(
+            "SELECT site, id FROM records WHERE content_key IS NOT NULL ORDER BY url"
+        ):
             if (record := self._stored(site, id)) and record.has_content:
                 yield record
 
@@ -90,7 +92,7 @@ class Snapshot:
         return stored or Record(url, status, skipped=reason or NOT_YET)
 
     def _stored(self, site: int, id: int) -> Record | None:
-        row = self._db.one("SELECT record, twin FROM records WHERE site = $1 AND id = $2", site, id)
+        row = self._db.one("SELECT record, content_key FROM records WHERE site = $1 AND id = $2", site, id)
         if not row:
             return None
         try:

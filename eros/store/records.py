@@ -16,7 +16,7 @@ from eros.store.sites import SiteRow
 
 class _Stored(NamedTuple):
     record: Record | None = None
-    twin: int | None = None
+    content_key: int | None = None
     validators: str | None = None
 
 
@@ -27,60 +27,66 @@ class RecordRows:
     """
 
     def __init__(self, db: Connection, known: Iterable[Key], whole_text: bool) -> None:
-        query = "SELECT site, id, record, twin, conditions FROM records WHERE site = $1 AND id = ANY($2)"
+        query = (
+            "SELECT site, id, record, content_key, validators FROM records WHERE site = $1 AND id = ANY($2)"
+        )
         self._stored = defaultdict[Key, _Stored](_Stored)
         for rows in db.gather(query, by_site(known)):
             self._stored |= {(site, id): _Stored(read_record(data), *rest) for site, id, data, *rest in rows}
         self._db, self._whole_text = db, whole_text
         self._records, self._validators, self._history, self._replaced = (list[Row]() for _ in range(4))
+        self._counts: dict[int, Row] = {}
         self.titles: set[int] = set()
 
     def held(self, key: Key) -> Record | None:
         return self._stored[key].record
 
-    def keep(self, key: Key, site: SiteRow, arrival: Arrival, change: Change, now: float) -> None:
-        """Counts the change, and any new page, on the site's row."""
+    def keep(self, key: Key, site: SiteRow, arrival: Arrival, change: Change, now: float) -> int:
+        """Numbers the change on the site's row. Returns how many more pages the crawl has for it."""
         before = self._stored[key]
         validators = json.encode(arrival.validators).decode() if arrival.validators else None
         if not (record := change.record):
             if validators not in (None, before.validators):
                 self._validators.append((*key, validators))
-            return
+            return 0
         content = record.hash if record.has_content else None
-        twin = number(content) if content else None
+        content_key = number(content) if content else None
         titled = number(record.title or "") if content and record.text and self._whole_text else None
         canonical = keys(record.canonical)[1] if record.canonical else None
         site.change += 1
-        site.pages += (twin is not None) - (before.twin is not None)
-        found_by = twin, canonical, arrival.gist, titled
+        site.pages += (more := (content_key is not None) - (before.content_key is not None))
+        self._counts[key[0]] = key[0], site.change, site.pages
+        found_by = content_key, canonical, arrival.gist, titled
         self._records.append(
             (*key, record.url, site.change, record.status, *found_by, validators, json.encode(record))
         )
-        self._stored[key] = _Stored(record, twin, validators)
+        self._stored[key] = _Stored(record, content_key, validators)
         if titled:
             self.titles.add(titled)
-        if before.twin is not None:
-            self._replaced.append((*key, before.twin, site.change))
+        if before.content_key is not None:
+            self._replaced.append((*key, before.content_key, site.change))
         if change.is_new_content:
             self._history.append((*key, site.change, now, content))
+        return more
 
     def save(self) -> None:
         db = self._db
         db.many(
-            """INSERT INTO records (site, id, url, change, status, twin, canonical, gist, titled, conditions,
-                record)
+            """INSERT INTO records (site, id, url, change, status, content_key, canonical, gist, titled,
+                validators, record)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-            ON CONFLICT (site, id) DO UPDATE SET url = $3, change = $4, status = $5, twin = $6,
-                canonical = $7, gist = $8, titled = $9, conditions = $10, record = $11,
+            ON CONFLICT (site, id) DO UPDATE SET url = $3, change = $4, status = $5, content_key = $6,
+                canonical = $7, gist = $8, titled = $9, validators = $10, record = $11,
                 sketched = 0, sketch = NULL""",
             self._records,
         )
-        db.many("UPDATE records SET conditions = $3 WHERE site = $1 AND id = $2", self._validators)
+        db.many("UPDATE sites SET change = $2, pages = $3 WHERE site = $1", self._counts.values())
+        db.many("UPDATE records SET validators = $3 WHERE site = $1 AND id = $2", self._validators)
         db.many("INSERT INTO history (site, id, change, at, hash) VALUES ($1, $2, $3, $4, $5)", self._history)
         db.many(
-            """INSERT INTO partings (site, twin, change) SELECT $1, $3, $4
-            WHERE EXISTS (SELECT 1 FROM records WHERE twin = $3 AND id <> $2)
-            ON CONFLICT (site, twin) DO UPDATE SET change = $4""",
+            """INSERT INTO former_keys (site, content_key, change) SELECT $1, $3, $4
+            WHERE EXISTS (SELECT 1 FROM records WHERE content_key = $3 AND id <> $2)
+            ON CONFLICT (site, content_key) DO UPDATE SET change = $4""",
             self._replaced,
         )
         db.many("DELETE FROM bands WHERE site = $1 AND id = $2", [row[:2] for row in self._replaced])

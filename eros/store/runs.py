@@ -33,7 +33,7 @@ def adopt_options(db: Connection, choices: Mapping[str, Any], refresh: bool) -> 
                 f"this crawl was made with {_difference(stored, wanted)}:"
                 " add --refresh to read every page again, or use another --state"
             )
-        db.execute("UPDATE records SET conditions = NULL WHERE conditions IS NOT NULL")
+        db.execute("UPDATE records SET validators = NULL WHERE validators IS NOT NULL")
         db.execute("UPDATE urls SET fed = 0 WHERE fed = 1")
         db.execute("UPDATE scopes SET cursor = NULL")
         if wanted.assets > stored.assets:  # A page that has not changed offers its links only when told to.

@@ -24,7 +24,7 @@ class SiteFigures(Struct, frozen=True):
     page_bytes: int
 
 
-class Totals(Struct, frozen=True, kw_only=True):
+class CrawlTotals(Struct, frozen=True, kw_only=True):
     """`pages` have content, duplicates included. `top_sites` are those with a note, then the largest."""
 
     pages: int
@@ -67,7 +67,7 @@ class Statistics:
     def __init__(self, db: Connection) -> None:
         self._db = db
 
-    def totals(self) -> Totals:
+    def totals(self) -> CrawlTotals:
         ((sites, pages, moved, stands_for),) = self._db.all(
             "SELECT count(*), sum(pages), sum(eros_bytes), sum(eros_stands_for) FROM sites"
         )
@@ -79,7 +79,7 @@ class Statistics:
         # GROUP BY would sort every URL, in a temporary file.
         counts = ", ".join(f"count(*) FILTER (WHERE state = '{state}')" for state in _STATES)
         (by_state,) = self._db.all(f"SELECT {counts} FROM urls")
-        return Totals(
+        return CrawlTotals(
             pages=int(pages or 0),
             urls=dict(zip(_STATES, by_state, strict=True)),
             sites=sites,
@@ -95,7 +95,7 @@ class Statistics:
     def pages(self) -> Iterator[tuple[PageFacts, int | None]]:
         """Each page with content, and its depth."""
         rows = self._db.each(
-            "SELECT record, depth FROM records JOIN urls USING (site, id) WHERE twin IS NOT NULL"
+            "SELECT record, depth FROM records JOIN urls USING (site, id) WHERE content_key IS NOT NULL"
         )
         return ((json.decode(data, type=PageFacts), depth) for data, depth in rows)
 

@@ -27,7 +27,7 @@ class PageStream:
     def rest(self) -> Iterator[Record]:
         """Every page that has not been given, those of earlier runs too."""
         with self._db.reading():
-            held = self._db.all("SELECT url FROM records WHERE twin IS NOT NULL ORDER BY url")
+            held = self._db.all("SELECT url FROM records WHERE content_key IS NOT NULL ORDER BY url")
         return self._pages([url for (url,) in held], is_last=True)
 
     def _pages(self, candidates: list[str], *, is_last: bool) -> Iterator[Record]:
@@ -48,7 +48,7 @@ class PageStream:
         """Looked up afresh, since a page's duplicate key may change when its near duplicate comes."""
         alike = self._db.all(
             """SELECT site, id FROM records
-            WHERE twin = (SELECT twin FROM records WHERE site = $1 AND id = $2)""",
+            WHERE content_key = (SELECT content_key FROM records WHERE site = $1 AND id = $2)""",
             *keys(url),
         )
         return not self._given.isdisjoint(map(tuple, alike))

@@ -11,8 +11,8 @@ from eros.core.errors import UsageError
 from eros.runtime import postgres as engine
 from eros.runtime.connection import Contended, StorageError
 from eros.store import runs
-from eros.store.batches import Ending
 from eros.store.location import Location
+from eros.store.visits import Ending
 from tests.support.daemons import until
 from tests.support.store import A, B, record
 from tests.support.web import prose

@@ -195,7 +195,9 @@ def test_the_web_ui_shows_what_it_shows_after_an_upgrade(stored):
     def shown():
         update(stored)
         asked = {"search": {"q": "about"}, "crawl": {}, "page": {"url": f"{PLAIN}/new"}}
-        return [views.answer(views.Asked(stored, 0, f"/api/{name}", asked[name], 0, None)) for name in asked]
+        return [
+            views.answer(views.UiRequest(stored, 0, f"/api/{name}", asked[name], 0, None)) for name in asked
+        ]
 
     before = shown()
     assert [reply.status for reply in before] == [200] * 3

@@ -9,7 +9,7 @@ from twisted.logger import formatEvent
 from eros.cli.progress import ProgressLog
 from eros.client import Order
 from eros.core.errors import ErosError
-from eros.robot.outcome import require_a_start
+from eros.robot.success import require_success
 from eros.server.catalog import selection
 from eros.server.gate import Gate
 from eros.server.udp.keys import load_key
@@ -65,10 +65,10 @@ def test_a_refresh_that_cannot_reach_the_site_fails_and_the_next_run_mends_that(
     routes, world.web.routes = world.web.routes, {f"{SITE}/robots.txt": Reply(status=503)}
     world.crawl("--refresh")
     with pytest.raises(ErosError, match=r"no start URL could be read: .*503"):
-        require_a_start(world.location, [], Counter())
+        require_success(world.location, [], Counter())
     world.web.routes = routes
     assert world.crawl() == []
-    require_a_start(world.location, [], Counter())
+    require_success(world.location, [], Counter())
     assert len(titles(world)) == len(FILES)
 
 

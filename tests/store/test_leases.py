@@ -2,9 +2,10 @@ import pytest
 
 from eros.core.addresses import Trust
 from eros.store import batches, leases, robots, runs, sites, visits
-from eros.store.batches import Ending, Update
+from eros.store.batches import Update
 from eros.store.frontier import Demand
 from eros.store.keys import site_key
+from eros.store.visits import Ending
 from tests.support.store import A, B, record
 
 

@@ -7,13 +7,14 @@ from eros.policy.links import Plan
 from eros.policy.outcomes import Arrival
 from eros.policy.scope import Start
 from eros.store import batches, leases, links, visits
-from eros.store.batches import Ending, Update
+from eros.store.batches import Update
 from eros.store.frontier import Demand
 from eros.store.keys import number
 from eros.store.reader import reading
 from eros.store.reports import url_report
 from eros.store.stats import Statistics
 from eros.store.urls import UrlRows
+from eros.store.visits import Ending
 
 A, B = "http://a.example", "http://b.example"
 

@@ -14,7 +14,7 @@ from eros.core.errors import ErosError
 from eros.core.options import INVENTORY_PARTS
 from eros.core.records import SHELL, Record
 from eros.policy import scope
-from eros.robot.outcome import trouble
+from eros.robot.success import trouble
 from eros.store.checks import LastTry
 from eros.store.location import Location
 from eros.store.reader import Snapshot, reading
@@ -59,7 +59,7 @@ def judge(location: Location, target: CheckTarget) -> CheckReport:
     """The worst findings come first. Raises ErosError if the site could not be read at all."""
     with reading(location, duplicates=False) as reader:
         report = _examine(_documents(reader, target), reader, target)
-        report.has_anchors = INVENTORY_PARTS.issubset(reader.recipe.summary.parts)
+        report.has_anchors = INVENTORY_PARTS.issubset(reader.record_options.summary.parts)
     if target.url and not report.pages:
         raise ErosError(f"there is no page to check at {target.name(target.url)}")
     if report.shells and report.shells == report.pages and not report.count("broken"):

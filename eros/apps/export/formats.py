@@ -39,7 +39,7 @@ def export(
     everything |= format in _ARCHIVES
     folder = None
     with reading(location, duplicates=format not in _ARCHIVES) as reader, ExitStack() as last:
-        _check_crawl(format, reader.recipe.summary)
+        _check_crawl(format, reader.record_options.summary)
         records = reader.everything() if everything else reader.pages()
         must_relink = False
         if since:

@@ -26,7 +26,7 @@ def write_markdown(records: Iterable[Record], folder: Folder, reader: Snapshot) 
     for record in records:
         name = file_name(record.url, ".md")
         if record.has_content:
-            text = _markdown(record, reader.recipe.selectors).strip()
+            text = _markdown(record, reader.record_options.selectors).strip()
             folder.write(name, f"---\n{_front_matter(record)}---\n\n{text}\n".encode())
         else:
             folder.remove(name)
@@ -34,7 +34,7 @@ def write_markdown(records: Iterable[Record], folder: Folder, reader: Snapshot) 
 
 def write_files(records: Iterable[Record], folder: Folder, reader: Snapshot) -> None:
     for record in records:
-        texts = answers(record, reader.recipe.summary) if record.has_content else {}
+        texts = answers(record, reader.record_options.summary) if record.has_content else {}
         for kind in ("LINKS", "TEXTO"):
             name = f"{kind.lower()}/{file_name(record.url, '.txt')}"
             if kind in texts:

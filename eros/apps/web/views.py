@@ -51,7 +51,7 @@ class _SearchView(Struct, frozen=True):
     hits: list[ranking.Hit]
 
 
-class _CrawlView(stats.Totals, frozen=True, kw_only=True):
+class _CrawlView(stats.CrawlTotals, frozen=True, kw_only=True):
     """`readings` counts the URLs read in each step of time up to `until`: now, or the last reading."""
 
     running: bool

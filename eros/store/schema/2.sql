@@ -1,5 +1,11 @@
 -- Whatever a run takes up when it begins is found by an index, so that a large frontier costs it nothing.
 
+ALTER TABLE records RENAME COLUMN twin TO content_key;  -- which duplicates share
+ALTER TABLE records RENAME COLUMN conditions TO validators;  -- with the headers that direct robots
+ALTER TABLE partings RENAME TO former_keys;
+ALTER TABLE former_keys RENAME COLUMN twin TO content_key;
+ALTER TABLE requests RENAME COLUMN brief TO choices;
+
 -- The crawl has been to the site with credentials.
 ALTER TABLE sites ADD COLUMN has_login INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX sites_with_records ON sites (due) WHERE change > 0;
@@ -23,5 +29,5 @@ WHERE state = 'pending' AND checked_at IS NOT NULL;
 UPDATE urls SET urgent = -1 WHERE role = 'sitemap' AND urgent = 0;
 
 -- What robots told one another is in another form, and none is at work.
-UPDATE requests SET destination = NULL, brief = NULL;
+UPDATE requests SET destination = NULL, choices = NULL;
 DELETE FROM reports;

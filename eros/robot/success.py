@@ -8,6 +8,7 @@ from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.text import counted
 from eros.policy import logins
+from eros.policy.outcomes import LOCKED_OUT
 from eros.policy.scope import Start
 from eros.store.location import Location
 from eros.store.reader import Snapshot, reading
@@ -15,9 +16,9 @@ from eros.store.reader import Snapshot, reading
 _STARTS_EXAMINED = 1000
 
 
-def require_a_start(location: Location, starts: Collection[Start], tally: Counter[str]) -> None:
+def require_success(location: Location, starts: Collection[Start], tally: Counter[str]) -> None:
     """Raises ErosError if the run was locked out of pages that it holds, or got nothing."""
-    if locked_out := tally["locked out"]:
+    if locked_out := tally[LOCKED_OUT]:
         raise ErosError(f"{counted(locked_out, 'page')} kept as before, and not read again: {logins.EXPIRED}")
     if any(tally[outcome] for outcome in ("new", "changed", "unchanged")):
         return

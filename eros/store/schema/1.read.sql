@@ -1,0 +1,2 @@
+CREATE VIEW records AS SELECT *, twin AS content_key FROM stored.records;
+CREATE VIEW former_keys AS SELECT *, twin AS content_key FROM stored.partings;
