@@ -27,11 +27,15 @@ _WATCH_SECONDS = 0.2
 
 
 class Run(NamedTuple):
-    """A command that has ended. `cpu` is user and system time, its children's included."""
+    """A command that has ended.
+
+    `cpu` is user and system time, its children's included; `written` is in bytes.
+    """
 
     cpu: float
     seconds: float
     folder: Path
+    written: int
 
     def pages(self, via: str) -> list[str]:
         """The URLs of a crawl's pages, which must all have come by this door."""
@@ -74,7 +78,7 @@ class Lab(Daemons):
     ) -> Run:
         """`watch` is called with the process id, a few times a second."""
         folder, log = folder or self.folder(), self.folder() / "log"
-        spent, began = _cpu_of_ended(), time.monotonic()
+        before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
         with log.open("wb") as output:
             process = subprocess.Popen(map(str, argv), cwd=folder, env=DIRECT, stdout=output, stderr=output)
         self.callback(process.kill)
@@ -84,7 +88,9 @@ class Lab(Daemons):
                 process.wait(_WATCH_SECONDS)
         if process.returncode != 0:
             raise Unmeasurable(f"{argv[0]} ended with {process.returncode}: {log.read_text()[-500:]}")
-        return Run(_cpu_of_ended() - spent, time.monotonic() - began, folder)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        spent = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        return Run(spent, time.monotonic() - began, folder, 512 * (after.ru_oublock - before.ru_oublock))
 
 
 def crawl_command(site: str, state: Path, *options: str) -> tuple[object, ...]:
@@ -120,8 +126,3 @@ def _each(pid: int, read: Callable[[psutil.Process], float]) -> list:
         for process in parent, *parent.children(recursive=True):
             values.append(read(process))
     return values
-
-
-def _cpu_of_ended() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime

@@ -3,6 +3,7 @@
 import random
 import shutil
 from collections.abc import Iterator
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from string import ascii_lowercase
@@ -47,23 +48,28 @@ def _cost(lab: Lab, size: int) -> Cost:
     return Cost(run.seconds / size, *map(max, zip(*samples, strict=True)))
 
 
-def made_up_site(root: Path, size: int) -> Path:
-    """A tree of pages, each with 50 words by Zipf's law and three links to anywhere."""
-    chance = random.Random(1)
-    words = ["".join(chance.choices(ascii_lowercase, k=chance.randint(3, 9))) for _ in range(20_000)]
-    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+def made_up_site(root: Path, size: int, words: int = 50, seed: object = 1) -> Path:
+    """A tree of pages, each with so many words by Zipf's law and three links to anywhere."""
+    chance, (vocabulary, weights) = random.Random(str(seed)), _vocabulary()
 
     def place(number: int) -> str:
-        return f"{words[number // 500]}/{number}.html" if number else "index.html"
+        return f"{vocabulary[number // 500]}/{number}.html" if number else "index.html"
 
     for number in range(size):
-        title, text = (" ".join(chance.choices(words, cum_weights=weights, k=count)) for count in (5, 50))
+        title, text = (" ".join(chance.choices(vocabulary, cum_weights=weights, k=count)) for count in (5, words))
         targets = *range(10 * number + 1, min(10 * number + 11, size)), *chance.sample(range(size), 3)
         links = "".join(f"<li><a href=/{place(target)}>{target}</a>" for target in targets)
         file = root / place(number)
         file.parent.mkdir(exist_ok=True)
         file.write_text(f"<title>{title}</title><h1>{title}</h1><p>{text}</p><ul>{links}</ul>")
     return root
+
+
+@cache
+def _vocabulary() -> tuple[list[str], list[float]]:
+    chance = random.Random(1)
+    words = ["".join(chance.choices(ascii_lowercase, k=chance.randint(3, 9))) for _ in range(20_000)]
+    return words, list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
 
 
 def _milliseconds(seconds: float) -> str:

@@ -24,8 +24,8 @@ class Peer(Spider):
     custom_settings = SETTINGS
 
     def __init__(self, site):
-        super().__init__(start_urls=[site + "index.html"])
-        self._site = site
+        self._sites = tuple(site.split())
+        super().__init__(start_urls=[each + "index.html" for each in self._sites])
         self._known = set(self.start_urls)  # A set is quicker than Scrapy's filter of requests.
 
     def parse(self, response):
@@ -43,6 +43,6 @@ class Peer(Spider):
             "text": " ".join(text.split(maxsplit=50)[:50]),
         }
         for link in set(links) - self._known:
-            if link.startswith(self._site) and link.endswith(".html"):
+            if link.startswith(self._sites) and link.endswith(".html"):
                 self._known.add(link)
                 yield Request(link, dont_filter=True)

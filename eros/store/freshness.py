@@ -33,8 +33,8 @@ class Freshness:
         share = min(_SAMPLE / max(pages, 1), 1)
         rows = self._db.all(
             f"""SELECT {_HISTORY} FROM sites CROSS JOIN records CROSS JOIN urls
-            WHERE sites.pages > 0 AND records.site = sites.site AND records.id <= $1 AND content_key IS NOT NULL
-                AND urls.site = records.site AND urls.id = records.id""",
+            WHERE sites.pages > 0 AND records.site = sites.site AND records.id <= $1
+                AND content_key IS NOT NULL AND urls.site = records.site AND urls.id = records.id""",
             int(share * 2**64) - 2**63 - 1,
         )
         copies = [(rate, now - confirmed_at) for rate, confirmed_at in (_rate_and_time(*row) for row in rows)]

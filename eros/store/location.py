@@ -16,7 +16,6 @@ from eros.runtime.state import DEFAULT_STATE, STATUS_FILE, STORE_FILE, make_stat
 
 SCHEMA = Schema("robot store", 0x45524F52, Path(__file__).with_name("schema"))
 
-_CACHE_KIB = 24 * 1024
 _LOG_PAGES = 8000
 
 # With a stray @, / or ?, a piece of the password would be taken for the host, and shown.
@@ -61,8 +60,8 @@ class Location:
         refuse_to_share(self.state, STATUS_FILE)
         make_state(self.state)
         db = open_sqlite(self.state / STORE_FILE, SCHEMA, durable=durable)
-        # Keys are hashes, so a batch touches pages all over each index. None should be written twice for it.
-        db.script(f"PRAGMA cache_size = -{_CACHE_KIB}; PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
+        # Keys are hashes, so each batch touches pages all over the indexes. One checkpoint should serve many.
+        db.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
         return db
 
     def open_to_read(self) -> Connection:

@@ -11,6 +11,7 @@ from eros.core.errors import UsageError
 from eros.runtime import postgres as engine
 from eros.runtime.connection import Contended, StorageError
 from eros.store import runs
+from eros.store.frontier import Demand
 from eros.store.location import Location
 from eros.store.visits import Ending
 from tests.support.daemons import until
@@ -249,6 +250,27 @@ def test_near_twins_that_two_robots_store_at_once_are_paired(join, pool):
     first, second = (record(site + "/", title="T", text=f"{prose(1, 600)} {site[7]}") for site in (A, B))
     overlap(pool, one, one.receiving(first), two, two.receiving(second))
     assert one.pages() == [A + "/"]
+
+
+def test_the_round_trips_of_a_batch_do_not_grow_with_its_pages_or_sites(join, tmp_path):
+    store = join("one")
+
+    def round_trips(sites, pages):
+        origins = [f"http://{sites}-{number}.example" for number in range(sites)]
+        store.start(*(f"{origin}/{number}" for origin in origins for number in range(pages)))
+        updates = [
+            store.arrival(record(f"{origin}/{number}", f"new/{number}", "http://c.example/"))
+            for origin in origins
+            for number in range(pages)
+        ]
+        work = store.writing(*updates, *(store.update(origin, demand=Demand(5)) for origin in origins))
+        with (trace := tmp_path / f"trace-{sites}").open("w") as file:
+            store.db._server.pgconn.trace(file.fileno())
+            assert store.run(work).totals.pages == sites * pages
+            store.db._server.pgconn.untrace()
+        return trace.read_text().count("ReadyForQuery")
+
+    assert round_trips(20, 5) <= round_trips(2, 2) + 2 <= 32
 
 
 def test_a_robot_that_joins_undoes_nothing(join):

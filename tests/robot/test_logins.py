@@ -46,6 +46,14 @@ async def test_a_member_still_sees_pages_move_change_and_go(site, crawl, answer,
     assert (await crawl("--refresh", *MEMBER)).tally == {"unchanged": 1, outcome: 1}
 
 
+async def test_a_refresh_that_forgets_the_credentials_keeps_the_pages_too(site, crawl):
+    web = site({"/a": page("A")})
+    before = await crawl(web.url(), *MEMBER)
+    web.routes["/a"] = moved("/login", 302)
+    after = await crawl("--refresh")
+    assert (after.pages, after.tally["locked out"]) == (before.pages, 1)
+
+
 async def test_a_page_that_was_public_and_goes_behind_a_login_is_gone(site, crawl):
     web = site({"/a": page("A"), "/login": FORM})
     await crawl(web.url())
