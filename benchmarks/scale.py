@@ -56,7 +56,9 @@ def made_up_site(root: Path, size: int, words: int = 50, seed: object = 1) -> Pa
         return f"{vocabulary[number // 500]}/{number}.html" if number else "index.html"
 
     for number in range(size):
-        title, text = (" ".join(chance.choices(vocabulary, cum_weights=weights, k=count)) for count in (5, words))
+        title, text = (
+            " ".join(chance.choices(vocabulary, cum_weights=weights, k=count)) for count in (5, words)
+        )
         targets = *range(10 * number + 1, min(10 * number + 11, size)), *chance.sample(range(size), 3)
         links = "".join(f"<li><a href=/{place(target)}>{target}</a>" for target in targets)
         file = root / place(number)

@@ -40,7 +40,9 @@ def _many_sites(lab: Lab) -> Iterator[Figure]:
     same_job("the robot", len(local.pages("http")), pages)
     with closing(Postgres(fsync="on")) as server:
         database = server.new_database()
-        shared = lab.run(PROGRAMS / "eros", "crawl", *starts, "--delay", 0, "--database", database, *SUMMARIES)
+        shared = lab.run(
+            PROGRAMS / "eros", "crawl", *starts, "--delay", 0, "--database", database, *SUMMARIES
+        )
         with reading(Location(database=database)) as reader:
             same_job("the robot on PostgreSQL", reader.stats.totals().pages, pages)
     detail = f"{local.cpu:.1f} s against {scrapy.cpu:.1f} s"

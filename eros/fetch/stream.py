@@ -45,7 +45,7 @@ class TCPStream(Protocol):
         self._count = count
         self._received: deque[bytes] = deque()
         self._reader: Deferred[None] | None = None
-        self._paused = self._buffers = self._ended = False
+        self._paused = self._ended = False
         self._error: FetchError | None = None
         self._timer: IDelayedCall | None = None
         self._doing = ""
@@ -72,13 +72,7 @@ class TCPStream(Protocol):
 
     def write(self, data: bytes) -> None:
         self._count(len(data))
-        # Twisted would first ask whether the socket is writable, which takes two system calls and a turn.
-        if not (self._buffers or self._ended):
-            with suppress(OSError):
-                data = data[self.transport.getHandle().send(data) :]
-        if data:
-            self._buffers = True
-            self.transport.write(data)
+        self.transport.write(data)  # It leaves after this turn's timers, on which `LeaseWatchdog` relies.
 
     def set_timeout(self, seconds: float, doing: str) -> None:
         self._doing = doing

@@ -138,7 +138,7 @@ def write(db: Connection, batch: Sequence[Update], plan: Plan, now: float) -> Wr
     selections = frontier.select(db, {each.site: each.demand for each in updates if each.demand}, now)
     sizes = frontier.sizes(db, {each.site for each in updates if plan.strategy.ranks_sites})
     endings = {each.site: each.ending for each in updates if each.ending}
-    totals.tally["failed"] += visits.end(db, endings, now, now + plan.revisits.shortest)
+    totals.tally += Counter(failed=visits.end(db, endings, now, now + plan.revisits.shortest))
     duplicates.pair(db, titles)  # Last, since other robots may have to wait for it.
     return Written(totals, lost, selections, sizes)
 

@@ -32,6 +32,9 @@ def test_an_event_moves_only_the_states_that_it_names(state, event, after):
 
 
 def test_no_other_code_sets_a_state():
-    root, setting = Path(eros.__file__).parent, re.compile(r"\.state\b[\w., ]* = |UPDATE urls SET[^\"]*?\bstate = ")
+    root, setting = (
+        Path(eros.__file__).parent,
+        re.compile(r"\.state\b[\w., ]* = |UPDATE urls SET((?!WHERE)[^\"])*?\bstate = "),
+    )
     files = [path for name in ("policy", "store", "robot") for path in (root / name).glob("*.py")]
     assert [path.name for path in files if setting.search(path.read_text())] == ["states.py"]
