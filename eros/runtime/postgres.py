@@ -1,5 +1,6 @@
 """A database that many machines share: PostgreSQL, through deadlocks, failovers and frozen peers."""
 
+import logging
 import os
 import random
 import socket
@@ -62,6 +63,8 @@ _NOT_OUR_FAULT = (
 )
 
 _log = Logger()
+# It would print what it meets while it tidies up after an error, which we report ourselves.
+logging.getLogger("psycopg").addHandler(logging.NullHandler())
 
 
 def open_postgres(url: str, name: str, schema: Schema, *, read_only: bool = False) -> "PostgreSQL":
@@ -141,16 +144,22 @@ class PostgreSQL(Connection):
     def many(self, sql: str, rows: Iterable[Sequence[object]]) -> int:
         if len(listed := list(rows)) < 2:  # A pipeline is not worth setting up.
             return sum(self.execute(sql, *row) for row in listed)
-        with self._statement():
-            self._cursor.executemany(sql, listed)
-            return self._cursor.rowcount
+        return self._pipelined(sql, listed, returning=False).rowcount
 
     def gather(self, sql: str, values: Iterable[Sequence[object]]) -> list[list[Row]]:
         if not (listed := list(values)):
             return []
+        results = self._pipelined(with_views(self._views, sql), listed, returning=True).results()
+        return [each.fetchall() if each.description else [] for each in results]
+
+    def _pipelined(self, sql: str, values: list[Sequence[object]], returning: bool) -> psycopg.Cursor[Row]:
         with self._statement():
-            self._cursor.executemany(with_views(self._views, sql), listed, returning=True)
-            return [each.fetchall() if each.description else [] for each in self._cursor.results()]
+            try:
+                self._cursor.executemany(sql, values, returning=returning)
+            finally:
+                if self._server.pgconn.pipeline_status:  # The server has gone, and libpq has yet to notice.
+                    self._server.close()
+        return self._cursor
 
     def each(self, sql: str, *values: object) -> Iterator[Row]:
         # Outside a transaction, a cursor must be told to outlive the statement that declares it.

@@ -150,6 +150,26 @@ def test_a_crash_in_mid_batch_loses_no_work_and_repeats_none(join, postgres, whi
     assert count(db) == 6
 
 
+def test_a_connection_that_is_ended_at_any_point_of_a_pipeline_is_made_again(join, pool):
+    db, other = join("one").db, join("two").db
+
+    def work(db):
+        for _ in range(10):
+            db.gather("SELECT $1::integer", [(1,), (2,)])
+        return count(db)
+
+    def end_it():
+        for _ in range(100):
+            other.value("SELECT pg_terminate_backend($1), pg_sleep(0.02)", pids[-1])
+
+    pids, counts = [0], []
+    ending = pool.submit(end_it)
+    while not ending.done():
+        counts += db.perform([lambda db: pids.append(db._server.info.backend_pid) or work(db)])
+    assert counts == list(range(1, len(counts) + 1))
+    assert len(set(pids)) > 3
+
+
 def test_a_database_that_stays_away_is_an_error_in_the_end(join, postgres, monkeypatch):
     monkeypatch.setattr(engine, "OUTAGE_SECONDS", 0.1)
     store = join("one")
