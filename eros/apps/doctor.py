@@ -56,7 +56,7 @@ class Diagnosis(Struct, frozen=True, omit_defaults=True):
     remedy: str | None = None
 
 
-class _Stuck(Exception):
+class _Halt(Exception):
     """A failure past which nothing more can be checked."""
 
     def __init__(self, check: str, detail: object, remedy: str) -> None:
@@ -82,8 +82,8 @@ class Doctor:
             try:
                 async for finding in self._steps():
                     yield finding
-            except _Stuck as stuck:
-                yield stuck.finding
+            except _Halt as failure:
+                yield failure.finding
 
     async def _steps(self) -> AsyncIterator[Diagnosis]:
         offer = await self._offer()
@@ -96,7 +96,7 @@ class Doctor:
         else:
             yield Diagnosis("key", "warning", "the line has no key, so pages travel unsealed", _PASTE)
         if not pages:
-            raise _Stuck(
+            raise _Halt(
                 "pages", "the server offers no page", "run `eros preview` with its options, to see why"
             )
         if not is_whole:
@@ -104,7 +104,7 @@ class Doctor:
             yield Diagnosis(
                 "pages", "warning", detail, "if the server is still reading the site, try again later"
             )
-        sample = _spread(pages, self.sample)
+        sample = _sample_by_folder(pages, self.sample)
         faults = [fault for page in sample if (fault := await self._compare(page, selectors))]
         for fault in faults:
             yield fault
@@ -117,11 +117,11 @@ class Doctor:
         try:
             robots = Robots.parse(await read_robots(self._fetcher, self.site, Trust.TYPED))
         except FetchError as error:
-            raise _Stuck(
+            raise _Halt(
                 "robots.txt", error, f"make {self.site}/robots.txt answer; no robot crawls without"
             ) from None
         if not robots.offers:
-            raise _Stuck("robots.txt", "it has no Eros: line", _PASTE)
+            raise _Halt("robots.txt", "it has no Eros: line", _PASTE)
         if usable := usable_offers(robots.offers, self.site):
             return usable[0]
         faults = []
@@ -131,8 +131,8 @@ class Doctor:
             except ErosError as error:
                 faults.append(error)
         if len(faults) == len(robots.offers):
-            raise _Stuck("robots.txt", faults[0], _PASTE)
-        raise _Stuck("key", "the line has no key, and robots never read an https site unsealed", _PASTE)
+            raise _Halt("robots.txt", faults[0], _PASTE)
+        raise _Halt("key", "the line has no key, and robots never read an https site unsealed", _PASTE)
 
     async def _locate(self, offer: Offer) -> Address:
         """With the trust that a robot would have: a public site cannot send it to a private address."""
@@ -141,7 +141,7 @@ class Doctor:
             trust = passed_on(Trust.TYPED, await self._fetcher.locate(self.site, Trust.TYPED))
             return Address(await self._fetcher.locate(offer.host, trust) or "", offer.port)
         except FetchError as error:
-            raise _Stuck("UDP", f"{offer.host}: {error}", remedy) from None
+            raise _Halt("UDP", f"{offer.host}: {error}", remedy) from None
 
     async def _read_feed(self, server: Address, offer: Offer) -> tuple[list[Record], Selectors, bool]:
         """The pages, and whether they are all that the server has."""
@@ -170,16 +170,16 @@ class Doctor:
                 raise self._diagnose(error, offer, bool(heard)) from None
         return pages, selectors, end is not None
 
-    def _diagnose(self, error: Exception, offer: Offer, answered: bool) -> _Stuck:
+    def _diagnose(self, error: Exception, offer: Offer, answered: bool) -> _Halt:
         if isinstance(error, UnknownKey):
-            return _Stuck("key", error, _PASTE)
+            return _Halt("key", error, _PASTE)
         if isinstance(error, AskRefused):
-            return _Stuck("UDP", error, _REFUSALS.get(error.reason, "see the server's log"))
+            return _Halt("UDP", error, _REFUSALS.get(error.reason, "see the server's log"))
         if answered and isinstance(error, defer.TimeoutError):
             remedy = "see the server's log; if `eros status` there always shows a busy machine, lower --idle"
-            return _Stuck("pages", f"the server answers, but sent no page in {self.patience:g} s", remedy)
+            return _Halt("pages", f"the server answers, but sent no page in {self.patience:g} s", remedy)
         remedy = f"start eros-server, and open UDP port {offer.port} in every firewall on the way to it"
-        return _Stuck(
+        return _Halt(
             "UDP", error if isinstance(error, AskFailed) else f"{offer.host} does not answer", remedy
         )
 
@@ -241,7 +241,7 @@ def _tidier_names(url: str) -> set[str]:
     return {bare.rstrip("/"), bare.removesuffix("/index")}
 
 
-def _spread(pages: list[Record], size: int) -> list[Record]:
+def _sample_by_folder(pages: list[Record], size: int) -> list[Record]:
     """Access rules mostly go by folder, so every folder gives a page before any gives two."""
     folders: defaultdict[str, list[Record]] = defaultdict(list)
     for page in random.sample(pages, len(pages)):

@@ -10,16 +10,15 @@ from twisted.internet.interfaces import IDelayedCall
 from twisted.python.failure import Failure
 
 from eros.core.addresses import Address
-from eros.protocol.connection import ClientConnection, Event
+from eros.protocol.connection import ClientConnection, OrderEvent
 from eros.protocol.fields import Malformed
 from eros.protocol.messages import Ask, Done, Pull, decode, encode
 from eros.protocol.orders import AskFailed, Order, Progress
 from eros.protocol.parcel import Parcel
-from eros.runtime.tasks import Reactor, in_thread
+from eros.runtime.tasks import Offload, Reactor, in_thread, settle
 from eros.runtime.udp import Socket
 
 Watch = Callable[[Progress], object]
-Offload = Callable[[Callable[[], Parcel]], Deferred[Parcel]]
 
 # A timer that is this late was held up with the whole reactor, and what it waits for may be in the socket.
 _LATE = 0.01
@@ -45,7 +44,7 @@ class _Asking:
 
 
 @dataclass(eq=False)
-class _Server:
+class _ServerState:
     address: Address
     connection: ClientConnection
     asking: dict[str, _Asking] = field(default_factory=dict)
@@ -66,10 +65,10 @@ class UDPClient:
         self.port = socket.port
         self._reactor = reactor
         self._socket = socket
-        self._offload = offload or partial(in_thread, reactor)
+        self._offload: Offload = offload or partial(in_thread, reactor)
         self._reading = DeferredLock()  # One parcel at a time: it may unpack to many times its size.
-        self._servers: dict[Address, _Server] = {}
-        self._pulling: set[_Server] = set()
+        self._servers: dict[Address, _ServerState] = {}
+        self._pulling: set[_ServerState] = set()
         self._in_flight = 0
         socket.receiver = self._receive
 
@@ -82,7 +81,7 @@ class UDPClient:
         `destination` is another machine to which the server may announce the parcel.
         """
         if order.server not in self._servers:
-            self._servers[order.server] = _Server(order.server, ClientConnection(order.server))
+            self._servers[order.server] = _ServerState(order.server, ClientConnection(order.server))
         server = self._servers[order.server]
         if order.id in server.asking:
             raise ValueError(f"order {order.id} is being asked already")
@@ -118,7 +117,7 @@ class UDPClient:
             server.connection.receive(message, self._reactor.seconds())
             self._advance(server)
 
-    def _advance(self, server: _Server) -> None:
+    def _advance(self, server: _ServerState) -> None:
         connection, now = server.connection, self._reactor.seconds()
         for message in connection.due(now, self._room(server)):
             data = encode(message)
@@ -127,17 +126,17 @@ class UDPClient:
         self._in_flight += connection.puller.in_flight - server.in_flight
         server.in_flight = connection.puller.in_flight
         (self._pulling.add if connection.puller.busy else self._pulling.discard)(server)
-        self._arm(server, connection.deadline(), now)
+        self._set_timer(server, connection.deadline(), now)
         while connection.events:
-            self._tell(server, connection.events.pop(0))
+            self._pass_on(server, connection.events.pop(0))
 
-    def _room(self, server: _Server) -> int:
+    def _room(self, server: _ServerState) -> int:
         """Its even share of the socket's buffer, as far as the others have left that free."""
         capacity = self._socket.capacity
         share = max(1, capacity // max(1, len(self._pulling)))
         return min(share, capacity - self._in_flight + server.in_flight)
 
-    def _arm(self, server: _Server, deadline: float | None, now: float) -> None:
+    def _set_timer(self, server: _ServerState, deadline: float | None, now: float) -> None:
         """Every chunk puts the deadline off, so a timer is left to fire early rather than moved."""
         if server.timer and (deadline is None or deadline < server.timer.getTime() - _LATE):
             server.timer.cancel()
@@ -145,14 +144,14 @@ class UDPClient:
         if deadline is not None and not server.timer:
             server.timer = self._reactor.callLater(max(0.0, deadline - now), self._wake, server, deadline)
 
-    def _wake(self, server: _Server, deadline: float | None) -> None:
+    def _wake(self, server: _ServerState, deadline: float | None) -> None:
         server.timer = None
         if deadline is not None and server.in_flight and self._reactor.seconds() > deadline + _LATE:
             server.timer = self._reactor.callLater(_LATE, self._wake, server, None)
         else:
             self._advance(server)
 
-    def _tell(self, server: _Server, event: Event) -> None:
+    def _pass_on(self, server: _ServerState, event: OrderEvent) -> None:
         if not (asking := server.asking.get(event.id)):
             return
         match event.outcome:
@@ -164,7 +163,7 @@ class UDPClient:
             case AskFailed() as error:
                 self._finish(Failure(error), server, asking)
 
-    def _finish(self, outcome: Parcel | Failure, server: _Server, asking: _Asking) -> None:
+    def _finish(self, outcome: Parcel | Failure, server: _ServerState, asking: _Asking) -> None:
         id = asking.order.id
         if server.asking.get(id) is not asking:
             return
@@ -174,14 +173,9 @@ class UDPClient:
             self._advance(server)
             return
         self._forget(server, id)
-        if asking.result.called:  # Forgetting passed on other news, on which its owner cancelled it.
-            return
-        if isinstance(outcome, Failure):
-            asking.result.errback(outcome)
-        else:
-            asking.result.callback(outcome)
+        settle(asking.result, outcome)  # Forgetting passed on other news, which may have cancelled it.
 
-    def _forget(self, server: _Server, id: str) -> None:
+    def _forget(self, server: _ServerState, id: str) -> None:
         if server.asking.pop(id, None):
             server.connection.forget(id)
             self._advance(server)

@@ -33,7 +33,7 @@ _SETBACKS = 8
 _CROWDED = 0.05
 
 
-class Event(NamedTuple):
+class OrderEvent(NamedTuple):
     """What became of an order. Bytes are its whole parcel, to be followed by `forget` or `reject`."""
 
     id: str
@@ -57,7 +57,7 @@ class ClientConnection:
     """Call `due` after every other method, and at `deadline`; then empty `events`."""
 
     def __init__(self, server: Address) -> None:
-        self.events: list[Event] = []
+        self.events: list[OrderEvent] = []
         self.puller = Puller()
         self._server = server
         self._token: str | None = None
@@ -128,7 +128,7 @@ class ClientConnection:
     def _receive_token(self, exchange: _Exchange, token: str, now: float) -> None:
         """Only one token hurries a poll, or a server that sent nothing else would have us spin."""
         if self._token is None and exchange.unanswered_since is not None:
-            self.puller.round_trip.greeted(now - exchange.unanswered_since)
+            self.puller.round_trip.token_came(now - exchange.unanswered_since)
         self._token = token
         if exchange in self._polls and exchange.unanswered_since is not None and not exchange.given_token:
             exchange.given_token = True
@@ -168,18 +168,15 @@ class ClientConnection:
 
     def _receive_chunk(self, chunk: Chunk, now: float) -> None:
         exchange = self._by_tag.get(chunk.tag)
-        if (
-            not exchange
-            or not (download := exchange.download)
-            or not self.puller.receive(download, chunk, now)
-        ):
+        download = exchange.download if exchange else None
+        if not (exchange and download and self.puller.receive(download, chunk, now)):
             return
         self._allowance = min(self._allowance + _EARNED_BY_CHUNK, _KNOWN_SILENCE)
         if download.complete:
             self._allowance = _KNOWN_SILENCE
             self._polls.pop(exchange, None)
             self._drop_download(exchange)
-            self.events.append(Event(download.id, download.data()))
+            self.events.append(OrderEvent(download.id, download.data()))
 
     def _poll(self, now: float) -> list[Message]:
         asks: list[Message] = []
@@ -231,11 +228,11 @@ class ClientConnection:
     def _report(self, exchange: _Exchange, progress: Progress) -> None:
         if progress is not exchange.progress:
             exchange.progress = progress
-            self.events.append(Event(exchange.order.id, progress))
+            self.events.append(OrderEvent(exchange.order.id, progress))
 
     def _fail(self, exchange: _Exchange, error: AskFailed) -> None:
         self.forget(exchange.order.id)
-        self.events.append(Event(exchange.order.id, error))
+        self.events.append(OrderEvent(exchange.order.id, error))
 
 
 def _pause(elapsed: float) -> float:

@@ -5,17 +5,15 @@ from collections.abc import Iterator
 
 from w3lib.encoding import html_to_unicode
 
-from eros.core import options as summary
 from eros.core import urls
 from eros.core.addresses import Address
-from eros.core.errors import UsageError
-from eros.core.limits import KEYWORDS
 from eros.core.options import SummaryOptions
-from eros.core.records import NOT_MODIFIED, Record
+from eros.core.records import NOT_MODIFIED, USE_HTTP, Record
 from eros.core.text import printable
 from eros.protocol.fields import Malformed
 from eros.protocol.messages import DATAGRAM_BYTES, DESTINATION_PORT
-from eros.protocol.requests import Request
+from eros.protocol.parcel import unpack
+from eros.protocol.requests import Request, read_options
 
 # Every datagram of an answer repeats the URL.
 _URL_LENGTH = 600
@@ -43,27 +41,24 @@ def parse(data: bytes, site: str) -> Request:
     words = _words(data)
     if len(words) not in (6, 7):
         raise Malformed(f"a request is {_FORM}")
-    _, resource, type, keywords, opening, parts, *date = words
+    _, resource, *wanted = words
     url = urls.resolve(site + "/", site + resource if resource.startswith("/") else resource)
     if url is None or not url.startswith(site + "/"):
         raise Malformed(f"{resource!r} is not on {site}")
     if len(url) > _URL_LENGTH:
         raise Malformed(f"the URL is over {_URL_LENGTH} characters")
-    try:
-        options = SummaryOptions(
-            type=summary.parse_type(type),
-            keywords=min(summary.parse_count(keywords), KEYWORDS),
-            words=summary.parse_words(opening),
-            parts=summary.parse_parts(parts, strict=False),
-            date=summary.parse_date(date[0]) if date else None,
-        )
-    except UsageError as mistake:
-        raise Malformed(str(mistake)) from None
+    options = read_options(*wanted)
     return Request(site, options=options, urls=(urls.without_fragment(url),))
 
 
 def error(reason: str) -> bytes:
     return _whole_characters(f"ERROR {printable(reason)}".encode(), DATAGRAM_BYTES - 1) + b"\n"
+
+
+def render_parcel(data: bytes, request: Request) -> list[bytes]:
+    """For a worker, since it unpacks and decodes a whole document."""
+    records = unpack(data, request.site).records
+    return render(records[0] if records else Record(request.urls[0], verdict=USE_HTTP), request.options)
 
 
 def render(record: Record, options: SummaryOptions) -> list[bytes]:

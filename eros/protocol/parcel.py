@@ -132,11 +132,8 @@ def _read(line: bytes, site: str, sound: set[str]) -> Record | None:
     url = record.url
     if not url.startswith(site + "/") or len(url) > URL_LENGTH or "#" in url or not is_serialized(url):
         return None
-    return (
-        record
-        if _has_sound_values(record) and _has_sound_urls(record, sound)
-        else Record(url, verdict=USE_HTTP)
-    )
+    is_sound = _has_sound_values(record) and _has_sound_urls(record, sound)
+    return record if is_sound else Record(url, verdict=USE_HTTP)
 
 
 def _has_sound_values(record: Record) -> bool:

@@ -27,7 +27,7 @@ class Download:
         self.chunks: dict[int, bytes] = {}
         self.asked = 0  # Chunks below this have been asked for at least once.
         self.lost: set[int] = set()
-        self.flights: dict[int, _Flight] = {}
+        self.pulls: dict[int, _SentPull] = {}
         self.waiting_since: float | None = None
 
     @property
@@ -47,7 +47,7 @@ class Download:
 
 
 @dataclass(eq=False, slots=True)
-class _Flight:
+class _SentPull:
     """One pull. Only chunks from `fresh` on are asked for the first time, and so can be timed (Karn)."""
 
     number: int
@@ -67,7 +67,7 @@ class Puller:
     def __init__(self) -> None:
         self.in_flight = 0
         self._downloads: dict[Download, None] = {}
-        self._flights: deque[_Flight] = deque()
+        self._pulls: deque[_SentPull] = deque()
         self._window = Window()
         self.round_trip = RoundTrip()
         self._sent = 0
@@ -89,8 +89,8 @@ class Puller:
     def stop(self, download: Download) -> None:
         """It keeps its chunks, and can be started again."""
         self._downloads.pop(download, None)
-        for flight in set(download.flights.values()):
-            self._write_off(flight)
+        for pull in set(download.pulls.values()):
+            self._mark_lost(pull)
 
     def receive(self, download: Download, chunk: Chunk, now: float) -> bool:
         """Whether the chunk was news. One that was given up for lost is still welcome."""
@@ -99,8 +99,8 @@ class Puller:
         download.chunks[chunk.index] = chunk.data
         download.waiting_since = self._heard_at = now
         self._silent = False
-        if flight := download.flights.pop(chunk.index, None):
-            self._land(flight, chunk.index, now)
+        if pull := download.pulls.pop(chunk.index, None):
+            self._note_arrival(pull, chunk.index, now)
         else:
             download.lost.remove(chunk.index)
         return True
@@ -109,15 +109,15 @@ class Puller:
         """Gives up on overdue chunks. Returns the downloads that have stalled."""
         stalled: dict[Download, None] = {}
         while (deadline := self.deadline()) is not None and deadline <= now:
-            overdue = [self._flights[0]]
+            overdue = [self._pulls[0]]
             if overdue[0].number > self._newest_heard:
-                overdue = [flight for flight in self._flights if flight.awaited]
+                overdue = [pull for pull in self._pulls if pull.awaited]
                 self.round_trip.timed_out()
                 self._silent = True
-            for flight in overdue:
-                self._lose(flight, now)
-                if now - (flight.download.waiting_since or 0) >= _STALL:
-                    stalled[flight.download] = None
+            for pull in overdue:
+                self._time_out(pull, now)
+                if now - (pull.download.waiting_since or 0) >= _STALL:
+                    stalled[pull.download] = None
         # A restart loses every parcel, and to find that out one at a time would take too long.
         return list(self._downloads if stalled and self._silent else stalled)
 
@@ -131,22 +131,22 @@ class Puller:
             while count := min(download.wanted, _BATCH, limit - self.in_flight):
                 if count < min(download.wanted, worthwhile):
                     return pulls
-                pulls.append((download, self._launch(download, count, now)))
+                pulls.append((download, self._new_pull(download, count, now)))
             if self.in_flight >= limit:
                 break
         return pulls
 
     def deadline(self) -> float | None:
-        while self._flights and not self._flights[0].awaited:
-            self._flights.popleft()
-        if not self._flights:
+        while self._pulls and not self._pulls[0].awaited:
+            self._pulls.popleft()
+        if not self._pulls:
             return None
-        oldest = self._flights[0]
+        oldest = self._pulls[0]
         if oldest.number < self._newest_heard:
             return oldest.sent_at + self.round_trip.overdue
         return max(oldest.sent_at, self._heard_at) + self.round_trip.timeout
 
-    def _launch(self, download: Download, count: int, now: float) -> tuple[int, ...]:
+    def _new_pull(self, download: Download, count: int, now: float) -> tuple[int, ...]:
         self._sent += 1
         self.in_flight += count
         again = sorted(download.lost.pop() for _ in range(min(count, len(download.lost))))
@@ -154,36 +154,36 @@ class Puller:
         download.asked += count - len(again)
         chunks = (*again, *range(fresh, download.asked))
         filled = self.in_flight >= self._window.size / 2
-        flight = _Flight(self._sent, download, now, fresh, filled, chunks, set(chunks))
-        download.flights.update(dict.fromkeys(chunks, flight))
+        pull = _SentPull(self._sent, download, now, fresh, filled, chunks, set(chunks))
+        download.pulls.update(dict.fromkeys(chunks, pull))
         if download.waiting_since is None:
             download.waiting_since = now
-        self._flights.append(flight)
+        self._pulls.append(pull)
         return chunks
 
-    def _land(self, flight: _Flight, index: int, now: float) -> None:
+    def _note_arrival(self, pull: _SentPull, index: int, now: float) -> None:
         self.in_flight -= 1
-        flight.awaited.remove(index)
-        flight.arrived += 1
-        self._newest_heard = max(self._newest_heard, flight.number)
-        if not flight.timed and index >= flight.fresh:
-            flight.timed = True
-            self.round_trip.measured(now - flight.sent_at)
-            self._window.measured(now - flight.sent_at)
-        if not flight.awaited:
-            self._window.settled(flight.arrived, 0, flight.sent_at, flight.filled, now)
+        pull.awaited.remove(index)
+        pull.arrived += 1
+        self._newest_heard = max(self._newest_heard, pull.number)
+        if not pull.timed and index >= pull.fresh:
+            pull.timed = True
+            self.round_trip.measured(now - pull.sent_at)
+            self._window.measured(now - pull.sent_at)
+        if not pull.awaited:
+            self._window.settled(pull.arrived, 0, pull.sent_at, pull.filled, now)
 
-    def _lose(self, flight: _Flight, now: float) -> None:
-        if flight.arrived and flight.awaited.issuperset(flight.chunks[-_TAIL:]):
-            self._window.overflowed(flight.sent_at, now)
+    def _time_out(self, pull: _SentPull, now: float) -> None:
+        if pull.arrived and pull.awaited.issuperset(pull.chunks[-_TAIL:]):
+            self._window.overflowed(pull.sent_at, now)
         # A pull that drew nothing was most likely lost itself: one datagram, not one a chunk.
-        lost = len(flight.awaited) if flight.arrived else 1
-        self._window.settled(flight.arrived, lost, flight.sent_at, flight.filled, now)
-        self._write_off(flight)
+        lost = len(pull.awaited) if pull.arrived else 1
+        self._window.settled(pull.arrived, lost, pull.sent_at, pull.filled, now)
+        self._mark_lost(pull)
 
-    def _write_off(self, flight: _Flight) -> None:
-        self.in_flight -= len(flight.awaited)
-        for index in flight.awaited:
-            del flight.download.flights[index]
-        flight.download.lost |= flight.awaited
-        flight.awaited.clear()
+    def _mark_lost(self, pull: _SentPull) -> None:
+        self.in_flight -= len(pull.awaited)
+        for index in pull.awaited:
+            del pull.download.pulls[index]
+        pull.download.lost |= pull.awaited
+        pull.awaited.clear()

@@ -14,6 +14,7 @@ from eros.core.urls import origin, resolve, without_fragment
 from eros.protocol.fields import Fields, Malformed, write_fields
 from eros.protocol.messages import KEY
 
+_USUAL = SummaryOptions()
 _ENCODINGS = ("zstd", "gzip")
 CURSOR = "[!-~]{1,128}"
 _ROBOT = "[A-Za-z0-9._-]{1,64}"
@@ -32,7 +33,7 @@ class Request(Struct, frozen=True, omit_defaults=True):
 
     site: str
     robot: str = ROBOT
-    options: SummaryOptions = SummaryOptions()
+    options: SummaryOptions = _USUAL
     encodings: tuple[str, ...] = _ENCODINGS
     urls: tuple[str, ...] = ()
     prefix: str | None = None
@@ -40,7 +41,7 @@ class Request(Struct, frozen=True, omit_defaults=True):
     reply_key: str | None = None
 
     def encode(self) -> bytes:
-        usual = _option_fields(SummaryOptions())
+        usual = _option_fields(_USUAL)
         return write_fields(
             [
                 ("Site", self.site),
@@ -64,10 +65,11 @@ class Request(Struct, frozen=True, omit_defaults=True):
         if bool(urls) == bool(prefix):
             raise Malformed("a request has either URL lines or a Prefix")
         accepted = {"gzip", *(fields.optional("Accept") or "").replace(",", " ").split()}
+        options = read_options(*map(fields.optional, ("Type", "Keywords", "Words", "Parts", "Date")))
         return cls(
             site=site,
             robot=fields.required("Robot", _ROBOT),
-            options=_read_options(fields),
+            options=replace(options, markdown=fields.optional("Markdown", "yes|no") == "yes"),
             encodings=tuple(name for name in _ENCODINGS if name in accepted),
             urls=urls,
             prefix=prefix and site + prefix,
@@ -121,16 +123,16 @@ def _option_fields(options: SummaryOptions) -> list[tuple[str, object]]:
     ]
 
 
-def _read_options(fields: Fields) -> SummaryOptions:
-    usual = SummaryOptions()
-    parts, date = fields.optional("Parts"), fields.optional("Date")
+def read_options(
+    type: str | None, keywords: str | None, words: str | None, parts: str | None, date: str | None = None
+) -> SummaryOptions:
+    """From their values as the wire has them; None is one left out. Raises Malformed."""
     try:
         return SummaryOptions(
-            type=summary.parse_type(fields.optional("Type") or usual.type),
-            keywords=min(summary.parse_count(fields.optional("Keywords") or str(usual.keywords)), KEYWORDS),
-            words=summary.parse_words(fields.optional("Words") or "all"),
-            parts=usual.parts if parts is None else summary.parse_parts(parts, strict=False),
-            markdown=fields.optional("Markdown", "yes|no") == "yes",
+            type=summary.parse_type(type or _USUAL.type),
+            keywords=min(summary.parse_count(keywords), KEYWORDS) if keywords else _USUAL.keywords,
+            words=summary.parse_words(words or "all"),
+            parts=_USUAL.parts if parts is None else summary.parse_parts(parts, strict=False),
             date=summary.parse_date(date) if date else None,
         )
     except UsageError as error:

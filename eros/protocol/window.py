@@ -52,7 +52,7 @@ class RoundTrip:
     def answered(self) -> None:
         self._backoff = 1
 
-    def greeted(self, seconds: float) -> None:
+    def token_came(self, seconds: float) -> None:
         """The wait for a token is no less than a round trip, and serves until a chunk has been timed."""
         self._first_timeout = 2 * seconds
 

@@ -21,7 +21,7 @@ from eros.protocol.discovery import Offer
 from eros.protocol.requests import Request, batches
 from eros.robot.reading import asked_of_server, stamped, summarized_here
 from eros.runtime import udp
-from eros.runtime.tasks import Reactor, Tasks, sleep
+from eros.runtime.tasks import Reactor, Tasks, settle, sleep
 from eros.runtime.workers import Workers
 
 _BATCHES_AT_ONCE = 8
@@ -70,8 +70,7 @@ class Asker:
         self._unasked.clear()
         self._tasks.cancel()
         for result in [result for results in waiting.values() for result in results]:
-            if not result.called:
-                result.errback(failure)
+            settle(result, failure)
 
     def _withdraw(self, url: str, result: Deferred[Record]) -> None:
         if result in self._waiting.get(url, ()):
@@ -99,14 +98,11 @@ class Asker:
         order = Order.new(self._server, self._key, replace(self._request, urls=batch))
         try:
             parcel = await self._client.ask(order).addTimeout(self._patience, self._reactor)
-        except defer.CancelledError:
-            self._client.done(order)
-            raise
         except defer.TimeoutError:
-            self._client.done(order)
             waited = f"{self._patience:g} s, the limit of our patience"
             raise Busy(f"the EROS server at {self._server} has been busy for {waited}") from None
-        self._client.done(order)
+        finally:
+            self._client.done(order)
         records = {urls.key(record.url): record for record in parcel.records}
         # A full parcel leaves URLs out. If it has none of them, asking again would bring no more.
         is_useful = any(urls.key(url) in records for url in batch)
@@ -121,8 +117,7 @@ class Asker:
     def _deliver(self, record: Record) -> None:
         self._unasked.pop(record.url, None)
         for result in self._waiting.pop(record.url, ()):
-            if not result.called:
-                result.callback(record)
+            settle(result, record)
 
 
 class Session:

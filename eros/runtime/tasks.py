@@ -67,6 +67,22 @@ class Signal:
         self._raised = False
 
 
+class Broadcast:
+    """Wakes all who are waiting when it fires, in the order in which they came."""
+
+    def __init__(self) -> None:
+        self._waiting: list[Deferred[None]] = []
+
+    def wait(self) -> Deferred[None]:
+        self._waiting.append(Deferred(self._waiting.remove))
+        return self._waiting[-1]
+
+    def fire(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for each in list(waiting):  # One who wakes may cancel another.
+            settle(each, None)
+
+
 class Tasks:
     """Owns running coroutines: whatever they raise goes to `fatal`, and `cancel` ends them all."""
 

@@ -4,8 +4,6 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from twisted.internet.defer import Deferred
-
 from eros.client import AskFailed, UnknownKey
 from eros.client.feed import Failover
 from eros.core.addresses import Trust
@@ -15,7 +13,7 @@ from eros.core.text import printable
 from eros.policy.revisit import DAY
 from eros.protocol.discovery import TRY_AGAIN_AFTER, Offer
 from eros.robot.asking import Asker
-from eros.runtime.tasks import Reactor
+from eros.runtime.tasks import Broadcast, Reactor
 
 _log = logging.getLogger("eros.scrapy")
 
@@ -45,7 +43,8 @@ class ServerChooser:
         self._chosen: tuple[Offer, Asker] | None = None
         self._failover = Failover(reactor, self._on_abandoned)
         self._closed_until = 0.0
-        self._waiting: list[Deferred[None]] | None = None
+        self._is_choosing = False
+        self._chose = Broadcast()
 
     async def get(self, url: str) -> Record | None:
         """None if the site is read by HTTP for now."""
@@ -63,17 +62,15 @@ class ServerChooser:
 
     async def _server(self) -> tuple[Offer, Asker] | None:
         """The first request to find no server chooses one, and the others wait for that."""
-        if self._waiting is not None:
-            self._waiting.append(Deferred())
-            await self._waiting[-1]
+        if self._is_choosing:
+            await self._chose.wait()
         elif not self._chosen and self._closed_until <= self._reactor.seconds():
-            self._waiting = []
+            self._is_choosing = True
             try:
                 await self._choose()
             finally:
-                waiting, self._waiting = self._waiting, None
-                for turn in waiting:
-                    turn.callback(None)
+                self._is_choosing = False
+                self._chose.fire()
         return self._chosen
 
     async def _choose(self) -> None:

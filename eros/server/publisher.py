@@ -15,8 +15,8 @@ from eros.runtime.database import Database
 from eros.runtime.tasks import Fatal, Reactor, TaskService
 from eros.runtime.workers import WorkerDied, Workers
 from eros.server.catalog import catalog, packing, passes, selection
-from eros.server.catalog.catalog import CatalogEntry
 from eros.server.catalog.cursor import Cursor, view_of
+from eros.server.catalog.entries import CatalogEntry
 from eros.server.catalog.packing import Answer
 from eros.server.catalog.selection import ParcelContents, Wanted
 from eros.server.gate import Gate
@@ -67,13 +67,9 @@ class Publisher(TaskService):
             options.start, options.exclude, options.selectors,
         )  # fmt: skip
         connection = catalog.open_catalog(state)
-        try:
-            with connection.writing():
-                self._epoch = catalog.open_epoch(connection, settings, self._opened_at)
-                robots, latest = catalog.robots(connection), next(reversed(passes.latest(connection)), None)
-        except BaseException:
-            connection.close()
-            raise
+        with connection.writing():
+            self._epoch = catalog.open_epoch(connection, settings, self._opened_at)
+            robots, latest = catalog.robots(connection), next(reversed(passes.latest(connection)), None)
         self.database = Database(reactor, connection)
         self.walk = Walk(reactor, options, self._source, self.database, gate, robots, latest)
 

@@ -1,10 +1,8 @@
 """The server as one service: its parts put together, started and stopped."""
 
-from contextlib import ExitStack
-from typing import TYPE_CHECKING
-
+from msgspec.structs import asdict
 from twisted.application.service import Service
-from twisted.internet.defer import Deferred, maybeDeferred
+from twisted.internet.defer import Deferred
 from twisted.internet.task import LoopingCall
 from twisted.logger import Logger
 
@@ -16,8 +14,7 @@ from eros.runtime.state import STORE_FILE, claim, refuse_to_share
 from eros.runtime.tasks import Fatal, Reactor
 from eros.runtime.udp import listen
 from eros.runtime.workers import Workers
-from eros.server.gate import SAMPLE_SECONDS, Gate
-from eros.server.idleness import Idleness
+from eros.server.gate import SAMPLE_SECONDS, Gate, Idleness
 from eros.server.options import ServerOptions
 from eros.server.publisher import Publisher
 from eros.server.status import Status, StatusFile
@@ -25,14 +22,11 @@ from eros.server.udp.keys import load_key
 from eros.server.udp.queue import open_queue
 from eros.server.udp.service import UDPService
 
-if TYPE_CHECKING:
-    from eros.server.gateway.port import GatewayPort
-
 _log = Logger()
 
 
 class Server(Service):
-    """Making one takes its state directory and its port, or raises ErosError. `offer` is where it listens."""
+    """Making one takes its state directory and its ports. If that raises ErosError, the process must end."""
 
     def __init__(self, reactor: Reactor, options: ServerOptions, fatal: Fatal) -> None:
         self._options = options
@@ -45,20 +39,13 @@ class Server(Service):
         self._ticker.clock = reactor
 
         refuse_to_share(options.state, STORE_FILE)
-        with ExitStack() as on_failure:
-            self._lock = on_failure.enter_context(claim(options.state))
-            key = load_key(options.state)
-            connection, stored = open_queue(options.state)
-            on_failure.callback(connection.close)
-            self._socket = listen(reactor, options.port, options.interface)
-            on_failure.callback(self._socket.close)
-            self._gateway = None if options.gateway is None else _open_gateway(reactor, options.gateway)
-            if self._gateway:
-                on_failure.callback(self._gateway.close)
-            self._publisher = Publisher(
-                reactor, options.publisher, options.state, self._workers, self._gate, fatal=fatal
-            )
-            on_failure.pop_all()
+        self._lock = claim(options.state)
+        key = load_key(options.state)
+        connection, stored = open_queue(options.state)
+        self._socket = listen(reactor, options.port, options.interface)
+        self._publisher = Publisher(
+            reactor, options.publisher, options.state, self._workers, self._gate, fatal=fatal
+        )
         self.offer = Offer(urls.host(self._publisher.site), self._socket.port, key.public)
 
         self._database = Database(reactor, connection)
@@ -75,8 +62,13 @@ class Server(Service):
             limits=options.limits,
             fatal=fatal,
         )
-        if self._gateway:
-            self._gateway.serve(self._publisher, self._gate, options.state, self._udp.tally)
+        self._gateway = None
+        if options.gateway is not None:  # twisted.web is large, and only the gateway needs it.
+            from eros.server.gateway.port import GatewayPort
+            from eros.server.gateway.responder import Responder
+
+            responder = Responder(reactor, self._publisher, self._gate, options.state)
+            self._gateway = GatewayPort(reactor, options.gateway, responder, self._udp.tally)
         self._status = StatusFile(reactor, options.state)
         self._status.write_now(self._snapshot())
 
@@ -104,7 +96,7 @@ class Server(Service):
         if self._gateway:
             await self._gateway.close()
         await self._udp.stopService()
-        await maybeDeferred(self._publisher.stopService)
+        await self._publisher.stopService()
         await self._workers.close()
         await self._database.close()
         await self._status.write(self._snapshot())
@@ -129,11 +121,5 @@ class Server(Service):
             gate_open=self._gate.is_open,
             queued=len(self._udp.queue),
             parcels=len(self._udp.outbox),
-            **vars(self._udp.tally),
+            **asdict(self._udp.tally),
         )
-
-
-def _open_gateway(reactor: Reactor, endpoint: str) -> "GatewayPort":
-    from eros.server.gateway.port import GatewayPort  # twisted.web is large, and only the gateway needs it.
-
-    return GatewayPort(reactor, endpoint)

@@ -1,9 +1,9 @@
 """What `eros status` tells of a server. The server keeps it in a file, which it rewrites on a change."""
 
-from dataclasses import dataclass, field
+from collections import Counter
 from pathlib import Path
 
-from msgspec import DecodeError, Struct, json
+from msgspec import DecodeError, Struct, field, json
 from msgspec.structs import replace
 from twisted.internet.defer import Deferred, DeferredLock, succeed
 
@@ -19,49 +19,33 @@ _ROBOTS = 100
 OTHER_ROBOTS = "(others)"
 
 
-@dataclass
-class Tally:
+class Tally(Struct, kw_only=True):
     """What has happened since the server started."""
 
-    requests: dict[str, int] = field(default_factory=dict)
-    refusals: dict[str, int] = field(default_factory=dict)
+    requests: dict[str, int] = field(default_factory=Counter)  # by robot
+    refusals: dict[str, int] = field(default_factory=Counter)  # by reason
     bytes_sent: int = 0
-    page_bytes: int = 0
-    dropped: int = 0
-    gateway: dict[str, int] = field(default_factory=dict)
-    gateway_bytes: int = 0
+    page_bytes: int = 0  # the size of the pages that the parcels stood for
+    dropped: int = 0  # datagrams that got no answer: junk, replies, and strangers' lines
+    gateway: dict[str, int] = field(default_factory=Counter)  # HTTP requests, by what they got
+    gateway_bytes: int = 0  # of bodies
 
     def count_request(self, robot: str) -> None:
-        name = robot if robot in self.requests or len(self.requests) < _ROBOTS else OTHER_ROBOTS
-        self.requests[name] = self.requests.get(name, 0) + 1
-
-    def count_refusal(self, reason: str) -> None:
-        self.refusals[reason] = self.refusals.get(reason, 0) + 1
-
-    def count_gateway(self, outcome: str, size: int) -> None:
-        self.gateway[outcome] = self.gateway.get(outcome, 0) + 1
-        self.gateway_bytes += size
+        self.requests[robot if robot in self.requests or len(self.requests) < _ROBOTS else OTHER_ROBOTS] += 1
 
 
-class Status(Struct, frozen=True, kw_only=True):
+class Status(Tally):
     """The counts are those of the present run, or of the last one."""
 
-    kind: str = "server"
-    running: bool = True
     site: str
     key: str
     robots_line: str
     gate_open: bool
     queued: int
     parcels: int
-    requests: dict[str, int]  # by robot
-    refusals: dict[str, int]  # by reason
-    bytes_sent: int
-    page_bytes: int  # the size of the pages that the parcels stood for
-    dropped: int  # datagrams that got no answer: junk, replies, and strangers' lines
-    gateway: dict[str, int]  # HTTP requests, by what they got
-    gateway_bytes: int  # of bodies
-    catalog: dict[str, int] = {}
+    kind: str = "server"
+    running: bool = True
+    catalog: dict[str, int] = field(default_factory=dict)
 
 
 class StatusFile:

@@ -3,8 +3,7 @@ import os
 import pytest
 from twisted.internet.defer import CancelledError, Deferred
 
-from eros.server.gate import Gate
-from eros.server.idleness import Idleness
+from eros.server.gate import Gate, Idleness
 
 HERTZ = os.sysconf("SC_CLK_TCK")
 WORKER = 77

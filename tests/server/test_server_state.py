@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from eros.core.errors import ErosError
 from eros.server.options import ServerOptions
-from eros.server.status import Status, StatusFile, Tally, read_status
+from eros.server.status import Status, StatusFile, read_status
 from eros.server.udp.keys import load_key
 from eros.server.udp.queue import open_queue
 from eros.server.udp.quotas import Limits
@@ -87,7 +87,7 @@ def test_a_damaged_status_is_named(tmp_path):
 
 
 async def test_the_status_is_written_only_when_it_has_changed(tmp_path, reactor):
-    status = Status(site="s", key="k", robots_line="l", gate_open=True, queued=0, parcels=0, **vars(Tally()))
+    status = Status(site="s", key="k", robots_line="l", gate_open=True, queued=0, parcels=0)
     file, path = StatusFile(reactor, tmp_path), tmp_path / "server.json"
     await file.write(status)
     path.unlink()

@@ -11,6 +11,7 @@ from eros.runtime.tasks import sleep
 from eros.server.catalog import passes
 from eros.server.gate import Gate
 from eros.server.gateway.port import GatewayPort
+from eros.server.gateway.responder import Responder
 from eros.server.publication import PublisherOptions
 from eros.server.publisher import Publisher
 from eros.server.status import Tally
@@ -64,7 +65,7 @@ class Gateway:
         self.reactor, self.state, self.site, self.failures = Hasty(reactor), state, Site(dict(routes)), []
         self.gate, self.tally, self.port = Gate(50), Tally(), free_port()
         self.set_busy(False)
-        self.listener = GatewayPort(self.reactor, str(self.port))
+        self._reserved = socket.create_server(("127.0.0.1", self.port))
         self.options = {"site": self.site.origin, "origin": self.site.origin, "delay_factor": 0} | options
         self.publisher = None
 
@@ -74,7 +75,9 @@ class Gateway:
             self.reactor, options, self.state, InlineWorkers(), self.gate, fatal=self.failures.append
         )
         self.publisher.startService()
-        self.listener.serve(self.publisher, self.gate, self.state, self.tally)
+        self._reserved.close()
+        responder = Responder(self.reactor, self.publisher, self.gate, self.state)
+        self.listener = GatewayPort(self.reactor, str(self.port), responder, self.tally)
         return self
 
     async def stop(self):

@@ -9,15 +9,14 @@ from contextlib import closing
 from itertools import starmap
 from pathlib import Path
 
-from msgspec import Struct, structs
+from msgspec import structs
 
-from eros.core.responses import GONE
 from eros.policy.judge import Failed
 from eros.runtime.connection import Connection
 from eros.runtime.schema import Schema
 from eros.runtime.sqlite import open_sqlite
-from eros.server.catalog import documents
-from eros.server.catalog.results import Kept, Published, ReadResult, Target, Withheld
+from eros.server.catalog.documents import Document, document_of, links_in
+from eros.server.catalog.entries import CatalogEntry, Kept, Published, ReadResult, Withheld, updated
 
 FILE = "catalog.db"
 SCHEMA = Schema("catalog", 0x45524F43, Path(__file__).with_name("schema"))
@@ -29,51 +28,9 @@ _EPOCHS = 1000
 # The kernel caches the file too, and gives that memory back when others need it.
 _CACHE_KIB = 400
 
-
-class CatalogEntry(Struct, frozen=True, gc=False):
-    """One URL. One that has a change number and is not `listed` is a tombstone: a pass withdrew it."""
-
-    id: int | None
-    key: str
-    url: str
-    listed: bool = False  # A walk reached it.
-    seen: int = 0  # The last pass that confirmed what the feed says of it.
-    read_at: float = 0  # The last try, even one that failed.
-    confirmed_at: float = 0  # When the source last gave this version, or said that it still holds.
-    stamp: str | None = None  # The source's proof that it is unchanged.
-    status: int | None = None
-    withheld: str | None = None  # Why there is no status.
-    gist: int | None = None  # What it shares with the other pages of a trap.
-
-    # Summaries follow the digest; type T follows the raw bytes too.
-    fingerprint: bytes | None = None
-    raw_fingerprint: bytes | None = None
-    change: int | None = None
-    raw_change: int | None = None
-    changed_at: float = 0
-    raw_changed_at: float = 0
-
-    # The gateway's sitemap lists the pages that have a hash, and follows their title and text alone.
-    text_hash: str | None = None
-    text_changed_at: float = 0
-
-    # Enough to cut a parcel to size without loading a document.
-    size: int = 0
-    links_size: int = 0
-    text_size: int = 0
-    inventory_size: int = 0
-
-    @property
-    def is_gone(self) -> bool:
-        return self.status in GONE
-
-    @property
-    def fingerprints(self) -> tuple[bytes | None, bytes | None]:
-        return self.fingerprint, self.raw_fingerprint
-
-
 _COLUMNS = ", ".join(CatalogEntry.__struct_fields__)
 _PLACES = ", ".join(f"${place}" for place, _ in enumerate(CatalogEntry.__struct_fields__, 1))
+_KEEP_DOCUMENT = f"REPLACE INTO documents (id, {', '.join(Document._fields)}) VALUES ($1, $2, $3, $4, $5, $6)"
 
 
 def open_catalog(state: Path, *, read_only: bool = False) -> Connection:
@@ -125,7 +82,7 @@ def find(db: Connection, keys: list[str]) -> dict[str, CatalogEntry]:
 
 def links(db: Connection, entry: CatalogEntry) -> list[str]:
     stored = db.value("SELECT links FROM documents WHERE id = $1", entry.id)
-    return documents.links_in(stored) if stored else []
+    return links_in(stored) if stored else []
 
 
 def stored_response(db: Connection, key: str) -> bytes | None:
@@ -141,62 +98,22 @@ def repeats(db: Connection, gist: int, key: str, seen: int, most: int) -> int:
 
 
 def store(
-    db: Connection, target: Target, outcome: ReadResult, read_at: float, seen: int = 0, listed: bool = False
+    db: Connection, old: CatalogEntry, outcome: ReadResult, now: float, seen: int = 0, listed: bool = False
 ) -> CatalogEntry:
     """Keeps what a read gave. Only a pass, which gives its number as `seen`, decides what is `listed`."""
-    old = find(db, [target.key]).get(target.key) or CatalogEntry(None, target.key, target.url)
     if isinstance(outcome, Kept | Failed) and old.status is None:
         outcome = Withheld(outcome.reason if isinstance(outcome, Failed) else "it could not be read")
-    if isinstance(outcome, Kept) and outcome.spared:
-        read_at = old.read_at
-    new = structs.replace(_updated(old, outcome, read_at), read_at=read_at)
-    if seen:
-        new = structs.replace(new, seen=seen, listed=listed)
-    new = _numbered(db, old, new)
-    row = structs.astuple(new)
-    id = db.value(f"REPLACE INTO entries ({_COLUMNS}) VALUES ({_PLACES}) RETURNING id", *row)
-    if isinstance(outcome, Withheld):
-        _keep_document(db, id, documents.document_of(outcome.links))
-    elif isinstance(outcome, Published) and new.fingerprints != old.fingerprints:
-        _keep_document(db, id, outcome.document)
-    elif isinstance(outcome, Published):  # Its headers may have changed.
-        db.execute("UPDATE documents SET response = $1 WHERE id = $2", outcome.document.response, id)
-    elif isinstance(outcome, Kept) and outcome.response:
-        db.execute("UPDATE documents SET response = $1 WHERE id = $2", outcome.response, id)
+    new = updated(old, outcome, now)
+    new = _numbered(db, old, structs.replace(new, seen=seen, listed=listed) if seen else new)
+    id = db.value(f"REPLACE INTO entries ({_COLUMNS}) VALUES ({_PLACES}) RETURNING id", *structs.astuple(new))
+    match outcome:
+        case Withheld():
+            db.execute(_KEEP_DOCUMENT, id, *document_of(outcome.links))
+        case Published() if new.fingerprints != old.fingerprints:
+            db.execute(_KEEP_DOCUMENT, id, *outcome.document)
+        case Published(document=Document(response=response)) | Kept(response=bytes(response)):
+            db.execute("UPDATE documents SET response = $1 WHERE id = $2", response, id)  # For its headers.
     return structs.replace(new, id=id)
-
-
-def _keep_document(db: Connection, id: int, document: documents.Document) -> None:
-    columns = ", ".join(document._fields)
-    db.execute(f"REPLACE INTO documents (id, {columns}) VALUES ($1, $2, $3, $4, $5, $6)", id, *document)
-
-
-def _updated(old: CatalogEntry, outcome: ReadResult, now: float) -> CatalogEntry:
-    if isinstance(outcome, Failed) or (isinstance(outcome, Kept) and outcome.spared):
-        return old
-    if isinstance(outcome, Kept):
-        return structs.replace(old, confirmed_at=now, stamp=outcome.stamp or old.stamp)
-    if isinstance(outcome, Withheld):
-        bare = CatalogEntry(old.id, old.key, old.url, old.listed, old.seen, withheld=outcome.reason)
-        return structs.replace(bare, change=old.change, raw_change=old.raw_change)
-    # A deploy may keep a file's time, so that is believed only of a page that we meet for the first time.
-    when = min(outcome.modified or now, now) if old.id is None else now
-    same = outcome.fingerprint == old.fingerprint
-    return structs.replace(
-        old,
-        confirmed_at=now,
-        stamp=outcome.stamp,
-        status=outcome.status,
-        withheld=None,
-        gist=outcome.traits.gist if outcome.traits else None,
-        fingerprint=outcome.fingerprint,
-        raw_fingerprint=outcome.raw_fingerprint,
-        changed_at=old.changed_at if same else when,
-        raw_changed_at=old.raw_changed_at if outcome.raw_fingerprint == old.raw_fingerprint else when,
-        text_hash=outcome.text_hash,
-        text_changed_at=old.text_changed_at if outcome.text_hash == old.text_hash else when,
-        **outcome.sizes._asdict(),
-    )
 
 
 def _numbered(db: Connection, old: CatalogEntry, new: CatalogEntry) -> CatalogEntry:

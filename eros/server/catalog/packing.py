@@ -17,8 +17,8 @@ from eros.protocol import parcel
 from eros.protocol.requests import Request
 from eros.runtime.connection import Connection
 from eros.server.catalog import documents
-from eros.server.catalog.catalog import CatalogEntry, open_catalog
-from eros.server.catalog.results import SLICE_SECONDS
+from eros.server.catalog.catalog import open_catalog
+from eros.server.catalog.entries import SLICE_SECONDS, CatalogEntry
 from eros.server.exposure import allows
 
 # Stands in the catalog for the Markdown of a page that kills the worker.

@@ -10,8 +10,7 @@ from eros.core.responses import GONE
 from eros.policy import traps
 from eros.runtime.connection import Connection
 from eros.server.catalog import catalog
-from eros.server.catalog.catalog import CatalogEntry
-from eros.server.catalog.results import SITEMAP, Published, ReadResult, Target, Withheld
+from eros.server.catalog.entries import SITEMAP, CatalogEntry, Published, ReadResult, Withheld
 from eros.server.publication import PublisherOptions
 
 # The states of the frontier. A barren link waits until the end, since another page may yet give it.
@@ -19,7 +18,7 @@ _READ, _PRIORITIZED, _PENDING, _BARREN = range(4)
 
 _FULL = Withheld("the catalog is full (--max-catalog)")
 
-Read = list[tuple[Target, ReadResult]]
+Read = list[tuple[CatalogEntry, ReadResult]]
 
 
 class Pass(Struct, frozen=True):
@@ -56,11 +55,14 @@ def begin(db: Connection, options: PublisherOptions, seeds: list[str], now: floa
     return _saved(db, _extend(db, options, Pass(number, now), seeds, _PENDING))
 
 
-def upcoming(db: Connection, count: int) -> list[Target]:
-    """In the order of their URLs, which change numbers then follow: neighbours in a parcel compress well."""
+def upcoming(db: Connection, count: int) -> tuple[list[CatalogEntry], bool]:
+    """What to read next, and whether the links to it are barren.
+
+    It comes in the order of URLs, which change numbers then follow: neighbours in a parcel compress well.
+    """
     rows = db.all("SELECT link, state FROM frontier WHERE state > 0 ORDER BY state, key LIMIT $1", count)
-    links = [link for link, state in rows if state == rows[0][1]]
-    return [structs.replace(each, barren=rows[0][1] == _BARREN) for each in targets(db, links)]
+    first = rows[0][1] if rows else None
+    return targets(db, [link for link, state in rows if state == first]), first == _BARREN
 
 
 def prioritize(db: Connection, key: str) -> bool:
@@ -69,16 +71,11 @@ def prioritize(db: Connection, key: str) -> bool:
     return bool(db.execute(update, _PRIORITIZED, key, _PENDING))
 
 
-def targets(db: Connection, links: list[str]) -> list[Target]:
-    """Each link, with what the catalog knows of it."""
-    keys = [urls.key(link) for link in links]
-    known = catalog.find(db, keys)
-    return [
-        Target(key, entry.url, entry.status, entry.stamp, entry.read_at, entry.listed, entry.fingerprints)
-        if (entry := known.get(key))
-        else Target(key, link.removeprefix(SITEMAP))
-        for key, link in zip(keys, links, strict=True)
-    ]
+def targets(db: Connection, links: list[str]) -> list[CatalogEntry]:
+    """The entry of each link, which is a blank one if the catalog has none."""
+    by_key = _by_key(links)
+    known = catalog.find(db, list(by_key))
+    return [known.get(key) or CatalogEntry(None, key, by_key[key].removeprefix(SITEMAP)) for key in by_key]
 
 
 def record(db: Connection, options: PublisherOptions, this: Pass, read: Read, read_at: float) -> Pass:
@@ -132,10 +129,7 @@ def _barren(db: Connection, entry: CatalogEntry, links: list[str]) -> set[str]:
 
 
 def _extend(db: Connection, options: PublisherOptions, this: Pass, links: Iterable[str], state: int) -> Pass:
-    new: dict[str, str] = {}
-    for link in links:
-        new.setdefault(urls.key(link), link)
-    if not new:
+    if not (new := _by_key(links)):
         return this
     for key, held in db.all("SELECT key, state FROM frontier WHERE key = ANY($1)", list(new)):
         del new[key]
@@ -150,14 +144,19 @@ def _extend(db: Connection, options: PublisherOptions, this: Pass, links: Iterab
 
 
 def _within_bounds(
-    db: Connection, options: PublisherOptions, target: Target, outcome: ReadResult
+    db: Connection, options: PublisherOptions, target: CatalogEntry, outcome: ReadResult
 ) -> ReadResult:
     """A full catalog keeps its pages up to date, and takes no others."""
-    return (
-        _FULL
-        if isinstance(outcome, Published) and target.status is None and _is_full(db, options)
-        else outcome
-    )
+    is_new = isinstance(outcome, Published) and target.status is None
+    return _FULL if is_new and _is_full(db, options) else outcome
+
+
+def _by_key(links: Iterable[str]) -> dict[str, str]:
+    """The first spelling of each."""
+    found: dict[str, str] = {}
+    for link in links:
+        found.setdefault(urls.key(link), link)
+    return found
 
 
 def _is_full(db: Connection, options: PublisherOptions) -> bool:

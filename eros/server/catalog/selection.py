@@ -11,8 +11,8 @@ from eros.protocol.parcel import FIRST_BYTES, FULL_BYTES, End
 from eros.protocol.requests import Request
 from eros.runtime.connection import Connection
 from eros.server.catalog import catalog, passes
-from eros.server.catalog.catalog import CatalogEntry
 from eros.server.catalog.cursor import Cursor
+from eros.server.catalog.entries import CatalogEntry
 from eros.server.catalog.packing import weight
 from eros.server.catalog.passes import Pass
 

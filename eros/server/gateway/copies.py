@@ -7,8 +7,7 @@ from msgspec import Struct
 from eros.core.responses import TEMPORARY_REDIRECTS, Headers, Response
 from eros.runtime.connection import Connection
 from eros.server.catalog import catalog, documents, passes
-from eros.server.catalog.catalog import CatalogEntry
-from eros.server.catalog.results import SETS_COOKIE
+from eros.server.catalog.entries import SETS_COOKIE, CatalogEntry
 from eros.server.exposure import is_noindex
 from eros.server.gateway.messages import TAG, TO_SITE, GatewayReply, GatewayRequest, tag_of
 from eros.summary.kinds import MARKDOWN

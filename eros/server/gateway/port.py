@@ -2,7 +2,6 @@
 
 from email.utils import formatdate
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 from twisted.internet.address import IPv4Address, IPv6Address
@@ -19,11 +18,9 @@ from eros.core.errors import ErosError
 from eros.core.limits import KIB, MIB
 from eros.runtime import endpoints
 from eros.runtime.tasks import Reactor, Signal, Tasks
-from eros.server.gate import Gate
 from eros.server.gateway.messages import ADMISSION, ADMITTED, TO_SITE, GatewayReply, GatewayRequest
 from eros.server.gateway.responder import Responder
 from eros.server.log import ThrottledLog
-from eros.server.publisher import Publisher
 from eros.server.status import Tally
 
 # Past either limit nginx asks the site. systemd allows 1,024 descriptors.
@@ -40,12 +37,12 @@ _log = Logger()
 
 
 class GatewayPort(ServerFactory):
-    """Making one takes its port, or raises ErosError. Call `serve` before the reactor's next turn."""
+    """Making one takes its port, or raises ErosError."""
 
     noisy = False
 
-    def __init__(self, reactor: Reactor, endpoint: str) -> None:
-        self.reactor = reactor
+    def __init__(self, reactor: Reactor, endpoint: str, responder: Responder, tally: Tally) -> None:
+        self.reactor, self._responder, self._tally = reactor, responder, tally
         self.channels: set[_Channel] = set()
         self._unsent = 0
         self._warn = ThrottledLog(reactor)
@@ -54,11 +51,7 @@ class GatewayPort(ServerFactory):
         self.address = endpoint
         if isinstance(bound := self._port.getHost(), IPv4Address | IPv6Address):
             self.address = str(Address(bound.host, bound.port))
-
-    def serve(self, publisher: Publisher, gate: Gate, state: Path, tally: Tally) -> None:
-        self._responder = Responder(self.reactor, publisher, gate, state)
-        self._tally = tally
-        self._tasks.start(self._responder.renderer.run())
+        self._tasks.start(responder.renderer.run())
 
     def close(self) -> Deferred[Any]:
         for channel in list(self.channels):
@@ -71,12 +64,12 @@ class GatewayPort(ServerFactory):
             return None
         return _Channel(self)
 
-    def receive(self, request: "_Request") -> None:
+    def receive(self, request: "_IncomingRequest") -> None:
         lost = request.notifyFinish()
         task = self._tasks.start(self._respond(request))
         lost.addErrback(lambda _: task.cancel())
 
-    async def _respond(self, request: "_Request") -> None:
+    async def _respond(self, request: "_IncomingRequest") -> None:
         deadline = self.reactor.callLater(REPLY_SECONDS, request.channel.abort)
         try:
             await self._send(request, await self._answer(request.as_value()))
@@ -103,7 +96,7 @@ class GatewayPort(ServerFactory):
             return TO_SITE
         return reply if self._unsent + len(reply.body) <= UNSENT_BYTES else TO_SITE
 
-    async def _send(self, request: "_Request", reply: GatewayReply) -> None:
+    async def _send(self, request: "_IncomingRequest", reply: GatewayReply) -> None:
         request.setResponseCode(reply.status, b"Misdirected Request" if reply is TO_SITE else None)
         headers = list(reply.headers)
         if reply.confirmed_at is None:
@@ -114,7 +107,8 @@ class GatewayPort(ServerFactory):
             request.responseHeaders.addRawHeader(name, value)
         body = b"" if request.method == b"HEAD" else reply.body
         if reply is not ADMITTED:  # The request itself comes next.
-            self._tally.count_gateway(reply.outcome, len(body) if reply.status == 200 else 0)
+            self._tally.gateway[reply.outcome] += 1
+            self._tally.gateway_bytes += len(body) if reply.status == 200 else 0
         self._unsent += len(reply.body)
         try:
             await _BodyProducer(self.reactor).write(body, request)
@@ -150,7 +144,7 @@ class _BodyProducer:
         """The connection is lost, which cancels the task that writes."""
 
 
-class _Request(Request):
+class _IncomingRequest(Request):
     """Its body is let go as it comes."""
 
     channel: "_Channel"
@@ -173,7 +167,7 @@ class _Request(Request):
 
 
 class _Channel(HTTPChannel):
-    requestFactory = _Request
+    requestFactory = _IncomingRequest
     totalHeadersSize = 64 * KIB  # More than nginx passes on: divert.conf could not hide a 400 from a visitor.
 
     def __init__(self, gateway: GatewayPort) -> None:

@@ -2,7 +2,7 @@
 
 from eros.core.errors import ErosError
 from eros.runtime.tasks import Reactor, Signal
-from eros.server.catalog.catalog import CatalogEntry
+from eros.server.catalog.entries import CatalogEntry
 from eros.server.gate import Gate
 from eros.server.log import ThrottledLog
 from eros.server.publisher import Publisher

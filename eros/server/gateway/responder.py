@@ -15,8 +15,7 @@ from eros.core.robots import ROBOTS_BYTES, USUAL_SITEMAP
 from eros.policy import traps
 from eros.runtime.tasks import Reactor, in_thread, settle
 from eros.server.catalog import catalog, passes
-from eros.server.catalog.catalog import CatalogEntry
-from eros.server.catalog.results import SITEMAP
+from eros.server.catalog.entries import SITEMAP, CatalogEntry
 from eros.server.exposure import allows, url_objection
 from eros.server.gate import SAMPLE_SECONDS, Gate
 from eros.server.gateway import copies, sitemap

@@ -30,9 +30,8 @@ from eros.runtime.tasks import Reactor, Tasks
 from eros.server.gate import Gate
 from eros.server.log import ThrottledLog
 from eros.server.udp.access import AccessRules
-from eros.server.udp.jobs import Job, Refusal
 from eros.server.udp.outbox import Outbox, WaitingParcel
-from eros.server.udp.queue import Queue
+from eros.server.udp.queue import Job, Queue, Refusal
 from eros.server.udp.quotas import Quotas
 from eros.server.udp.replies import Replies
 

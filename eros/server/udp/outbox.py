@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from math import inf
 
 from eros.core.limits import KIB
-from eros.server.udp.jobs import Job
+from eros.server.udp.queue import Job
 from eros.server.udp.quotas import MB, Limits
 
 # A robot that still wants its parcel polls or pulls three times in this many seconds.

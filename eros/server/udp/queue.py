@@ -3,19 +3,22 @@
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from math import inf
+from dataclasses import dataclass, field
+from math import ceil, inf
 from pathlib import Path
 
 from twisted.python.failure import Failure
 
-from eros.core.addresses import Address
+from eros.core.addresses import Address, network
+from eros.protocol import line
+from eros.protocol.messages import RefusalReason
+from eros.protocol.requests import Request
 from eros.runtime.connection import Connection, StorageError
 from eros.runtime.database import Database
 from eros.runtime.schema import Schema
 from eros.runtime.sqlite import open_sqlite
 from eros.runtime.tasks import Reactor, Signal
 from eros.server.log import ThrottledLog
-from eros.server.udp.jobs import Job
 from eros.server.udp.quotas import Limits
 
 # Counted from the last poll, or from the server's start: time that it was down is no sign of a robot's going.
@@ -23,6 +26,42 @@ LIFETIME = 3600
 
 _FILE = "queue.db"
 _SCHEMA = Schema("request queue", 0x45525351, Path(__file__).with_name("schema"))
+
+
+class Refusal(Exception):
+    """A request is turned away. With no `retry_after`, waiting will not help."""
+
+    def __init__(self, reason: RefusalReason, retry_after: float | None = None) -> None:
+        self.reason = reason
+        self.retry_after = None if retry_after is None else ceil(retry_after)
+
+
+@dataclass(eq=False, slots=True)
+class Job:
+    """A request that we have taken on. `body` stays as text, a tenth the size of what it parses to."""
+
+    id: str
+    body: bytes
+    peer: Address
+    local: str | None
+    destination: Address | None
+    asked_at: float
+    failures: int = 0
+    sender: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.sender = network(self.peer.host)
+
+    @property
+    def is_line(self) -> bool:
+        return line.is_line(self.body)
+
+    def request(self, site: str) -> Request:
+        """Raises Malformed, or Refusal."""
+        request = line.parse(self.body, site) if self.is_line else Request.decode(self.body)
+        if request.site != site:
+            raise Refusal(RefusalReason.SITE)
+        return request
 
 
 class Queue:

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import ceil
 
 from eros.core.addresses import Address, parse_ip
 from eros.protocol import line
 from eros.protocol.messages import Ready, Refused, Reply, encode
 from eros.server.status import Tally
-from eros.server.udp.jobs import Job, Refusal
 from eros.server.udp.outbox import WaitingParcel
+from eros.server.udp.queue import Job, Refusal
 
 
 @dataclass(frozen=True)
@@ -35,20 +34,16 @@ class Replies:
             self.deliver(ready, destination, local)
 
     def refuse(self, id: str, refusal: Refusal, to: Address, local: str | None) -> None:
-        self.tally.count_refusal(refusal.reason)
-        self.send(Refused(id, refusal.reason, _whole_seconds(refusal)), to, local)
+        self.tally.refusals[refusal.reason] += 1
+        self.send(Refused(id, refusal.reason, refusal.retry_after), to, local)
 
     def refuse_job(self, job: Job, refusal: Refusal) -> None:
         if job.is_line and job.destination:
-            self.tally.count_refusal(refusal.reason)
-            advice = f": ask again in {seconds} s" if (seconds := _whole_seconds(refusal)) else ""
+            self.tally.refusals[refusal.reason] += 1
+            advice = f": ask again in {refusal.retry_after} s" if refusal.retry_after else ""
             self.deliver(line.error(refusal.reason + advice), job.destination, job.local)
         else:
             self.refuse(job.id, refusal, job.peer, job.local)
-
-
-def _whole_seconds(refusal: Refusal) -> int | None:
-    return None if refusal.retry_after is None else ceil(refusal.retry_after)
 
 
 def _kind(host: str) -> tuple[int, bool]:

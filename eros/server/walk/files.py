@@ -22,7 +22,7 @@ from eros.core.responses import Response
 from eros.core.robots import ROBOTS_BYTES, Robots
 from eros.core.text import decode_saved
 from eros.policy.judge import Failed
-from eros.server.catalog.results import SLICE_SECONDS, Kept, ReadResult, Target, Withheld
+from eros.server.catalog.entries import SLICE_SECONDS, CatalogEntry, Kept, ReadResult, Withheld
 from eros.server.exposure import file_objection, is_script, restricts
 from eros.server.publication import PublisherOptions
 from eros.server.walk.parsing import SourceDown, parse
@@ -50,7 +50,7 @@ class Files:
     async def robots(self) -> bytes:
         return await self._workers.run(_read_robots, self._root)
 
-    async def read(self, targets: list[Target], robots: Robots) -> list[ReadResult]:
+    async def read(self, targets: list[CatalogEntry], robots: Robots) -> list[ReadResult]:
         return await self._workers.run(_read_some, self._root, self._options, targets)
 
     async def rest(self) -> None:
@@ -72,7 +72,7 @@ def _read_robots(root: Path) -> bytes:
         raise SourceDown(f"cannot read {path}: {error.strerror}") from None
 
 
-def _read_some(root: Path, options: PublisherOptions, targets: list[Target]) -> list[ReadResult]:
+def _read_some(root: Path, options: PublisherOptions, targets: list[CatalogEntry]) -> list[ReadResult]:
     tree, deadline = Tree(root, options), time.monotonic() + SLICE_SECONDS
     outcomes = []
     for target in targets:
@@ -103,7 +103,7 @@ class Tree:
         self._options = options
         self._restrictions: dict[PurePosixPath, str | None] = {}
 
-    def read(self, target: Target) -> ReadResult:
+    def read(self, target: CatalogEntry) -> ReadResult:
         try:
             return self._read(target)
         except OSError as error:
@@ -165,7 +165,7 @@ class Tree:
         is_restricted = len(rules) > _HTACCESS_BYTES or restricts(decode_saved(rules))
         return f"{name} restricts access" if is_restricted else None
 
-    def _read(self, target: Target) -> ReadResult:
+    def _read(self, target: CatalogEntry) -> ReadResult:
         *folders, last = (
             os.fsdecode(unquote_to_bytes(name)) for name in urls.path(target.url)[1:].split("/")
         )
@@ -183,7 +183,7 @@ class Tree:
             return Withheld("the web server may answer it with a file of a longer name")
         return self._read_file(target, path)
 
-    def _read_index(self, target: Target, folder: PurePosixPath) -> ReadResult:
+    def _read_index(self, target: CatalogEntry, folder: PurePosixPath) -> ReadResult:
         os.stat(self._on_disk(folder) + "/.")
         if self._has(folder / "index.php"):
             return Withheld("its index is a script")
@@ -196,7 +196,7 @@ class Tree:
     def _has(self, path: PurePosixPath) -> bool:
         return os.path.lexists(self._on_disk(path))
 
-    def _read_file(self, target: Target, path: PurePosixPath) -> ReadResult:
+    def _read_file(self, target: CatalogEntry, path: PurePosixPath) -> ReadResult:
         with _open(self._on_disk(path)) as file:
             facts = os.fstat(file.fileno())
             stamp = f"{facts.st_ino}-{facts.st_size}-{facts.st_mtime_ns}-{facts.st_ctime_ns}"
@@ -214,7 +214,7 @@ class Tree:
         settled = abs(time.time() - facts.st_ctime) > _TICK_SECONDS
         return self._parse(target, response, stamp if settled else None)
 
-    def _parse(self, target: Target, response: Response, stamp: str | None = None) -> ReadResult:
+    def _parse(self, target: CatalogEntry, response: Response, stamp: str | None = None) -> ReadResult:
         return parse(target, response, self._options.selectors, stamp)
 
 

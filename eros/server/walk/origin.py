@@ -22,7 +22,7 @@ from eros.policy.politeness import OwnSitePoliteness
 from eros.runtime.tasks import Reactor, sleep
 from eros.runtime.workers import Workers
 from eros.server.catalog import documents
-from eros.server.catalog.results import SETS_COOKIE, Kept, Published, ReadResult, Target, Withheld
+from eros.server.catalog.entries import SETS_COOKIE, CatalogEntry, Kept, Published, ReadResult, Withheld
 from eros.server.exposure import allows
 from eros.server.gate import Gate
 from eros.server.publication import PublisherOptions
@@ -67,7 +67,7 @@ class Origin:
                 self._site.back_off(error.response, str(error))
             raise SourceDown(f"cannot read robots.txt from {self._address}: {error}") from None
 
-    async def read(self, targets: list[Target], robots: Robots) -> list[ReadResult]:
+    async def read(self, targets: list[CatalogEntry], robots: Robots) -> list[ReadResult]:
         target, self._robots = targets[0], robots
         result = await self._read(target, 0)
         if isinstance(result, Failed) and (result.retry is Retry.SOON or (result.status or 0) >= 500):
@@ -83,7 +83,7 @@ class Origin:
     async def close(self) -> None:
         await self._fetcher.close()
 
-    async def _read(self, target: Target, attempt: int) -> ReadResult:
+    async def _read(self, target: CatalogEntry, attempt: int) -> ReadResult:
         held, cookies = json.decode(target.stamp or "[]", type=Headers), self._fetcher.cookies_offered
         wanted = None if target.is_sitemap else summary.wanted
         got = await self._reader.fetch(target.url, held, attempt=attempt, limit=target.limit, wanted=wanted)
@@ -106,12 +106,12 @@ class Origin:
                 return Withheld("it redirects to itself")
         return await self._parse(target, response)
 
-    async def _parse(self, target: Target, response: Response) -> ReadResult:
+    async def _parse(self, target: CatalogEntry, response: Response) -> ReadResult:
         stamp = _stamp(validators(response))
         return await self._workers.run(parse, target, response, self._options.selectors, stamp, True)
 
     async def _parse_probe(self, response: Response) -> Published | Failed:
-        result = await self._parse(Target(response.url, response.url), response)
+        result = await self._parse(CatalogEntry(None, response.url, response.url), response)
         return result if isinstance(result, Published) else Failed("it is no page")
 
     def _allows(self, url: str) -> bool:

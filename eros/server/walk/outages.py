@@ -7,7 +7,7 @@ from eros.policy.judge import Failed
 from eros.runtime.connection import Connection
 from eros.runtime.database import Database
 from eros.server.catalog import catalog, documents, passes
-from eros.server.catalog.results import Kept, Published, ReadResult, Target
+from eros.server.catalog.entries import CatalogEntry, Kept, Published, ReadResult
 from eros.server.walk.parsing import SourceDown
 
 # A front page that has vanished by itself is given this long to come back.
@@ -15,10 +15,10 @@ _GRACE_SECONDS = 10.0
 _HOPS = 3
 _SAMPLED = 5
 
-ReadOne = Callable[[Target], Awaitable[ReadResult]]
+ReadOne = Callable[[CatalogEntry], Awaitable[ReadResult]]
 
 
-def suggests_outage(target: Target, outcome: ReadResult) -> bool:
+def suggests_outage(target: CatalogEntry, outcome: ReadResult) -> bool:
     """A proxy may send every visitor to its notice of an outage."""
     diverted = (
         target.status == 200 and isinstance(outcome, Published) and outcome.status in TEMPORARY_REDIRECTS
@@ -42,7 +42,7 @@ async def check_site(site: str, database: Database, read: ReadOne, waited: float
         raise SourceDown(f"the first pages have all vanished, such as {sample[0].url}")
 
 
-async def _front_page(site: str, database: Database, read: ReadOne) -> tuple[Target, ReadResult]:
+async def _front_page(site: str, database: Database, read: ReadOne) -> tuple[CatalogEntry, ReadResult]:
     """Where a visitor to the site's root ends up."""
     links = [f"{site}/"]
     for _ in range(_HOPS):
@@ -54,12 +54,12 @@ async def _front_page(site: str, database: Database, read: ReadOne) -> tuple[Tar
     return front, outcome
 
 
-def _first_pages(db: Connection) -> list[Target]:
+def _first_pages(db: Connection) -> list[CatalogEntry]:
     first = catalog.entries(db, "listed AND text_hash IS NOT NULL ORDER BY id LIMIT $1", _SAMPLED)
     return passes.targets(db, [entry.url for entry in first])
 
 
-def _is_lost(target: Target, outcome: ReadResult) -> bool:
+def _is_lost(target: CatalogEntry, outcome: ReadResult) -> bool:
     if isinstance(outcome, Kept | Failed):
         return isinstance(outcome, Failed)
     missing = outcome.status >= 400 if isinstance(outcome, Published) else outcome.missing

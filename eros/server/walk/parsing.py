@@ -16,7 +16,7 @@ from eros.core.responses import Response
 from eros.policy.judge import Failed, judge
 from eros.policy.traits import traits
 from eros.server.catalog.documents import document_of
-from eros.server.catalog.results import SITEMAP, DocumentSizes, Published, ReadResult, Target, Withheld
+from eros.server.catalog.entries import SITEMAP, CatalogEntry, Published, ReadResult, Withheld
 from eros.server.exposure import is_noindex
 
 # nginx sends a request with this header to the site, never to the gateway.
@@ -36,12 +36,13 @@ def on_site(site: str, links: Iterable[str | None]) -> list[str]:
 
 
 def parse(
-    target: Target, response: Response, selectors: Selectors, stamp: str | None, dynamic: bool = False
+    target: CatalogEntry, response: Response, selectors: Selectors, stamp: str | None, dynamic: bool = False
 ) -> ReadResult:
     """A `dynamic` site may have traps and soft 404s, and may answer 200 while it is down."""
     if target.is_sitemap:
         bare = Digest(response.url, response.status)
-        return judge(response, bare, replaces=False, as_publisher=True) or _parse_sitemap(response, stamp)
+        failed = judge(response, bare, replaces=False, as_publisher=True)
+        return failed or _parse_sitemap(target, response, stamp)
     digest = summary.digest(response, selectors)
     if digest.unreadable:
         return Withheld(digest.skipped or "an extra is missing")
@@ -53,24 +54,23 @@ def parse(
     if failed := judge(response, digest, replaces=replaces, as_publisher=True):
         return structs.replace(failed, reason=_CHALLENGE) if digest.obstacle else failed
     whole = response.status < 400 and bool(response.body or response.location or summary.wanted(response))
-    content = digest.content
-    return Published(
-        response.status,
-        stamp,
-        *fingerprints,
-        document_of(_links(digest), digest, response if whole else None),
-        DocumentSizes(
-            len(response.body),
-            sum(map(len, digest.links or ())),
-            len(content.text.encode()) if content else 0,
-            len(digest.packed_inventory),
-        ),
-        digest.modified.timestamp() if digest.modified else None,
-        traits(digest.url, content.title, content.text, digest.links or (), digest.inventory.assets)
-        if dynamic and content
-        else None,
-        content.hash if content and _is_for_sitemap(digest) else None,
+    content, links, found = digest.content, digest.links or (), None
+    if dynamic and content:
+        found = traits(digest.url, content.title, content.text, links, digest.inventory.assets)
+    entry = structs.replace(
+        target,
+        stamp=stamp,
+        gist=found.gist if found else None,
+        fingerprint=fingerprints[0],
+        raw_fingerprint=fingerprints[1],
+        text_hash=content.hash if content and _is_for_sitemap(digest) else None,
+        size=len(response.body),
+        links_size=sum(map(len, links)),
+        text_size=len(content.text.encode()) if content else 0,
+        inventory_size=len(digest.packed_inventory),
     )
+    document = document_of(_links(digest), digest, response if whole else None)
+    return Published(response.status, entry, document, digest.modified, found)
 
 
 def _is_for_sitemap(digest: Digest) -> bool:
@@ -85,7 +85,7 @@ def _links(digest: Digest) -> list[str]:
     return on_site(urls.origin(digest.url), [digest.location, digest.refresh, digest.canonical, *followed])
 
 
-def _parse_sitemap(response: Response, stamp: str | None) -> ReadResult:
+def _parse_sitemap(target: CatalogEntry, response: Response, stamp: str | None) -> ReadResult:
     try:
         pages, sitemaps, is_page = summary.listed(response) if response.status == 200 else summary.Listing()
     except ErosError as error:
@@ -94,4 +94,5 @@ def _parse_sitemap(response: Response, stamp: str | None) -> ReadResult:
     links = [*on_site(site, pages), *(SITEMAP + url for url in on_site(site, [response.location, *sitemaps]))]
     status = 404 if is_page else response.status
     fingerprint = sha256("\n".join([str(status), *links]).encode()).digest()[:16]
-    return Published(status, stamp, fingerprint, fingerprint, document_of(links))
+    entry = structs.replace(target, stamp=stamp, fingerprint=fingerprint, raw_fingerprint=fingerprint)
+    return Published(status, entry, document_of(links))

@@ -1,11 +1,12 @@
 """The one task that reads the site: by turns, a step of a pass and the URLs that are wanted by name."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice
 from typing import Protocol
 
 from msgspec import Struct, structs
+from twisted.internet import defer
 from twisted.logger import Logger
 
 from eros.core import urls
@@ -14,11 +15,11 @@ from eros.core.robots import USUAL_SITEMAP, Robots
 from eros.core.text import counted
 from eros.policy import traps
 from eros.runtime.database import Database
-from eros.runtime.tasks import Reactor, Signal, sleep
+from eros.runtime.tasks import Broadcast, Reactor, Signal, sleep
 from eros.runtime.workers import WorkerDied
 from eros.server.catalog import catalog, passes
+from eros.server.catalog.entries import SITEMAP, CatalogEntry, Kept, ReadResult, Withheld
 from eros.server.catalog.passes import Pass, Read
-from eros.server.catalog.results import SITEMAP, Kept, ReadResult, Target, Withheld
 from eros.server.exposure import url_objection
 from eros.server.gate import Gate
 from eros.server.publication import PublisherOptions
@@ -41,7 +42,7 @@ class DocumentSource(Protocol):
 
     async def robots(self) -> bytes: ...
 
-    async def read(self, targets: list[Target], robots: Robots) -> list[ReadResult]:
+    async def read(self, targets: list[CatalogEntry], robots: Robots) -> list[ReadResult]:
         """Reads the first target, and as many more as a moment allows."""
 
     async def rest(self) -> None:
@@ -80,7 +81,7 @@ class Walk:
         self._named: dict[str, float] = {}
         self._asked = Signal(reactor)
         self.steps = 0
-        self._watchers: set[Signal] = set()
+        self._stepped = Broadcast()
         self.outage: Outage | None = None
         self._read_singly = 0  # After a worker's death, so many are read alone, to find the one to blame.
 
@@ -104,17 +105,13 @@ class Walk:
     async def wait_for_step(self, steps: int, seconds: float) -> None:
         """Waits until there have been more than so many `steps`, or for so many seconds."""
         if self.steps == steps:
-            self._watchers.add(stepped := Signal(self._reactor))
-            try:
-                await stepped.wait(seconds)
-            finally:
-                self._watchers.remove(stepped)
+            with suppress(defer.TimeoutError):
+                await self._stepped.wait().addTimeout(seconds, self._reactor)
 
     def count_step(self) -> None:
         """For whoever may have changed the catalog."""
         self.steps += 1
-        for watcher in list(self._watchers):
-            watcher.fire()
+        self._stepped.fire()
 
     async def run(self) -> None:
         while True:
@@ -133,10 +130,11 @@ class Walk:
     async def _read_named(self) -> None:
         await self._turn()
         named = dict(islice(self._named.items(), 1 if self._read_singly else self._source.batch))
-        await self._read_robots(max(named.values()) - self._options.rescan)
+        asked_at = max(named.values())
+        await self._read_robots(asked_at - self._options.rescan)
         targets = await self._database.run(passes.targets, list(named))
         read_at = self._reactor.seconds()
-        read = await self._read(targets, lambda _: max(named.values()))
+        read = await self._read(targets, asked_at, asked_at)
         await self._database.run(passes.record_named, self._options, read, read_at)
         done = {target.key for target, _ in read}
         for url in named:
@@ -156,8 +154,10 @@ class Walk:
             self._pass = await run(passes.begin, options, self.seeds(), began)
             return
         await self._read_robots(asked_at - options.rescan)
-        if targets := await run(passes.upcoming, 1 if self._read_singly else self._source.batch):
-            read = await self._read(targets, partial(_spared_since, this.started, options.rescan))
+        targets, barren = await run(passes.upcoming, 1 if self._read_singly else self._source.batch)
+        if targets:
+            # What a pass confirms of a listed page must be no older than the pass, lest a change go unseen.
+            read = await self._read(targets, this.started, this.started - options.rescan, barren)
             this = structs.replace(this, worked=this.worked + rested + self._reactor.seconds() - began)
             self._pass = await run(passes.record, options, this, read, began)
             self.outage = None
@@ -191,9 +191,14 @@ class Walk:
             self.robots_txt, self.robots = body, Robots.parse(body)
         self._robots_read_at = now
 
-    async def _read(self, targets: list[Target], spared_since: Callable[[Target], float]) -> Read:
+    async def _read(
+        self, targets: list[CatalogEntry], listed_since: float, unlisted_since: float, barren: bool = False
+    ) -> Read:
         """What became of some of the targets; of none, if a worker died and each must now be read alone."""
-        judged = [(target, self._without_reading(target, spared_since(target))) for target in targets]
+        judged = [
+            (each, self._without_reading(each, listed_since if each.listed else unlisted_since, barren))
+            for each in targets
+        ]
         read = [(target, outcome) for target, outcome in judged if outcome]
         if unread := [target for target, outcome in judged if not outcome]:
             try:
@@ -209,13 +214,13 @@ class Walk:
                 await self._check_site()
         return read
 
-    def _without_reading(self, target: Target, spared_since: float) -> ReadResult | None:
+    def _without_reading(self, target: CatalogEntry, since: float, barren: bool) -> ReadResult | None:
         objection = url_objection(target.url, self.robots, self._options.exclude)
-        if reason := objection or traps.trapped(target.url) or (target.barren and traps.BARREN):
+        if reason := objection or traps.trapped(target.url) or (barren and traps.BARREN):
             return Withheld(reason)
         # A page that was just read, by name or by a pass, need not cost the origin a second request.
-        if target.status == 200 and (target.read_at or 0) > spared_since:
-            return Kept(spared=True)
+        if target.status == 200 and target.read_at > since:
+            return Kept(unread=True)
         return None
 
     async def _check_site(self) -> None:
@@ -223,7 +228,7 @@ class Walk:
         waited = self._reactor.seconds() - self.outage.since if self.outage else 0
         await check_site(self._options.site, self._database, self._read_one, waited, self._source.patience)
 
-    async def _read_one(self, target: Target) -> ReadResult:
+    async def _read_one(self, target: CatalogEntry) -> ReadResult:
         if reason := url_objection(target.url, self.robots, self._options.exclude):
             return Withheld(reason)
         try:
@@ -239,11 +244,6 @@ class Walk:
         self.outage = Outage(since, now, str(error))
         self._asked_at, self._named, self._robots_read_at = None, {}, None
         await sleep(self._reactor, min(max(now - since, 1), _LONGEST_BACKOFF))
-
-
-def _spared_since(started: float, rescan: float, target: Target) -> float:
-    """What a pass confirms of a listed page must be no older than the pass, or a change could go unseen."""
-    return started if target.listed else started - rescan
 
 
 def _report(finished: Pass) -> None:

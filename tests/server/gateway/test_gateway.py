@@ -46,7 +46,7 @@ async def test_a_page_that_is_asked_for_goes_to_the_head_of_the_pass(gateway):
     await served.get("/")
     await served.until(lambda: "/a" in served.site.paths)
     asking = served.get("/z")
-    await served.until(lambda: served.publisher.walk._watchers)
+    await served.until(lambda: served.publisher.walk._stepped._waiting)
     release.set()
     assert (await asking).status == 200
     await served.walked()

@@ -1,0 +1,129 @@
+"""An entry of the catalog, the results of reading its URL, and how each changes it."""
+
+from datetime import datetime
+
+from msgspec import Struct, structs
+
+from eros.core.limits import DOCUMENT_BYTES, SITEMAP_BYTES
+from eros.core.responses import GONE
+from eros.policy.judge import Failed
+from eros.policy.traits import Traits
+from eros.server.catalog.documents import Document
+
+# A link to a sitemap has this before its URL. It sorts first, and matches no prefix.
+SITEMAP = "#sitemap "
+
+# All that the catalog keeps of the cookies that came with a page.
+SETS_COOKIE = ("set-cookie", "")
+
+# A worker starts no document later than this into a job, so that it soon notices a gate that has closed.
+SLICE_SECONDS = 0.4
+
+
+class CatalogEntry(Struct, frozen=True, gc=False):
+    """One URL. One that has a change number and is not `listed` is a tombstone: a pass withdrew it."""
+
+    id: int | None
+    key: str
+    url: str
+    listed: bool = False  # A walk reached it.
+    seen: int = 0  # The last pass that confirmed what the feed says of it.
+    read_at: float = 0  # The last try, even one that failed.
+    confirmed_at: float = 0  # When the source last gave this version, or said that it still holds.
+    stamp: str | None = None  # The source's proof that it is unchanged.
+    status: int | None = None
+    withheld: str | None = None  # Why there is no status.
+    gist: int | None = None  # What it shares with the other pages of a trap.
+
+    # Summaries follow the digest; type T follows the raw bytes too.
+    fingerprint: bytes | None = None
+    raw_fingerprint: bytes | None = None
+    change: int | None = None
+    raw_change: int | None = None
+    changed_at: float = 0
+    raw_changed_at: float = 0
+
+    # The gateway's sitemap lists the pages that have a hash, and follows their title and text alone.
+    text_hash: str | None = None
+    text_changed_at: float = 0
+
+    # Enough to cut a parcel to size without loading a document.
+    size: int = 0
+    links_size: int = 0
+    text_size: int = 0
+    inventory_size: int = 0
+
+    @property
+    def is_gone(self) -> bool:
+        return self.status in GONE
+
+    @property
+    def fingerprints(self) -> tuple[bytes | None, bytes | None]:
+        return self.fingerprint, self.raw_fingerprint
+
+    @property
+    def is_sitemap(self) -> bool:
+        return self.key.startswith(SITEMAP)
+
+    @property
+    def limit(self) -> int:
+        return SITEMAP_BYTES if self.is_sitemap else DOCUMENT_BYTES
+
+
+class Published(Struct, frozen=True):
+    """An answer that we vouch for, whatever its status. `entry` still has its old times and numbers."""
+
+    status: int
+    entry: CatalogEntry
+    document: Document
+    modified: datetime | None = None
+    traits: Traits | None = None
+
+
+class Withheld(Struct, frozen=True):
+    """Robots are told to use HTTP. The reason is for the operator alone."""
+
+    reason: str
+    links: tuple[str, ...] = ()
+    missing: bool = False  # There is nothing to withhold, though the web server might not say 404.
+
+
+class Kept(Struct, frozen=True):
+    """What the catalog holds stands: the document is unchanged, or so fresh that it was left `unread`.
+
+    After a 304, `stamp` and the stored `response` have its headers.
+    """
+
+    unread: bool = False
+    stamp: str | None = None
+    response: bytes | None = None
+
+
+# After a failure, too, what the catalog holds stands.
+ReadResult = Published | Withheld | Kept | Failed
+
+
+def updated(old: CatalogEntry, outcome: ReadResult, now: float) -> CatalogEntry:
+    match outcome:
+        case Kept(unread=True):
+            return old
+        case Kept():
+            return structs.replace(old, read_at=now, confirmed_at=now, stamp=outcome.stamp or old.stamp)
+        case Failed():
+            return structs.replace(old, read_at=now)
+        case Withheld():
+            bare = CatalogEntry(old.id, old.key, old.url, old.listed, old.seen, now, withheld=outcome.reason)
+            return structs.replace(bare, change=old.change, raw_change=old.raw_change)
+    # A deploy may keep a file's time, so that is believed only of a page that we meet for the first time.
+    when = min(outcome.modified.timestamp() or now, now) if outcome.modified and old.id is None else now
+    new = outcome.entry
+    return structs.replace(
+        new,
+        status=outcome.status,
+        withheld=None,
+        read_at=now,
+        confirmed_at=now,
+        changed_at=old.changed_at if new.fingerprint == old.fingerprint else when,
+        raw_changed_at=old.raw_changed_at if new.raw_fingerprint == old.raw_fingerprint else when,
+        text_changed_at=old.text_changed_at if new.text_hash == old.text_hash else when,
+    )
