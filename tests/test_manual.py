@@ -1,4 +1,4 @@
-"""Runs every Python example in the manual, with a site and its server on loopback in place of example.org."""
+"""Checks the manual's links, and runs its Python examples with a site on loopback in place of example.org."""
 
 import re
 import subprocess
@@ -12,10 +12,11 @@ from tests.support.daemons import PROGRAMS, Daemons
 from tests.support.web import Site, links, page, text
 
 ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^( *)```py(?:thon)?\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 EXAMPLES = {
     f"{path.name}:{manual.count(chr(10), 0, block.start()) + 1}": re.sub(f"(?m)^{block[1]}", "", block[2])
-    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for path in PAGES
     for manual in [path.read_text()]
     for block in BLOCK.finditer(manual)
 }
@@ -63,3 +64,23 @@ def test_an_example_runs_and_prints_what_it_says(place, site, tmp_path):
     )
     assert (ran.returncode, "Traceback" in ran.stderr) == (0, False), ran.stderr
     assert set(re.findall(r"print\(.*\)  # (.*)", code)) <= set(ran.stdout.splitlines())
+
+
+def anchors(path):
+    headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_the_links_of_a_page_lead_somewhere(path):
+    for name, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", path.read_text()):
+        target = path.parent / name if name else path
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(
+        r"\(docs/([\w-]+\.md)\)", (ROOT / "README.md").read_text().partition("## The manual")[2]
+    )
+    assert set(listed) == {path.name for path in ROOT.glob("docs/*.md")}
