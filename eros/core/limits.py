@@ -16,5 +16,8 @@ URL_LENGTH = 8 * KIB
 # Keywords are ranked once, when a document is parsed, so a request cannot ask for more.
 KEYWORDS = 100
 
+# A page's JSON-LD and microdata. Most pages have a few thousand characters.
+DATA_CHARACTERS = 1_000_000
+
 # New objects before Python looks for cycles, in place of its 700. A page makes thousands, and hardly a cycle.
 GC_THRESHOLD = 20_000
