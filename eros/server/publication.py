@@ -8,6 +8,7 @@ from eros.core import urls
 from eros.core.limits import MIB
 from eros.core.option_types import Option, number, path, scaled, seconds, whole
 from eros.core.options import Selectors
+from eros.policy.mazes import MazeOptions
 
 _YEAR = 365 * 24 * 3600
 
@@ -26,6 +27,7 @@ class PublisherOptions:
         tuple[str, ...], Option("Also publish what is reached from this URL or path.", "URL", repeats=True)
     ] = ()
     exclude: Annotated[tuple[str, ...], Option("Withhold the paths that match.", "GLOB", repeats=True)] = ()
+    mazes: MazeOptions = field(default_factory=MazeOptions)
     selectors: Selectors = field(default_factory=Selectors)
     rescan: Annotated[float, seconds("The least time between two looks for changes.", _YEAR)] = 300
     delay_factor: Annotated[

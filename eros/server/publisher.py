@@ -113,6 +113,10 @@ class Publisher(TaskService):
                 return NotYet(min(max((now - asked_at) / 5, 0.05), 1))
             await self.walk.wait_for_step(steps, left)
 
+    def is_in_maze(self, url: str) -> bool:
+        """Whether a tidy URL of the site is in a maze, named or learnt. It is answered from memory."""
+        return self.options.mazes.named(url) is not None
+
     @property
     def revision(self) -> int | None:
         """The same number for as long as what is published stays the same; None while the site is read."""
