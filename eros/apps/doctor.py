@@ -76,8 +76,9 @@ class Doctor:
             self._fetcher, self._workers = Fetcher(self.reactor, self.fetch), Workers(self.reactor)
             socket = udp.listen(self.reactor, 0)
             self._client = UDPClient(self.reactor, socket)
-            for close in self._fetcher.close, self._workers.close, socket.close:
-                stack.push_async_callback(close)
+            stack.push_async_callback(self._fetcher.close)
+            stack.push_async_callback(self._workers.close)
+            stack.callback(socket.close)
             stack.callback(self._client.close)
             try:
                 async for finding in self._steps():

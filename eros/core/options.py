@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from eros.core.errors import UsageError
 from eros.core.limits import KEYWORDS
@@ -108,9 +108,7 @@ class RecordOptions(Struct, frozen=True):
 
     def choices(self) -> dict[str, Any]:
         """By the names of the options."""
-        parts = self.summary, self.selectors
-        named = {name: getattr(part, name) for part in parts for name in part.__struct_fields__}
-        return named | {"assets": self.assets}
+        return asdict(self.summary) | asdict(self.selectors) | {"assets": self.assets}
 
     def given(self, choices: Mapping[str, Any]) -> "RecordOptions":
         def chosen(part: Struct) -> dict[str, Any]:

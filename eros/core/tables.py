@@ -1,9 +1,9 @@
 """Rows of delimited text. The csv module lets one stray quote swallow every row below it."""
 
 import re
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from copy import copy
+from itertools import islice, tee
 from typing import NamedTuple
 
 # A quote that is still open after this many lines is a stray one.
@@ -24,8 +24,8 @@ class Rows(Iterator[Row]):
     """A quoted cell may span lines if it ends where a cell can, and none of its lines `is_row` itself."""
 
     def __init__(self, lines: Iterable[str], delimiter: str, is_row: Callable[[list[str]], bool]) -> None:
-        self._lines, self._delimiter, self._is_row = iter(lines), delimiter, is_row
-        self._ahead = deque[str]()
+        (self._lines,) = tee(lines, 1)  # It can be copied, to look ahead.
+        self._delimiter, self._is_row = delimiter, is_row
         self._count = 0
         self._cell = re.compile(rf' *+(?:"({_QUOTED})")?([^{delimiter}]*+){delimiter}')
         whole_cells = rf'(?: *+(?:"{_QUOTED}"|(?!"))[^{delimiter}]*+{delimiter})*+'
@@ -33,14 +33,14 @@ class Rows(Iterator[Row]):
         self._cell_end = re.compile(rf'"( *(?:{delimiter}|$))')
 
     def __next__(self) -> Row:
-        text = self._ahead.popleft() if self._ahead else next(self._lines)
+        text = next(self._lines)
         self._count = number = self._count + 1
         if '"' not in text:
             return Row(number, text, text.split(self._delimiter))
         lines, rest = [text], text
         while self._left_open.fullmatch(rest) and (ending := self._cell_ending(rest, len(lines) == 1)):
             count, rest = ending
-            lines += [self._ahead.popleft() for _ in range(count)]
+            lines += islice(self._lines, count)
             self._count += count
         text = "\n".join(lines)
         cells = self._cell.findall(text + self._delimiter)
@@ -52,18 +52,10 @@ class Rows(Iterator[Row]):
         # Only what the quote would hide counts: a row's own URL may stand before a cell of many lines.
         if begins_row and self._is_row([""] * before.count(self._delimiter) + within.split(self._delimiter)):
             return None
-        for count, line in enumerate(self._look_ahead(), 1):
+        for count, line in enumerate(islice(copy(self._lines), _CELL_LINES), 1):
             end = quoted.end() if (quoted := _UP_TO_A_QUOTE.match(line)) else 0
             if self._is_row(line[:end].split(self._delimiter)):
                 return None
             if end < len(line):
                 return (count, line[end + 1 :]) if self._cell_end.match(line, end) else None
         return None
-
-    def _look_ahead(self) -> Iterator[str]:
-        return islice(chain(self._ahead, self._read_ahead()), _CELL_LINES)
-
-    def _read_ahead(self) -> Iterator[str]:
-        for line in self._lines:
-            self._ahead.append(line)
-            yield line

@@ -1,8 +1,9 @@
 """Lists of URLs as people save them: one a line, or a column of a spreadsheet."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence
 from copy import copy
 from functools import partial
 from itertools import islice, tee
@@ -22,6 +23,7 @@ TOO_LARGE = f"is larger than the {LIST_BYTES // MIB} MiB allowed in a list of UR
 _OPENING_ROWS = 50
 
 _NO_URL = "passed over, since there is no URL in the column of URLs"
+_EXTRA_CELLS = "more cells than headings: put quotes around a URL that has {!r}"
 
 # Without a scheme, only what is plainly a host will do: any stray word is a valid host name.
 _ADDRESS = re.compile(
@@ -54,21 +56,12 @@ class _Table(NamedTuple):
     width: int
 
 
-class _Doubts:
-    """The lines that were passed over, or could have been meant otherwise, counted by cause."""
+# The numbers of the lines that were passed over, or could have been meant otherwise, by cause.
+_Warnings = Mapping[str, MutableSequence[int]]
 
-    def __init__(self) -> None:
-        self._counts, self._first = Counter[str](), dict[str, int]()
 
-    def add(self, number: int, cause: str) -> None:
-        self._counts[cause] += 1
-        self._first.setdefault(cause, number)
-
-    def __iter__(self) -> Iterator[str]:
-        for cause, number in self._first.items():
-            others = self._counts[cause] - 1
-            more = f" and {counted(others, 'other')}" if others else ""
-            yield f"line {number}{more}: {cause}"
+class _BadLine(Exception):
+    """Its arguments are the line's number and what is wrong with it."""
 
 
 def read_urls(
@@ -78,39 +71,41 @@ def read_urls(
     warn: Callable[[str], object] = lambda _: None,
 ) -> Iterator[str]:
     """The URLs of a list, in order, each as `read` gives it. `name` stands for the file in messages."""
-    (lines,) = tee(_read_lines(file), 1)  # It can be copied, to read the opening more than once.
-    doubts, is_csv = _Doubts(), name.lower().endswith(".csv")
+    name, is_csv = printable(name), name.lower().endswith(".csv")
+    (lines,) = tee(_read_lines(file, name), 1)  # It can be copied, to read the opening more than once.
+    warnings: _Warnings = defaultdict(partial(array, "I"))
     try:
         table = _find_table(lines, is_csv)
-        for number, entry in _cells(lines, table, doubts) if table else _lines(lines, is_csv, doubts):
+        for number, entry in _cells(lines, table, warnings) if table else _lines(lines, is_csv, warnings):
             yield _url(entry, number, read)
-    except UsageError as error:
-        raise UsageError(f"{printable(name)}{',' * str(error).startswith('line')} {error}") from None
-    for doubt in doubts:
-        warn(f"{printable(name)}, {doubt}")
+    except _BadLine as error:
+        raise UsageError(f"{name}, line {error.args[0]}: {error.args[1]}") from None
+    for cause, numbers in warnings.items():
+        others = f" and {counted(len(numbers) - 1, 'other')}" if len(numbers) > 1 else ""
+        warn(f"{name}, line {numbers[0]}{others}: {cause}")
 
 
-def _read_lines(file: BinaryIO) -> Iterator[str]:
+def _read_lines(file: BinaryIO, name: str) -> Iterator[str]:
     """A block at a time, so that a long list takes little memory."""
     left = LIST_BYTES
     while block := file.read(MIB):
         # In UTF-16, which has NULs, a newline's byte may be half of another character.
         block += file.read(left) if b"\0" in block else file.readline(left)
         if (left := left - len(block)) < 0:
-            raise UsageError(TOO_LARGE)
+            raise UsageError(f"{name} {TOO_LARGE}")
         text = decode_saved(block).replace("\r\n", "\n").replace("\r", "\n")
         if "\0" in text:
-            raise UsageError("is not a text file: save it as CSV or text, in UTF-8")
+            raise UsageError(f"{name} is not a text file: save it as CSV or text, in UTF-8")
         yield from text.removesuffix("\n").split("\n")
 
 
 def _url(entry: str, number: int, read: Callable[[str], str]) -> str:
+    if not _is_one_address(entry):
+        raise _BadLine(number, f"{quoted(urls.without_credentials(entry))} is not one http or https URL")
     try:
-        if _ANOTHER_URL.search(entry) or not _ADDRESS.fullmatch(entry):
-            raise UsageError(f"{quoted(urls.without_credentials(entry))} is not one http or https URL")
         return read(entry)
     except UsageError as error:
-        raise UsageError(f"line {number}: {error}") from None
+        raise _BadLine(number, error) from None
 
 
 def _bare(written: str) -> str:
@@ -126,7 +121,7 @@ def _bare(written: str) -> str:
     return "" if entry.startswith("#") or _FILLER.fullmatch(entry) else entry
 
 
-def _lines(lines: Iterator[str], is_csv: bool, doubts: _Doubts) -> Iterator[tuple[int, str]]:
+def _lines(lines: Iterator[str], is_csv: bool, warnings: _Warnings) -> Iterator[tuple[int, str]]:
     """The numbered entries of a plain list, below its heading if it has one."""
     start = 0
     for number, entry in enumerate(map(_bare, islice(copy(lines), _OPENING_ROWS)), 1):
@@ -137,13 +132,13 @@ def _lines(lines: Iterator[str], is_csv: bool, doubts: _Doubts) -> Iterator[tupl
     for number, line in enumerate(islice(lines, start, None), start + 1):
         if entry := _bare(line):
             if is_csv and "," in entry and '"' not in line:
-                doubts.add(number, "a comma was read as part of the URL, since the list has one column")
+                warnings["a comma was read as part of the URL, since the list has one column"].append(number)
             yield number, entry
         elif _FILLER.fullmatch(line.strip(_BLANK + '",;')):
-            doubts.add(number, _NO_URL)
+            warnings[_NO_URL].append(number)
 
 
-def _cells(lines: Iterable[str], table: _Table, doubts: _Doubts) -> Iterator[tuple[int, str]]:
+def _cells(lines: Iterable[str], table: _Table, warnings: _Warnings) -> Iterator[tuple[int, str]]:
     """The numbered entries in a table's column of URLs."""
     delimiter, column, start, width = table
     for number, text, cells in Rows(lines, delimiter, partial(_is_whole_row, column=column)):
@@ -152,7 +147,7 @@ def _cells(lines: Iterable[str], table: _Table, doubts: _Doubts) -> Iterator[tup
         entry = _entry(cells, column)
         if "\n" in text:
             if any(_has_address(line.split(delimiter), column) for line in _quoted_lines(cells)):
-                doubts.add(number, "a URL within a cell of several lines was not read")
+                warnings["a URL within a cell of several lines was not read"].append(number)
         elif '"' in text and not _is_one_address(entry) and _has_address(text.split(delimiter), column):
             cells = text.split(delimiter)  # Two stray quotes on a line look like one quoted cell.
             entry = _entry(cells, column)
@@ -160,15 +155,15 @@ def _cells(lines: Iterable[str], table: _Table, doubts: _Doubts) -> Iterator[tup
             if not _ADDRESS.fullmatch(entry):
                 entry = ""
             elif _COMMENT.match(text):
-                doubts.add(number, "read as a row and not as a comment, since it has a URL in that column")
+                warnings["read as a row and not as a comment, since it has a URL in that column"].append(
+                    number
+                )
         if entry:
             if width and delimiter != "\t" and any(map(str.strip, cells[width:])):
-                doubts.add(
-                    number, f"more cells than headings: put quotes around a URL that has {delimiter!r}"
-                )
+                warnings[_EXTRA_CELLS.format(delimiter)].append(number)
             yield number, entry
         elif not _COMMENT.match(text) and any(map(str.strip, cells)):
-            doubts.add(number, _NO_URL)
+            warnings[_NO_URL].append(number)
 
 
 def _entry(cells: list[str], column: int) -> str:
@@ -260,7 +255,7 @@ def _column(cells: list[str], columns: list[int], headings: list[str], number: i
     whole = [column for column in columns if "://" in cells[column]] or columns
     named = [column for column in whole if column < len(headings) and _is_heading(headings[column])]
     if len(whole) > 1 and not named:
-        raise UsageError(f"line {number}: several columns hold URLs; put the heading 'url' over one")
+        raise _BadLine(number, "several columns hold URLs; put the heading 'url' over one")
     return (named or whole)[0]
 
 

@@ -2,7 +2,7 @@
 
 from eros.fetch.errors import FetchError, ForbiddenAddress, TooLarge
 from eros.fetch.fetcher import Fetcher
-from eros.fetch.options import FetchOptions, parse_credentials, parse_header
+from eros.fetch.options import FetchOptions
 from eros.fetch.robots import RobotsUnavailable, read_robots
 
 __all__ = [
@@ -12,7 +12,5 @@ __all__ = [
     "ForbiddenAddress",
     "RobotsUnavailable",
     "TooLarge",
-    "parse_credentials",
-    "parse_header",
     "read_robots",
 ]

@@ -1,6 +1,5 @@
 """Reads a reply's body within limits on size and time."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
 
@@ -23,50 +22,36 @@ _DRAIN_SECONDS = 1
 _STEPS_PER_TURN = 16
 
 
-class BodyReader:
-    """`length` is what the reply stated, or 0."""
-
-    def __init__(
-        self, clock: IReactorTime, connection: HttpConnection, codings: list[str], length: int
-    ) -> None:
-        self._clock = clock
-        self._connection = connection
-        self._codings = codings
-        self._length = length
-        self._output = BytesIO()
-
-    async def read(self, limit: int, seconds: float, clip: bool) -> bytes:
-        """Past `limit` it raises TooLarge, or with `clip` returns that much."""
-        if self._length > limit and not clip:
-            raise TooLarge(limit)
-        try:
-            await self._decode(Decoder(self._codings, limit), seconds)
-        except TooLarge:
-            if not clip:
-                raise
-            self._output.truncate(limit)
-        return self._output.getvalue()
-
-    async def discard(self) -> None:
-        if self._length <= (room := _DRAIN_BYTES):
-            self._connection.stream.set_timeout(_DRAIN_SECONDS, "reading the body")
-            with suppress(FetchError):
-                while room >= 0 and (data := await self._connection.read()):
-                    room -= len(data)
-
-    async def _decode(self, decoder: Decoder, seconds: float) -> None:
-        stream, progress, end = self._connection.stream, 0, self._clock.seconds() + seconds * _MOST_DEADLINES
-        stream.set_timeout(seconds, "reading the body")
-        while data := await self._connection.read():
+async def read_body(
+    clock: IReactorTime, connection: HttpConnection, decoder: Decoder, seconds: float, clip: bool
+) -> bytes:
+    """Past the decoder's limit it raises TooLarge, or with `clip` returns that much."""
+    if connection.reply.length > decoder.limit and not clip:
+        raise TooLarge(decoder.limit)
+    body, progress, end = BytesIO(), 0, clock.seconds() + seconds * _MOST_DEADLINES
+    connection.stream.set_timeout(seconds, "reading the body")
+    try:
+        while True:
+            data = await connection.read()
             progress += len(data)
             if progress >= PROGRESS_BYTES:
                 progress = 0
-                stream.set_timeout(max(0, min(seconds, end - self._clock.seconds())), "reading the body")
-            await self._keep(decoder.feed(data))
-        await self._keep(decoder.finish())
+                connection.stream.set_timeout(max(0, min(seconds, end - clock.seconds())), "reading the body")
+            for step, piece in enumerate(decoder.feed(data) if data else decoder.finish(), 1):
+                body.write(piece)
+                if step % _STEPS_PER_TURN == 0:
+                    await sleep(clock, 0)
+            if not data:
+                return body.getvalue()
+    except TooLarge:
+        if not clip:
+            raise
+        return body.getvalue()[: decoder.limit]
 
-    async def _keep(self, pieces: Iterator[bytes]) -> None:
-        for step, piece in enumerate(pieces, 1):
-            self._output.write(piece)
-            if step % _STEPS_PER_TURN == 0:
-                await sleep(self._clock, 0)
+
+async def discard_body(connection: HttpConnection) -> None:
+    if connection.reply.length <= (room := _DRAIN_BYTES):
+        connection.stream.set_timeout(_DRAIN_SECONDS, "reading the body")
+        with suppress(FetchError):
+            while room >= 0 and (data := await connection.read()):
+                room -= len(data)

@@ -15,12 +15,12 @@ _FIELD = re.compile(r"[\w!#$%&'*+.^`|~-]+: [^\0\n\v\f\r\ud800-\udfff]*", re.ASCI
 class HttpConnection:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
-        self._reply = ReplyParser()
+        self.reply = ReplyParser()
         self._unread = b""
 
     @property
     def is_reusable(self) -> bool:
-        return self._reply.is_complete and self._reply.keeps_alive and self.stream.is_quiet
+        return self.reply.is_complete and self.reply.keeps_alive and self.stream.is_quiet
 
     async def ask(self, method: str, target: str, headers: Iterable[tuple[str, str]]) -> tuple[int, Headers]:
         """Sends a request, and returns the status and headers of the reply."""
@@ -28,20 +28,20 @@ class HttpConnection:
         if not (_TARGET.fullmatch(target) and all(map(_FIELD.fullmatch, fields))):
             raise FetchError("the request has a character that HTTP forbids")
         self.stream.write("\r\n".join([f"{method} {target} HTTP/1.1", *fields, "\r\n"]).encode())
-        self._reply = reply = ReplyParser()
+        self.reply = reply = ReplyParser()
         while reply.headers is None:
             await self._receive()
         return reply.status, reply.headers
 
     async def read(self) -> bytes:
         """The next piece of the body; empty at its end."""
-        while not (self._unread or self._reply.is_complete):
+        while not (self._unread or self.reply.is_complete):
             await self._receive()
         piece, self._unread = self._unread, b""
         return piece
 
     async def _receive(self) -> None:
         if data := await self.stream.read():
-            self._unread = self._reply.feed(data)
+            self._unread = self.reply.feed(data)
         else:
-            self._reply.finish()
+            self.reply.finish()

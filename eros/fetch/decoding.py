@@ -1,8 +1,8 @@
 """Undoes content codings in small steps, so that the caller can stop or rest between any two. No I/O."""
 
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Protocol
 
 import brotli  # type: ignore[import-untyped]
 
@@ -38,7 +38,7 @@ class Decoder:
             raise FetchError(f"the body is compressed more than {_MOST_CODINGS} times over")
         self._layers = [_Layer(name) for name in reversed(names)]
         self._sizes = [0] * (len(names) + 1)
-        self._limit = limit
+        self.limit = limit
 
     def feed(self, data: bytes, depth: int = 0) -> Iterator[bytes]:
         """Yields once for each step of work, even if it gave nothing."""
@@ -48,8 +48,8 @@ class Decoder:
             for piece in self._layers[depth].feed(data):
                 yield from self.feed(piece, depth + 1)
         self._sizes[depth] += len(data)
-        if self._sizes[depth] > self._limit:
-            raise TooLarge(self._limit)
+        if self._sizes[depth] > self.limit:
+            raise TooLarge(self.limit)
 
     def finish(self) -> Iterator[bytes]:
         for depth, layer in enumerate(self._layers, 1):
@@ -57,13 +57,13 @@ class Decoder:
                 yield from self.feed(piece, depth)
 
 
-class _Frame(Protocol):
-    @property
-    def eof(self) -> bool: ...
+class _Frame(ABC):
+    """Compressed data that marks its own end. `unused_data` is what came after that."""
 
-    @property
-    def unused_data(self) -> bytes: ...
+    eof = False
+    unused_data = b""
 
+    @abstractmethod
     def expand(self, data: bytes) -> Iterator[bytes]: ...
 
 
@@ -115,11 +115,8 @@ class _Layer:
         return _Deflate(-zlib.MAX_WBITS) if self._name == "deflate" else _Uncoded(keep=True)
 
 
-class _Uncoded:
+class _Uncoded(_Frame):
     """A plain body under a wrong label, which is kept, or junk after the last frame, which is not."""
-
-    eof = False
-    unused_data = b""
 
     def __init__(self, keep: bool) -> None:
         self._keep = keep
@@ -128,10 +125,7 @@ class _Uncoded:
         yield data if self._keep else b""
 
 
-class _Deflate:
-    eof = False
-    unused_data = b""
-
+class _Deflate(_Frame):
     def __init__(self, wrapper: int) -> None:
         self._zlib = zlib.decompressobj(wrapper)
 
@@ -172,10 +166,7 @@ def _gzip_header_length(data: bytes) -> int | None:
     return at if at <= len(data) else None
 
 
-class _Zstd:
-    eof = False
-    unused_data = b""
-
+class _Zstd(_Frame):
     def __init__(self) -> None:
         self._zstd = zstd.ZstdDecompressor(options=_ZSTD_WINDOW)
 
@@ -186,10 +177,7 @@ class _Zstd:
         self.eof, self.unused_data = self._zstd.eof, self._zstd.unused_data
 
 
-class _Brotli:
-    eof = False
-    unused_data = b""
-
+class _Brotli(_Frame):
     def __init__(self) -> None:
         self._brotli = brotli.Decompressor()
 

@@ -1,7 +1,6 @@
 """Finds the way to a site, and opens connections along it."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from twisted.internet.defer import gatherResults
 
@@ -9,7 +8,6 @@ from eros.core import urls
 from eros.core.addresses import Address, Trust, is_numeric
 from eros.core.reasons import FailReason
 from eros.fetch.connection import HttpConnection
-from eros.fetch.deadline import within
 from eros.fetch.errors import FetchError, ForbiddenAddress
 from eros.fetch.options import FetchOptions
 from eros.fetch.proxies import Proxies, Proxy
@@ -17,15 +15,12 @@ from eros.fetch.resolver import LookUp, Resolver
 from eros.fetch.stream import Stream, TCPStream, connect
 from eros.runtime.tasks import Reactor
 
-if TYPE_CHECKING:
-    from ssl import SSLContext
-
 _MOST_ADDRESSES = 4
 _PRIVATE_ENDINGS = (".internal", ".local", ".localdomain", ".lan", ".home.arpa")
 
 
 class Route(NamedTuple):
-    """The socket goes to `peer`, at one of `addresses`. That is the site, its proxy, or a stand-in."""
+    """The socket goes to `peer`, at one of `addresses`. That is the site, its proxy, or `connect_to`."""
 
     site: str
     peer: str
@@ -46,15 +41,19 @@ class Dialler:
         self._resolver = Resolver(reactor, look_up)
         self._open: set[TCPStream] = set()
         # Loading the authorities is slow, so it waits for https, unless there is a file to complain of.
-        self._context = None if options.ca_file is None else _client_context(options.ca_file)
+        self._context = None
+        if options.ca_file is not None:
+            from eros.fetch.tls import client_context
 
-    async def route(self, site: str, trust: Trust, seconds: float, stand_in: str | None = None) -> Route:
-        proxy = None if stand_in else self.proxies.choose(site)
+            self._context = client_context(options.ca_file)
+
+    async def route(self, site: str, trust: Trust, seconds: float, connect_to: str | None = None) -> Route:
+        proxy = None if connect_to else self.proxies.choose(site)
         if proxy:
             await self._vet_for_proxy(urls.host(site), trust, seconds)
             peer, trust = proxy.origin, Trust.TYPED
         else:
-            peer = stand_in or site
+            peer = connect_to or site
         return Route(
             site, peer, tuple(await self._resolver.permitted(urls.host(peer), trust, seconds)), proxy
         )
@@ -83,18 +82,18 @@ class Dialler:
             raise ForbiddenAddress(FailReason.NOT_PUBLIC(host, "name"))
 
     async def _connect(self, route: Route, seconds: float) -> TCPStream:
-        candidates = route.addresses[:_MOST_ADDRESSES]
-        failures = []
+        candidates, port = route.addresses[:_MOST_ADDRESSES], urls.port(route.peer)
+        share, failures = seconds / len(candidates), []
         for address in candidates:
-            attempt = connect(self._reactor, address, urls.port(route.peer), self._count)
             try:
-                stream = await within(self._reactor, seconds / len(candidates), "connecting", attempt)
+                stream = await connect(self._reactor, Address(address, port), share, self._count)
             except FetchError as error:
                 self._resolver.demote(urls.host(route.peer), address)
                 failures.append(error)
-                continue
-            self._watch(stream)
-            return stream
+            else:
+                self._open.add(stream)
+                stream.closed.addCallback(self._open.remove)
+                return stream
         raise FetchError(FailReason.PROXY_FAILED(failures[0]), passing=True) if route.proxy else failures[0]
 
     async def _prepare(self, stream: Stream, route: Route, user_agent: str) -> Stream:
@@ -112,22 +111,12 @@ class Dialler:
         return stream
 
     async def _secure(self, stream: Stream, name: str) -> Stream:
-        from eros.fetch.tls import TLSStream
+        from eros.fetch.tls import TLSStream, client_context
 
-        self._context = self._context or _client_context(None)
+        self._context = self._context or client_context(None)
         secured = TLSStream(stream, self._context, name)
         await secured.handshake()
         return secured
 
-    def _watch(self, stream: TCPStream) -> None:
-        self._open.add(stream)
-        stream.closed.addCallback(lambda _: self._open.remove(stream))
-
     def _count(self, size: int) -> None:
         self.bytes_moved += size
-
-
-def _client_context(ca_file: Path | str | None) -> "SSLContext":
-    from eros.fetch.tls import client_context
-
-    return client_context(ca_file)

@@ -10,7 +10,7 @@ from eros.core.addresses import Trust
 from eros.core.limits import DOCUMENT_BYTES
 from eros.core.responses import Headers, Response
 from eros.fetch import decoding
-from eros.fetch.body import BodyReader
+from eros.fetch.body import discard_body, read_body
 from eros.fetch.connection import HttpConnection
 from eros.fetch.cookies import Jar
 from eros.fetch.dialler import Dialler, Route
@@ -129,13 +129,13 @@ class Fetcher:
             self._keep_cookies(route.site, raw)
             self._warn_if_withheld(route.site, raw)
             codings = decoding.codings(raw.header_values("content-encoding"))
-            length = 0 if raw.status in (204, 304) else int(raw.header("content-length") or 0)
-            head, body = _public(raw, bool(codings)), BodyReader(self._reactor, connection, codings, length)
+            head = _public(raw, bool(codings))
             if wanted and not wanted(head):
-                await body.discard()
+                await discard_body(connection)
                 return head
             try:
-                return replace(head, body=await body.read(limit, seconds, clip))
+                decoder = decoding.Decoder(codings, limit)
+                return replace(head, body=await read_body(self._reactor, connection, decoder, seconds, clip))
             except FetchError:
                 if head.status < 300:
                     raise
@@ -145,7 +145,7 @@ class Fetcher:
 
     async def close(self) -> None:
         """Closes every connection. Requests in flight fail."""
-        self._pool.close()
+        self._pool.closed = True
         await self._dialler.close()
 
     async def _ask(

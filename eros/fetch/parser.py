@@ -27,6 +27,7 @@ class ReplyParser:
     def __init__(self) -> None:
         self.status = 0
         self.headers: Headers | None = None
+        self.length = 0  # Of the body, if the reply states it.
         self.keeps_alive = False
         self._take_line: Callable[[bytes], None] | None = self._status_line
         self._partial = bytearray()
@@ -107,7 +108,7 @@ class ReplyParser:
                 case [(b"transfer-encoding", _)]:
                     self._take_line = self._size_line
                 case [(b"content-length", length)]:
-                    self._expected = int(length)
+                    self._expected = self.length = int(length)
                 case _:
                     self._expected = inf
 

@@ -11,6 +11,8 @@ IDLE_SECONDS = 60
 
 
 class Pool:
+    """Once it is `closed`, it takes no more connections."""
+
     def __init__(self) -> None:
         self.closed = False
         self._idle: dict[HttpConnection, Hashable] = {}
@@ -18,8 +20,7 @@ class Pool:
 
     def take(self, route: Hashable) -> HttpConnection | None:
         while route in self._by_route:
-            connection = self._by_route[route][-1]
-            self._remove(connection)
+            connection = self._remove(self._by_route[route][-1])
             if connection.is_reusable:
                 return connection
             connection.stream.abort()
@@ -31,22 +32,14 @@ class Pool:
             connection.stream.abort()
             return
         if len(self._idle) >= MOST_IDLE:
-            self._close(next(iter(self._idle)))
+            self._remove(next(iter(self._idle))).stream.abort()
         connection.stream.set_timeout(IDLE_SECONDS, "idling")
         self._idle[connection] = route
         self._by_route.setdefault(route, []).append(connection)
 
-    def close(self) -> None:
-        self.closed = True
-        for connection in list(self._idle):
-            self._close(connection)
-
-    def _close(self, connection: HttpConnection) -> None:
-        self._remove(connection)
-        connection.stream.abort()
-
-    def _remove(self, connection: HttpConnection) -> None:
+    def _remove(self, connection: HttpConnection) -> HttpConnection:
         route = self._idle.pop(connection)
         self._by_route[route].remove(connection)
         if not self._by_route[route]:
             del self._by_route[route]
+        return connection

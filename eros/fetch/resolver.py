@@ -1,19 +1,18 @@
 """From a host name to the addresses that a robot may contact."""
 
 import socket
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Sequence
 from itertools import zip_longest
 from threading import Thread
 from typing import NamedTuple
 
-from twisted.internet.defer import Deferred
+from twisted.internet import defer
+from twisted.internet.defer import Deferred, DeferredSemaphore
 from twisted.python.failure import Failure
 
 from eros.core.addresses import Trust, is_localhost, is_numeric, parse_ip, permits
 from eros.core.reasons import FailReason
-from eros.fetch.deadline import within
-from eros.fetch.errors import FetchError, ForbiddenAddress
+from eros.fetch.errors import FetchError, ForbiddenAddress, TimedOut
 from eros.runtime.tasks import Reactor, settle
 
 # Gives a name's numeric addresses, best first, or none if there is no such name. May raise OSError.
@@ -32,24 +31,13 @@ class _Answer(NamedTuple):
     expires: float
 
 
-class _Waiter(NamedTuple):
-    begun: Deferred[None]
-    answered: Deferred[list[str]]
-
-    async def addresses(self, name: str) -> list[str]:
-        try:
-            return await self.answered
-        except OSError as error:
-            raise FetchError(f"cannot look up {name}: {error.strerror or error}", passing=True) from None
-
-
 class Resolver:
     def __init__(self, reactor: Reactor, look_up: LookUp | None = None) -> None:
         self._reactor = reactor
         self._look_up = look_up or self._ask_system
         self._answers: dict[str, _Answer] = {}
-        self._queued: OrderedDict[str, list[_Waiter]] = OrderedDict()
-        self._running: dict[str, list[_Waiter]] = {}
+        self._threads = DeferredSemaphore(MOST_LOOK_UPS)
+        self._waiting: dict[str, list[Deferred[list[str]]]] = {}  # By the name that is being looked up.
 
     async def permitted(self, name: str, trust: Trust, seconds: float) -> list[str]:
         """At least one address, best first. The guard sees cached answers too, since trust varies."""
@@ -72,32 +60,28 @@ class Resolver:
             return answer.addresses
         if is_localhost(name):
             return self._keep(name, ["127.0.0.1", "::1"])
-        waiter = _Waiter(Deferred(), Deferred())
-        if name in self._running:
-            self._running[name].append(waiter)
+        answered: Deferred[list[str]] = Deferred()
+        if name in self._waiting:
+            self._waiting[name].append(answered)
         else:
-            self._queued.setdefault(name, []).append(waiter)
-            self._begin_more()
-            await waiter.begun
-        return await within(self._reactor, seconds, f"looking up {name}", waiter.addresses(name))
-
-    def _begin_more(self) -> None:
-        while self._queued and len(self._running) < MOST_LOOK_UPS:
-            name, waiters = self._queued.popitem(last=False)
-            if waiters := [waiter for waiter in waiters if not waiter.begun.called]:  # Others were cancelled.
-                self._running[name] = [*waiters]
-                for waiter in waiters:
-                    settle(waiter.begun, None)
-                Deferred.fromCoroutine(self._ask(name)).addBoth(self._ended, name)
+            await self._threads.acquire()
+            self._waiting.setdefault(name, []).append(answered)
+            Deferred.fromCoroutine(self._ask(name)).addBoth(self._ended, name)
+        try:
+            return await answered.addTimeout(seconds, self._reactor)
+        except defer.TimeoutError:
+            raise TimedOut(f"looking up {name}") from None
+        except OSError as error:
+            raise FetchError(f"cannot look up {name}: {error.strerror or error}", passing=True) from None
 
     async def _ask(self, name: str) -> list[str]:
         """Nothing can interrupt getaddrinfo, so this outlasts those who give up, and serves their retry."""
         return self._keep(name, _alternating(await self._look_up(name)))
 
     def _ended(self, outcome: list[str] | Failure, name: str) -> None:
-        for waiter in self._running.pop(name):
-            settle(waiter.answered, outcome)
-        self._begin_more()
+        for answered in self._waiting.pop(name, ()):
+            settle(answered, outcome)
+        self._threads.release()
 
     def _keep(self, name: str, found: list[str]) -> list[str]:
         self._answers.pop(name, None)

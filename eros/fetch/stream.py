@@ -8,12 +8,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from twisted.internet import defer
 from twisted.internet.defer import Deferred
 from twisted.internet.error import ConnectError
 from twisted.internet.interfaces import IDelayedCall
 from twisted.internet.protocol import ClientCreator, Protocol, connectionDone
 from twisted.python.failure import Failure
 
+from eros.core.addresses import Address
 from eros.fetch.errors import BadReply, FetchError, TimedOut
 from eros.runtime.tasks import Reactor
 
@@ -35,12 +37,12 @@ class Stream(typing.Protocol):
 
 
 class TCPStream(Protocol):
-    """`closed` fires once the socket is gone. `count` hears of the bytes that pass either way."""
+    """`closed` fires with the stream once its socket is gone. `count` is told of all bytes moved."""
 
     transport: Any
 
     def __init__(self, reactor: Reactor, count: Callable[[int], None]) -> None:
-        self.closed: Deferred[None] = Deferred()
+        self.closed: Deferred[TCPStream] = Deferred()
         self._reactor = reactor
         self._count = count
         self._received: deque[bytes] = deque()
@@ -99,7 +101,7 @@ class TCPStream(Protocol):
 
     def connectionLost(self, reason: Failure = connectionDone) -> None:
         self._end(None if reason.type is connectionDone.type else BadReply("the connection was reset"))
-        self.closed.callback(None)
+        self.closed.callback(self)
 
     def _time_out(self) -> None:
         self._timer = None
@@ -114,12 +116,14 @@ class TCPStream(Protocol):
             self._reader.callback(None)
 
 
-async def connect(reactor: Reactor, address: str, port: int, count: Callable[[int], None]) -> TCPStream:
+async def connect(reactor: Reactor, to: Address, seconds: float, count: Callable[[int], None]) -> TCPStream:
     """Takes a numeric address, so that nothing is looked up after the guard has had its say."""
     try:
         # Not an endpoint: importing those loads pyOpenSSL.
         creator = ClientCreator(reactor, TCPStream, reactor, count)
-        stream: TCPStream = await creator.connectTCP(address, port, None)
+        stream: TCPStream = await creator.connectTCP(to.host, to.port, None).addTimeout(seconds, reactor)
+    except defer.TimeoutError:
+        raise TimedOut("connecting") from None
     except ConnectError as error:
         cause = os.strerror(error.osError).lower() if isinstance(error.osError, int) else "no route to host"
         raise FetchError(f"cannot connect: {cause}", passing=True) from None

@@ -170,7 +170,7 @@ class Session:
         for asker in list(self._askers.values()):
             asker.fail(Failure(AskFailed("the client has been closed")))
         await self._workers.close()
-        await self._socket.close()
+        self._socket.close()
 
 
 async def ask_for(

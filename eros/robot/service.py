@@ -67,7 +67,7 @@ class Robot(Service):
         client: UDPClient,
         offload: Offload,
         fatal: Fatal,
-        release: Callable[[], Deferred[None]],
+        release: Callable[[], None],
     ) -> None:
         self.reactor, self.options, self.database, self.port = reactor, options, database, client.port
         self.began: float = reactor.seconds()
@@ -116,7 +116,7 @@ class Robot(Service):
         # If the database has failed us, the leases run out by themselves.
         await self.database.run(robots.resign, self._name).addErrback(lambda failure: None)
         await self.database.close()
-        await self._release()
+        self._release()
 
     def _new_visit(self, leased: LeasedSite) -> Visit:
         options, fatal, changed = self.options, self._fatal, Signal(self.reactor)
@@ -199,10 +199,10 @@ def open_robot(
         options = prepare(connection, name, options, starts, reactor.seconds)
         undo.pop_all()
 
-    def release() -> Deferred[None]:
+    def release() -> None:
         if lock:
             lock.close()
-        return socket.close()
+        socket.close()
 
     return Robot(
         reactor,

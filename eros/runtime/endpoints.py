@@ -1,4 +1,4 @@
-"""Where an HTTP door listens: on loopback, unless it is told otherwise."""
+"""Where an HTTP service listens: on loopback, unless it is told otherwise."""
 
 import re
 from typing import Any
@@ -32,24 +32,18 @@ def _description(typed: str) -> str:
 
 def listen(reactor: Reactor, typed: str, factory: Factory[Any], what: str) -> IListeningPort:
     """Raises ErosError, which says `what` could not be served."""
-    try:
-        endpoint = serverFromString(reactor, _description(typed))
-    except (ValueError, TypeError, LookupError):
-        raise _no_endpoint(typed, what) from None
     outcomes: list[IListeningPort | Failure] = []
-    endpoint.listen(factory).addBoth(outcomes.append)  # The kinds that we take all bind at once.
-    (outcome,) = outcomes
-    if not isinstance(outcome, Failure):
+    try:
+        # The kinds that we take all bind at once.
+        serverFromString(reactor, _description(typed)).listen(factory).addBoth(outcomes.append)
+        if isinstance(outcome := outcomes[0], Failure):
+            outcome.raiseException()
         return outcome
-    error = outcome.value
-    if not isinstance(error, CannotListenError):
-        raise _no_endpoint(typed, what)
-    cause = getattr(error.socketError, "strerror", None) or "it is in use"
-    raise ErosError(f"cannot serve {what} on {typed}: {cause}")
-
-
-def _no_endpoint(typed: str, what: str) -> UsageError:
-    return UsageError(
-        f"cannot serve {what} on {quoted(typed)}: give a port, ADDRESS:PORT, or an endpoint such as"
-        " tcp:8080:interface=0.0.0.0 or unix:PATH"
-    )
+    except CannotListenError as error:
+        cause = getattr(error.socketError, "strerror", None) or "it is in use"
+        raise ErosError(f"cannot serve {what} on {typed}: {cause}") from None
+    except (ValueError, TypeError, LookupError, OverflowError, OSError):
+        raise UsageError(
+            f"cannot serve {what} on {quoted(typed)}: give a port, ADDRESS:PORT, or an endpoint such as"
+            " tcp:8080:interface=0.0.0.0 or unix:PATH"
+        ) from None

@@ -55,15 +55,9 @@ class Signal:
     async def wait(self, seconds: float | None = None) -> None:
         if not self._raised:
             self._waiter = Deferred()
-            if seconds is None:
-                await self._waiter
-            else:
-                timer = self._reactor.callLater(max(seconds, 0), self.fire)
-                try:
-                    await self._waiter
-                finally:
-                    if timer.active():
-                        timer.cancel()
+            if seconds is not None:
+                self._waiter.addTimeout(max(seconds, 0), self._reactor, onTimeoutCancel=lambda *_: None)
+            await self._waiter
         self._raised = False
 
 

@@ -3,11 +3,8 @@
 import socket
 from collections.abc import Callable
 from contextlib import suppress
+from ipaddress import ip_address
 
-from twisted.internet import udp
-from twisted.internet.defer import Deferred, maybeDeferred
-from twisted.internet.error import CannotListenError
-from twisted.internet.protocol import DatagramProtocol
 from twisted.logger import Logger
 
 from eros.core.addresses import Address
@@ -32,68 +29,70 @@ def listen(reactor: Reactor, port: int, interface: str | None = None) -> "Socket
     if interface is None:
         interface = "::" if socket.has_dualstack_ipv6() else "0.0.0.0"
     try:
-        return Socket(reactor, port, interface)
-    except CannotListenError as error:
-        cause = error.socketError.strerror
-        raise ErosError(f"cannot listen on UDP port {port} of {interface}: {cause}") from None
+        return Socket(reactor, _bind(port, interface or "0.0.0.0"))
+    except OSError as error:
+        raise ErosError(f"cannot listen on UDP port {port} of {interface}: {error.strerror}") from None
     except ValueError:
         raise UsageError(f"the interface {interface!r} is not an IP address") from None
 
 
-class Socket(DatagramProtocol):
-    """Set `receiver` to hear `(data, peer, local)`; pass `local` to `send` to reply from that address."""
+def _bind(port: int, interface: str) -> socket.socket:
+    address = ip_address(interface)
+    with socket.socket(socket.AF_INET6 if address.version == 6 else socket.AF_INET, socket.SOCK_DGRAM) as udp:
+        udp.setblocking(False)
+        linux.grow_buffers(udp, _BUFFER_BYTES)
+        if address.is_unspecified:
+            linux.ask_for_packet_info(udp)
+            if address.version == 6:
+                udp.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, False)
+        udp.bind((interface, port))
+        return udp.dup()  # The first is closed, also if binding has failed.
 
-    noisy = False
 
-    def __init__(self, reactor: Reactor, port: int, interface: str) -> None:
+class Socket:
+    """Set `receiver` to hear `(data, peer, local)`; pass `local` to `send` to reply from that address.
+
+    The reactor watches it directly: Twisted's UDP port uses recvfrom, and so never learns the local address.
+    """
+
+    def __init__(self, reactor: Reactor, udp: socket.socket) -> None:
         self.receiver: Receiver = lambda data, peer, local: None
-        self._port = _Port(port, self, interface, reactor=reactor)  # type: ignore[no-untyped-call]
-        self._port.startListening()  # type: ignore[no-untyped-call]
-        self.port: int = self._port.socket.getsockname()[1]
-        buffer = self._port.socket.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF)
-        self.capacity: int = buffer // _BUFFER_PER_DATAGRAM  # Datagrams that may arrive at once.
-
-    def datagramReceived(self, datagram: bytes, addr: tuple[str, int], local: str | None = None) -> None:
-        self.receiver(datagram, Address(addr[0].removeprefix(_MAPPED), addr[1]), local)
+        self.port: int = udp.getsockname()[1]
+        # How many datagrams may arrive at once.
+        self.capacity = udp.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) // _BUFFER_PER_DATAGRAM
+        self._reactor, self._udp, self._family = reactor, udp, udp.family
+        reactor.addReader(self)
 
     def send(self, data: bytes, to: Address, local: str | None = None) -> None:
         """What cannot be sent is lost, like any datagram."""
-        family = self._port.addressFamily
         with suppress(OSError):
-            source = [linux.packet_info(family, _spelt(family, local))] if local else []
-            self._port.socket.sendmsg([data], source, 0, (_spelt(family, to.host), to.port))
+            source = [linux.packet_info(self._family, self._mapped(local))] if local else []
+            self._udp.sendmsg([data], source, 0, (self._mapped(to.host), to.port))
 
-    def close(self) -> Deferred[None]:
-        return maybeDeferred(self._port.stopListening)
-
-
-class _Port(udp.Port):
-    """Twisted's own reads with recvfrom, and so never learns the local address."""
-
-    protocol: Socket
-
-    def createInternetSocket(self) -> socket.socket:
-        made = socket.socket(self.addressFamily, socket.SOCK_DGRAM)
-        made.setblocking(False)
-        linux.grow_buffers(made, _BUFFER_BYTES)
-        if self.interface == "::":
-            made.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, False)
-        if self.interface in ("::", "", "0.0.0.0"):
-            linux.ask_for_packet_info(made)
-        return made
+    def close(self) -> None:
+        self._reactor.removeReader(self)
+        self._udp.close()
 
     def doRead(self) -> None:
         for _ in range(_READS_PER_TURN):
             try:
-                data, extras, _flags, peer = self.socket.recvmsg(_READ_BYTES, 64)
+                data, extras, _flags, peer = self._udp.recvmsg(_READ_BYTES, 64)
             except OSError:
                 return
             try:
                 local = linux.local_address(extras[0][2]).removeprefix(_MAPPED) if extras else None
-                self.protocol.datagramReceived(data, peer, local)
+                self.receiver(data, Address(peer[0].removeprefix(_MAPPED), peer[1]), local)
             except Exception:  # Left to the reactor, it would close the port.
                 _log.failure("A datagram could not be handled")
 
+    def fileno(self) -> int:
+        return self._udp.fileno()
 
-def _spelt(family: int, host: str) -> str:
-    return _MAPPED + host if family == socket.AF_INET6 and ":" not in host else host
+    def logPrefix(self) -> str:
+        return "UDP"
+
+    def connectionLost(self, reason: object) -> None:
+        self.close()
+
+    def _mapped(self, host: str) -> str:
+        return _MAPPED + host if self._family == socket.AF_INET6 and ":" not in host else host

@@ -92,7 +92,7 @@ class Server(Service):
     async def _stop(self) -> None:
         if self._ticker.running:
             self._ticker.stop()
-        await self._socket.close()
+        self._socket.close()
         if self._gateway:
             await self._gateway.close()
         await self._udp.stopService()

@@ -11,7 +11,8 @@ from eros import __version__
 from eros.core.addresses import Trust
 from eros.core.errors import UsageError
 from eros.core.limits import MIB
-from eros.fetch import FetchError, TooLarge, parse_credentials, parse_header, pool
+from eros.fetch import FetchError, TooLarge, pool
+from eros.fetch.options import parse_credentials, parse_header
 from eros.runtime.tasks import sleep
 from tests.support.parts import free_port, missing
 from tests.support.web import Reply, in_turn, moved

@@ -20,12 +20,12 @@ async def test_a_reply_comes_from_the_address_that_was_asked(reactor, interface,
     client.receiver = lambda data, peer, local: heard.put((data, peer))
     client.send(b"echo", Address(asked, server.port))
     assert await heard.get().addTimeout(10, reactor) == (b"echo", Address(asked, server.port))
-    await server.close()
-    await client.close()
+    server.close()
+    client.close()
 
 
-async def test_a_port_in_use_is_named(reactor):
+def test_a_port_in_use_is_named(reactor):
     first = udp.listen(reactor, 0, "127.0.0.1")
     with pytest.raises(ErosError, match=f"port {first.port}.*in use"):
         udp.listen(reactor, first.port, "127.0.0.1")
-    await first.close()
+    first.close()

@@ -6,7 +6,6 @@ from collections import defaultdict, deque
 from itertools import count
 from typing import NamedTuple
 
-from twisted.internet.defer import succeed
 from twisted.python.failure import Failure
 
 from eros.core.addresses import Address
@@ -122,4 +121,3 @@ class Socket:
     def close(self):
         if self._network._sockets.get(self.address) is self:
             del self._network._sockets[self.address]
-        return succeed(None)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import pytest
-from twisted.internet.defer import execute, succeed
+from twisted.internet.defer import execute
 from twisted.internet.task import Clock
 
 from eros.cli.starts import read_starts
@@ -199,7 +199,7 @@ class World:
             client=client,
             offload=execute,
             fatal=self._failures.append,
-            release=lambda: succeed(None),
+            release=lambda: None,
         )
         self.robot.startService()
 
