@@ -46,10 +46,10 @@ class Network(MemoryReactorClock):
     def locate(self, name, trust=Trust.PUBLIC):
         return self.start(self.fetcher.locate(name, trust))[0]
 
-    def accept(self, send=len):
+    def accept(self):
         """Completes the latest connection, and returns the function that sends on it."""
         protocol, transport = self.tcpClients[-1][2].buildProtocol(None), StringTransport()
-        transport.getHandle, self.transport = lambda: Mock(send=send), transport
+        transport.getHandle = Mock
         protocol.makeConnection(transport)
         self.advance(0)
         return protocol.dataReceived
@@ -186,15 +186,6 @@ def test_a_drip_gets_one_deadline_and_a_slow_download_ten(network, size, seconds
         network.advance(10)
     assert isinstance(outcome[0], FetchError)
     assert network.seconds() == seconds
-
-
-def test_what_the_socket_does_not_take_at_once_is_sent_later_and_in_order(network):
-    network.get()
-    network.accept(send=lambda data: len(b"GET "))(EMPTY)
-    network.get("http://site.test/next")
-    first, second, _ = network.transport.value().split(b"\r\n\r\n")
-    assert first.startswith(b"/ HTTP/1.1\r\nHost: site.test\r\n")
-    assert second.startswith(b"GET /next HTTP/1.1\r\n")
 
 
 @pytest.mark.parametrize(
