@@ -1,6 +1,7 @@
 """What `eros status` tells of a server. The server keeps it in a file, which it rewrites on a change."""
 
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import DecodeError, Struct, field, json
@@ -29,9 +30,35 @@ class Tally(Struct, kw_only=True):
     dropped: int = 0  # datagrams that got no answer: junk, replies, and strangers' lines
     gateway: dict[str, int] = field(default_factory=Counter)  # HTTP requests, by what they got
     gateway_bytes: int = 0  # of bodies
+    passed: dict[str, int] = field(default_factory=Counter)  # those that were left to the site, by reason
+    saved: dict[str, int] = field(default_factory=Counter)  # requests that the site was spared, by door
+    robots: dict[str, dict[str, int]] = field(default_factory=dict)  # what each got, and how often
 
     def count_request(self, robot: str) -> None:
-        self.requests[robot if robot in self.requests or len(self.requests) < _ROBOTS else OTHER_ROBOTS] += 1
+        self.requests[_name_among(self.requests, robot)] += 1
+
+    def count_pages(self, robot: str, pages: int) -> None:
+        """Pages that a parcel has told of."""
+        if pages:
+            self.saved["udp"] += pages
+            self._count_for(robot, "pages by UDP", pages)
+
+    def count_gateway(self, robot: str, outcome: str, sent: int, passed: str | None, *, saved: bool) -> None:
+        """One request to the gateway. `passed` is the reason, if the site is to answer it."""
+        self.gateway[outcome] += 1
+        self.gateway_bytes += sent
+        self._count_for(robot, outcome, 1)
+        if passed:
+            self.passed[passed] += 1
+        elif saved:
+            self.saved["gateway"] += 1
+
+    def _count_for(self, robot: str, outcome: str, count: int) -> None:
+        self.robots.setdefault(_name_among(self.robots, robot), Counter())[outcome] += count
+
+
+def _name_among(names: Collection[str], robot: str) -> str:
+    return robot if robot in names or len(names) < _ROBOTS else OTHER_ROBOTS
 
 
 class Status(Tally):

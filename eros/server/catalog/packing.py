@@ -31,12 +31,13 @@ _WORD_WEIGHT = 8
 class Answer(Struct, frozen=True):
     """A parcel before sealing, and the size of the documents that it tells of.
 
-    `onward` is its cursor, if its feed has more.
+    `onward` is its cursor, if its feed has more. `pages` counts the records that need no HTTP request.
     """
 
     data: bytes
     stands_for: int
     onward: str | None = None
+    pages: int = 0
 
 
 def weight(entry: CatalogEntry, options: SummaryOptions) -> int:
@@ -66,7 +67,7 @@ def pack(
     items: list[CatalogEntry | Record],
 ) -> Answer:
     robots, summarizer = _parsed(robots_txt), _Summarizer(request, head.selectors)
-    lines, stands_for = [], 0
+    lines, stands_for, pages = [], 0, 0
     # Each record may need room for a verdict in its place.
     room = (
         parcel.PARCEL_BYTES - len(json.encode(head)) - sum(len(each.url) + _RECORD_WEIGHT for each in items)
@@ -79,11 +80,12 @@ def pack(
             if record and len(line := json.encode(record)) <= min(room, parcel.RECORD_BYTES):
                 room -= len(line)
                 stands_for += (record.hash and record.size) or 0
+                pages += record.verdict != USE_HTTP
             else:
                 line = json.encode(Record(item.url, verdict=USE_HTTP))
             lines.append(line)
     onward = head.cursor if head.end == "more" else None
-    return Answer(parcel.pack(head, lines, request.encodings), stands_for, onward)
+    return Answer(parcel.pack(head, lines, request.encodings), stands_for, onward, pages)
 
 
 def render(

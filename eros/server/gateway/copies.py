@@ -9,7 +9,7 @@ from eros.runtime.connection import Connection
 from eros.server.catalog import catalog, documents, passes
 from eros.server.catalog.entries import SETS_COOKIE, CatalogEntry
 from eros.server.exposure import is_noindex
-from eros.server.gateway.messages import TAG, TO_SITE, GatewayReply, GatewayRequest, tag_of
+from eros.server.gateway.messages import TAG, GatewayReply, GatewayRequest, tag_of, to_site
 from eros.summary.kinds import MARKDOWN
 
 # These tell of one exchange, or are written anew. The fetcher has dropped the hop-by-hop ones.
@@ -49,15 +49,15 @@ def look_up(db: Connection, key: str, fresh_since: float) -> Lookup:
 def copy_for(db: Connection, key: str, request: GatewayRequest) -> Copy:
     query = "SELECT short_digest, markdown, response FROM documents WHERE id = $1 AND response IS NOT NULL"
     if not ((entry := _listed(db, key)) and (pieces := db.one(query, entry.id))):
-        return Copy(TO_SITE)
+        return Copy(to_site("no copy"))
     digest, markdown, response = documents.digest_in(pieces[0]), pieces[1], documents.response_in(pieces[2])
     kind = digest.content_type or ""
     if is_noindex(digest) or not _suits(response, kind, request):
-        return Copy(TO_SITE)
+        return Copy(to_site("not for sharing"))
     if response.location:
         return Copy(GatewayReply("redirect", response.status, _repeated(response), b"", entry.confirmed_at))
     if response.status != 200:
-        return Copy(TO_SITE)
+        return Copy(to_site("no copy"))
     if digest.content and request.prefers_markdown(to=kind):
         if markdown is None:
             return Copy(_page(entry, response), unrendered=entry)

@@ -10,6 +10,7 @@ from eros.core.responses import Headers, http_date
 from eros.summary.kinds import MARKDOWN
 
 CACHE_NAME = "EROS"
+_HIT, _MISS = ("cache-status", f"{CACHE_NAME}; hit"), ("cache-status", f"{CACHE_NAME}; fwd=miss")
 
 # An entity tag's opaque part, whether or not the tag is weak.
 TAG = re.compile(r'"[!#-~]*"')
@@ -18,6 +19,7 @@ ROBOT_AGENT = re.compile(
     r"^(?!.*(cubot|uptime)).*(bot|crawl|spider|slurp|scrapy|wget|archiver|externalagent)", re.IGNORECASE
 )
 
+_WORD = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,39}")
 _SECONDS = re.compile(r"[0-9]{1,10}")
 _QUALITY = re.compile(r";\s*q\s*=\s*([01](?:\.\d*)?|\.\d+)")
 # What RFC 9110 has a 304 repeat of the 200 that it stands for, and what else a holder must bring up to date.
@@ -44,6 +46,15 @@ class GatewayRequest(Struct, frozen=True):
         """It says so, or else it neither claims to be a browser nor comes among people."""
         agent = self.headers.get("user-agent", "")
         return bool(ROBOT_AGENT.match(agent)) or not (self.may_be_a_person or agent.startswith("Mozilla/"))
+
+    @property
+    def robot_name(self) -> str:
+        """What the client is counted under: the word that shows it to be a robot, or else its product."""
+        agent = self.headers.get("user-agent", "")
+        words = _WORD.findall(agent)
+        if named := next(filter(ROBOT_AGENT.match, words), None):
+            return str(named)
+        return "(browsers)" if agent.startswith("Mozilla/") else next(iter(words), "(unnamed)")
 
     @property
     def skipped_access_rules(self) -> bool:
@@ -73,21 +84,30 @@ class GatewayRequest(Struct, frozen=True):
 
 
 class GatewayReply(Struct, frozen=True):
-    """`outcome` is what it is counted as. A copy has `confirmed_at`: when the site last vouched for it."""
+    """`outcome` is what it is counted as. A copy has `confirmed_at`: when the site last vouched for it.
+
+    One that leaves the request to the site says why in `passed`, which only the operator is told.
+    """
 
     outcome: str
     status: int
     headers: Headers = ()
     body: bytes = b""
     confirmed_at: float | None = None
+    passed: str | None = None
+
+    @property
+    def is_miss(self) -> bool:
+        """Whether the page was read while the request waited."""
+        return _MISS in self.headers
 
     def aged(self, asked_at: float, now: float, max_age: float) -> "GatewayReply":
-        """A copy with its Date, Age and Cache-Status (RFC 9211), or TO_SITE if it is too old."""
+        """A copy with its Date, Age and Cache-Status (RFC 9211), or `to_site` if it is too old."""
         if self.confirmed_at is None:
             return self
         held, is_hit = max(now - self.confirmed_at, 0), self.confirmed_at < asked_at
         if is_hit and held > max_age:
-            return TO_SITE
+            return to_site("copy too old")
         given = dict(self.headers)
         earlier = int(age) if _SECONDS.fullmatch(age := given.get("age", "")) else 0  # In a cache before us.
         date = http_date(given.get("date"))
@@ -95,7 +115,7 @@ class GatewayReply(Struct, frozen=True):
             *(header for header in self.headers if header[0] not in ("age", "date")),
             ("date", formatdate(date.timestamp() if date else self.confirmed_at, usegmt=True)),
             ("age", str(earlier + int(held))),
-            ("cache-status", f"{CACHE_NAME}; hit" if is_hit else f"{CACHE_NAME}; fwd=miss"),
+            _HIT if is_hit else _MISS,
         )
         return structs.replace(self, headers=headers)
 
@@ -116,8 +136,11 @@ def _notice(outcome: str, status: int, text: str, *headers: tuple[str, str]) -> 
     return GatewayReply(outcome, status, (*usual, *headers), f"{text}\n".encode())
 
 
-# One reply whatever the reason, so that it tells nothing of what is withheld.
-TO_SITE = _notice("left to the site", 421, "Ask the site itself.")
+def to_site(reason: str) -> GatewayReply:
+    """The same bytes whatever the reason, so that they tell nothing of what is withheld."""
+    return structs.replace(_notice("left to the site", 421, "Ask the site itself."), passed=reason)
+
+
 BUSY = _notice("busy", 503, "The machine is busy. Come back in a minute.", ("retry-after", "60"))
 
 # etc/nginx/divert.conf asks for this once a request has passed the site's rules, and is sent on to @eros.

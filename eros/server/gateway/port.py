@@ -18,7 +18,7 @@ from eros.core.errors import ErosError
 from eros.core.limits import KIB, MIB
 from eros.runtime import endpoints
 from eros.runtime.tasks import Reactor, Signal, Tasks
-from eros.server.gateway.messages import ADMISSION, ADMITTED, TO_SITE, GatewayReply, GatewayRequest
+from eros.server.gateway.messages import ADMISSION, ADMITTED, GatewayReply, GatewayRequest, to_site
 from eros.server.gateway.responder import Responder
 from eros.server.log import ThrottledLog
 from eros.server.status import Tally
@@ -72,7 +72,11 @@ class GatewayPort(ServerFactory):
     async def _respond(self, request: "_IncomingRequest") -> None:
         deadline = self.reactor.callLater(REPLY_SECONDS, request.channel.abort)
         try:
-            await self._send(request, await self._answer(request.as_value()))
+            asked = request.as_value()
+            reply = await self._answer(asked)
+            if reply is not ADMITTED:  # The request itself comes next.
+                self._count(asked, reply)
+            await self._send(request, reply)
         finally:
             if deadline.active():
                 deadline.cancel()
@@ -83,21 +87,27 @@ class GatewayPort(ServerFactory):
             return ADMITTED
         if request.skipped_access_rules:
             self._warn("The gateway serves nothing to nginx", _OLD_FILES)
-            return TO_SITE
+            return to_site("old nginx files")
         try:
             reply = await self._responder.answer(request)
         except CancelledError:
             raise
         except (ErosError, OSError) as error:
             self._warn("The gateway cannot read the catalog", error)
-            return TO_SITE
+            return to_site("gateway error")
         except Exception:
             _report_bug(Failure())
-            return TO_SITE
-        return reply if self._unsent + len(reply.body) <= UNSENT_BYTES else TO_SITE
+            return to_site("gateway error")
+        return reply if self._unsent + len(reply.body) <= UNSENT_BYTES else to_site("gateway full")
+
+    def _count(self, request: GatewayRequest, reply: GatewayReply) -> None:
+        sent = len(reply.body) if reply.status == 200 and request.method != "HEAD" else 0
+        self._tally.count_gateway(
+            request.robot_name, reply.outcome, sent, reply.passed, saved=not reply.is_miss
+        )
 
     async def _send(self, request: "_IncomingRequest", reply: GatewayReply) -> None:
-        request.setResponseCode(reply.status, b"Misdirected Request" if reply is TO_SITE else None)
+        request.setResponseCode(reply.status, b"Misdirected Request" if reply.passed else None)
         headers = list(reply.headers)
         if reply.confirmed_at is None:
             headers.append(("date", formatdate(self.reactor.seconds(), usegmt=True)))
@@ -106,9 +116,6 @@ class GatewayPort(ServerFactory):
         for name, value in headers:
             request.responseHeaders.addRawHeader(name, value)
         body = b"" if request.method == b"HEAD" else reply.body
-        if reply is not ADMITTED:  # The request itself comes next.
-            self._tally.gateway[reply.outcome] += 1
-            self._tally.gateway_bytes += len(body) if reply.status == 200 else 0
         self._unsent += len(reply.body)
         try:
             await _BodyProducer(self.reactor).write(body, request)

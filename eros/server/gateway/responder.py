@@ -20,7 +20,7 @@ from eros.server.exposure import allows, url_objection
 from eros.server.gate import SAMPLE_SECONDS, Gate
 from eros.server.gateway import copies, sitemap
 from eros.server.gateway.copies import Copy, Lookup
-from eros.server.gateway.messages import BUSY, TO_SITE, GatewayReply, GatewayRequest, tag_of
+from eros.server.gateway.messages import BUSY, GatewayReply, GatewayRequest, tag_of, to_site
 from eros.server.gateway.renderer import Renderer
 from eros.server.publisher import Publisher
 from eros.server.walk.parsing import WALK_HEADER
@@ -50,13 +50,13 @@ class Responder:
         self._max_age = max(publisher.options.max_age, self._rescan)
         self._loading = DeferredSemaphore(_LOADS)
         self._making_sitemap = DeferredSemaphore(1)
-        self._last_sitemap: tuple[object, GatewayReply] = None, TO_SITE
+        self._last_sitemap: tuple[object, GatewayReply] = None, to_site("no copy")
         self.renderer = Renderer(reactor, publisher, gate)
 
     async def answer(self, request: GatewayRequest) -> GatewayReply:
         """Raises ErosError if the catalog cannot be read."""
         if not self._is_ours(request):
-            return TO_SITE
+            return to_site("not a plain request")
         now = self._reactor.seconds()
         self._walk.want_pass(now)
         self._publisher.report_trouble()
@@ -86,8 +86,10 @@ class Responder:
         url = self._site + request.target
         key, fresh_since = urls.key(url), asked_at - self._rescan
         # A picture is told by its name here, so that nobody waits for the walk to find out.
-        if not (summary.wanted(Response(url, 200)) and self._is_public(url, request)):
-            return TO_SITE
+        if not summary.wanted(Response(url, 200)):
+            return to_site("not a document")
+        if not self._is_public(url, request):
+            return to_site("withheld")
         async for _ in self._attempts(request, asked_at):
             lookup = await self._run(copies.look_up, key, fresh_since)
             entry = lookup.entry
@@ -97,11 +99,11 @@ class Responder:
             if entry and not lookup.upcoming and self._walk.backlog < _BACKLOG:
                 self._walk.want_urls([entry.url], asked_at)
         if not self._is_public(url, request):  # robots.txt may have been read meanwhile.
-            return TO_SITE
+            return to_site("withheld")
         if is_due and request.may_be_a_person and (self._can_read or not entry):
-            return TO_SITE
+            return to_site("not read in time")
         if not entry:
-            return BUSY if is_due and not self._gate.is_open else TO_SITE
+            return BUSY if is_due and not self._gate.is_open else to_site("unknown URL")
         return await self._copy(key, request, asked_at)
 
     def _is_found(self, url: str, lookup: Lookup) -> bool:
@@ -138,7 +140,7 @@ class Responder:
             if is_fresh or await self._is_walked(asked_at):
                 break
         if read_at is None or len(body) >= ROBOTS_BYTES or (self._publisher.options.root and not body):
-            return TO_SITE
+            return to_site("no copy")
         headers = ("content-type", "text/plain"), ("etag", tag_of(body))
         return GatewayReply("robots.txt", 200, headers, body, read_at)
 
@@ -149,14 +151,14 @@ class Responder:
             is_walked = await self._is_walked(asked_at)
             own = (await self._run(copies.look_up, key, asked_at - self._rescan)).entry
             if key not in self._walk.seeds() or (own and not own.is_gone):
-                return TO_SITE
+                return to_site("no copy")
             if is_walked or (own and part):
                 break
         if not (own and (this := await self._run(passes.serving, asked_at, self._max_age))):
-            return TO_SITE
+            return to_site("no copy")
         reply = await _in_turn(self._making_sitemap, lambda: Deferred.fromCoroutine(self._make_sitemap(part)))
         # The sitemap is as old as the pass, which does not age while it works.
-        return reply if reply is TO_SITE else structs.replace(reply, confirmed_at=this.started + this.worked)
+        return reply if reply.passed else structs.replace(reply, confirmed_at=this.started + this.worked)
 
     async def _make_sitemap(self, part: int | None) -> GatewayReply:
         """The last that was made is kept until the catalog changes."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from eros.core.robots import USUAL_SITEMAP
 from eros.server.catalog.catalog import open_catalog
-from eros.server.gateway.messages import TO_SITE, GatewayReply, tag_of
+from eros.server.gateway.messages import GatewayReply, tag_of, to_site
 
 TARGET = re.compile(re.escape(USUAL_SITEMAP) + r"(?:\?part=([1-9]\d{0,5}))?")
 
@@ -32,7 +32,7 @@ def make(state: Path, site: str, part: int | None) -> GatewayReply:
         query = f"SELECT part, max(text_changed_at) FROM ({_PARTS}) GROUP BY part ORDER BY part"
         parts = db.all(query, *sizes)
         if (part or 1) > len(parts):
-            return TO_SITE
+            return to_site("no copy")
         if part is None and len(parts) > 1:
             named = ((f"{site}{USUAL_SITEMAP}?part={number}", changed_at) for number, changed_at in parts)
             body = _document("sitemapindex", "sitemap", named)

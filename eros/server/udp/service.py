@@ -115,7 +115,9 @@ class UDPService(TaskService):
         )
         if isinstance(answer, NotYet):
             self.queue.postpone(job, answer.retry_in)
-        elif job.is_line and job.destination:
+            return
+        self.tally.count_pages(request.robot, answer.pages)
+        if job.is_line and job.destination:
             await self._send_plain(job, job.destination, request, answer)
         elif job in self.queue:  # It may have expired, or been called off, meanwhile.
             self._hold(job, request, answer)
