@@ -18,7 +18,9 @@ from eros.server.publication import PublisherOptions
 
 @command_of("preview", others=lambda: [ServerOptions])
 def command(
-    options: Annotated[PublisherOptions, Group(PublisherOptions, without=["rescan", "max_age"])],
+    options: Annotated[
+        PublisherOptions, Group(PublisherOptions, without=["rescan", "rescan_max", "max_age"])
+    ],
     robot: Annotated[str, Option("The name to ask under.", "NAME")] = ROBOT,
     as_json: AsJson = False,
 ) -> None:

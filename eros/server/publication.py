@@ -9,6 +9,7 @@ from eros.core.limits import MIB
 from eros.core.option_types import Option, number, path, scaled, seconds, whole
 from eros.core.options import Selectors
 from eros.policy.mazes import MazeOptions
+from eros.policy.revisit import DAY, Revisits
 
 _YEAR = 365 * 24 * 3600
 
@@ -29,7 +30,10 @@ class PublisherOptions:
     exclude: Annotated[tuple[str, ...], Option("Withhold the paths that match.", "GLOB", repeats=True)] = ()
     mazes: MazeOptions = field(default_factory=MazeOptions)
     selectors: Selectors = field(default_factory=Selectors)
-    rescan: Annotated[float, seconds("The least time between two looks for changes.", _YEAR)] = 300
+    rescan: Annotated[float, seconds("The least time between two looks at a page.", _YEAR)] = 300
+    rescan_max: Annotated[
+        float, seconds("A page of an origin that does not change is read ever less often, up to this.", _YEAR)
+    ] = DAY
     delay_factor: Annotated[
         float, number("Pause for this many times as long as the origin took to answer.", 1000)
     ] = 3
@@ -41,3 +45,13 @@ class PublisherOptions:
         float,
         seconds("The gateway serves no copy older than this, or than --rescan if that is longer.", _YEAR),
     ] = 3600
+
+    @property
+    def reads_everything(self) -> bool:
+        """Whether a pass reads every page, due or not. A look at a file costs next to nothing."""
+        return self.root is not None or not self.rescan
+
+    @property
+    def revisits(self) -> Revisits:
+        longest = self.rescan if self.reads_everything else max(self.rescan, self.rescan_max)
+        return Revisits("proportional", shortest=self.rescan, longest=longest, every=self.rescan)

@@ -14,7 +14,7 @@ from eros.protocol.requests import Request
 from eros.runtime.database import Database
 from eros.runtime.tasks import Fatal, Reactor, TaskService
 from eros.runtime.workers import WorkerDied, Workers
-from eros.server.catalog import catalog, packing, passes, selection
+from eros.server.catalog import catalog, packing, passes, schedule, selection
 from eros.server.catalog.cursor import Cursor, view_of
 from eros.server.catalog.entries import CatalogEntry
 from eros.server.catalog.packing import Answer
@@ -69,7 +69,8 @@ class Publisher(TaskService):
         connection = catalog.open_catalog(state)
         with connection.writing():
             self._epoch = catalog.open_epoch(connection, settings, self._opened_at)
-            robots, latest = catalog.robots(connection), next(reversed(passes.latest(connection)), None)
+            schedule.fit(connection, options.revisits, self._opened_at)
+            robots, latest = catalog.robots(connection), passes.last(connection)
         self.database = Database(reactor, connection)
         self.walk = Walk(reactor, options, self._source, self.database, gate, robots, latest)
 
@@ -137,7 +138,7 @@ class Publisher(TaskService):
     def _select(self, request: Request, trusted: bool, asked_at: float) -> Deferred[ParcelContents | Wanted]:
         run, rescan = self.database.run, self.options.rescan
         if request.urls:
-            return run(selection.of_named, request, trusted, asked_at, rescan)
+            return run(selection.of_named, request, trusted, asked_at, self.options)
         view = view_of(request.prefix, request.options, request.robot.lower(), self.walk.robots.rules)
         waited = self._reactor.seconds() - asked_at
         return run(selection.of_feed, request, Cursor(self._epoch, view, 0), asked_at, rescan, waited)

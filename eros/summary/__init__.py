@@ -17,6 +17,7 @@ __all__ = [
     "VERSION",
     "Listing",
     "check_selectors",
+    "dates",
     "digest",
     "listed",
     "markdown",
@@ -62,6 +63,13 @@ def summarize(
 
     found, rendered = read(response, selectors, Extras(options.markdown, options.parts))
     return found, project(found, options, response=response, markdown=rendered)
+
+
+def dates(response: Response) -> list[tuple[str, str]]:
+    """Each URL in a sitemap or a feed that has a date, with that date as it is written."""
+    from eros.summary.sitemaps import read_dates
+
+    return read_dates(response)
 
 
 def listed(response: Response) -> Listing:

@@ -27,6 +27,9 @@ _ROOT = re.compile(r"<([\w.-]+:)?(urlset|sitemapindex|rss|feed|RDF)[\s>]", re.IG
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[\da-fA-F]{1,6});")
 _ATTRIBUTE = re.compile(r"""\s([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _FEED_TAG = re.compile(r"<(/?)(?:atom:)?(item|entry|link|guid|feed|source)(\s[^<>]*)?>([^<]*)", re.IGNORECASE)
+_ENTRY_START = re.compile(r"<(?:atom:)?(?:item|entry)[\s>]", re.IGNORECASE)
+_ENTRY_END = re.compile(r"</(?:[\w.-]+:)?(?:url|sitemap|item|entry)\s*>", re.IGNORECASE)
+_DATE = re.compile(r"<(?:[\w.-]+:)?(?:lastmod|updated|pubDate|published|date)>([^<]{1,100})<", re.IGNORECASE)
 _URL_LINE = re.compile(r"(?:^|(?<=\r))[ \t]*(https?://[^\r\n\t]+)", re.IGNORECASE | re.MULTILINE)
 
 
@@ -53,6 +56,22 @@ def read_xml(response: Response) -> Listed | None:
     return _scan(_text(response), Base(response.url))
 
 
+def read_dates(response: Response) -> list[tuple[str, str]]:
+    """The URL and the dates of each entry that has both. Dates are only compared, so they are not parsed."""
+    text, base = _without_comments(_text(response)), Base(response.url)
+    if response.status != 200 or not (root := _ROOT.search(text, 0, 4096)):
+        return []
+    found, start = [], 0
+    for end in islice(_ENTRY_END.finditer(text), MOST_ENTRIES):
+        entry, start = text[start : end.end()], end.end()
+        # What comes before a feed's first entry has the date of the feed itself.
+        entry = entry[opening.start() :] if (opening := _ENTRY_START.search(entry)) else entry
+        written, dates = next(_written(entry, root, base), None), _DATE.findall(entry)
+        if written and dates and (url := base.resolve(written)):
+            found.append((url, " ".join(dates)))
+    return found
+
+
 def _text(response: Response) -> str:
     body = response.body
     for _ in range(_GZIP_LAYERS):
@@ -77,15 +96,26 @@ def _gunzip(packed: bytes) -> bytes:
 
 
 def _scan(text: str, base: Base) -> Listed | None:
-    text = _COMMENT_OR_CDATA.sub(lambda section: html.escape(section[1] or ""), text)
+    text = _without_comments(text)
     if not (root := _ROOT.search(text, 0, 4096)):
         return None
+    found = _resolved(base, _written(text, root, base))
+    if root[2].lower() == "sitemapindex":
+        return Listed("a sitemap", (), found)
+    return Listed("a sitemap" if root[2].lower() == "urlset" else "a feed", found)
+
+
+def _without_comments(text: str) -> str:
+    return _COMMENT_OR_CDATA.sub(lambda section: html.escape(section[1] or ""), text)
+
+
+def _written(text: str, root: re.Match[str], base: Base) -> Iterator[str]:
+    """The URL of each entry, in a document with this root or in a part of one."""
     if root[2].lower() not in ("urlset", "sitemapindex"):
-        return Listed("a feed", _resolved(base, _entries(text, base)))
+        return _entries(text, base)
     # The root's prefix tells a page's <loc> from an <image:loc>.
     written = re.finditer(rf"<(?:{re.escape(root[1] or '')})?loc(?:\s[^<>]*)?>([^<]*)<", text, re.IGNORECASE)
-    found = _resolved(base, (_unescape(loc[1]) for loc in written))
-    return Listed("a sitemap", found) if root[2].lower() == "urlset" else Listed("a sitemap", (), found)
+    return (_unescape(loc[1]) for loc in written)
 
 
 def _resolved(base: Base, entries: Iterator[str]) -> tuple[str, ...]:

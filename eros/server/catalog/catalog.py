@@ -15,7 +15,7 @@ from eros.policy.judge import Failed
 from eros.runtime.connection import Connection
 from eros.runtime.schema import Schema
 from eros.runtime.sqlite import open_sqlite
-from eros.server.catalog.documents import Document, document_of, links_in
+from eros.server.catalog.documents import Document, dates_in, document_of, links_in
 from eros.server.catalog.entries import CatalogEntry, Kept, Published, ReadResult, Withheld, updated
 
 FILE = "catalog.db"
@@ -30,7 +30,9 @@ _CACHE_KIB = 400
 
 _COLUMNS = ", ".join(CatalogEntry.__struct_fields__)
 _PLACES = ", ".join(f"${place}" for place, _ in enumerate(CatalogEntry.__struct_fields__, 1))
-_KEEP_DOCUMENT = f"REPLACE INTO documents (id, {', '.join(Document._fields)}) VALUES ($1, $2, $3, $4, $5, $6)"
+_KEEP_DOCUMENT = f"""
+    REPLACE INTO documents (id, {", ".join(Document._fields)}) VALUES ($1, $2, $3, $4, $5, $6, $7)
+"""
 
 
 def open_catalog(state: Path, *, read_only: bool = False) -> Connection:
@@ -49,7 +51,7 @@ def open_epoch(db: Connection, settings: str, now: float) -> str:
     if db.value("SELECT robots_read_at > $1 FROM catalog", now):
         # The clock has been set back, and what we read would look fresh until it caught up.
         db.execute("UPDATE catalog SET robots_read_at = NULL")
-        db.execute("UPDATE passes SET started = 0, worked = 0")
+        db.execute("UPDATE passes SET started = 0, worked = 0, ended = 0")
         db.execute("UPDATE entries SET read_at = 0, confirmed_at = 0 WHERE read_at > $1", now)
     forget_unlisted(db, now - TOMBSTONE_SECONDS)
     db.execute("UPDATE epochs SET ended = (SELECT counter FROM catalog) WHERE ended IS NULL")
@@ -68,7 +70,7 @@ def last_change(db: Connection) -> int:
     return int(db.value("SELECT counter FROM catalog"))
 
 
-def keep_robots(db: Connection, body: bytes, read_at: float) -> None:
+def keep_robots(db: Connection, body: bytes, read_at: float | None) -> None:
     db.execute("UPDATE catalog SET robots = $1, robots_read_at = $2", body, read_at)
 
 
@@ -83,6 +85,11 @@ def find(db: Connection, keys: list[str]) -> dict[str, CatalogEntry]:
 def links(db: Connection, entry: CatalogEntry) -> list[str]:
     stored = db.value("SELECT links FROM documents WHERE id = $1", entry.id)
     return links_in(stored) if stored else []
+
+
+def dates(db: Connection, entry: CatalogEntry) -> dict[str, str]:
+    stored = db.value("SELECT dates FROM documents WHERE id = $1", entry.id)
+    return dates_in(stored) if stored else {}
 
 
 def stored_response(db: Connection, key: str) -> bytes | None:
@@ -101,7 +108,11 @@ def store(
     db: Connection, old: CatalogEntry, outcome: ReadResult, now: float, seen: int = 0, listed: bool = False
 ) -> CatalogEntry:
     """Keeps what a read gave. Only a pass, which gives its number as `seen`, decides what is `listed`."""
-    if isinstance(outcome, Kept | Failed) and old.status is None:
+    if isinstance(outcome, Kept) and outcome.unread:
+        if seen and listed == old.listed:  # Most of a pass over a site that has settled.
+            db.execute("UPDATE entries SET seen = $1 WHERE id = $2", seen, old.id)
+            return structs.replace(old, seen=seen)
+    elif isinstance(outcome, Kept | Failed) and old.status is None:
         outcome = Withheld(outcome.reason if isinstance(outcome, Failed) else "it could not be read")
     new = updated(old, outcome, now)
     new = _numbered(db, old, structs.replace(new, seen=seen, listed=listed) if seen else new)

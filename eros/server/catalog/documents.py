@@ -17,13 +17,17 @@ _read_content = msgpack.Decoder(Content).decode
 
 
 class Document(NamedTuple):
-    """`short_digest` is the digest without its inventory, and with only the opening of its content."""
+    """`short_digest` is the digest without its inventory, and with only the opening of its content.
+
+    `dates` are those that a sitemap or a news feed gives to its links.
+    """
 
     links: bytes
     short_digest: bytes | None = None
     content: bytes | None = None
     inventory: bytes | None = None
     response: bytes | None = None
+    dates: bytes | None = None
 
 
 def document_of(
@@ -48,6 +52,10 @@ def packed(value: object) -> bytes:
 
 def links_in(piece: bytes) -> list[str]:
     return msgpack.decode(zstd.decompress(piece), type=list[str])
+
+
+def dates_in(piece: bytes) -> dict[str, str]:
+    return msgpack.decode(zstd.decompress(piece), type=dict[str, str])
 
 
 def markdown_in(piece: bytes) -> str | None:

@@ -53,6 +53,19 @@ class CatalogEntry(Struct, frozen=True, gc=False):
     text_size: int = 0
     inventory_size: int = 0
 
+    # When it is read again, which schedule.py decides.
+    due_at: float | None = None  # None while a rule keeps it from being read. Each pass asks the rule again.
+    visits: int = 0  # The reads that have found it unchanged since `unchanged_since`.
+    unchanged_since: float = 0
+    is_index: bool = False  # A start page, or a news feed that one links to.
+    notified_at: float | None = None  # We were told of a change, and have not read it since.
+
+    def is_due(self, now: float) -> bool:
+        return self.due_at is None or self.due_at <= now
+
+    def is_read_since(self, moment: float) -> bool:
+        return self.read_at >= moment and self.notified_at is None
+
     @property
     def is_gone(self) -> bool:
         return self.status in GONE
@@ -86,6 +99,7 @@ class Withheld(Struct, frozen=True):
     reason: str
     links: tuple[str, ...] = ()
     missing: bool = False  # There is nothing to withhold, though the web server might not say 404.
+    unread: bool = False  # One of our rules decided, and not the source.
 
 
 class Kept(Struct, frozen=True):

@@ -1,6 +1,7 @@
 """A pass over the site, as transactions on the catalog: any of them may be the last before a restart."""
 
 from collections.abc import Iterable
+from math import inf
 from typing import Literal
 
 from msgspec import Struct, structs
@@ -9,20 +10,23 @@ from eros.core import urls
 from eros.core.responses import GONE
 from eros.policy import traps
 from eros.runtime.connection import Connection
-from eros.server.catalog import catalog
+from eros.server.catalog import catalog, schedule
 from eros.server.catalog.entries import SITEMAP, CatalogEntry, Published, ReadResult, Withheld
 from eros.server.publication import PublisherOptions
 
 # The states of the frontier. A barren link waits until the end, since another page may yet give it.
 _READ, _PRIORITIZED, _PENDING, _BARREN = range(4)
 
-_FULL = Withheld("the catalog is full (--max-catalog)")
+_FULL = Withheld("the catalog is full (--max-catalog)", unread=True)
 
 Read = list[tuple[CatalogEntry, ReadResult]]
 
 
 class Pass(Struct, frozen=True):
-    """A pass follows `links`, then reads the `leftovers`: the listed pages that no link has led to."""
+    """A pass follows `links`, then reads the `leftovers`: the listed pages that no link has led to.
+
+    It is outdated once robots.txt, or the links of a page that it has passed, are found to have changed.
+    """
 
     number: int
     started: float
@@ -30,6 +34,8 @@ class Pass(Struct, frozen=True):
     stage: Literal["links", "leftovers", "finished"] = "links"
     found: int = 0
     truncated: bool = False
+    ended: float = 0
+    outdated_at: float | None = None
 
     @property
     def is_finished(self) -> bool:
@@ -37,12 +43,18 @@ class Pass(Struct, frozen=True):
 
     def serves(self, asked_at: float, rescan: float) -> bool:
         """A pass does not age while it works, or a slow site would be walked anew for every robot."""
+        if self.is_finished and self.outdated_at is not None and self.outdated_at <= asked_at:
+            return False
         return self.started + (self.worked + rescan if rescan else 0) >= asked_at
 
 
 def latest(db: Connection) -> list[Pass]:
     """The last pass that finished, then the one under way; either may be lacking."""
     return [Pass(*row) for row in db.all("SELECT * FROM passes ORDER BY number")]
+
+
+def last(db: Connection) -> Pass | None:
+    return next(reversed(latest(db)), None)
 
 
 def serving(db: Connection, asked_at: float, rescan: float) -> Pass | None:
@@ -88,7 +100,7 @@ def record(db: Connection, options: PublisherOptions, this: Pass, read: Read, re
         gone = (outcome.status if isinstance(outcome, Published) else target.status) in GONE
         # A truncated pass cannot tell that no link reaches a page.
         listed = this.stage == "links" or (this.truncated and not gone)
-        entry = catalog.store(db, target, outcome, read_at, seen=this.number, listed=listed)
+        entry, _ = schedule.store(db, options.revisits, target, outcome, read_at, this.number, listed)
         db.execute("UPDATE frontier SET state = $1 WHERE key = $2", _READ, target.key)
         if this.stage == "links":
             found = catalog.links(db, entry)
@@ -100,13 +112,21 @@ def record(db: Connection, options: PublisherOptions, this: Pass, read: Read, re
 
 
 def record_named(db: Connection, options: PublisherOptions, read: Read, read_at: float) -> None:
-    """Keeps what was read outside any pass, for a trusted robot that named it."""
+    """Keeps what was read outside any pass, because it was asked for, notified or due."""
     for target, outcome in read:
-        # Such a robot leaves traps to us, and could ask its way down one for ever.
+        # A trusted robot leaves traps to us, and could ask its way down one for ever.
         if target.status is None and isinstance(outcome, Published) and outcome.traits:
             repeats = catalog.repeats(db, outcome.traits.gist, target.key, 0, traps.MOST_REPEATS)
             outcome = Withheld(traps.BARREN) if repeats == traps.MOST_REPEATS else outcome
-        catalog.store(db, target, _within_bounds(db, options, target, outcome), read_at)
+        outcome = _within_bounds(db, options, target, outcome)
+        entry, relinked = schedule.store(db, options.revisits, target, outcome, read_at)
+        if relinked and entry.listed:
+            outdate(db, target.notified_at or read_at, up_to=entry.seen)
+
+
+def outdate(db: Connection, since: float, up_to: float = inf) -> None:
+    """Notes that the passes up to this number would now reach other pages."""
+    db.execute("UPDATE passes SET outdated_at = $1 WHERE outdated_at IS NULL AND number <= $2", since, up_to)
 
 
 def advance(db: Connection, options: PublisherOptions, this: Pass, now: float) -> Pass:
@@ -118,7 +138,7 @@ def advance(db: Connection, options: PublisherOptions, this: Pass, now: float) -
         return _saved(db, structs.replace(this, stage="leftovers"))
     catalog.forget_unlisted(db, this.started if _is_full(db, options) else now - catalog.TOMBSTONE_SECONDS)
     db.execute("DELETE FROM passes WHERE number < $1", this.number)
-    return _saved(db, structs.replace(this, stage="finished"))
+    return _saved(db, structs.replace(this, stage="finished", ended=now))
 
 
 def _barren(db: Connection, entry: CatalogEntry, links: list[str]) -> set[str]:
@@ -164,5 +184,7 @@ def _is_full(db: Connection, options: PublisherOptions) -> bool:
 
 
 def _saved(db: Connection, this: Pass) -> Pass:
-    db.execute("REPLACE INTO passes VALUES ($1, $2, $3, $4, $5, $6)", *structs.astuple(this))
+    outdated_at = db.value("SELECT outdated_at FROM passes WHERE number = $1", this.number)
+    this = structs.replace(this, outdated_at=outdated_at)
+    db.execute("REPLACE INTO passes VALUES ($1, $2, $3, $4, $5, $6, $7, $8)", *structs.astuple(this))
     return this

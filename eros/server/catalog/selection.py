@@ -1,6 +1,7 @@
 """Which entries go into a robot's next parcel. Each choice is one transaction, and loads no document."""
 
 from collections.abc import Iterable
+from math import inf
 
 from msgspec import Struct, structs
 
@@ -10,11 +11,12 @@ from eros.core.records import USE_HTTP, Record
 from eros.protocol.parcel import FIRST_BYTES, FULL_BYTES, End
 from eros.protocol.requests import Request
 from eros.runtime.connection import Connection
-from eros.server.catalog import catalog, passes
+from eros.server.catalog import catalog, passes, schedule
 from eros.server.catalog.cursor import Cursor
 from eros.server.catalog.entries import CatalogEntry
 from eros.server.catalog.packing import weight
 from eros.server.catalog.passes import Pass
+from eros.server.publication import PublisherOptions
 
 _GROWTH = 4
 # After so many seconds, a robot gets what a slow pass has found so far, however little.
@@ -52,7 +54,7 @@ def of_feed(
     cursor = given if given and holds else structs.replace(start, floor=counter)
     reset = bool(request.cursor) and not holds
     asked_at = asked_at if cursor.asked_at is None else min(asked_at, cursor.asked_at)
-    if not (this := passes.serving(db, asked_at, rescan)):
+    if not (this := passes.serving(db, asked_at, rescan)) or schedule.has_notices(db, asked_at):
         return Wanted(asked_at)
 
     column = "raw_change" if request.options.type == "T" else "change"
@@ -78,25 +80,29 @@ def of_feed(
 
 
 def of_named(
-    db: Connection, request: Request, trusted: bool, asked_at: float, rescan: float
+    db: Connection, request: Request, trusted: bool, asked_at: float, options: PublisherOptions
 ) -> ParcelContents | Wanted:
     """A trusted robot's URLs are read for it. A stranger gets only what a walk has reached."""
     keys = {url: urls.key(urls.tidy(url)) for url in request.urls if url.startswith(request.site + "/")}
     known = catalog.find(db, list(keys.values()))
-    this = passes.serving(db, asked_at, rescan)
-    ready = {
-        url: structs.replace(entry, url=url)
-        for url, key in keys.items()
-        if (entry := known.get(key))
-        and (
-            (entry.listed and this and entry.seen >= this.number)
-            or (trusted and entry.read_at >= asked_at - rescan)
-        )
-    }
+    # Any pass will do to show that a link leads to a page, unless it is older than every page may be.
+    this = passes.serving(db, asked_at, options.revisits.longest)
+    ready, stale = {}, set()
+    for url, key in keys.items():
+        entry = known.get(key)
+        fresh_since = asked_at - options.rescan
+        if entry and entry.listed and this and entry.seen >= this.number:
+            fresh_since = -inf if options.reads_everything else fresh_since
+        elif not trusted:
+            continue
+        if entry and entry.is_read_since(fresh_since):
+            ready[url] = structs.replace(entry, url=url)
+        else:
+            stale.add(url)
     unready = tuple(url for url in keys if url not in ready)
-    if unready and trusted:
-        return Wanted(asked_at, tuple(map(urls.tidy, unready)))
-    if unready and not (this and this.is_finished):
+    if stale:
+        return Wanted(asked_at, tuple(urls.tidy(url) for url in unready if url in stale))
+    if unready and not ((this := passes.serving(db, asked_at, options.rescan)) and this.is_finished):
         return Wanted(asked_at)
     taken, _ = _fill(ready.values(), request.options, FULL_BYTES)
     return ParcelContents([*taken, *(Record(url, verdict=USE_HTTP) for url in unready)])

@@ -42,7 +42,7 @@ class Copy(Struct, frozen=True):
 def look_up(db: Connection, key: str, fresh_since: float) -> Lookup:
     """Also moves the URL to the head of the pass, if that is to read it and there is no fresh copy."""
     entry = _listed(db, key)
-    upcoming = not (entry and entry.read_at >= fresh_since) and passes.prioritize(db, key)
+    upcoming = not (entry and entry.is_read_since(fresh_since)) and passes.prioritize(db, key)
     return Lookup(entry, upcoming, bool(entry or passes.latest(db)))
 
 

@@ -52,13 +52,15 @@ class Responder:
         self._making_sitemap = DeferredSemaphore(1)
         self._last_sitemap: tuple[object, GatewayReply] = None, to_site("no copy")
         self.renderer = Renderer(reactor, publisher, gate)
+        self._walk.keep_fresh()
 
     async def answer(self, request: GatewayRequest) -> GatewayReply:
         """Raises ErosError if the catalog cannot be read."""
         if not self._is_ours(request):
             return to_site("not a plain request")
         now = self._reactor.seconds()
-        self._walk.want_pass(now)
+        if not self._rescan:
+            self._walk.want_pass(now)
         self._publisher.report_trouble()
         if request.target == "/robots.txt":
             reply = await self._robots(request, now)
@@ -136,9 +138,9 @@ class Responder:
         """For an origin that has none, an empty one means the same. A root's web server may make its own."""
         async for _ in self._attempts(request, asked_at):
             body, read_at = await self._run(catalog.robots)
-            is_fresh = read_at is not None and read_at >= asked_at - self._rescan
-            if is_fresh or await self._is_walked(asked_at):
+            if read_at is not None and read_at >= asked_at - self._rescan:
                 break
+            self._walk.want_robots()
         if read_at is None or len(body) >= ROBOTS_BYTES or (self._publisher.options.root and not body):
             return to_site("no copy")
         headers = ("content-type", "text/plain"), ("etag", tag_of(body))
@@ -147,6 +149,7 @@ class Responder:
     async def _sitemap(self, request: GatewayRequest, asked_at: float, part: int | None) -> GatewayReply:
         """Ours, if the walk has looked for the site's in vain. It does not, if robots.txt names another."""
         key = SITEMAP + self._site + USUAL_SITEMAP
+        self._walk.want_pass(asked_at)
         async for _ in self._attempts(request, asked_at):
             is_walked = await self._is_walked(asked_at)
             own = (await self._run(copies.look_up, key, asked_at - self._rescan)).entry
@@ -201,5 +204,5 @@ async def _in_turn(turns: DeferredSemaphore, start: Callable[[], Deferred[T]]) -
 
 
 def _is_stale(entry: CatalogEntry, fresh_since: float) -> bool:
-    """What the site answers anyway is left for a pass to read again."""
-    return entry.status is not None and entry.status < 400 and entry.read_at < fresh_since
+    """What the site answers anyway is read again only when it is due."""
+    return entry.status is not None and entry.status < 400 and not entry.is_read_since(fresh_since)

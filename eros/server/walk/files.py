@@ -41,6 +41,7 @@ _ABSENT = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG})
 class Files:
     batch = 32
     patience = 10.0
+    requests = 0
 
     def __init__(self, root: Path, options: PublisherOptions, workers: "Workers") -> None:
         self._root = root

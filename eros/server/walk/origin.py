@@ -56,10 +56,12 @@ class Origin:
         self._site = PoliteSite(self._fetcher, pacer, politeness, options.site, Trust.TYPED, self._address)
         self._site.open(self._address)
         self._robots = Robots.parse(b"")
+        self.requests = 0
         self._reader = PageReader(self._get, self._allows, self._parse_probe, respellings=0)
 
     async def robots(self) -> bytes:
         self._reader.probes.clear()
+        self.requests += 1
         try:
             return await self._site.robots()
         except FetchError as error:
@@ -120,6 +122,7 @@ class Origin:
     async def _get(self, url: str, **how: Any) -> Response:
         await self.rest()
         await self._gate.opened()  # One step of the walk may take several requests.
+        self.requests += 1
         return self._as_visitors_see(await self._site.get(url, **how))
 
     def _as_visitors_see(self, response: Response) -> Response:

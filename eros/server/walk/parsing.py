@@ -15,7 +15,7 @@ from eros.core.options import Selectors
 from eros.core.responses import Response
 from eros.policy.judge import Failed, judge
 from eros.policy.traits import traits
-from eros.server.catalog.documents import document_of
+from eros.server.catalog.documents import document_of, packed
 from eros.server.catalog.entries import SITEMAP, CatalogEntry, Published, ReadResult, Withheld
 from eros.server.exposure import is_noindex
 
@@ -70,6 +70,8 @@ def parse(
         inventory_size=len(digest.packed_inventory),
     )
     document = document_of(_links(digest), digest, response if whole else None)
+    if links and not content:  # It may be a news feed.
+        document = document._replace(dates=_dates(response, ""))
     return Published(response.status, entry, document, digest.modified, found)
 
 
@@ -94,5 +96,14 @@ def _parse_sitemap(target: CatalogEntry, response: Response, stamp: str | None) 
     links = [*on_site(site, pages), *(SITEMAP + url for url in on_site(site, [response.location, *sitemaps]))]
     status = 404 if is_page else response.status
     fingerprint = sha256("\n".join([str(status), *links]).encode()).digest()[:16]
-    entry = structs.replace(target, stamp=stamp, fingerprint=fingerprint, raw_fingerprint=fingerprint)
-    return Published(status, entry, document_of(links))
+    dates = _dates(response, SITEMAP * bool(sitemaps))
+    with_dates = sha256(fingerprint + (dates or b"")).digest()[:16]
+    entry = structs.replace(target, stamp=stamp, fingerprint=fingerprint, raw_fingerprint=with_dates)
+    return Published(status, entry, document_of(links)._replace(dates=dates))
+
+
+def _dates(response: Response, prefix: str) -> bytes | None:
+    """What a sitemap or a news feed says of when its links changed, packed for the catalog."""
+    site = urls.origin(response.url)
+    dates = {prefix + link: date for url, date in summary.dates(response) for link in on_site(site, [url])}
+    return packed(dates) if dates else None

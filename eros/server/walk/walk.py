@@ -1,9 +1,12 @@
-"""The one task that reads the site: by turns, a step of a pass and the URLs that are wanted by name."""
+"""The one task that reads the site: by turns, a step of a pass, URLs wanted by name, and those due."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from itertools import islice
-from typing import Protocol
+from math import inf
+from typing import Protocol, TypeVar
 
 from msgspec import Struct, structs
 from twisted.internet import defer
@@ -14,10 +17,11 @@ from eros.core.errors import ErosError
 from eros.core.robots import USUAL_SITEMAP, Robots
 from eros.core.text import counted
 from eros.policy import traps
+from eros.policy.judge import Failed
 from eros.runtime.database import Database
 from eros.runtime.tasks import Broadcast, Reactor, Signal, sleep
 from eros.runtime.workers import WorkerDied
-from eros.server.catalog import catalog, passes
+from eros.server.catalog import catalog, passes, schedule
 from eros.server.catalog.entries import SITEMAP, CatalogEntry, Kept, ReadResult, Withheld
 from eros.server.catalog.passes import Pass, Read
 from eros.server.exposure import url_objection
@@ -26,9 +30,18 @@ from eros.server.publication import PublisherOptions
 from eros.server.walk.outages import check_site, suggests_outage
 from eros.server.walk.parsing import on_site
 
+T = TypeVar("T")
+# Whether what the catalog holds of a URL is fresh enough to be left unread.
+Stands = Callable[[CatalogEntry], bool]
+
 # How long a robot is kept waiting for a source that is down.
 OUTAGE_SECONDS = 600
 _LONGEST_BACKOFF = 60
+# A pass goes by up to so many pages in one step, while none of them is due.
+_STRIDE = 256
+# An outdated pass is followed by a rest of this long for each URL, some ten times what the next will take.
+_REST_SECONDS = 0.005
+_NOTICES_AT_ONCE = 1000
 
 _log = Logger()
 
@@ -37,6 +50,8 @@ class DocumentSource(Protocol):
     """Where documents come from. One that is out of reach raises SourceDown."""
 
     batch: int
+    requests: int
+    """How many it has made of a web server."""
     patience: float
     """For how long it is taken for an outage when all pages seem to have vanished."""
 
@@ -84,6 +99,16 @@ class Walk:
         self._stepped = Broadcast()
         self.outage: Outage | None = None
         self._read_singly = 0  # After a worker's death, so many are read alone, to find the one to blame.
+        self._stride = 1
+        self._wants_robots = self._keeps_fresh = False
+
+        self.requests = Counter[str]()  # To the origin, by their cause.
+        self.failures: list[str] = []  # Why good pages have failed, since the last that did not.
+
+    def keep_fresh(self) -> None:
+        """From now on the site is read by our own clock, and not only when a robot asks."""
+        self._keeps_fresh = True
+        self.want_pass(self._reactor.seconds())
 
     def want_pass(self, asked_at: float) -> None:
         self._asked_at = max(asked_at, self._asked_at or asked_at)
@@ -92,6 +117,29 @@ class Walk:
     def want_urls(self, named: Iterable[str], asked_at: float) -> None:
         self._named |= dict.fromkeys(named, asked_at)
         self._asked.fire()
+
+    def want_robots(self) -> None:
+        """It is read if it is older than --rescan."""
+        self._wants_robots = True
+        self._asked.fire()
+
+    async def notify(self, changed: Iterable[str]) -> int:
+        """Has these URLs read again, and no copy of them served until then. Returns how many were known.
+
+        Only what the catalog holds is read, so this publishes nothing that no link reaches.
+        """
+        site, run, known = self._options.site, self._database.run, 0
+        own = on_site(site, changed)
+        if f"{site}/robots.txt" in own:
+            self._robots_read_at, self._wants_robots, known = None, True, 1
+            await run(catalog.keep_robots, self.robots_txt, None)
+        for start in range(0, len(own), _NOTICES_AT_ONCE):
+            known += await run(
+                schedule.notify, own[start : start + _NOTICES_AT_ONCE], self._reactor.seconds()
+            )
+        self.count_step()
+        self._asked.fire()
+        return known
 
     @property
     def backlog(self) -> int:
@@ -122,25 +170,74 @@ class Walk:
                 if self._named:
                     await self._read_named()
                     self.count_step()
-                elif self._asked_at is None:
-                    await self._asked.wait()
+                if await self._read_due():
+                    self.count_step()
+                elif self.is_at_rest:
+                    await self._rest()
             except ErosError as error:
                 await self._back_off(error)
 
+    async def _rest(self) -> None:
+        """Waits until something is wanted, or falls due by our own clock."""
+        pass_at = due_at = inf
+        if self._keeps_fresh:
+            pass_at = self._next_pass()
+        if self._reads_when_due:
+            due_at = await self._database.run(schedule.next_due)
+        if pass_at <= (now := self._reactor.seconds()):
+            self.want_pass(now)
+        await self._asked.wait(min(pass_at, due_at) - now if min(pass_at, due_at) < inf else None)
+
+    @property
+    def _reads_when_due(self) -> bool:
+        return self._keeps_fresh and not self._options.reads_everything
+
+    def _next_pass(self) -> float:
+        if not (this := self._pass) or not this.is_finished:
+            return 0
+        if this.outdated_at is not None:
+            return max(this.ended + this.found * _REST_SECONDS, this.outdated_at)
+        longest = self._options.revisits.longest
+        return this.ended + longest + 1 if longest else inf
+
+    @property
+    def _batch(self) -> int:
+        return 1 if self._read_singly else self._source.batch
+
+    async def _read_due(self) -> bool:
+        """Reads what was notified, or else is due, and tries a source that was down. Says whether it did."""
+        by = self._reactor.seconds() if self._reads_when_due and self.is_at_rest else 0
+        due_at = await self._database.run(schedule.next_due)
+        if not (due_at <= by or self._wants_robots or (self.outage and self.is_at_rest)):
+            return False
+        await self._turn()
+        await self._read_robots(self._reactor.seconds() - self._options.rescan)
+        self._wants_robots = False
+        await self._read_apart(
+            await self._database.run(schedule.due, by, self._batch), lambda _: False, "due"
+        )
+        return True
+
     async def _read_named(self) -> None:
         await self._turn()
-        named = dict(islice(self._named.items(), 1 if self._read_singly else self._source.batch))
+        named = dict(islice(self._named.items(), self._batch))
         asked_at = max(named.values())
         await self._read_robots(asked_at - self._options.rescan)
         targets = await self._database.run(passes.targets, list(named))
-        read_at = self._reactor.seconds()
-        read = await self._read(targets, asked_at, asked_at)
-        await self._database.run(passes.record_named, self._options, read, read_at)
+        read = await self._read_apart(targets, lambda each: _is_fresh(each, asked_at), "asked for")
         done = {target.key for target, _ in read}
         for url in named:
             if urls.key(url) in done:
                 del self._named[url]
+
+    async def _read_apart(self, targets: list[CatalogEntry], stands: Stands, cause: str) -> Read:
+        """Reads and keeps some of the targets, apart from any pass."""
+        read_at = self._reactor.seconds()
+        read = await self._read(targets, stands, cause)
+        await self._database.run(passes.record_named, self._options, read, read_at)
+        self._pass = await self._database.run(passes.last)
         self.outage = None
+        return read
 
     async def _step(self, asked_at: float) -> None:
         this, options, run = self._pass, self._options, self._database.run
@@ -150,21 +247,30 @@ class Walk:
         rested = await self._turn()
         began = self._reactor.seconds()
         if not this or this.is_finished:
-            await self._read_robots(asked_at)
+            await self._read_robots(asked_at - (options.rescan if this and this.outdated_at else 0))
             self._pass = await run(passes.begin, options, self.seeds(), began)
             return
         await self._read_robots(asked_at - options.rescan)
-        targets, barren = await run(passes.upcoming, 1 if self._read_singly else self._source.batch)
+        targets, barren = await run(passes.upcoming, max(self._batch, self._stride))
         if targets:
-            # What a pass confirms of a listed page must be no older than the pass, lest a change go unseen.
-            read = await self._read(targets, this.started, this.started - options.rescan, barren)
+            read = await self._read(targets, partial(self._stands_in, this), "due", barren)
+            is_idle = not options.reads_everything and all(result == Kept(unread=True) for _, result in read)
+            self._stride = min(2 * self._stride, _STRIDE) if is_idle else 1
             this = structs.replace(this, worked=this.worked + rested + self._reactor.seconds() - began)
             self._pass = await run(passes.record, options, this, read, began)
             self.outage = None
         else:
             self._pass = await run(passes.advance, options, this, began)
             if self._pass.is_finished:
+                await run(schedule.mark_indexes, self.seeds())
                 _report(self._pass)
+
+    def _stands_in(self, this: Pass, target: CatalogEntry) -> bool:
+        """Whether the pass may take the catalog's word for the target."""
+        # A page that has lost its links is read, to tell robots whether it is gone.
+        if self._options.reads_everything or (this.stage == "leftovers" and not this.truncated):
+            return _is_fresh(target, this.started - (0 if target.listed else self._options.rescan))
+        return not target.is_due(this.started)
 
     async def _turn(self) -> float:
         """Waits for the source and for an idle machine. Returns how long the source took."""
@@ -183,26 +289,27 @@ class Walk:
         if self._robots_read_at is not None and self._robots_read_at >= since:
             return
         now = self._reactor.seconds()
-        body = await self._source.robots()
+        body = await self._counted("robots.txt", self._source.robots())
         if self.robots_txt and not body:
             await self._check_site()
         await self._database.run(catalog.keep_robots, body, now)
         if body != self.robots_txt:
             self.robots_txt, self.robots = body, Robots.parse(body)
+            await self._database.run(passes.outdate, now)
         self._robots_read_at = now
 
     async def _read(
-        self, targets: list[CatalogEntry], listed_since: float, unlisted_since: float, barren: bool = False
+        self, targets: list[CatalogEntry], stands: Stands, cause: str, barren: bool = False
     ) -> Read:
         """What became of some of the targets; of none, if a worker died and each must now be read alone."""
-        judged = [
-            (each, self._without_reading(each, listed_since if each.listed else unlisted_since, barren))
-            for each in targets
-        ]
+        if self.outage:  # No target may need reading, and then nothing else would show that it is over.
+            await self._check_site()
+        judged = [(each, self._without_reading(each, stands, barren)) for each in targets]
         read = [(target, outcome) for target, outcome in judged if outcome]
-        if unread := [target for target, outcome in judged if not outcome]:
+        if unread := [target for target, outcome in judged if not outcome][: self._batch]:
+            cause = "notified" if unread[0].notified_at else "new" if unread[0].id is None else cause
             try:
-                outcomes = await self._source.read(unread, self.robots)
+                outcomes = await self._counted(cause, self._source.read(unread, self.robots))
             except WorkerDied as death:
                 if not (self._read_singly and self._gate.is_open):  # On a busy machine a worker starves.
                     self._read_singly = len(unread)
@@ -210,18 +317,34 @@ class Walk:
                 outcomes = [Withheld(f"it {death}")]
             self._read_singly = max(self._read_singly - 1, 0)
             read += zip(unread, outcomes, strict=False)
+            self._note_failures(read)
             if any(suggests_outage(*each) for each in read):
                 await self._check_site()
         return read
 
-    def _without_reading(self, target: CatalogEntry, since: float, barren: bool) -> ReadResult | None:
+    def _without_reading(self, target: CatalogEntry, stands: Stands, barren: bool) -> ReadResult | None:
         objection = url_objection(target.url, self.robots, self._options.exclude)
         if reason := objection or traps.trapped(target.url) or (barren and traps.BARREN):
-            return Withheld(reason)
-        # A page that was just read, by name or by a pass, need not cost the origin a second request.
-        if target.status == 200 and target.read_at > since:
-            return Kept(unread=True)
-        return None
+            return Withheld(reason, unread=True)
+        return Kept(unread=True) if stands(target) else None
+
+    async def _counted(self, cause: str, reading: Awaitable[T]) -> T:
+        before = self._source.requests
+        try:
+            return await reading
+        finally:
+            self.requests += Counter({cause: self._source.requests - before})
+
+    def _note_failures(self, read: Read) -> None:
+        """A page that fails at every read is broken, and says nothing of the site."""
+        for target, outcome in read:
+            if isinstance(outcome, Failed):
+                if target.status is not None and (
+                    target.notified_at or target.confirmed_at == target.read_at
+                ):
+                    self.failures.append(outcome.reason)
+            elif not (isinstance(outcome, Kept | Withheld) and outcome.unread):
+                self.failures.clear()
 
     async def _check_site(self) -> None:
         """Raises SourceDown if a page's loss is that of the whole site."""
@@ -232,18 +355,23 @@ class Walk:
         if reason := url_objection(target.url, self.robots, self._options.exclude):
             return Withheld(reason)
         try:
-            [outcome] = await self._source.read([target], self.robots)
+            [outcome] = await self._counted("outage check", self._source.read([target], self.robots))
         except WorkerDied:
             return Kept()  # There was a page to die of.
         return outcome
 
     async def _back_off(self, error: ErosError) -> None:
-        """The pass stays where it is, and goes on if a robot still waits after the pause."""
+        """The pass stays where it is, and goes on after the pause if it is still wanted."""
         now, last = self._reactor.seconds(), self.outage
         since = last.since if last and now - last.failed_at < OUTAGE_SECONDS else now
         self.outage = Outage(since, now, str(error))
         self._asked_at, self._named, self._robots_read_at = None, {}, None
         await sleep(self._reactor, min(max(now - since, 1), _LONGEST_BACKOFF))
+
+
+def _is_fresh(target: CatalogEntry, since: float) -> bool:
+    """A page that was just read, by name or by a pass, need not cost the origin a second request."""
+    return target.status == 200 and target.read_at > since and target.notified_at is None
 
 
 def _report(finished: Pass) -> None:
