@@ -29,11 +29,16 @@ _SESSION_IN_PATH = re.compile(
 )
 # Some forums and Perl scripts put semicolons between parameters.
 _SEPARATOR = re.compile(r"(?=&|;\w+=)")
-# A name that may also choose a page (sid=42) counts only with a value that looks like a secret.
-_NOISE = re.compile(
+_CAMPAIGN = re.compile(
     r"""(utm_\w+|gclid|gclsrc|gbraid|wbraid|dclid|fbclid|msclkid|yclid|twclid|ttclid|igshid|srsltid
         |mc_cid|mc_eid|mkt_tok|_ga|_gl|_hsenc|_hsmi|(pk|mtm)_(campaign|kwd|keyword|source|medium|content)
-        |phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(=.*)?
+        )(=.*)?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# A name that may also choose a page (sid=42) counts only with a value that looks like a secret.
+_NOISE = re.compile(
+    _CAMPAIGN.pattern
+    + r"""|(phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(=.*)?
        |(sid|sess|sessid|session|sessionid|session_id)=(?=.*\d)(?=.*[a-z])[a-z\d]{24,}""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -145,10 +150,19 @@ def tidy(url: str) -> str:
     if "?" not in url and ";" not in url and "(" not in url:
         return url
     front, mark, query = url.partition("?")
-    front = _SESSION_IN_PATH.sub("", front)
+    return _without(_NOISE, _SESSION_IN_PATH.sub("", front) + mark + query)
+
+
+def without_campaign(url: str) -> str:
+    """The URL without the tags that tell where a visitor came from. A session id stays."""
+    return _without(_CAMPAIGN, url)
+
+
+def _without(parameter: re.Pattern[str], url: str) -> str:
+    front, _, query = url.partition("?")
     if not query:
-        return front + mark
-    kept = [each for each in _SEPARATOR.split("&" + query)[1:] if not _NOISE.fullmatch(each[1:])]
+        return url
+    kept = [each for each in _SEPARATOR.split("&" + query)[1:] if not parameter.fullmatch(each[1:])]
     return f"{front}?{''.join(kept)[1:]}" if kept else front
 
 

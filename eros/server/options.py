@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
+from eros.core.errors import UsageError
 from eros.core.option_types import INTERFACE, PORT, Option, choice, number, path
 from eros.protocol.messages import SERVER_PORT
 from eros.runtime.state import DEFAULT_STATE
+from eros.server.gateway.shield import ShieldOptions
 from eros.server.publication import PublisherOptions
 from eros.server.udp.access import AccessRules
 from eros.server.udp.quotas import Limits
@@ -39,3 +41,8 @@ class ServerOptions:
     ] = "lowest"
     access: AccessRules = field(default_factory=AccessRules)
     limits: Limits = field(default_factory=Limits)
+    shielding: ShieldOptions = field(default_factory=ShieldOptions)
+
+    def __post_init__(self) -> None:
+        if self.shielding.shield and self.gateway is None:
+            raise UsageError("--shield works at the gateway: give --gateway too")

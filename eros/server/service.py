@@ -67,8 +67,8 @@ class Server(Service):
             from eros.server.gateway.port import GatewayPort
             from eros.server.gateway.responder import Responder
 
-            responder = Responder(reactor, self._publisher, self._gate, options.state)
-            self._gateway = GatewayPort(reactor, options.gateway, responder, self._udp.tally)
+            responder = Responder(reactor, self._publisher, self._gate, options.state, options.shielding)
+            self._gateway = GatewayPort(reactor, options.gateway, responder, self._udp.tally, options.access)
         self._status = StatusFile(reactor, options.state)
         self._status.write_now(self._snapshot())
 

@@ -2,6 +2,7 @@
 
 import socket
 from http.client import HTTPConnection
+from ipaddress import ip_network
 from pathlib import Path
 
 import pytest_twisted
@@ -12,9 +13,11 @@ from eros.server.catalog import passes
 from eros.server.gate import Gate
 from eros.server.gateway.port import GatewayPort
 from eros.server.gateway.responder import Responder
+from eros.server.gateway.shield import ShieldOptions
 from eros.server.publication import PublisherOptions
 from eros.server.publisher import Publisher
 from eros.server.status import Tally
+from eros.server.udp.access import AccessRules
 from tests.support.inline import InlineWorkers
 from tests.support.parts import free_port
 from tests.support.web import Site
@@ -69,15 +72,18 @@ class Gateway:
         self.options = {"site": self.site.origin, "origin": self.site.origin, "delay_factor": 0} | options
         self.publisher = None
 
-    def start(self, **options):
+    def start(self, shield=False, allowance=6, denied=(), **options):
         options = PublisherOptions(rescan=RESCAN, **self.options | options)
         self.publisher = Publisher(
             self.reactor, options, self.state, InlineWorkers(), self.gate, fatal=self.failures.append
         )
         self.publisher.startService()
         self._reserved.close()
-        responder = Responder(self.reactor, self.publisher, self.gate, self.state)
-        self.listener = GatewayPort(self.reactor, str(self.port), responder, self.tally)
+        responder = Responder(
+            self.reactor, self.publisher, self.gate, self.state, ShieldOptions(shield, allowance)
+        )
+        access = AccessRules(denied=tuple(map(ip_network, denied)))
+        self.listener = GatewayPort(self.reactor, str(self.port), responder, self.tally, access)
         return self
 
     async def stop(self):

@@ -6,6 +6,9 @@ import socket
 
 import pytest
 
+# Arguments that keep Chromium from every host but our own.
+LOOPBACK_ONLY = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+
 
 def program(name, *folders):
     """The path of a program. A test that lacks it is skipped, except in CI, where it fails."""

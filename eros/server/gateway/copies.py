@@ -22,6 +22,7 @@ _SENDFILE = frozenset({"x-accel-redirect", "x-sendfile"})
 _NOT_FOR_SHARING = frozenset({"private", "no-store"})
 # A form's token is tied to the cookie that came with it, which was the walk's.
 _FORM_OR_TOKEN = re.compile(rb"""(?i)\bmethod\s{0,9}=\s{0,9}["']?post\b|[cx]srf""")
+_PASSWORD_FIELD = re.compile(rb"""(?i)\btype\s{0,9}=\s{0,9}["']?password\b""")
 
 
 class Lookup(Struct, frozen=True):
@@ -46,13 +47,18 @@ def look_up(db: Connection, key: str, fresh_since: float) -> Lookup:
     return Lookup(entry, upcoming, bool(entry or passes.latest(db)))
 
 
-def copy_for(db: Connection, key: str, request: GatewayRequest) -> Copy:
+def copy_for(db: Connection, key: str, request: GatewayRequest, any_variant: bool) -> Copy:
+    """With `any_variant`, the copy will do even if the site might make another for this client's headers."""
     query = "SELECT short_digest, markdown, response FROM documents WHERE id = $1 AND response IS NOT NULL"
     if not ((entry := _listed(db, key)) and (pieces := db.one(query, entry.id))):
         return Copy(to_site("no copy"))
     digest, markdown, response = documents.digest_in(pieces[0]), pieces[1], documents.response_in(pieces[2])
     kind = digest.content_type or ""
-    if is_noindex(digest) or not _suits(response, kind, request):
+    if (
+        is_noindex(digest)
+        or not _may_share(response, request)
+        or not (any_variant or _suits(response, kind, request))
+    ):
         return Copy(to_site("not for sharing"))
     if response.location:
         return Copy(GatewayReply("redirect", response.status, _repeated(response), b"", entry.confirmed_at))
@@ -70,20 +76,27 @@ def _listed(db: Connection, key: str) -> CatalogEntry | None:
     return next(iter(list(catalog.entries(db, "key = $1 AND listed", key))), None)
 
 
-def _suits(response: Response, kind: str, request: GatewayRequest) -> bool:
-    """Whether the site would have given this visitor what it gave the walk."""
+def _may_share(response: Response, request: GatewayRequest) -> bool:
     if not request.is_a_robot and _NOT_FOR_SHARING & _names_in(response, "cache-control"):
         return False  # A robot may have it, as a search engine would keep it.
-    varies = _names_in(response, "vary")
-    if "*" in varies or any(name in request.headers for name in varies - {"accept", "accept-encoding"}):
-        return False
-    if "accept" in varies and not request.is_content_with(kind):
+    if not request.is_unattended and _has_login(response):
         return False
     if response.status in TEMPORARY_REDIRECTS and "cookie" in request.headers:
         return False  # The walk may have been sent to log in, which this visitor has done.
-    if request.may_be_a_person and SETS_COOKIE in response.headers and _FORM_OR_TOKEN.search(response.body):
-        return False
     return not any(name in _SENDFILE for name, _ in response.headers)
+
+
+def _has_login(response: Response) -> bool:
+    is_for_session = SETS_COOKIE in response.headers and _FORM_OR_TOKEN.search(response.body)
+    return bool(is_for_session or _PASSWORD_FIELD.search(response.body))
+
+
+def _suits(response: Response, kind: str, request: GatewayRequest) -> bool:
+    """Whether the site would have given this visitor what it gave the walk."""
+    varies = _names_in(response, "vary")
+    if "*" in varies or any(name in request.headers for name in varies - {"accept", "accept-encoding"}):
+        return False
+    return "accept" not in varies or request.is_content_with(kind)
 
 
 def _names_in(response: Response, header: str) -> set[str]:

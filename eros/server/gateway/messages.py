@@ -7,6 +7,7 @@ from hashlib import sha256
 from msgspec import Struct, structs
 
 from eros.core.responses import Headers, http_date
+from eros.server.gateway.agents import ROBOT_WORDS, Agent, agent_of
 from eros.summary.kinds import MARKDOWN
 
 CACHE_NAME = "EROS"
@@ -14,12 +15,7 @@ _HIT, _MISS = ("cache-status", f"{CACHE_NAME}; hit"), ("cache-status", f"{CACHE_
 
 # An entity tag's opaque part, whether or not the tag is weak.
 TAG = re.compile(r'"[!#-~]*"')
-# The User-Agent of a declared robot. etc/nginx/by-user-agent.conf has the same pattern.
-ROBOT_AGENT = re.compile(
-    r"^(?!.*(cubot|uptime)).*(bot|crawl|spider|slurp|scrapy|wget|archiver|externalagent)", re.IGNORECASE
-)
 
-_WORD = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,39}")
 _SECONDS = re.compile(r"[0-9]{1,10}")
 _QUALITY = re.compile(r";\s*q\s*=\s*([01](?:\.\d*)?|\.\d+)")
 # What RFC 9110 has a 304 repeat of the 200 that it stands for, and what else a holder must bring up to date.
@@ -30,11 +26,28 @@ _ABOUT_VALIDITY = frozenset(
 
 
 class GatewayRequest(Struct, frozen=True):
-    """Header names are lower case, and the values of a repeated header are joined by commas."""
+    """Header names are lower case, and the values of a repeated header are joined by commas.
+
+    `client` is the address that nginx saw, or else the connection's own. It is empty if neither is known.
+    """
 
     method: str
     target: str
     headers: dict[str, str]
+    client: str = ""
+
+    @property
+    def user_agent(self) -> str:
+        return self.headers.get("user-agent", "")
+
+    @property
+    def agent(self) -> Agent:
+        return agent_of(self.user_agent)
+
+    @property
+    def agent_words(self) -> set[str]:
+        """A robot's name in robots.txt may be any word of its User-Agent."""
+        return set(re.findall(r"[\w-]+", self.user_agent.lower()))
 
     @property
     def may_be_a_person(self) -> bool:
@@ -44,17 +57,18 @@ class GatewayRequest(Struct, frozen=True):
     @property
     def is_a_robot(self) -> bool:
         """It says so, or else it neither claims to be a browser nor comes among people."""
-        agent = self.headers.get("user-agent", "")
-        return bool(ROBOT_AGENT.match(agent)) or not (self.may_be_a_person or agent.startswith("Mozilla/"))
+        return self.agent.is_robot or not (self.may_be_a_person or self.user_agent.startswith("Mozilla/"))
 
     @property
-    def robot_name(self) -> str:
-        """What the client is counted under: the word that shows it to be a robot, or else its product."""
-        agent = self.headers.get("user-agent", "")
-        words = _WORD.findall(agent)
-        if named := next(filter(ROBOT_AGENT.match, words), None):
-            return str(named)
-        return "(browsers)" if agent.startswith("Mozilla/") else next(iter(words), "(unnamed)")
+    def is_unattended(self) -> bool:
+        """A robot for which no person waits."""
+        return self.is_a_robot and self.agent is not Agent.FETCHER
+
+    @property
+    def may_be_put_off(self) -> bool:
+        """Without the shield, a name from the list is not enough for a 503: the robot must say what it is."""
+        is_only_listed = self.agent.is_robot and not re.search(ROBOT_WORDS, self.user_agent)
+        return self.is_unattended and not (self.may_be_a_person or is_only_listed)
 
     @property
     def skipped_access_rules(self) -> bool:
@@ -107,7 +121,7 @@ class GatewayReply(Struct, frozen=True):
             return self
         held, is_hit = max(now - self.confirmed_at, 0), self.confirmed_at < asked_at
         if is_hit and held > max_age:
-            return to_site("copy too old")
+            return TOO_OLD
         given = dict(self.headers)
         earlier = int(age) if _SECONDS.fullmatch(age := given.get("age", "")) else 0  # In a cache before us.
         date = http_date(given.get("date"))
@@ -131,17 +145,26 @@ def tag_of(data: bytes) -> str:
     return f'"{sha256(data).hexdigest()[:32]}"'
 
 
-def _notice(outcome: str, status: int, text: str, *headers: tuple[str, str]) -> GatewayReply:
+def notice(outcome: str, status: int, text: str, *headers: tuple[str, str]) -> GatewayReply:
     usual = ("content-type", "text/plain"), ("cache-control", "no-store")
     return GatewayReply(outcome, status, (*usual, *headers), f"{text}\n".encode())
 
 
 def to_site(reason: str) -> GatewayReply:
     """The same bytes whatever the reason, so that they tell nothing of what is withheld."""
-    return structs.replace(_notice("left to the site", 421, "Ask the site itself."), passed=reason)
+    return structs.replace(notice("left to the site", 421, "Ask the site itself."), passed=reason)
 
 
-BUSY = _notice("busy", 503, "The machine is busy. Come back in a minute.", ("retry-after", "60"))
+TOO_OLD = to_site("copy too old")
+UNREAD = to_site("not read in time")
+BUSY = notice("busy", 503, "The machine is busy. Come back in a minute.", ("retry-after", "60"))
+
+# `eros doctor` sends this header to learn whether a request gets here, whatever the gateway would make of it.
+PROBE_HEADER = "eros-probe", "1"
+PROBED, PROBED_FOR_OTHER_SITE = (
+    notice("probe", 200, "This is the gateway.", ("cache-status", f"{CACHE_NAME}; detail={detail}"))
+    for detail in ("probe", "other-site")
+)
 
 # etc/nginx/divert.conf asks for this once a request has passed the site's rules, and is sent on to @eros.
 ADMISSION = "/.eros/admitted"

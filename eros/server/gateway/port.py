@@ -13,15 +13,18 @@ from twisted.python.failure import Failure
 from twisted.web.http import HTTPChannel, Request
 from zope.interface import implementer
 
-from eros.core.addresses import Address
+from eros.core.addresses import Address, is_numeric, parse_ip
 from eros.core.errors import ErosError
 from eros.core.limits import KIB, MIB
 from eros.runtime import endpoints
 from eros.runtime.tasks import Reactor, Signal, Tasks
+from eros.server.gateway import shield
+from eros.server.gateway.agents import name_of
 from eros.server.gateway.messages import ADMISSION, ADMITTED, GatewayReply, GatewayRequest, to_site
 from eros.server.gateway.responder import Responder
 from eros.server.log import ThrottledLog
 from eros.server.status import Tally
+from eros.server.udp.access import AccessRules
 
 # Past either limit nginx asks the site. systemd allows 1,024 descriptors.
 CONNECTIONS = 512
@@ -41,8 +44,11 @@ class GatewayPort(ServerFactory):
 
     noisy = False
 
-    def __init__(self, reactor: Reactor, endpoint: str, responder: Responder, tally: Tally) -> None:
+    def __init__(
+        self, reactor: Reactor, endpoint: str, responder: Responder, tally: Tally, access: AccessRules
+    ) -> None:
         self.reactor, self._responder, self._tally = reactor, responder, tally
+        self._access = access
         self.channels: set[_Channel] = set()
         self._unsent = 0
         self._warn = ThrottledLog(reactor)
@@ -88,6 +94,8 @@ class GatewayPort(ServerFactory):
         if request.skipped_access_rules:
             self._warn("The gateway serves nothing to nginx", _OLD_FILES)
             return to_site("old nginx files")
+        if request.client and self._access.denies(request.client):
+            return shield.denied(request)
         try:
             reply = await self._responder.answer(request)
         except CancelledError:
@@ -103,7 +111,7 @@ class GatewayPort(ServerFactory):
     def _count(self, request: GatewayRequest, reply: GatewayReply) -> None:
         sent = len(reply.body) if reply.status == 200 and request.method != "HEAD" else 0
         self._tally.count_gateway(
-            request.robot_name, reply.outcome, sent, reply.passed, saved=not reply.is_miss
+            name_of(request.user_agent), reply.outcome, sent, reply.passed, saved=not reply.is_miss
         )
 
     async def _send(self, request: "_IncomingRequest", reply: GatewayReply) -> None:
@@ -170,7 +178,9 @@ class _IncomingRequest(Request):
             name.decode().lower(): b", ".join(values).decode("latin-1")
             for name, values in self.requestHeaders.getAllRawHeaders()
         }
-        return GatewayRequest(self.method.decode("latin-1"), self.uri.decode("latin-1"), headers)
+        client = headers.get("eros-client", getattr(self.client, "host", ""))
+        client = str(parse_ip(client)) if is_numeric(client) else ""
+        return GatewayRequest(self.method.decode("latin-1"), self.uri.decode("latin-1"), headers, client)
 
 
 class _Channel(HTTPChannel):

@@ -19,9 +19,21 @@ from eros.server.catalog.entries import SITEMAP, CatalogEntry
 from eros.server.exposure import allows, url_objection
 from eros.server.gate import SAMPLE_SECONDS, Gate
 from eros.server.gateway import copies, sitemap
+from eros.server.gateway.agents import Agent
 from eros.server.gateway.copies import Copy, Lookup
-from eros.server.gateway.messages import BUSY, GatewayReply, GatewayRequest, tag_of, to_site
+from eros.server.gateway.messages import (
+    BUSY,
+    PROBE_HEADER,
+    PROBED,
+    PROBED_FOR_OTHER_SITE,
+    UNREAD,
+    GatewayReply,
+    GatewayRequest,
+    tag_of,
+    to_site,
+)
 from eros.server.gateway.renderer import Renderer
+from eros.server.gateway.shield import Shield, ShieldOptions
 from eros.server.publisher import Publisher
 from eros.server.walk.parsing import WALK_HEADER
 
@@ -35,15 +47,19 @@ _BACKLOG = 256
 # Documents being inflated at once, each of up to 32 MiB.
 _LOADS = 4
 
-# A request with one of these is for the site: it is the walk's own, or asks for what no copy can give.
-_FOR_THE_SITE = (WALK_HEADER[0], "authorization", "range", "if-match", "if-unmodified-since", "upgrade")
+# A request with one of these is the site's, even under the shield.
+_FOR_THE_SITE = (WALK_HEADER[0], "authorization", "upgrade")
+# These ask for what no copy can give.
+_PRECONDITIONS = ("if-match", "if-unmodified-since")
 _TARGET = re.compile(r'/[!"$-~]*')
 
 
 class Responder:
     """Its visitors are strangers: only a URL that the walk has come upon by itself is ever read for them."""
 
-    def __init__(self, reactor: Reactor, publisher: Publisher, gate: Gate, state: Path) -> None:
+    def __init__(
+        self, reactor: Reactor, publisher: Publisher, gate: Gate, state: Path, options: ShieldOptions
+    ) -> None:
         self._reactor, self._publisher, self._gate, self._state = reactor, publisher, gate, state
         self._site, self._walk, self._run = publisher.site, publisher.walk, publisher.database.run
         self._rescan = publisher.options.rescan
@@ -51,12 +67,29 @@ class Responder:
         self._loading = DeferredSemaphore(_LOADS)
         self._making_sitemap = DeferredSemaphore(1)
         self._last_sitemap: tuple[object, GatewayReply] = None, to_site("no copy")
+        self._shield = Shield(options.allowance, publisher.is_in_maze) if options.shield else None
         self.renderer = Renderer(reactor, publisher, gate)
         self._walk.keep_fresh()
 
     async def answer(self, request: GatewayRequest) -> GatewayReply:
         """Raises ErosError if the catalog cannot be read."""
+        if PROBE_HEADER[0] in request.headers:
+            return PROBED if self._is_ours(request) else PROBED_FOR_OTHER_SITE
         if not self._is_ours(request):
+            return to_site("not a plain request")
+        # A person may be signed in by a session id in the URL.
+        tidy = urls.tidy if request.agent is Agent.CRAWLER else urls.without_campaign
+        url = tidy(self._site + request.target)
+        reply = await self._from_catalog(request, url)
+        if self._shield and reply.passed:
+            return self._shield.answer(request, url, self._walk.robots, reply, self._reactor.seconds())
+        return reply
+
+    async def _from_catalog(self, request: GatewayRequest, url: str) -> GatewayReply:
+        # HTTP lets a server answer a Range with the whole. Many a link's preview asks for one.
+        wants_part = "range" in request.headers and not self._is_shielded_robot(request)
+        is_odd = not _TARGET.fullmatch(request.target) or any(map(request.headers.get, _PRECONDITIONS))
+        if wants_part or is_odd:
             return to_site("not a plain request")
         now = self._reactor.seconds()
         if not self._rescan:
@@ -67,7 +100,7 @@ class Responder:
         elif asked := sitemap.TARGET.fullmatch(request.target):
             reply = await self._sitemap(request, now, int(asked[1]) if asked[1] else None)
         else:
-            reply = await self._page(request, now)
+            reply = await self._page(request, url, now)
         reply = reply.aged(asked_at=now, now=self._reactor.seconds(), max_age=self._max_age)
         return reply.conditional(request)
 
@@ -77,21 +110,25 @@ class Responder:
         host = re.sub(r":\d*$", "", headers.get("host", "")).strip("[]").lower()
         return (
             request.method in ("GET", "HEAD")
-            and bool(_TARGET.fullmatch(request.target))
+            and request.target.startswith("/")
             and host == urls.host(self._site)
             and headers.get("eros-scheme", headers.get("x-forwarded-proto", scheme)).lower() == scheme
             and not any(name in headers for name in _FOR_THE_SITE)
             and not (request.may_be_a_person and "cookie" in headers)
         )
 
-    async def _page(self, request: GatewayRequest, asked_at: float) -> GatewayReply:
-        url = self._site + request.target
+    def _is_shielded_robot(self, request: GatewayRequest) -> bool:
+        """It may not go to the site, so any copy is better for it than none."""
+        return self._shield is not None and request.agent.is_robot
+
+    async def _page(self, request: GatewayRequest, url: str, asked_at: float) -> GatewayReply:
         key, fresh_since = urls.key(url), asked_at - self._rescan
-        # A picture is told by its name here, so that nobody waits for the walk to find out.
-        if not summary.wanted(Response(url, 200)):
-            return to_site("not a document")
         if not self._is_public(url, request):
             return to_site("withheld")
+        # Nobody waits for the walk to read what is named as a picture, but a wiki's File:Map.png is a page.
+        if not summary.wanted(Response(url, 200)):
+            reply = await self._copy(url, request, asked_at)
+            return to_site("not a document") if reply.passed else reply
         async for _ in self._attempts(request, asked_at):
             lookup = await self._run(copies.look_up, key, fresh_since)
             entry = lookup.entry
@@ -102,25 +139,26 @@ class Responder:
                 self._walk.want_urls([entry.url], asked_at)
         if not self._is_public(url, request):  # robots.txt may have been read meanwhile.
             return to_site("withheld")
-        if is_due and request.may_be_a_person and (self._can_read or not entry):
-            return to_site("not read in time")
+        if not (entry or is_due):
+            return to_site("unknown URL")
         if not entry:
-            return BUSY if is_due and not self._gate.is_open else to_site("unknown URL")
-        return await self._copy(key, request, asked_at)
+            return BUSY if request.may_be_put_off and not self._gate.is_open else UNREAD
+        if is_due and request.may_be_a_person and self._can_read and not self._is_shielded_robot(request):
+            return UNREAD
+        return await self._copy(url, request, asked_at)
 
     def _is_found(self, url: str, lookup: Lookup) -> bool:
         """Before the first pass, the pages that it will start from count as found."""
         return lookup.upcoming or (not lookup.walked and url in self._walk.seeds())
 
     def _is_public(self, url: str, request: GatewayRequest) -> bool:
-        """A robot's name may be any word of its User-Agent."""
         robots = self._walk.robots
-        names = robots.named & set(re.findall(r"[\w-]+", request.headers.get("user-agent", "").lower()))
         if url_objection(url, robots, self._publisher.options.exclude) or traps.trapped(url):
             return False
-        return all(allows(robots, url, name) for name in names)
+        return all(allows(robots, url, name) for name in robots.named & request.agent_words)
 
-    async def _copy(self, key: str, request: GatewayRequest, asked_at: float) -> GatewayReply:
+    async def _copy(self, url: str, request: GatewayRequest, asked_at: float) -> GatewayReply:
+        key = urls.key(url)
         copy = await self._load(key, request)
         if entry := copy.unrendered:
             del copy  # Many may wait, and each would hold a document.
@@ -129,10 +167,13 @@ class Responder:
                 if not self.renderer.is_to_make(key):
                     break
             copy = await self._load(key, request)
+        if url != self._site + request.target and not _holds_for_tags(copy.reply, url, request):
+            return to_site("no copy")
         return copy.reply
 
     async def _load(self, key: str, request: GatewayRequest) -> Copy:
-        return await _in_turn(self._loading, lambda: self._run(copies.copy_for, key, request))
+        any_variant = self._is_shielded_robot(request)
+        return await _in_turn(self._loading, lambda: self._run(copies.copy_for, key, request, any_variant))
 
     async def _robots(self, request: GatewayRequest, asked_at: float) -> GatewayReply:
         """For an origin that has none, an empty one means the same. A root's web server may make its own."""
@@ -201,6 +242,17 @@ async def _in_turn(turns: DeferredSemaphore, start: Callable[[], Deferred[T]]) -
     await turns.acquire()
     start().addBoth(end)
     return await result
+
+
+def _holds_for_tags(reply: GatewayReply, url: str, request: GatewayRequest) -> bool:
+    """Whether the copy of `url` will do for it with campaign tags.
+
+    A redirect would lose them, which matters for a person. One that only adds them would go round for ever.
+    """
+    if reply.outcome != "redirect":
+        return True
+    goal = urls.resolve(url, dict(reply.headers).get("location", ""))
+    return request.is_unattended and not (goal and urls.key(urls.tidy(goal)) == urls.key(url))
 
 
 def _is_stale(entry: CatalogEntry, fresh_since: float) -> bool:

@@ -21,7 +21,7 @@ def _networks(text: str) -> tuple[Network, ...]:
 
 @dataclass(frozen=True)
 class AccessRules:
-    """With no `allowed` networks, everybody is."""
+    """With no `allowed` networks, everybody is. A `denied` address is neither allowed nor trusted."""
 
     allowed: Annotated[
         tuple[Network, ...],
@@ -39,12 +39,26 @@ class AccessRules:
             joins=True,
         ),
     ] = LOOPBACK
+    denied: Annotated[
+        tuple[Network, ...],
+        Option(
+            "Refuse robots from these networks, by UDP and at the gateway.",
+            "CIDR",
+            _networks,
+            name="deny",
+            repeats=True,
+            joins=True,
+        ),
+    ] = ()
+
+    def denies(self, host: str) -> bool:
+        return bool(self.denied) and _within(host, self.denied)
 
     def allows(self, host: str) -> bool:
-        return not self.allowed or _within(host, self.allowed)
+        return (not self.allowed or _within(host, self.allowed)) and not self.denies(host)
 
     def trusts(self, host: str) -> bool:
-        return _within(host, self.trusted)
+        return _within(host, self.trusted) and not self.denies(host)
 
 
 def _within(host: str, networks: Iterable[Network]) -> bool:

@@ -7,12 +7,10 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.parts import program
+from tests.support.parts import LOOPBACK_ONLY, program
 from tests.support.robot import eros
 from tests.support.ui import UI
 from tests.support.web import Site, links, page
-
-LOOPBACK_ONLY = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 # Playwright keeps an event loop running, which must not share a thread with the reactor.
 aside = ThreadPoolExecutor(1)

@@ -8,8 +8,7 @@ import pytest
 from eros import summary
 from eros.core.responses import http_date
 from eros.server.catalog import catalog
-from eros.server.gateway.messages import ROBOT_AGENT
-from tests.support.gateway import BROWSER, NGINX, RESCAN, ROBOT
+from tests.support.gateway import BROWSER, RESCAN, ROBOT
 from tests.support.publisher import write
 from tests.support.web import Reply, links, moved, page
 
@@ -97,10 +96,6 @@ async def test_a_private_answer_goes_to_robots_alone(gateway, control, is_shared
         assert await statuses(**robot) == [200, 301]
     for person in {"User_Agent": BROWSER}, {"User_Agent": "curl/8", "Eros_Anybody": "1"}:
         assert await statuses(**person) == ([200, 301] if is_shared else [TO_SITE] * 2)
-
-
-def test_nginx_and_the_gateway_agree_on_who_is_a_robot():
-    assert f'~* "{ROBOT_AGENT.pattern}"' in (NGINX / "by-user-agent.conf").read_text()
 
 
 async def test_the_headers_of_a_304_replace_the_copys_without_a_parse(gateway, monkeypatch):

@@ -192,7 +192,19 @@ async def test_no_visitor_can_aim_the_server_at_an_unlinked_page(gateway):
     served.publisher.walk.want_urls([served.site.url("/admin")], served.reactor.seconds())  # A trusted robot.
     await served.until(lambda: not served.publisher.walk.backlog)
     served.age()
-    odd = ["/admin", "/a?x=1", "/a?", "/a?utm_source=x", "//a", "/./a", "/b/../a", "/A", "/a%00", "/a#b", "*"]
+    odd = [
+        "/admin",
+        "/a?x=1",
+        "/a?",
+        "/a?utm_source=x&y=1",
+        "//a",
+        "/./a",
+        "/b/../a",
+        "/A",
+        "/a%00",
+        "/a#b",
+        "*",
+    ]
     odd += [served.site.url("/admin"), "/a;jsessionid=1", "/" + "x" * 9000]
     served.site.hits.clear()
     assert await statuses(served, *odd) == [TO_SITE] * len(odd)

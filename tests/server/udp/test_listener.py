@@ -155,6 +155,15 @@ def test_only_allowed_networks_are_served(bench):
     assert bench.peer("127.0.0.1", 2200).say(LINE, 1) == []
 
 
+def test_a_denied_network_is_refused_though_it_is_allowed_or_trusted(bench):
+    denied = ip_network("10.1.0.0/16"), ip_network("127.0.0.1")
+    bench.start(access=AccessRules(allowed=(ip_network("0.0.0.0/0"),), denied=denied))
+    assert bench.network.result(bench.robot("10.2.2.3").ask(bench.order())).records
+    with pytest.raises(AskRefused, match="forbidden"):
+        bench.network.result(bench.robot("10.1.2.3").ask(bench.order()))
+    assert bench.peer("127.0.0.1", 2200).say(LINE, 1) == []
+
+
 def test_the_publisher_is_told_who_is_trusted(bench):
     bench.start()
     for host in ("127.0.0.1", "198.51.100.1"):
