@@ -100,7 +100,9 @@ async def test_a_browser_is_reloaded_once_and_then_offered_a_link_within_the_all
 async def test_the_link_never_leads_to_another_site(shielded, target):
     served = await shielded()
     found = re.findall(r'(?:href="|url=)([^"]*)', (await served.get(target, **PERSON)).body.decode())
-    assert [urls.resolve(served.site.url(), each) for each in found] == [served.site.url("//other.example/")] * 2
+    assert [urls.resolve(served.site.url(), each) for each in found] == [
+        served.site.url("//other.example/")
+    ] * 2
 
 
 async def test_what_is_no_page_passes_and_so_do_other_clients(shielded):
