@@ -51,7 +51,7 @@ class Client:
 
     def close(self) -> Deferred[None]:
         """Frees the socket. Whatever is still being asked fails with ErosError."""
-        return Deferred.fromCoroutine(self._session.close())
+        return Deferred.fromCoroutine(self._session.aclose())
 
     async def __aenter__(self) -> Self:
         return self

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 from eros.core import configuration, urls
-from eros.core.configuration import BadOption, Choices, Target
+from eros.core.configuration import BadOption, Choices, T, Target
 from eros.core.errors import UsageError
 
-T = TypeVar("T")
 FilePath: TypeAlias = str | PathLike[str]
 
 

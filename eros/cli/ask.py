@@ -1,6 +1,6 @@
 """`eros ask`."""
 
-from functools import partial
+from contextlib import aclosing
 from typing import Annotated
 
 from eros.cli.commands import command_of
@@ -10,9 +10,11 @@ from eros.cli.terminal import print_record, redraw
 from eros.core import urls
 from eros.core.errors import ErosError, UsageError
 from eros.core.option_types import argument
+from eros.core.records import Record
 from eros.protocol.discovery import Offer
-from eros.robot.asking import ask_for
+from eros.robot.asking import Session
 from eros.robot.options import AskOptions, Patience, RobotOptions
+from eros.runtime.tasks import Reactor
 
 
 @command_of("ask")
@@ -26,9 +28,14 @@ def command(
     named = [urls.tidy(start.url) for start in read_starts(pages)]
     if not named:
         raise UsageError("the list holds no URL")
+
+    async def ask(reactor: Reactor) -> list[Record]:
+        async with aclosing(Session(reactor, patience)) as session:
+            return await session.records(server, named, wanted)
+
     redraw("waiting for the server, which answers while its machine is idle")
     try:
-        records = run(partial(ask_for, offer=server, named=named, wanted=wanted, patience=patience))
+        records = run(ask)
     finally:
         redraw("")
     for record in records:

@@ -1,6 +1,7 @@
 """`eros check`."""
 
 import os
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -10,23 +11,26 @@ from typing import Annotated, Literal
 import click
 
 from eros.apps.check.crawling import crawl
-from eros.apps.check.findings import judge
+from eros.apps.check.findings import CheckReport, Finding, judge
 from eros.apps.check.targets import BuiltSite, CheckTarget
-from eros.apps.check.text import describe, summarize
+from eros.apps.check.verdicts import LinkState
 from eros.cli.commands import AsJson, command_of
 from eros.cli.progress import show_progress
 from eros.cli.running import run
-from eros.cli.terminal import is_live, print_json, say
+from eros.cli.terminal import print_json, say
 from eros.core import urls
 from eros.core.errors import UsageError
 from eros.core.option_types import Group, Option, argument, choice, flag
-from eros.core.text import quoted
+from eros.core.text import counted, printable, quoted
 from eros.policy.scope import Start
 from eros.robot.options import RequestOptions
 from eros.store.location import GivenLocation, Location
 
 # Of a state that nobody will read again.
 _LINKS_ALONE = {"parts": (), "words": 0, "keywords": 0}
+# A link in a menu is on every page.
+_NAMED_SOURCES = 10
+_INDENT = " " * 11
 
 
 def _folder_url(text: str) -> str:
@@ -87,12 +91,14 @@ def command(
             location = Location(Path(stack.enter_context(TemporaryDirectory(prefix="eros-"))))
             options = replace(options, summary=_LINKS_ALONE)
         if checked.url:
-            watch = show_progress if is_live() else None
-            run(lambda reactor: crawl(reactor, location, checked, options, watch))
+            run(lambda reactor: crawl(reactor, location, checked, options, show_progress))
         report = judge(location, checked)
     for finding in report.findings:
-        print_json(finding) if as_json else click.echo(describe(finding))
-    say(summarize(report))
+        if as_json:
+            print_json(finding)
+        else:
+            click.echo("".join(f"{printable(line)}\n" for line in _describe(finding)))
+    say(_summary(report))
     if report.count("broken"):
         raise click.exceptions.Exit(1)
 
@@ -101,3 +107,27 @@ def _names_a_host(text: str) -> bool:
     """`example.org/docs` does; `build/html`, `./site` and a file do not."""
     first = text.partition("/")[0]
     return not os.path.exists(text) and (first == "localhost" or ":" in first or first.find(".") > 0)
+
+
+def _summary(report: CheckReport) -> str:
+    counts = ", ".join(f"{report.count(verdict):,} {verdict}" for verdict in LinkState)
+    left = f" {counted(report.left, 'link')} left alone." if report.left else ""
+    told = f"{counted(report.links, 'link')} on {counted(report.pages, 'page')}: {counts}.{left}"
+    if not report.has_anchors:
+        told += " Anchors and images need a crawl with --parts anchors,ids,assets."
+    if report.shells:
+        told += f" The links that JavaScript adds to {counted(report.shells, 'empty page')} were not checked."
+    return told
+
+
+def _describe(finding: Finding) -> Iterator[str]:
+    yield f"{finding.verdict:<{len(_INDENT)}}{finding.url}"
+    for redirect in finding.redirects:
+        yield f"{_INDENT}{'refresh' if redirect.status == 200 else redirect.status} to {redirect.to}"
+    if finding.verdict is not LinkState.MOVED:
+        yield _INDENT + finding.reason
+    for source in finding.sources[:_NAMED_SOURCES]:
+        text = f' "{source.text}"' if source.text else ""
+        yield f"{_INDENT}on {source.url}{' (loaded by the page)' if source.kind == 'asset' else text}"
+    if (more := len(finding.sources) - _NAMED_SOURCES) > 0:
+        yield f"{_INDENT}and {more:,} more, which --json lists"

@@ -5,13 +5,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from eros.cli.commands import command_of
-from eros.cli.crawl import crawl
+from eros.cli.progress import show_progress
+from eros.cli.running import run
 from eros.cli.starts import Pages, read_starts
 from eros.cli.terminal import print_record
 from eros.core.errors import UsageError
 from eros.policy.links import Plan
 from eros.policy.rules import Rules
 from eros.robot.options import GetOptions
+from eros.robot.service import run_robot
 from eros.robot.success import require_success
 from eros.store.location import Location
 from eros.store.reader import reading
@@ -27,7 +29,7 @@ def command(pages: Pages, options: GetOptions) -> None:
     options = replace(options, plan=Plan(rules=Rules(depth=0, extensions=())))
     with TemporaryDirectory(prefix="eros-") as state:
         location = Location(Path(state))
-        robot = crawl(location, options, starts)
+        robot = run(lambda reactor: run_robot(reactor, location, options, starts, watch=show_progress))
         with reading(location, duplicates=False) as reader:
             for start in starts:
                 for record in reader.follow(start.url):

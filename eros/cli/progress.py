@@ -4,7 +4,7 @@ from collections import Counter, deque
 
 from twisted.logger import Logger
 
-from eros.cli.terminal import redraw
+from eros.cli.terminal import is_live, redraw
 from eros.core.text import amount, counted
 from eros.robot.service import Robot
 from eros.runtime.tasks import Fatal, TaskService, sleep
@@ -21,11 +21,11 @@ _log = Logger()
 
 
 async def show_progress(robot: Robot) -> None:
-    """Until it is cancelled."""
+    """Until it is cancelled, if someone is watching."""
     reactor = robot.reactor
     samples = deque([(reactor.seconds(), 0)], int(_RATE_SECONDS / _REDRAW))
     try:
-        while True:
+        while is_live():
             asked = reactor.seconds()
             queue = await robot.database.run(stats.queue_length)
             now, pages = reactor.seconds(), _pages_read(robot)

@@ -4,7 +4,7 @@ import signal
 import sys
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.logger import LogEvent, LogLevel, formatEvent, globalLogBeginner
@@ -13,9 +13,7 @@ from twisted.python.failure import Failure
 from eros.cli.terminal import say
 from eros.runtime import output
 from eros.runtime.daemon import steady_reactor
-from eros.runtime.tasks import Reactor
-
-T = TypeVar("T")
+from eros.runtime.tasks import Reactor, T
 
 
 def run(main: Callable[[Reactor], Coroutine[Deferred[Any], Any, T]]) -> T:

@@ -1,7 +1,6 @@
 """Reading a site's feed to its end, whatever carries it, and choosing among the servers that it offers."""
 
 from collections.abc import Awaitable, Callable, Iterable
-from typing import TypeVar
 
 from msgspec.structs import replace
 from twisted.internet.interfaces import IReactorTime
@@ -11,8 +10,7 @@ from eros.protocol.discovery import OFFERS_TRIED, TRY_AGAIN_AFTER, Offer
 from eros.protocol.orders import Unreachable
 from eros.protocol.parcel import End, Outline
 from eros.protocol.requests import Request
-
-T = TypeVar("T")
+from eros.runtime.tasks import T
 
 # It gets the parcel that answers a request, does with it what its owner wants, and says how it ended.
 Transport = Callable[[Request], Awaitable[Outline]]

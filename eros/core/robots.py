@@ -57,7 +57,7 @@ class _Rule(NamedTuple):
 
 
 @dataclass(eq=False)
-class _Group:
+class _AgentGroup:
     agents: set[str] = field(default_factory=set)
     rules: list[_Rule] = field(default_factory=list)
     delays: dict[str, float] = field(default_factory=dict)
@@ -66,7 +66,7 @@ class _Group:
 class _Policy:
     """The rules for one robot, filed by how they start, so that a URL meets only those that could match."""
 
-    def __init__(self, groups: list[_Group], agent: str) -> None:
+    def __init__(self, groups: list[_AgentGroup], agent: str) -> None:
         self.delay = max((group.delays[agent] for group in groups if agent in group.delays), default=None)
         self._by_start: dict[str, list[_Rule]] = {}
         for rule in {rule for group in groups for rule in group.rules}:
@@ -95,7 +95,7 @@ class Robots:
 
     OPEN: ClassVar["Robots"]
 
-    def __init__(self, groups: list[_Group], sitemaps: tuple[str, ...], offers: tuple[str, ...]) -> None:
+    def __init__(self, groups: list[_AgentGroup], sitemaps: tuple[str, ...], offers: tuple[str, ...]) -> None:
         self.sitemaps = sitemaps
         self.offers = offers
         self._groups = groups
@@ -104,14 +104,14 @@ class Robots:
 
     @classmethod
     def parse(cls, body: bytes) -> "Robots":
-        groups: list[_Group] = []
+        groups: list[_AgentGroup] = []
         others: dict[bytes, dict[str, None]] = {b"sitemap": {}, b"eros": {}}
         naming = False  # Only a rule ends a group's list of names.
         undelayed: list[str] = []
         for name, value in _fields(body):
             if name == b"useragent":
                 if not naming:
-                    groups.append(_Group())
+                    groups.append(_AgentGroup())
                     naming, undelayed = True, []
                 agent = _token(value.decode())
                 groups[-1].agents.add(agent)

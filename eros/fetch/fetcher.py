@@ -10,7 +10,6 @@ from eros.core.addresses import Trust
 from eros.core.limits import DOCUMENT_BYTES
 from eros.core.responses import Headers, Response
 from eros.fetch import decoding
-from eros.fetch.body import discard_body, read_body
 from eros.fetch.connection import HttpConnection
 from eros.fetch.cookies import Jar
 from eros.fetch.dialler import Dialler, Route
@@ -131,11 +130,11 @@ class Fetcher:
             codings = decoding.codings(raw.header_values("content-encoding"))
             head = _public(raw, bool(codings))
             if wanted and not wanted(head):
-                await discard_body(connection)
+                await connection.discard_body()
                 return head
             try:
                 decoder = decoding.Decoder(codings, limit)
-                return replace(head, body=await read_body(self._reactor, connection, decoder, seconds, clip))
+                return replace(head, body=await connection.read_body(self._reactor, decoder, seconds, clip))
             except FetchError:
                 if head.status < 300:
                     raise

@@ -26,7 +26,7 @@ ANSWER_SECONDS = 300
 NO_ANSWER_SECONDS = 30
 
 
-class _Answer(NamedTuple):
+class _CachedAddresses(NamedTuple):
     addresses: list[str]
     expires: float
 
@@ -35,7 +35,7 @@ class Resolver:
     def __init__(self, reactor: Reactor, look_up: LookUp | None = None) -> None:
         self._reactor = reactor
         self._look_up = look_up or self._ask_system
-        self._answers: dict[str, _Answer] = {}
+        self._answers: dict[str, _CachedAddresses] = {}
         self._threads = DeferredSemaphore(MOST_LOOK_UPS)
         self._waiting: dict[str, list[Deferred[list[str]]]] = {}  # By the name that is being looked up.
 
@@ -88,7 +88,7 @@ class Resolver:
         if len(self._answers) >= MOST_NAMES:
             del self._answers[next(iter(self._answers))]
         life = ANSWER_SECONDS if found else NO_ANSWER_SECONDS
-        self._answers[name] = _Answer(found, self._reactor.seconds() + life)
+        self._answers[name] = _CachedAddresses(found, self._reactor.seconds() + life)
         return found
 
     def _ask_system(self, name: str) -> Deferred[Sequence[str]]:

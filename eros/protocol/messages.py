@@ -122,10 +122,6 @@ def new_tag() -> str:
     return secrets.token_hex(8)
 
 
-def count_chunks(size: int) -> int:
-    return -(-size // CHUNK_BYTES)
-
-
 def encode(message: Message) -> bytes:
     fields: dict[str, object]
     body = b""

@@ -2,8 +2,9 @@
 
 from collections import deque
 from dataclasses import dataclass
+from math import ceil
 
-from eros.protocol.messages import CHUNK_BYTES, Chunk, count_chunks
+from eros.protocol.messages import CHUNK_BYTES, Chunk
 from eros.protocol.window import RoundTrip, Window
 
 # A pull's chunks come in one burst, so it is kept well under what the protocol allows.
@@ -23,7 +24,7 @@ class Download:
 
     def __init__(self, id: str, tag: str, size: int) -> None:
         self.id, self.tag, self.size = id, tag, size
-        self.count = count_chunks(size)
+        self.count = ceil(size / CHUNK_BYTES)
         self.chunks: dict[int, bytes] = {}
         self.asked = 0  # Chunks below this have been asked for at least once.
         self.lost: set[int] = set()

@@ -164,21 +164,10 @@ class Session:
             ]
         return [stamped(record, "eros", self._reactor.seconds()) for record in records]
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         """Whatever is still being asked fails."""
         self._is_closed = True
         for asker in list(self._askers.values()):
             asker.fail(Failure(AskFailed("the client has been closed")))
         await self._workers.close()
         self._socket.close()
-
-
-async def ask_for(
-    reactor: Reactor, offer: Offer, named: Sequence[str], wanted: RecordOptions, patience: float
-) -> list[Record]:
-    """`Session.records`, in a session of its own."""
-    session = Session(reactor, patience)
-    try:
-        return await session.records(offer, named, wanted)
-    finally:
-        await session.close()

@@ -4,15 +4,12 @@ from collections.abc import Callable
 from itertools import count
 from queue import PriorityQueue
 from threading import Thread
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from twisted.internet.defer import Deferred
 
-from eros.runtime.connection import Connection, Work
+from eros.runtime.connection import Connection, P, T, Work
 from eros.runtime.tasks import Reactor, settle
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 # Over a network each piece of work takes many round trips, and urgent work waits for the batch to end.
 _SHARED_BATCH = 32

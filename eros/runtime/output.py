@@ -26,7 +26,9 @@ def queued(stream: TextIO) -> TextIO:
     if not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or (mode and stream.isatty())):
         return stream
     stream.flush()
-    return io.TextIOWrapper(_Queue(stream.fileno()), stream.encoding, stream.errors, line_buffering=True)
+    return io.TextIOWrapper(
+        _QueuedOutput(stream.fileno()), stream.encoding, stream.errors, line_buffering=True
+    )
 
 
 def drain(streams: Iterable[TextIO]) -> None:
@@ -43,14 +45,14 @@ def drain_or_drop(streams: Iterable[TextIO]) -> None:
                 os.dup2(nowhere.fileno(), queue.fileno())
 
 
-def _queues(streams: Iterable[TextIO]) -> Iterator["_Queue"]:
+def _queues(streams: Iterable[TextIO]) -> Iterator["_QueuedOutput"]:
     for stream in streams:
-        if isinstance(queue := getattr(stream, "buffer", None), _Queue):
+        if isinstance(queue := getattr(stream, "buffer", None), _QueuedOutput):
             stream.flush()
             yield queue
 
 
-class _Queue(io.RawIOBase):
+class _QueuedOutput(io.RawIOBase):
     name = "<queued>"
 
     def __init__(self, descriptor: int) -> None:

@@ -15,10 +15,6 @@ STORE_FILE = "robot.db"
 STATUS_FILE = "server.json"
 
 
-class StateInUse(ErosError):
-    pass
-
-
 def make_state(state: Path) -> None:
     try:
         state.mkdir(0o700, parents=True, exist_ok=True)
@@ -60,7 +56,7 @@ def claim(state: Path) -> BinaryIO:
         raise ErosError(f"cannot keep state in {state}: {error.strerror}") from None
     if not try_lock(lock):
         lock.close()
-        raise StateInUse(f"the state directory {state} is in use by another EROS process")
+        raise ErosError(f"the state directory {state} is in use by another EROS process")
     return lock
 
 

@@ -34,7 +34,7 @@ _ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.mxfast=0"}
 _LOWER_PRIORITY = "from eros.runtime.linux import lower_priority; lower_priority(); "
 
 
-class _Job(NamedTuple):
+class _WorkerJob(NamedTuple):
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     seconds: float
@@ -60,8 +60,10 @@ class Workers:
         self._program = (
             _LOWER_PRIORITY * low_priority + f"from eros.runtime.worker import main; main({memory})"
         )
-        self._waiting: deque[_Job] = deque()
-        self._suspects: deque[_Job] = deque()  # One of them has killed a worker, so each now goes alone.
+        self._waiting: deque[_WorkerJob] = deque()
+        self._suspects: deque[_WorkerJob] = (
+            deque()
+        )  # One of them has killed a worker, so each now goes alone.
         self._workers: list[_Worker] = []
         self._due: IDelayedCall | None = None
 
@@ -76,7 +78,7 @@ class Workers:
 
         The system may kill a worker for no fault of its job's, so a job fails only if it kills twice.
         """
-        job = _Job(function, arguments, seconds, Deferred())
+        job = _WorkerJob(function, arguments, seconds, Deferred())
         self._waiting.append(job)
         if not (self._due and self._due.active()):  # The jobs of one turn of the reactor are sent together.
             self._due = self.reactor.callLater(0, self.dispatch)
@@ -97,7 +99,7 @@ class Workers:
             if batch := [job for job in taken if not job.result.called]:
                 worker.take(batch)
 
-    def forget(self, worker: "_Worker", unfinished: list[_Job]) -> None:
+    def forget(self, worker: "_Worker", unfinished: list[_WorkerJob]) -> None:
         self._workers.remove(worker)
         if len(unfinished) > 1:
             self._suspects += unfinished
@@ -118,7 +120,7 @@ class Workers:
 class _Worker(ProcessProtocol):
     def __init__(self, pool: Workers, program: str) -> None:
         self._pool = pool
-        self._batch: list[_Job] = []
+        self._batch: list[_WorkerJob] = []
         self._leaving = self._overdue = False
         self._received = bytearray()
         self._ended: Deferred[None] = Deferred()
@@ -135,7 +137,7 @@ class _Worker(ProcessProtocol):
     def is_free(self) -> bool:
         return not (self._batch or self._leaving)
 
-    def take(self, batch: list[_Job]) -> None:
+    def take(self, batch: list[_WorkerJob]) -> None:
         self._batch = batch
         self._timer.reset(_WALL_TIMES * max(job.seconds for job in batch))
         self.process.write(frame([(job.function, job.arguments, job.seconds) for job in batch]))

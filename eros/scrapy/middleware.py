@@ -125,7 +125,7 @@ class Middleware:
             site.close()
         session, self._session = self._session, None
         if session:
-            await session.close()
+            await session.aclose()
 
 
 def offers_in(response: Response, request: Request, origin: str) -> Offers | None:

@@ -8,8 +8,9 @@ from twisted.internet.defer import Deferred
 from twisted.internet.testing import MemoryReactorClock, StringTransport
 
 from eros.core.addresses import Trust
-from eros.fetch import Fetcher, FetchError, FetchOptions, ForbiddenAddress, read_robots, resolver
-from eros.fetch.body import PROGRESS_BYTES
+from eros.fetch import Fetcher, FetchError, FetchOptions, read_robots, resolver
+from eros.fetch.connection import PROGRESS_BYTES
+from eros.fetch.errors import ForbiddenAddress
 
 PUBLIC = "93.184.216.34"
 OK = b"HTTP/1.1 200 OK\r\n"

@@ -4,8 +4,9 @@ import struct
 
 import pytest
 
+from eros.core.errors import ErosError
 from eros.runtime import linux
-from eros.runtime.state import StateInUse, claim, is_claimed
+from eros.runtime.state import claim, is_claimed
 
 
 @pytest.mark.parametrize(("quota", "cores"), [("max", 24), ("50000", 1), ("1050000", 11), ("6400000", 24)])
@@ -23,7 +24,7 @@ def test_the_lock_of_the_first_release_is_seen(tmp_path):
     with (tmp_path / "lock").open("ab") as lock:
         fcntl.fcntl(lock, fcntl.F_OFD_SETLK, struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, 0, 0, 0))
         assert is_claimed(tmp_path)
-        with pytest.raises(StateInUse):
+        with pytest.raises(ErosError, match="is in use"):
             claim(tmp_path)
 
 

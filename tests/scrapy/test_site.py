@@ -8,7 +8,7 @@ from scrapy.http import Response
 from twisted.internet.defer import Deferred, gatherResults
 
 from eros.core.addresses import Address, Trust
-from eros.fetch import ForbiddenAddress
+from eros.fetch.errors import ForbiddenAddress
 from eros.protocol.discovery import Offer
 from eros.protocol.requests import Request
 from eros.protocol.seal import ServerKey
@@ -102,7 +102,7 @@ async def test_the_server_that_a_public_site_names_is_held_to_the_guard(reactor)
     session = Session(reactor, patience=1)
     with pytest.raises(ForbiddenAddress):
         await session.asker(Offer("localhost", 1), Trust.PUBLIC, Request(SITE))
-    await session.close()
+    await session.aclose()
 
 
 def test_an_https_site_takes_no_offer_without_a_key():

@@ -24,18 +24,16 @@ from eros.store.location import Location
 
 _FOLDER_CONNECTIONS = 4
 
-_Watch = Callable[[Robot], Coroutine[Deferred[Any], Any, object]]
-
 
 async def crawl(
     reactor: Reactor,
     location: Location,
     target: CheckTarget,
     options: RobotOptions,
-    watch: _Watch | None = None,
+    watch: Callable[[Robot], Coroutine[Deferred[Any], Any, object]] | None = None,
 ) -> None:
     """Reads the target's pages afresh into the store, and asks once for all else that they name."""
-    starts = target.starts()
+    starts, run = target.starts(), partial(run_robot, reactor, location, watch=watch)
     kept = _make_ready(location, afresh=True).summary.parts
     parts = tuple(
         part for part in PARTS if part in INVENTORY_PARTS or part in options.summary.get("parts", kept)
@@ -44,9 +42,7 @@ async def crawl(
     options = replace(options, summary={**options.summary, "parts": parts}, plan=plan)
     if not isinstance(target, BuiltSite):
         fetcher = partial(CheckFetcher, target, options.eros.host if options.eros else None)
-        await run_robot(
-            reactor, location, replace(options, fetcher=fetcher, refresh=True), starts, watch=watch
-        )
+        await run(replace(options, fetcher=fetcher, refresh=True), starts)
         return
 
     from eros.apps.folder import FolderServer
@@ -62,12 +58,13 @@ async def crawl(
             politeness=Politeness(0),
             per_site=_FOLDER_CONNECTIONS,
             refresh=True,
+            no_eros=True,
         )
-        await run_robot(reactor, location, replace(unpaced, no_eros=True), starts, watch=watch)
+        await run(unpaced, starts)
         if not target.offline:
             _make_ready(location, afresh=False)
             polite = replace(options, fetcher=partial(FolderFetcher, target, server.url), no_eros=True)
-            await run_robot(reactor, location, polite, starts[:1], watch=watch)
+            await run(polite, starts[:1])
     finally:
         await server.close()
 

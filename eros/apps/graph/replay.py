@@ -1,7 +1,7 @@
 """A crawl with no network and no store: the robot's strategies, over a frontier that is kept in memory."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from itertools import count
@@ -20,21 +20,18 @@ _Priority = tuple[bool, float, int, int, str]
 
 def replay(web: Web, strategy: Strategy) -> Iterator[str]:
     """The pages with content, in the order in which a robot would fetch them, one at a time."""
-    frontier, plan, seen = _Frontier(strategy), Plan(strategy=strategy), Graph()
+    frontier, plan, seen = _Frontier(strategy, web.site), Plan(strategy=strategy), Graph()
     for name, found in web.seeds.items():
-        frontier.offer(web.site(name), name, found)
+        frontier.offer(name, found)
     pages, due = 0, next_batch(0)
     while fetched := frontier.take():
         record = web.fetch(fetched)
-        nearer = [
-            link.url
-            for link in web.links(record, frontier.found[fetched], plan)
-            if frontier.offer(web.site(link.url), link.url, link.found)
-        ]
-        _relink(web, frontier, plan, deque(nearer))
+        links = web.links(record, frontier.found[fetched], plan)
+        nearer = deque(link.url for link in links if frontier.offer(link.url, link.found))
+        _relink(web, frontier, plan, nearer)
         if web.page(fetched) is not None:
             pages += 1
-            frontier.count_page(web.site(fetched))
+            frontier.count_page(fetched)
             yield fetched
         if strategy.has_batches:
             web.add_links(seen, record)
@@ -42,7 +39,7 @@ def replay(web: Web, strategy: Strategy) -> Iterator[str]:
                 scores, due = strategy.rescore(seen), next_batch(pages)
                 for name in frontier.waiting:
                     if (number := seen.numbers.get(web.key(name))) is not None:
-                        frontier.rescore(web.site(name), name, scores[number])
+                        frontier.rescore(name, scores[number])
 
 
 def _relink(web: Web, frontier: "_Frontier", plan: Plan, nearer: deque[str]) -> None:
@@ -65,29 +62,29 @@ class _SiteQueue:
 class _Frontier:
     """The heaps keep entries that are out of date; those are dropped when they come to the top."""
 
-    def __init__(self, strategy: Strategy) -> None:
+    def __init__(self, strategy: Strategy, site_of: Callable[[str], str]) -> None:
         self.found: dict[str, Discovery] = {}
         self.waiting: dict[str, _Priority] = {}
-        self._strategy = strategy
+        self._strategy, self._site_of = strategy, site_of
         self._sites = defaultdict[str, _SiteQueue](_SiteQueue)
         self._site_order: list[tuple[float, int, str]] = []
         self._changed: set[str] = set()
         self._clock = count(1)
 
-    def offer(self, site: str, name: str, found: Discovery) -> bool:
+    def offer(self, name: str, found: Discovery) -> bool:
         """True if it has been fetched already, and is nearer than was thought."""
         urgent = bool(found.hops or found.start)
         if name not in self.found:
             self.found[name] = found
-            self._sites[site].pending += 1
+            self._sites[site := self._site_of(name)].pending += 1
             self._changed.add(site)
-            self._queue(site, (not urgent, -found.score, len(name), url_key(name), name))
+            self._queue((not urgent, -found.score, len(name), url_key(name), name))
             return False
         if priority := self.waiting.get(name):
             score = -priority[1]
             if found.score != UNSCORED:
                 score = found.score if score == UNSCORED else self._strategy.merge(score, found.score)
-            self._queue(site, (priority[0] and not urgent, -score, *priority[2:]))
+            self._queue((priority[0] and not urgent, -score, *priority[2:]))
         return self.approach(name, found.depth)
 
     def approach(self, name: str, depth: int | None) -> bool:
@@ -97,12 +94,12 @@ class _Frontier:
         self.found[name] = replace(known, depth=depth)
         return name not in self.waiting
 
-    def rescore(self, site: str, name: str, score: float) -> None:
+    def rescore(self, name: str, score: float) -> None:
         priority = self.waiting[name]
-        self._queue(site, (priority[0], -score, *priority[2:]))
+        self._queue((priority[0], -score, *priority[2:]))
 
-    def count_page(self, site: str) -> None:
-        self._sites[site].pages += 1
+    def count_page(self, name: str) -> None:
+        self._sites[self._site_of(name)].pages += 1
 
     def take(self) -> str | None:
         """From the site that the strategy prefers; among equals, from the one that has waited longest."""
@@ -127,7 +124,7 @@ class _Frontier:
         size = Site(site.pages, min(site.pending, PENDING_COUNTED))
         return -self._strategy.site_score(size), site.served, origin
 
-    def _queue(self, site: str, priority: _Priority) -> None:
-        if self.waiting.get(priority[-1]) != priority:
-            self.waiting[priority[-1]] = priority
-            heappush(self._sites[site].queue, priority)
+    def _queue(self, priority: _Priority) -> None:
+        if self.waiting.get(name := priority[-1]) != priority:
+            self.waiting[name] = priority
+            heappush(self._sites[self._site_of(name)].queue, priority)

@@ -41,7 +41,7 @@ class NoIndex(ErosError):
     """There is none yet, or it was of no use and has been removed. `update` makes one."""
 
 
-class _Progress(Struct, frozen=True):
+class _IndexState(Struct, frozen=True):
     format: str
     crawl: CrawlId | None
     cursor: dict[str, int] = {}
@@ -114,9 +114,9 @@ def _catch_up(path: Path, reader: Snapshot, watch: Callable[[int], object]) -> N
             _keep(db, replace(progress, cursor=dict(reader.changes.end().changes)))
 
 
-def _progress(db: Connection, reader: Snapshot) -> _Progress:
+def _progress(db: Connection, reader: Snapshot) -> _IndexState:
     kept = db.value("SELECT json FROM progress")
-    progress = json.decode(kept, type=_Progress) if kept else _Progress(FORMAT, None)
+    progress = json.decode(kept, type=_IndexState) if kept else _IndexState(FORMAT, None)
     if progress.format != FORMAT:
         raise NoIndex("the search index is outdated")
     try:
@@ -126,7 +126,7 @@ def _progress(db: Connection, reader: Snapshot) -> _Progress:
     return replace(progress, crawl=progress.crawl or reader.changes.end().crawl)
 
 
-def _keep(db: Connection, progress: _Progress) -> _Progress:
+def _keep(db: Connection, progress: _IndexState) -> _IndexState:
     if (data := json.encode(progress)) != db.value("SELECT json FROM progress"):
         db.execute("REPLACE INTO progress (rowid, json) VALUES (1, $1)", data)
     return progress
