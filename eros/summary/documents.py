@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from html import escape, unescape
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from eros.core.limits import MIB
 from eros.summary import kinds
 
 if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
 _LONGEST_TITLE = 200
@@ -25,6 +27,11 @@ _FIRST_HEADING = re.compile(r"<h[1-6][^<>]*>(.{0,2000}?)</h[1-6]>", re.DOTALL)
 _PLAIN_HEADING = re.compile(r"<(h[1-6])>(.{0,2000}?)</\1>")
 _METADATA_MEMBER = re.compile(r"docProps/core\.xml|meta\.xml|.*\.opf")
 _METADATA_TITLE = re.compile(r"<dc:title(?:\s[^<>]*)?>([^<]+)")
+_METADATA_LANGUAGE = re.compile(r"<dc:language(?:\s[^<>]*)?>([^<]+)")
+# PDFium puts U+FFFE in the place of a hyphen that ends a line, and joins the lines.
+_BROKEN_WORD = re.compile(r"(?<![\w-])([\w-]*+)\ufffe(?=([\w-]*))")
+_ALWAYS_HYPHENATED = frozenset({"self", "well", "non", "half"})
+_JOINING_WORDS = frozenset({"of", "the", "to", "in", "and", "by", "a"})  # state-of-the-art
 
 
 class MissingExtra(ErosError):
@@ -49,8 +56,8 @@ def file_to_html(data: bytes, kind: str) -> str:
         raise MissingExtra from None
 
 
-def _page(title: str, body: str) -> str:
-    return f"<!doctype html><title>{escape(title)}</title><body><main>{body}"
+def _page(title: str, body: str, lang: str = "") -> str:
+    return f"<!doctype html><html lang='{escape(lang)}'><title>{escape(title)}</title><body><main>{body}"
 
 
 def _first_line(text: str) -> str:
@@ -76,16 +83,51 @@ def _render_text(renderer: object, tokens: "Sequence[Token]", at: int, options: 
     return escape(text) if at and tokens[at - 1].type == "link_open" else _linked(text)
 
 
-def _from_markdown(text: str, title: str) -> str:
-    from markdown_it import MarkdownIt
+def _render_note(renderer: object, tokens: "Sequence[Token]", at: int, options: object, env: object) -> str:
+    """A note stays where it is written, under its own label, even if nothing refers to it."""
+    if tokens[at].type == "footnote_reference_close":
+        return "</div>"
+    label = escape(tokens[at].meta["label"])
+    if tokens[at].type == "footnote_ref":
+        return f'<a href="#fn-{label}">[{label}]</a>'
+    if tokens[at + 1].type == "paragraph_open":
+        tokens[at + 1].hidden = True  # The label belongs within it.
+    return f'<div id="fn-{label}"><p>[{label}] '
 
-    converter = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+def _render_math(renderer: object, tokens: "Sequence[Token]", at: int, options: object, env: object) -> str:
+    token = tokens[at]
+    tag = "div" if token.block else "span"
+    return f'<{tag} class="math">{escape(token.markup + token.content + token.markup)}</{tag}>'
+
+
+@cache
+def _converter() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+    from mdit_py_plugins.dollarmath import dollarmath_plugin
+    from mdit_py_plugins.footnote import footnote_plugin
+
+    converter = MarkdownIt("commonmark", {"tasklists": True, "alerts": True})
+    converter.enable(["table", "strikethrough"])
+    converter.use(footnote_plugin, inline=False, move_to_end=False)
+    converter.use(
+        dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False, allow_blank_lines=False
+    )
     converter.add_render_rule("text", _render_text)
-    html = converter.render(text)
+    for kind in "footnote_ref", "footnote_reference_open", "footnote_reference_close":
+        converter.add_render_rule(kind, _render_note)
+    for kind in "math_inline", "math_block":
+        converter.add_render_rule(kind, _render_math)
+    return converter
+
+
+def _from_markdown(text: str, title: str, lang: str = "") -> str:
+    html = _converter().render(text)
     heading = _FIRST_HEADING.search(html)
     return _page(
         title or _first_line(_without_tags(heading[1] if heading else html)),
         _PLAIN_HEADING.sub(_with_id, html),
+        lang,
     )
 
 
@@ -109,26 +151,57 @@ def _from_package(data: bytes) -> str:
             metadata = package.open(member).read(MIB).decode(errors="replace") if member else ""
     except (anydoc.ConvertError, BadZipFile) as error:
         raise ErosError(f"the document cannot be read: {error}") from None
-    title = _METADATA_TITLE.search(metadata)
-    return _from_markdown(text, unescape(title[1]).strip() if title else "")
+    title, lang = _METADATA_TITLE.search(metadata), _METADATA_LANGUAGE.search(metadata)
+    return _from_markdown(text, unescape(title[1]).strip() if title else "", lang[1] if lang else "")
 
 
 def _from_pdf(data: bytes) -> str:
     import pypdfium2  # type: ignore[import-untyped]
 
-    texts, body = [], []
+    texts, links = [], []
     try:
         with pypdfium2.PdfDocument(data) as pdf:
             title = pdf.get_metadata_value("Title").strip()
+            lang = _pdf_language(pdf)
             for page in pdf:
-                # PDFium puts U+FFFE where it has joined a hyphenated word.
-                texts.append(page.get_textpage().get_text_range().replace("\ufffe", ""))
-                body.append(_paragraphs(texts[-1]))
-                body += (f'<a href="{escape(target)}"></a>' for target in _pdf_links(pdf, page))
+                texts.append(page.get_textpage().get_text_range())
+                links.append("".join(f'<a href="{escape(each)}"></a>' for each in _pdf_links(pdf, page)))
                 page.close()
     except (pypdfium2.PdfiumError, UnicodeError) as error:
         raise ErosError(f"the PDF cannot be read: {error}") from None
-    return _page(title or _first_line("\n".join(texts)), "".join(body))
+    texts = _mend_words(texts)
+    body = "".join(_paragraphs(text) + anchors for text, anchors in zip(texts, links, strict=True))
+    return _page(title or _first_line("\n".join(texts)), body, lang)
+
+
+def _mend_words(pages: list[str]) -> list[str]:
+    """Joins the words that were broken at the end of a line, but keeps a hyphen that belongs to the word."""
+    spellings = set(re.findall(r"[\w-]+", " ".join(pages).lower()))
+
+    def mended(broken: re.Match[str]) -> str:
+        front, back = broken.groups()
+        if (front + back).lower() in spellings:
+            return front
+        is_real = (
+            f"{front}-{back}".lower() in spellings
+            or front.lower() in _ALWAYS_HYPHENATED
+            or front[-1:].isupper() != back[:1].isupper()  # Anglo-Saxon, X-ray
+            or not (front[-1:] + back[:1]).isalpha()  # COVID-19
+            or not _JOINING_WORDS.isdisjoint([*front.split("-")[1:], *back.split("-")[:-1]])
+        )
+        return f"{front}-" if is_real else front
+
+    return [_BROKEN_WORD.sub(mended, page) if "\ufffe" in page else page for page in pages]
+
+
+def _pdf_language(pdf: Any) -> str:
+    from ctypes import c_ushort, sizeof
+
+    from pypdfium2 import raw
+
+    tag = (c_ushort * 64)()
+    raw.FPDFCatalog_GetLanguage(pdf, tag, sizeof(tag))
+    return bytes(tag).decode("utf-16-le", "replace").rstrip("\0")
 
 
 def _pdf_links(pdf: Any, page: Any) -> Iterator[str]:

@@ -27,7 +27,7 @@ class Metadata:
 
 def read_head(root: Element) -> Metadata:
     """Of each thing, the first counts. Browsers heed these elements in the body too."""
-    head = Metadata(lang=_language(root.get("lang") or root.get("xml:lang")))
+    head = Metadata(lang=language_tag(root.get("lang") or root.get("xml:lang")))
     for element in root.iter("title", "base", "link", "meta"):
         match element.tag:
             case "title" if head.title is None and next(element.iterancestors("svg"), None) is None:
@@ -46,13 +46,13 @@ def _read_meta(element: Element, content: str, head: Metadata) -> None:
         case "refresh":
             head.refresh = head.refresh or directives.parse_refresh(content)
         case "content-language":
-            head.lang = head.lang or _language(content)
+            head.lang = head.lang or language_tag(content)
     name = (element.get("name") or element.get("property") or "").strip().lower()
     if name and not _PER_VISIT.search(name):
         head.meta.setdefault(name, " ".join(content.split()))
         head.robots += directives.robots_in_meta(name, content)
 
 
-def _language(written: str | None) -> str | None:
+def language_tag(written: str | None) -> str | None:
     tag = _LANGUAGE_TAG.match(written or "")
     return tag[1].lower() + tag[2].replace("_", "-") if tag else None

@@ -12,14 +12,22 @@ from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.limits import LINKS_PER_PAGE
 from eros.core.records import Anchor
-from eros.summary.tree import Element, opening_of
+from eros.summary.tree import Element, opening_of, writable
 
 _LINK_TEXT = 300
 _FEEDS = ("application/rss+xml", "application/atom+xml")
 _PAGE_RELATIONS = frozenset({"next", "prev", "sitemap"})
 _ASSET_RELATIONS = re.compile(r"stylesheet|icon|preload|manifest", re.IGNORECASE)
+# Where a picture's URL waits until a script loads it. Meanwhile `src` holds a placeholder.
+_LATE_SOURCES = (
+    *("data-src", "data-lazy-src", "data-original", "data-lazy", "data-lazyload", "data-echo"),
+    *("data-srcset", "data-lazy-srcset"),
+)
+_PLACEHOLDER = re.compile(
+    r"^\s*(?:data:|about:|#|$)|(?:placeholder|blank|spacer|pixel|1x1|loading|lazy)[^/]*$"
+)
 _ASSET_ATTRIBUTES = {
-    "img": ("src", "srcset", "data-src", "data-srcset"),
+    "img": ("src", "srcset", *_LATE_SOURCES),
     "source": ("src", "srcset"),
     "video": ("src", "poster"),
     "audio": ("src",),
@@ -125,6 +133,33 @@ def find_ids(root: Element) -> tuple[str, ...]:
 
 def find_assets(root: Element, styles: Iterable[str], base: Base) -> tuple[str, ...]:
     return within_limit(base.resolve_all(filter(_is_elsewhere, _written_assets(root, styles))))
+
+
+def picture_source(picture: Element) -> str | None:
+    """The reference of the picture that an `img` shows in the end."""
+    written = picture.get("src")
+    names = _LATE_SOURCES if written and not _PLACEHOLDER.search(written) else (*_LATE_SOURCES, "srcset")
+    sources = [(picture, name) for name in names]
+    if "srcset" in names:
+        others = [each for holder in picture.iterancestors("picture") for each in holder.iter("source")]
+        sources += [(each, name) for each in others for name in ("data-srcset", "srcset")]
+    for element, name in sources:
+        value = element.get(name, "").strip()
+        # Sizes are usually listed from the smallest to the largest.
+        for reference in _SRCSET.findall(value)[-1:] if name.endswith("srcset") else [value]:
+            if ("/" in reference or "." in reference) and not reference.startswith("data:"):
+                return str(reference)
+    return written
+
+
+def adopt_fallback_pictures(fallbacks: list[Element]) -> None:
+    """Where only a `noscript` has a picture's URL, gives it to the placeholder that stands before it."""
+    for fallback in fallbacks:
+        earlier, real = fallback.getprevious(), fallback.find(".//img[@src]")
+        if earlier is None or real is None or earlier.tag != "img":
+            continue
+        if _PLACEHOLDER.search(picture_source(earlier) or ""):
+            earlier.set("data-src", writable(real.get("src")))
 
 
 def stylesheet_assets(css: str, base: Base) -> tuple[str, ...]:

@@ -38,7 +38,7 @@ def project(
         fields |= {"hash": digest.content.hash, "lang": digest.content.lang}
         if options.type != "L":
             fields |= _content(digest.content, options)
-            fields["markdown"] = markdown if options.markdown else None
+            fields["markdown"] = _markdown(markdown, digest.content, options)
     if options.type == "T" and response and not withheld:
         fields["headers"] = tuple(header for header in response.headers if header[0] not in _PRIVATE_HEADERS)
         fields["body"] = response.body
@@ -91,6 +91,17 @@ def _content(content: Content, options: SummaryOptions) -> _Fields:
         fields["description"] = meta.pop("description", None) or meta.get("og:description")
         fields["meta"] = meta or None
     return fields
+
+
+def _markdown(whole: str | None, content: Content, options: SummaryOptions) -> str | None:
+    if not options.markdown:
+        return None
+    # With 0 words, the Markdown is wanted in the place of the text.
+    if not whole or not options.words or options.words >= content.word_count:
+        return whole
+    from eros.summary.shortening import shorten
+
+    return shorten(whole, options.words)
 
 
 def _opening(content: Content, words: int | None) -> str:

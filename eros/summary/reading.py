@@ -3,7 +3,6 @@
 from hashlib import sha256
 from typing import NamedTuple
 
-from lxml import etree
 from msgspec import msgpack
 from msgspec.structs import replace
 from w3lib.encoding import html_to_unicode
@@ -16,8 +15,9 @@ from eros.core.options import Selectors
 from eros.core.records import SHELL
 from eros.core.responses import REDIRECTS, Response, http_date
 from eros.summary import content, directives, documents, keywords, kinds, links, obstacles, tree, words
-from eros.summary.head import Metadata, read_head
+from eros.summary.head import Metadata, language_tag, read_head
 from eros.summary.links import Base
+from eros.summary.markup import Rewriter
 from eros.summary.text import HEADINGS, Text, read_text
 
 # A page that refreshes to another this soon, and says this little, is a redirect.
@@ -114,8 +114,10 @@ def _read_page(
     html: str, encoding: str, response: Response, known: Digest, selectors: Selectors, extras: Extras
 ) -> Parsed:
     root = tree.parse(html)
-    etree.strip_elements(root, "template", with_tail=False)
+    rewriter = Rewriter(root, html)
+    rewriter.before_links()
     head = read_head(root)
+    head.lang = head.lang or _stated_language(response)
     base = Base(response.url, encoding)
     if head.base:
         base = Base(base.resolve(head.base) or response.url, encoding)
@@ -140,8 +142,10 @@ def _read_page(
     )
 
     may_be_shell = obstacles.may_be_shell(root)
+    rewriter.before_pruning(styles)
     content.remove_unseen(root, styles)
     main = content.main_content(root, selectors)
+    rewriter.after_pruning(main)
     said = _content(head, read_text(main, with_ids=not HEADINGS.keys().isdisjoint(extras.parts)), extras)
     if obstacles.is_challenge(html, said.title or "", said.text, said.word_count):
         return Parsed(_challenged(Digest(known.url, known.status, known.content_type)))
@@ -158,7 +162,13 @@ def _read_page(
         return Parsed(replace(digest, content=said))
     from eros.summary.rendering import to_markdown
 
-    return Parsed(replace(digest, content=said), to_markdown(main, base))
+    return Parsed(replace(digest, content=said), to_markdown(main, base, html))
+
+
+def _stated_language(response: Response) -> str | None:
+    """A list of languages names the page's audience, and does not say which one it is written in."""
+    stated = ",".join(response.header_values("content-language"))
+    return None if "," in stated else language_tag(stated)
 
 
 def _content(head: Metadata, seen: Text, extras: Extras) -> Content:

@@ -1,31 +1,90 @@
 """The main content as Markdown."""
 
+import re
+from secrets import token_hex
+
 import turbohtml
 from lxml import etree
 
-from eros.summary.links import Base
-from eros.summary.tree import Element
+from eros.summary.links import Base, picture_source
+from eros.summary.markup import admonitions, formulas, tables
+from eros.summary.markup.languages import language_of
+from eros.summary.tree import Element, has_text, holds, set_text
 
+# In text each of these has a line of its own, but turbohtml would run them together.
+_UNKNOWN_BLOCKS = ("button", "center", "legend", "dialog", "search", "hgroup")
+# TeX is not escaped, so a space keeps it from being read as a tag or a link where formulas are not known.
+_LIKE_MARKUP = re.compile(r"<(?=[A-Za-z/!?])|\](?=\()")
+# turbohtml would escape TeX and a task's box, so a word that no page can guess stands in for each.
+_MARK = token_hex(16)
+_STAND_IN = re.compile(rf"{_MARK}(\d+)x")
 _STYLE = turbohtml.Markdown(tables=turbohtml.Markdown.Tables(cell_blocks="text"))
 
 
-def to_markdown(roots: list[Element], base: Base) -> str:
-    """Changes the tree, so it comes last."""
+def to_markdown(roots: list[Element], base: Base, source: str) -> str:
+    """Changes the tree, so it comes last. `source` is the page's HTML."""
+    verbatim: list[str] = []
+    has_tex = formulas.is_typeset(source)
     for root in roots:
-        for element in root.iter("a", "img"):
-            _tidy(element, "href" if element.tag == "a" else "src", base)
+        _prepare(root, base)
+        if has_tex:
+            formulas.find_written(root)
+        for element in [*root.iter("math", "task-box")]:
+            if written := _as_written(element):
+                set_text(element, f"{_MARK}{len(verbatim)}x")
+                element.tag = "span"
+                verbatim.append(written)
     html = "</div><div>".join(
         etree.tostring(root, method="html", encoding=str, with_tail=False) for root in roots
     )
-    return turbohtml.parse("<div>" + html.replace("\xa0", " ")).to_markdown(_STYLE)
+    markdown = turbohtml.parse("<div>" + html.replace("\xa0", " ")).to_markdown(_STYLE)
+    return _STAND_IN.sub(lambda stand_in: verbatim[int(stand_in[1])], markdown) if verbatim else markdown
 
 
-def _tidy(element: Element, attribute: str, base: Base) -> None:
-    """A link to a script, a data: image and an ornament are left out; any text stays."""
-    written = element.get(attribute)
+def _as_written(element: Element) -> str | None:
+    if element.tag == "task-box":
+        return element.text if element.text in ("[ ]", "[x]") else None
+    tex = _LIKE_MARKUP.sub(r"\g<0> ", element.get("alttext", "")).replace("`", "'")
+    within = {each.tag for each in element.iterancestors("td", "th", "pre", "code")}
+    if not tex or within & {"pre", "code"}:
+        return None
+    dollars = "$$" if element.get("display") == "block" else "$"
+    return dollars + (tex.replace("|", r"\|") if within else tex) + dollars
+
+
+def _prepare(root: Element, base: Base) -> None:
+    for element in [*root.iter("a", "img", "pre", "xmp", "listing", *_UNKNOWN_BLOCKS)]:
+        match element.tag:
+            case "a":
+                _set_target(element, "href", element.get("href"), base)
+            case "img":
+                is_ornament = element.get("alt") == ""
+                _set_target(element, "src", None if is_ornament else picture_source(element), base)
+            case "pre" | "xmp" | "listing":
+                _name_language(element)
+            case _:
+                element.tag = "div"
+    for code in [*root.iter("code")]:
+        if len(code) and holds(code, "pre"):
+            code.tag = "div"
+    for item in [*root.iter("li")]:
+        if not has_text(item) and not holds(item, "img"):
+            item.tag = "div"
+    tables.fit_to_markdown(root)
+    admonitions.quote_admonitions(root)
+
+
+def _set_target(element: Element, attribute: str, written: str | None, base: Base) -> None:
+    """A link to a script and a data: image are left out; any text stays."""
     element.attrib.pop("title", "")
-    is_ornament = element.tag == "img" and element.get("alt") == ""
-    if written is not None and not is_ornament and (url := base.resolve(written)):
+    if written is not None and (url := base.resolve(written)):
         element.set(attribute, url)
     elif not (written or "").startswith(("mailto:", "tel:")):
         element.tag = "span"
+
+
+def _name_language(block: Element) -> None:
+    language = language_of(block)
+    block.tag = "pre"
+    for element in block.iter("pre", "code"):
+        element.set("class", language and f"language-{language}")

@@ -25,6 +25,7 @@ BLOCKS = frozenset(
 )
 _BOLD = ("b", "strong")
 _ITALIC = ("i", "em")
+_STRUCK = ("del", "s", "strike")
 # Anything longer is a passage set in that style, or a tag left open, and not a phrase that stands out.
 _PHRASE = 200
 _HEADING = 500
@@ -50,6 +51,7 @@ _flatten = etree.XSLT(
         + _rule(BLOCKS - {*HEADINGS, *_PREFORMATTED}, _BREAK, _BREAK)
         + _rule(HEADINGS, _MARK + "[", _MARK + "]")
         + _rule(_PREFORMATTED, _MARK + "{", _MARK + "}")
+        + _rule([f"{tag}[normalize-space()]" for tag in _STRUCK], "~~", "~~")
         + "</transform>"
     ),
     regexp=False,

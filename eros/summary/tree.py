@@ -40,12 +40,12 @@ def parse_as_browser(html: str) -> Element:
     for event in iter_events(html):
         match event:
             case StartElement(tag, attributes):
-                named = {name: _for_xml(text) for key, text in attributes if (name := _name(key))}
+                named = {name: writable(text) for key, text in attributes if (name := _name(key))}
                 builder.start(_name(tag) or "span", named)
             case EndElement(tag):
                 builder.end(_name(tag) or "span")
             case Characters(text):
-                builder.data(_for_xml(text))
+                builder.data(writable(text))
     return builder.close()
 
 
@@ -83,6 +83,33 @@ def has_text(root: Element, apart_from: frozenset[Element] = frozenset()) -> boo
     return False
 
 
+def holds(element: Element, *tags: str) -> bool:
+    return next(element.iterdescendants(*tags), None) is not None
+
+
+def set_text(element: Element, text: str) -> None:
+    """Replaces all that is within an element."""
+    del element[:]
+    element.text = writable(text)
+
+
+def surround(element: Element, before: str, after: str) -> None:
+    """Adds text at the start and the end of what is within an element."""
+    element.text = writable(before + (element.text or "").lstrip())
+    if len(element):
+        element[-1].tail = writable((element[-1].tail or "") + after)
+    else:
+        element.text += after
+
+
+def open_with_label(element: Element, label: str) -> None:
+    """Puts a line in bold before all that is within an element."""
+    line = etree.Element("p")
+    set_text(etree.SubElement(line, "b"), label)
+    line.tail, element.text = writable(element.text), None
+    element.insert(0, line)
+
+
 def _parse_quickly(data: bytes, *, huge_tree: bool) -> Element | None:
     """None if libxml2 loses content."""
     parser = _parser(huge_tree, get_ident())
@@ -114,5 +141,6 @@ def _name(written: str) -> str | None:
     return name if _XML_NAME.fullmatch(name) else None
 
 
-def _for_xml(text: str | None) -> str:
+def writable(text: str | None) -> str:
+    """lxml refuses to be given some characters that its own parser lets in."""
     return _NOT_IN_XML.sub("", text.replace("\f", " ")) if text else ""

@@ -21,7 +21,7 @@ def test_keywords_are_the_summary_options():
         PAGE, URL, type="C", keywords=1, words=2, parts=["bold"], markdown=True, drop="h1"
     )
     assert (record.keywords, record.text, record.bold) == (("walrus",), "The walrus", ("clams",))
-    assert record.markdown.strip() == "The walrus eats **clams**."
+    assert record.markdown == "The walrus"
     assert record.links is record.title is None
 
 

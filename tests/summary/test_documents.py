@@ -21,10 +21,10 @@ def zipped(members):
     return data.getvalue()
 
 
-def pdf(title="Lamp & oil"):
-    stream = f"BT /F 12 Tf 50 700 Td ({TEXT}) Tj ET"
+def pdf(title="Lamp & oil", lines=(TEXT,), catalog=""):
+    stream = "BT /F 12 Tf 15 TL 50 700 Td " + " T* ".join(f"({line}) Tj" for line in lines) + " ET"
     objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
+        f"<</Type/Catalog/Pages 2 0 R{catalog}>>",
         "<</Type/Pages/Kids[3 0 R]/Count 1>>",
         "<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R"
         "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
@@ -60,14 +60,14 @@ def docx():
     )
 
 
-def odt():
+def odt(more=""):
     names = "urn:oasis:names:tc:opendocument:xmlns"
     return zipped(
         {
             "mimetype": kinds.ODT,
             "content.xml": f"""<office:document-content xmlns:office="{names}:office:1.0"
                 xmlns:text="{names}:text:1.0" xmlns:xlink="http://www.w3.org/1999/xlink"><office:body>
-                <office:text><text:p><text:a xlink:href="{LINK}">{TEXT}</text:a></text:p></office:text>
+                <office:text><text:p><text:a xlink:href="{LINK}">{TEXT}</text:a>{more}</text:p></office:text>
                 </office:body></office:document-content>""",
             "meta.xml": f"<meta {DC}>{TITLE}</meta>",
         }
@@ -139,3 +139,37 @@ def test_markdown_is_read_as_it_renders():
 def test_front_matter_gives_the_title_and_is_not_text():
     found = record(response('---\r\nlayout: post\r\ntitle: "Lamp"\r\n---\r\nBody', kinds.MARKDOWN))
     assert (found.title, found.text) == ("Lamp", "Body")
+
+
+def test_a_pdf_has_the_language_that_it_names():
+    source = response(pdf(catalog="/Lang(cy-GB)"), kinds.PDF, content_language="en")
+    assert record(source).lang == "cy-GB"
+
+
+@pytest.mark.parametrize(
+    ("lines", "text"),
+    [
+        (("a light-", "house"), "a lighthouse"),
+        (("a LIGHT-", "HOUSE"), "a LIGHTHOUSE"),
+        (("the Franco-", "German coast"), "the Franco-German coast"),
+        (("a well-", "lit room"), "a well-lit room"),
+        (("an out-of-", "date chart"), "an out-of-date chart"),
+        (("one oil-fed lamp, two oil-", "fed lamps"), "one oil-fed lamp, two oil-fed lamps"),
+    ],
+)
+def test_a_hyphen_that_ends_a_line_of_a_pdf_stays_if_it_belongs_to_the_word(lines, text):
+    assert record(response(pdf(lines=lines), kinds.PDF)).text == text
+
+
+def test_a_footnote_of_one_word_is_text():
+    note = """<text:note text:id="n" text:note-class="footnote"><text:note-citation>1</text:note-citation>
+        <text:note-body><text:p>Ibid.</text:p></text:note-body></text:note>"""
+    found = record(response(odt(note), kinds.ODT))
+    assert (found.text, found.links) == (f"{TEXT}[1]\n[1] Ibid.", (LINK,))
+
+
+def test_markdown_keeps_its_footnotes_tasks_and_formulas():
+    source = "Lit in 1871[^a] by $x_1$ for $5.\n\n- [x] Trim\n\n[^a]: Ibid.\n\n[^spare]: Unused"
+    found = record(response(source, kinds.MARKDOWN), markdown=True)
+    assert found.text == "Lit in 1871[a] by $x_1$ for $5.\n[x] Trim\n[a] Ibid.\n[spare] Unused"
+    assert ("$x_1$" in found.markdown, "- [x] Trim" in found.markdown, found.links) == (True, True, ())

@@ -1,0 +1,136 @@
+"""Blocks of code. Each becomes a `pre` with a newline after each line, and without line numbers."""
+
+import re
+from itertools import islice
+
+from lxml import etree
+
+from eros.summary.text import HEADINGS
+from eros.summary.tree import Element, holds, set_text, text_of, writable
+
+_GUTTER = re.compile(
+    r"line[-_]?(?:no|num)|lines-num|gutter|blob-num|ln-num|-nums\b|(?<![\w-])(?:ln|lnt|lntd|gl)(?![\w-])",
+    re.IGNORECASE,
+)
+_UNSELECTABLE = re.compile(r"user-select: *none")
+_NUMBERS = re.compile(r"[\d\s]*[.:|]?\s*")
+_CODE_CELL = re.compile(r"(?<![a-z])code\b|line[-_]?content")
+_LINE = re.compile(r"(?<![a-z])(?:code)?line(?![a-z])", re.IGNORECASE)
+_LINE_TAGS = ("div", "p", "li", "tr", "pre")
+_TABLE_PARTS = ("table", "tbody", "tr", "td", "th")
+_CLASSES = etree.XPath("descendant::*/@class", regexp=False, smart_strings=False)
+_DOXYGEN_BLOCKS = etree.XPath("descendant::div[@class='fragment'][div[@class='line']]", regexp=False)
+
+
+def remove_gutters(tables: list[Element]) -> None:
+    for table in filter(_has_gutter, tables):
+        _remove_gutter(table)
+
+
+def mark_fragments(root: Element) -> None:
+    """Doxygen writes code without any `pre`."""
+    for block in _DOXYGEN_BLOCKS(root):
+        block.tag = "pre"
+
+
+def restore_lines(root: Element) -> None:
+    for block in [*root.iter("pre")]:
+        for neighbour in block.getprevious(), block.getnext():
+            if neighbour is not None and _is_line_number(neighbour):
+                set_text(neighbour, "")
+        _restore(block)
+
+
+def _has_gutter(table: Element) -> bool:
+    row = next(table.iter("tr"), None)
+    if row is None or len(row) < 2:
+        return False
+    numbers, code = row[0], row[-1]
+    if any(map(_is_line_number, islice(numbers.iter(), 3))):
+        is_code = _CODE_CELL.search(code.get("class", "")) or holds(code, "pre", "code")
+        return bool(is_code) or next(table.iterancestors("pre"), None) is not None
+    return holds(numbers, "pre") and holds(code, "pre") and _counts_up(" ".join(numbers.itertext()).split())
+
+
+def _counts_up(words: list[str]) -> bool:
+    return bool(words) and words == [str(number) for number in range(1, len(words) + 1)]
+
+
+def _is_line_number(element: Element) -> bool:
+    is_marked = _GUTTER.search(element.get("class", "")) or _UNSELECTABLE.search(element.get("style", ""))
+    return bool(is_marked and _NUMBERS.fullmatch(text_of(element)))
+
+
+def _remove_gutter(table: Element) -> None:
+    """The table has either a row for each line, or one row with all the numbers beside all the code."""
+    rows = [*table.iter("tr")]
+    for row in rows:
+        del row[:-1]
+    if len(rows) == 1 and holds(table, "pre"):
+        for part in [*table.iter(*_TABLE_PARTS)]:
+            part.tag = "div"
+    else:
+        table.tag = "pre"
+
+
+def _restore(block: Element) -> None:
+    text = etree.tostring(block, method="text", encoding=str, with_tail=False)
+    if text.lstrip()[:1].isdigit():
+        for element in [*block.iterdescendants()]:
+            if _is_line_number(element) or _links_to_own_line(element):
+                set_text(element, "")
+    # Without a newline in it, a block may still have lines that its style sheet sets apart.
+    has_styled_lines = (
+        "\n" not in text.strip() and not holds(block, "br") and "line" in "".join(_CLASSES(block)).lower()
+    )
+    if (has_styled_lines or holds(block, "br", *_LINE_TAGS)) and not holds(block, *HEADINGS):
+        code = block.find(".//code")
+        lines = _lines(block, has_styled_lines)
+        set_text(block, "")
+        set_text(etree.SubElement(block, "code", {} if code is None else _naming(code)), lines)
+
+
+def _naming(code: Element) -> dict[str, str]:
+    """The attributes that may name the language."""
+    return {name: writable(code.get(name, "")) for name in ("class", "data-lang", "data-language")}
+
+
+def _links_to_own_line(element: Element) -> bool:
+    number = (element.text or "").strip()
+    return number.isdecimal() and "#" in element.get("href", "") and element.get("href", "").endswith(number)
+
+
+def _lines(block: Element, by_class: bool) -> str:
+    """The text of a block in which elements make the lines."""
+
+    def is_line(element: Element) -> bool:
+        return element.tag in _LINE_TAGS or (by_class and _is_named_line(element))
+
+    pieces = ["\n"]
+    starts = []
+    for event, element in etree.iterwalk(block, events=("start", "end")):
+        if event == "start":
+            if element.tag == "br" or (is_line(element) and not pieces[-1].endswith("\n")):
+                pieces.append("\n")
+            starts.append(len(pieces))
+            text, is_between_lines = element.text, len(element) and _is_structure(element[0])
+        else:
+            is_blank = starts.pop() == len(pieces) and (
+                element.tag in ("li", "tr") or _is_named_line(element)
+            )
+            if is_line(element) and (is_blank or not pieces[-1].endswith("\n")):
+                pieces.append("\n")
+            text, is_between_lines = None if element is block else element.tail, _is_structure(element)
+        if text and not (is_between_lines and text.isspace()):
+            pieces.append(text)
+    return "".join(pieces).strip("\n").replace("\xa0", " ")
+
+
+def _is_named_line(element: Element) -> bool:
+    names = element.get("class", "")
+    return (_LINE.search(names) is not None and not _GUTTER.search(names)) or "data-line" in element.attrib
+
+
+def _is_structure(element: Element) -> bool:
+    """Space beside one of these only indents the page's source."""
+    return element.tag in (*_LINE_TAGS, *_TABLE_PARTS, "ol", "ul")

@@ -1,0 +1,56 @@
+"""Templates: a declarative shadow root is shown in its host, and no other template is shown at all."""
+
+from lxml import etree
+
+from eros.summary.tree import Element, set_text
+
+
+def resolve_templates(root: Element, templates: list[Element]) -> None:
+    # Inner ones come first, so that the slots still found in a template are its own.
+    for template in reversed(templates):
+        mode = template.get("shadowrootmode") or template.get("shadowroot") or ""
+        if mode.lower() in ("open", "closed") and (host := template.getparent()) is not None:
+            _attach(template, host)
+    etree.strip_elements(root, "template", with_tail=False)
+
+
+def _attach(template: Element, host: Element) -> None:
+    """Moves each of the host's children to its slot. Those without one are hidden, as in a browser."""
+    slots: dict[str, Element] = {}
+    for slot in [*template.iter("slot")]:
+        slots.setdefault(slot.get("name", ""), slot)
+        slot.tag = "span"
+
+    assigned: dict[str, list[Element]] = {}
+    for name, piece in _take_children(host, template):
+        assigned.setdefault(name, []).append(piece)
+    unassigned = etree.SubElement(host, "span", hidden="")
+    for name, pieces in assigned.items():
+        if name in slots and any(piece.tag != "span" or len(piece) or _has_words(piece) for piece in pieces):
+            set_text(slots[name], "")
+            slots[name].extend(pieces)
+        else:
+            unassigned.extend(pieces)
+    template.tag = "span"
+
+
+def _take_children(host: Element, template: Element) -> list[tuple[str, Element]]:
+    """Each child with the name of its slot. Loose text is wrapped, so that it can be moved like the rest."""
+    pieces = [("", _wrapped(host.text))]
+    host.text = None
+    for child in host:
+        if child is not template:
+            pieces.append((child.get("slot", ""), child))
+        pieces.append(("", _wrapped(child.tail)))
+        child.tail = None
+    return pieces
+
+
+def _wrapped(text: str | None) -> Element:
+    span = etree.Element("span")
+    set_text(span, text or "")
+    return span
+
+
+def _has_words(piece: Element) -> bool:
+    return bool((piece.text or "").strip())
