@@ -41,6 +41,7 @@ class Client:
         markdown: bool | None = None,
         select: str | None = None,
         drop: str | None = None,
+        field: Mapping[str, str] | str | Iterable[str] | None = None,
         date: datetime.date | str | None = None,
     ) -> Deferred[list[Record]]:
         """A record for each URL, in their order, as `eros ask` prints them. It can be cancelled.

@@ -47,6 +47,7 @@ def crawl(
     markdown: bool | None = None,
     select: str | None = None,
     drop: str | None = None,
+    field: Mapping[str, str] | str | Iterable[str] | None = None,
     assets: bool | None = None,
     # How they are fetched
     delay: float | None = None,

@@ -16,6 +16,8 @@ def read_keywords(target: Target, keywords: Mapping[str, object], *others: Targe
     for name, (option, _) in configuration.declarations(target).items():
         if not option.metavar and not isinstance(keywords.get(name), bool | None):
             raise BadOption(name, f"{keywords[name]!r} is neither True nor False")
+    if isinstance(fields := keywords.get("field"), Mapping):
+        keywords = {**keywords, "field": [f"{name}={source}" for name, source in fields.items()]}
     return configuration.read(target, keywords, lambda: others)
 
 

@@ -1,7 +1,7 @@
 """`eros.summarize`."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from msgspec.structs import replace
@@ -28,6 +28,7 @@ def summarize(
     markdown: bool | None = None,
     select: str | None = None,
     drop: str | None = None,
+    field: Mapping[str, str] | str | Iterable[str] | None = None,
 ) -> Record:
     """The record that a crawl would make of this document, had it come from `url`. Nothing is fetched.
 
@@ -35,11 +36,11 @@ def summarize(
     The other keywords are the summary options of `eros crawl`. Raises ErosError.
     """
     wanted = call(RecordOptions, locals())
-    summary.check_selectors(wanted.selectors)
+    summary.check_selectors(wanted.selectors, wanted.field)
     url = urls.tidy(typed_url(url))
     content_type = content_type or summary.type_of_file(urls.path(url)) or "text/html"
     response = Response(url, 200, (("content-type", content_type),), _body(data))
-    _, record = summary.summarize(response, wanted.summary, wanted.selectors)
+    _, record = summary.summarize(response, wanted.summary, wanted.selectors, wanted.field)
     return replace(record, size=len(response.body) - len(BOM_UTF8)) if isinstance(data, str) else record
 
 

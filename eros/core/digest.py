@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from hashlib import sha256
+from typing import Any
 
 from msgspec import Struct, msgpack, structs
 
@@ -18,6 +19,7 @@ class Inventory(Struct, frozen=True, array_like=True):
     anchors: tuple[Anchor, ...] = ()
     ids: tuple[str, ...] = ()
     assets: tuple[str, ...] = ()
+    data: tuple[dict[str, Any], ...] = ()
 
 
 class Content(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -49,6 +51,8 @@ class Digest(Struct, frozen=True, omit_defaults=True):
     location: str | None = None
     unreadable: bool = False  # it needs an extra that is not installed here
     obstacle: bool = False  # a challenge stood in for the page
+    shell_title: str | None = None
+    unmatched: tuple[str, ...] = ()  # which of the selectors "select" and "drop" matched nothing
 
     robots: tuple[tuple[str, str], ...] = ()  # a robot's name or ANY_ROBOT, and a directive
     canonical: str | None = None

@@ -18,6 +18,7 @@ KEYWORDS = 100
 
 # A page's JSON-LD and microdata. Most pages have a few thousand characters.
 DATA_CHARACTERS = 1_000_000
+DATA_DEPTH = 32
 
 # New objects before Python looks for cycles, in place of its 700. A page makes thousands, and hardly a cycle.
 GC_THRESHOLD = 20_000

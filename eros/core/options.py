@@ -1,7 +1,7 @@
 """What a robot wants to know of each page."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -9,13 +9,14 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from eros.core.errors import UsageError
+from eros.core.fields import Field, check_fields, parse_field
 from eros.core.limits import KEYWORDS
 from eros.core.option_types import Option, flag, whole
 
 SummaryType = Literal["L", "C", "A", "T"]
 
-PARTS = ("title", "bold", "italic", "h1", "h2", "h3", "meta", "anchors", "ids", "assets")
-INVENTORY_PARTS = frozenset({"anchors", "ids", "assets"})
+PARTS = ("title", "bold", "italic", "h1", "h2", "h3", "meta", "anchors", "ids", "assets", "data")
+INVENTORY_PARTS = frozenset({"anchors", "ids", "assets", "data"})
 DEFAULT_PARTS = ("title", "h1", "h2", "h3", "meta")
 _ALIASES = {
     "00": "title",
@@ -85,6 +86,12 @@ class SummaryOptions(Struct, frozen=True):
     ] = None
 
 
+def with_data(options: SummaryOptions, fields: Iterable[Field]) -> SummaryOptions:
+    """With the part `data`, if any of these fields comes from it."""
+    is_missing = "data" not in options.parts and any(field.path for field in fields)
+    return replace(options, parts=(*options.parts, "data")) if is_missing else options
+
+
 def _css(text: str) -> str | None:
     return text or None
 
@@ -105,10 +112,23 @@ class RecordOptions(Struct, frozen=True):
     summary: SummaryOptions = SummaryOptions()
     selectors: Selectors = Selectors()
     assets: Annotated[bool, flag("With --type T, also fetch images and styles.", negatable=True)] = False
+    field: Annotated[
+        tuple[Field, ...],
+        Option(
+            "A value to take from each page: css:SELECTOR[@ATTRIBUTE] or data:Type.property.",
+            "NAME=SOURCE",
+            parse_field,
+            repeats=True,
+            joins=True,
+        ),
+    ] = ()
+
+    def __post_init__(self) -> None:
+        check_fields(self.field)
 
     def choices(self) -> dict[str, Any]:
         """By the names of the options."""
-        return asdict(self.summary) | asdict(self.selectors) | {"assets": self.assets}
+        return asdict(self.summary) | asdict(self.selectors) | {"assets": self.assets, "field": self.field}
 
     def given(self, choices: Mapping[str, Any]) -> "RecordOptions":
         def chosen(part: Struct) -> dict[str, Any]:
@@ -118,4 +138,5 @@ class RecordOptions(Struct, frozen=True):
             replace(self.summary, **chosen(self.summary)),
             replace(self.selectors, **chosen(self.selectors)),
             choices.get("assets", self.assets),
+            choices.get("field", self.field),
         )

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from itertools import filterfalse
+from typing import Any
 
 from msgspec import Struct, json
 
@@ -74,6 +75,11 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     assets: tuple[str, ...] | None = None
     headers: Headers | None = None
     body: bytes | None = None
+
+    # The page's JSON-LD and microdata; the values of --field; which of "select" and "drop" matched nothing.
+    data: tuple[dict[str, Any], ...] | None = None
+    fields: dict[str, str] | None = None
+    unmatched: tuple[str, ...] | None = None
 
     @property
     def has_content(self) -> bool:

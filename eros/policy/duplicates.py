@@ -80,8 +80,14 @@ def alike(a: bytes, b: bytes) -> bool:
     return changed <= allowed
 
 
+def have_other_values(a: Record, b: Record) -> bool:
+    return (a.fields, a.data) != (b.fields, b.data)
+
+
 def are_separate_items(a: Record, b: Record) -> bool:
-    """Whether their headings or their numbers tell two pages apart, however little else does."""
+    """Whether their values, headings or numbers tell two pages apart, however little else does."""
+    if have_other_values(a, b):
+        return True
     targets = urls.target(a.url), urls.target(b.url)
     if targets[0] != targets[1] and _SERIAL.split(targets[0]) == _SERIAL.split(targets[1]):
         return True

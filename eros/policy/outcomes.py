@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from eros.core.records import NOT_MODIFIED, Record
 from eros.core.responses import GONE, Headers
 from eros.core.text import printable
-from eros.policy import logins, scope
+from eros.policy import logins, scope, unmatched
 from eros.policy.judge import Failed, Retry
 from eros.policy.links import Discovery, FoundLink, Plan, Role, links_of, probe_record, unscored
 from eros.policy.states import Event, UrlRow
@@ -151,9 +151,8 @@ def _receive(row: UrlRow, held: Record | None, arrival: Arrival, plan: Plan, now
             row.move(Event.WANTED_AGAIN)
     opens = [scope.prefix(row.start, record.url)] if row.start is not None and not record.location else []
     links = arrival.links if differs or is_start or record.location else ()
-    return Change(
-        _counts_as(record, held, differs), record if differs else None, is_new_content, opens, links
-    )
+    counts_as = _counts_as(record, held, differs) + unmatched.misses(record, plan.records)
+    return Change(counts_as, record if differs else None, is_new_content, opens, links)
 
 
 def _fail(row: UrlRow, failure: Failure, plan: Plan, now: float) -> list[str]:

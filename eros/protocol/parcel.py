@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, ValuesView
 from io import BytesIO
 from itertools import islice
 from typing import Literal
@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import DecodeError, Struct, json
 
 from eros.core.compression import zstd
-from eros.core.limits import KIB, MIB, URL_LENGTH
+from eros.core.limits import DATA_DEPTH, KIB, MIB, URL_LENGTH
 from eros.core.options import Selectors, SummaryOptions
 from eros.core.records import NOT_MODIFIED, USE_HTTP, Record, read_record
 from eros.core.urls import is_serialized
@@ -145,8 +145,18 @@ def _has_sound_values(record: Record) -> bool:
         and (not (modified := record.modified) or (modified.tzinfo is not None and modified.year in _YEARS))
         and all(1 <= heading.level <= 6 and heading.at in _NUMBERS for heading in record.headings or ())
         and record.duplicate_of is None
+        and record.fields is None
+        and (not record.data or _is_shallow(record.data))
         and (record.hash or "").isprintable()  # It is stored as text, where PostgreSQL takes no NUL.
     )
+
+
+def _is_shallow(data: Iterable[object]) -> bool:
+    level = list(data)
+    for _ in range(DATA_DEPTH):
+        holders = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [value for holder in holders if isinstance(holder, list | ValuesView) for value in holder]
+    return not any(isinstance(each, dict | list) for each in level)
 
 
 def _has_sound_urls(record: Record, sound: set[str]) -> bool:

@@ -65,7 +65,8 @@ class Request(Struct, frozen=True, omit_defaults=True):
         if bool(urls) == bool(prefix):
             raise Malformed("a request has either URL lines or a Prefix")
         accepted = {"gzip", *(fields.optional("Accept") or "").replace(",", " ").split()}
-        options = read_options(*map(fields.optional, ("Type", "Keywords", "Words", "Parts", "Date")))
+        kind = fields.optional("Data-Type") or fields.optional("Type")
+        options = read_options(kind, *map(fields.optional, ("Keywords", "Words", "Parts", "Date")))
         return cls(
             site=site,
             robot=fields.required("Robot", _ROBOT),
@@ -113,8 +114,11 @@ def _serialized(text: str) -> str:
 
 
 def _option_fields(options: SummaryOptions) -> list[tuple[str, object]]:
+    # A server that knows neither the part nor Data-Type then sends the document, which holds the data.
+    wants_data = "data" in options.parts
     return [
-        ("Type", options.type),
+        ("Type", "T" if wants_data else options.type),
+        ("Data-Type", options.type if wants_data else None),
         ("Keywords", options.keywords),
         ("Words", "all" if options.words is None else options.words),
         ("Parts", ",".join(options.parts) or "none"),

@@ -146,7 +146,7 @@ class Session:
 
     async def records(self, offer: Offer, named: Sequence[str], wanted: RecordOptions) -> list[Record]:
         """A record for each URL, in their order, from a server that the user named. Raises ErosError."""
-        options = asked_of_server(wanted.summary, wanted.selectors)
+        options = asked_of_server(wanted.summary, wanted)
         askers = {
             site: await self.asker(offer, Trust.TYPED, Request(site, ROBOT, options))
             for site in dict.fromkeys(map(urls.origin, named))
@@ -158,10 +158,7 @@ class Session:
             for rest in asked:
                 rest.cancel()
             first.subFailure.raiseException()
-        if selectors := wanted.selectors:
-            records = [
-                await summarized_here(self._workers, each, wanted.summary, selectors) for each in records
-            ]
+        records = [await summarized_here(self._workers, each, wanted.summary, wanted) for each in records]
         return [stamped(record, "eros", self._reactor.seconds()) for record in records]
 
     async def aclose(self) -> None:

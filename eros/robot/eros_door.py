@@ -64,7 +64,7 @@ class ErosDoor:
         self._chosen: tuple[Offer, Address] | None = None
         self._is_choosing = False
         self._requests: dict[str, Request] = {}
-        wanted = asked_of_server(options.plan.summary, options.plan.records.selectors)
+        wanted = asked_of_server(options.plan.summary, options.plan.records)
         self._request = Request(site.origin, ROBOT, wanted)
 
     @property

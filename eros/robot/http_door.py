@@ -166,7 +166,7 @@ class HttpDoor:
             if entry and entry.found.role is Role.SITEMAP and response.status == 200:
                 return await self._workers.run(read_sitemap, response)
             known = entry and entry.held, self._site.is_member
-            return await self._workers.run(read_page, response, plan.summary, plan.records.selectors, *known)
+            return await self._workers.run(read_page, response, plan.summary, plan.records, *known)
 
     async def _read(self, entry: Entry, response: Response, held: Deferred[None] | None = None) -> None:
         self._pacer.note_backlog(size := len(response.body))
@@ -197,7 +197,7 @@ class HttpDoor:
         record = page.record
         if page.is_unreadable:
             self._say_once(entry.url, f"{record.skipped}, then crawl with --refresh")
-        elif record.skipped == SHELL and entry.found.role is Role.PAGE:
+        elif page.is_shell and entry.found.role is Role.PAGE:
             self._say_once(entry.url, f"{SHELL}, and the robot runs none")
         elif record.location and self._site.is_member and logins.leads_to_sign_in(entry.url, record.location):
             self._say_once(entry.url, logins.EXPIRED)

@@ -108,12 +108,12 @@ class RobotOptions:
 def _checked(options: RobotOptions) -> RobotOptions:
     if options.eros and options.no_eros:
         raise UsageError("--eros and --no-eros contradict each other")
-    check_selectors(RecordOptions().given(options.summary).selectors)
+    checked_summary(RecordOptions().given(options.summary))
     return options
 
 
 def checked_summary(wanted: RecordOptions) -> RecordOptions:
-    check_selectors(wanted.selectors)
+    check_selectors(wanted.selectors, wanted.field)
     return wanted
 
 

@@ -65,8 +65,7 @@ class ParcelReader:
             if record.links is not None and (record.size or 0) > self.max_size:
                 outcomes.append(Failure(record.url, Failed(str(TooLarge(self.max_size)))))
                 continue
-            if plan.records.selectors:
-                record = await summarized_here(self.workers, record, plan.summary, plan.records.selectors)
+            record = await summarized_here(self.workers, record, plan.summary, plan.records)
             if record.verdict == USE_HTTP:
                 use_http.append(record.url)
             else:

@@ -1,5 +1,6 @@
 """What the robot's workers do: a response in, and all that the robot needs of it out."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -9,8 +10,9 @@ from msgspec.structs import replace
 from eros import summary
 from eros.core.digest import Digest
 from eros.core.errors import ErosError
-from eros.core.options import Selectors, SummaryOptions
-from eros.core.records import NOT_MODIFIED, USE_HTTP, Record
+from eros.core.fields import Field
+from eros.core.options import RecordOptions, Selectors, SummaryOptions, with_data
+from eros.core.records import NOT_MODIFIED, SHELL, USE_HTTP, Record
 from eros.core.responses import Response
 from eros.policy import logins
 from eros.policy.judge import Failed, judge
@@ -28,31 +30,35 @@ class ParsedPage(Struct, frozen=True):
     sign_outs: tuple[str, ...] = ()
     sitemaps: tuple[str, ...] = ()
     is_no_sitemap: bool = False
+    is_shell: bool = False
 
 
 def read_page(
     response: Response,
     options: SummaryOptions,
-    selectors: Selectors,
+    wanted: RecordOptions,
     held: int | None = None,
     as_member: bool = False,
 ) -> ParsedPage | Failed:
     """`held` is the duplicate key of the content that we hold for the URL."""
     needs_anchors = as_member and "anchors" not in options.parts
     parsed = replace(options, parts=(*options.parts, "anchors")) if needs_anchors else options
-    digest, record = summary.summarize(response, parsed, selectors)
+    digest, record = summary.summarize(response, parsed, wanted.selectors, wanted.field)
     replaces = held is not None and held != number(record.hash or "")
     return judge(response, digest, replaces=replaces, as_member=as_member) or ParsedPage(
         replace(record, anchors=None) if needs_anchors else record,
         _traits(digest),
         digest.unreadable,
         logins.sign_outs(digest) if as_member else (),
+        is_shell=digest.skipped == SHELL,
     )
 
 
-def read_record(response: Response, options: SummaryOptions, selectors: Selectors) -> Record:
+def read_record(
+    response: Response, options: SummaryOptions, selectors: Selectors, fields: Sequence[Field] = ()
+) -> Record:
     """Of a response that has been judged already."""
-    return summary.summarize(response, options, selectors)[1]
+    return summary.summarize(response, options, selectors, fields)[1]
 
 
 def _traits(digest: Digest) -> Traits | None:
@@ -69,22 +75,35 @@ def read_sitemap(response: Response) -> ParsedPage:
     return ParsedPage(record, sitemaps=sitemaps, is_no_sitemap=is_page)
 
 
-def asked_of_server(options: SummaryOptions, selectors: Selectors) -> SummaryOptions:
-    """With selectors of our own, pages must come whole, to be summarized here."""
-    return replace(options, type="T", words=0, keywords=0, markdown=False) if selectors else options
+def asked_of_server(options: SummaryOptions, wanted: RecordOptions) -> SummaryOptions:
+    """A server runs no selector of ours. With any, pages must come whole, to be summarized here."""
+    if _has_selectors(wanted):
+        return replace(options, type="T", words=0, keywords=0, markdown=False)
+    return with_data(options, wanted.field)
 
 
 async def summarized_here(
-    workers: "Workers", record: Record, options: SummaryOptions, selectors: Selectors
+    workers: "Workers", record: Record, options: SummaryOptions, wanted: RecordOptions
 ) -> Record:
-    """Of a record that came whole."""
-    if not record.body or not record.status:
-        return record if options.type == "T" else replace(record, headers=None, body=None)
-    response = Response(record.url, record.status, record.headers or (), record.body)
+    """Does what is left to us of a record that was `asked_of_server`. Most need nothing.
+
+    A server that does not know the part `data` sends the document in its place.
+    """
+    if not (wanted.selectors or wanted.field or "data" in options.parts):
+        return record
     try:
-        return await workers.run(read_record, response, options, selectors)
+        if record.body and record.status:
+            response = Response(record.url, record.status, record.headers or (), record.body)
+            return await workers.run(read_record, response, options, wanted.selectors, wanted.field)
+        if record.data:
+            record = await workers.run(summary.completed, record, options, wanted.field)
     except ErosError:
         return Record(record.url, verdict=USE_HTTP)
+    return record if options.type == "T" else replace(record, headers=None, body=None)
+
+
+def _has_selectors(wanted: RecordOptions) -> bool:
+    return bool(wanted.selectors) or any(field.selector for field in wanted.field)
 
 
 def stamped(record: Record, via: str, now: float) -> Record:

@@ -17,6 +17,7 @@ from eros.client import UDPClient
 from eros.core.errors import UsageError
 from eros.fetch import Fetcher
 from eros.pages.pacer import Pacer
+from eros.policy import unmatched
 from eros.policy.outcomes import Totals
 from eros.policy.scope import Start
 from eros.robot.authorizer import Authorizer
@@ -44,6 +45,8 @@ from eros.store.location import Location
 from eros.store.visits import LeasedSite
 
 _CLOCKS_APART = 2.0
+# A long run, or a daemon, does not wait for its end to say that a selector matches nothing.
+_PAGES_BEFORE_WARNING = 200
 
 _log = Logger()
 
@@ -75,6 +78,7 @@ class Robot(Service):
         self._name, self._workers, self._fetcher, self._client = name, workers, fetcher, client
         self._offload, self._fatal, self._release = offload, fatal, release
         self._dropped = 0
+        self._warned: set[str] = set()
         self._budget = Budget(options.max_pages)
         self._pacer = Pacer(reactor, options.per_site, options.connections, workers.size)
         self._authorizer = Authorizer(fetcher, database, starts, options.stays)
@@ -110,6 +114,7 @@ class Robot(Service):
         await self._work.stopService()
         await sleep(self.reactor, 0)  # The writer may be what woke us, and cannot be cancelled while it runs.
         await self._writer.stopService()
+        self._warn_of_selectors()
         self._client.close()
         await self._fetcher.close()
         await self._workers.close()
@@ -161,12 +166,24 @@ class Robot(Service):
         await self._rescorer.keep_up(self._budget.pages)
 
     def _count(self, totals: Totals) -> None:
+        tried = self.tally[unmatched.TRIED]
         self.tally += totals.tally
         if totals.woke_sites:  # They may have a better claim to what is left of --max-pages.
             self._budget.freeze()
         self._budget.count(totals.pages)
+        if tried < _PAGES_BEFORE_WARNING <= self.tally[unmatched.TRIED]:
+            self._warn_of_selectors()
         if totals.woke_sites or (totals.pages and self._budget.is_spent):
             self.scheduler.wake()
+
+    def _warn_of_selectors(self) -> None:
+        # A feed brings only the pages that have changed.
+        is_sample = self.tally[unmatched.TRIED] < min(self.pages / 2, _PAGES_BEFORE_WARNING)
+        is_sample &= self.pages > self.tally["new"]
+        warnings = set(unmatched.warnings(self.tally, self.options.plan.records, is_sample=is_sample))
+        for warning in sorted(warnings - self._warned):
+            _log.warn("{warning}", warning=warning)
+        self._warned |= warnings
 
     def _tidy(self) -> None:
         self._pacer.sweep()

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from eros.core import urls
 from eros.core.records import Record, read_record
-from eros.policy.duplicates import alike, are_separate_items, bands, overlaps, sketch
+from eros.policy.duplicates import alike, are_separate_items, bands, have_other_values, overlaps, sketch
 from eros.runtime.connection import Connection
 from eros.store.keys import keys
 
@@ -134,7 +134,7 @@ class Originals:
         if not page.canonical or urls.tidy(page.canonical) == page.url:
             return None
         target, key = self._page(page.canonical)
-        if target and key is not None:
+        if target and key is not None and not have_other_values(page, target):
             texts = page.text or "", target.text or ""
             # A template may give every page one title, and one canonical link.
             same_title = page.title is not None and page.title == target.title

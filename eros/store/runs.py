@@ -144,7 +144,7 @@ def _spelt(name: str, value: object) -> str:
     if value is None:
         return "all" if name == "words" else "none"
     return (
-        ",".join(value)
+        (",".join(map(str, value)) or "none")
         if isinstance(value, tuple)
         else str(value).replace("False", "off").replace("True", "on")
     )

@@ -3,10 +3,12 @@
 This package is light to import. Parsers load with the first document, which a daemon leaves to its workers.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from eros.core.digest import Digest
-from eros.core.options import PARTS, Selectors, SummaryOptions
+from eros.core.fields import Field
+from eros.core.options import PARTS, Selectors, SummaryOptions, with_data
 from eros.core.records import Record
 from eros.core.responses import Response
 from eros.summary.kinds import type_of_file, wanted
@@ -17,6 +19,7 @@ __all__ = [
     "VERSION",
     "Listing",
     "check_selectors",
+    "completed",
     "dates",
     "digest",
     "listed",
@@ -56,13 +59,28 @@ def markdown(response: Response, selectors: Selectors = _NO_SELECTORS) -> str | 
 
 
 def summarize(
-    response: Response, options: SummaryOptions, selectors: Selectors = _NO_SELECTORS
+    response: Response,
+    options: SummaryOptions,
+    selectors: Selectors = _NO_SELECTORS,
+    fields: Sequence[Field] = (),
 ) -> tuple[Digest, Record]:
     """The digest and the summary, from one parse. The digest may lack the parts that were not asked for."""
+    from eros.summary.fields import with_values
     from eros.summary.reading import Extras, read
 
-    found, rendered = read(response, selectors, Extras(options.markdown, options.parts))
-    return found, project(found, options, response=response, markdown=rendered)
+    needed = with_data(options, fields)
+    parsed = read(response, selectors, Extras(options.markdown, needed.parts, fields=fields))
+    record = project(parsed.digest, needed, response=response, markdown=parsed.markdown)
+    if fields or record.data:
+        record = with_values(record, options, fields, parsed.matched)
+    return parsed.digest, record
+
+
+def completed(record: Record, options: SummaryOptions, fields: Sequence[Field]) -> Record:
+    """What `summarize` would give, from a server's record that has `data`. No field may need the document."""
+    from eros.summary.fields import with_values
+
+    return with_values(record, options, fields, {})
 
 
 def dates(response: Response) -> list[tuple[str, str]]:

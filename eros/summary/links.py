@@ -47,7 +47,7 @@ _NAMES = etree.XPath("descendant::a/@name", smart_strings=False)
 _NAMES_A_PATH = re.compile(r"[\w./-]+(?![\w./:+\s-])|https?://")
 _REMEMBERED_LENGTH = 400
 
-_SRCSET = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,+(?=\s|$)|\s[^,]*|$)")
+SRCSET = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,+(?=\s|$)|\s[^,]*|$)")
 _CSS_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?)"""
 # Comments and other strings are matched only to be passed over.
 _CSS_TOKEN = re.compile(
@@ -213,7 +213,7 @@ def _written_assets(root: Element, styles: Iterable[str]) -> Iterator[str]:
         else:
             for name in _ASSET_ATTRIBUTES[str(element.tag)]:
                 if value := element.get(name):
-                    yield from _SRCSET.findall(value) if name.endswith("srcset") else [value]
+                    yield from SRCSET.findall(value) if name.endswith("srcset") else [value]
     for style in styles:
         if "(" in style:
             yield from _css_references(style)

@@ -39,6 +39,10 @@ def project(
         if options.type != "L":
             fields |= _content(digest.content, options)
             fields["markdown"] = _markdown(markdown, digest.content, options)
+    if "data" in fields and (withheld or digest.location or not fields["data"]):
+        del fields["data"]
+    if digest.shell_title and not withheld and options.type != "L" and "title" in options.parts:
+        fields["title"] = digest.shell_title
     if options.type == "T" and response and not withheld:
         fields["headers"] = tuple(header for header in response.headers if header[0] not in _PRIVATE_HEADERS)
         fields["body"] = response.body
@@ -53,6 +57,7 @@ def project(
         robots=directives or None,
         canonical=digest.canonical,
         refresh=digest.refresh,
+        unmatched=digest.unmatched or None,
         **fields,
     )
 

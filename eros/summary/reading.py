@@ -1,5 +1,6 @@
 """From a response to its digest. Every kind of document becomes HTML, and is then read in the same way."""
 
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -10,14 +11,18 @@ from w3lib.encoding import html_to_unicode
 from eros.core import urls
 from eros.core.digest import OPENING_WORDS, Content, Digest, Inventory
 from eros.core.errors import ErosError
+from eros.core.fields import Field
 from eros.core.memo import Memo
 from eros.core.options import Selectors
 from eros.core.records import SHELL
 from eros.core.responses import REDIRECTS, Response, http_date
 from eros.summary import content, directives, documents, keywords, kinds, links, obstacles, tree, words
+from eros.summary.fields import css_values
 from eros.summary.head import Metadata, language_tag, read_head
 from eros.summary.links import Base
 from eros.summary.markup import Rewriter
+from eros.summary.selecting import unmatched
+from eros.summary.structured import read_items
 from eros.summary.text import HEADINGS, Text, read_text
 
 # A page that refreshes to another this soon, and says this little, is a redirect.
@@ -30,6 +35,7 @@ _dates = Memo(http_date, 1000)  # The pages of a site are often published togeth
 class Parsed(NamedTuple):
     digest: Digest
     markdown: str | None = None
+    matched: Mapping[str, str] = {}  # the values of the fields that have selectors
 
 
 class Extras(NamedTuple):
@@ -38,6 +44,7 @@ class Extras(NamedTuple):
     markdown: bool = False
     parts: tuple[str, ...] = ()
     word_ends: bool = False
+    fields: Sequence[Field] = ()
 
 
 def read(response: Response, selectors: Selectors, extras: Extras) -> Parsed:
@@ -127,7 +134,9 @@ def _read_page(
         links.find_anchors(root, base) if "anchors" in extras.parts else (),
         links.find_ids(root) if "ids" in extras.parts else (),
         links.find_assets(root, styles.values(), base),
+        read_items(root, base) if "data" in extras.parts else (),
     )
+    matched = css_values(root, base, extras.fields)
     stated = response.header("refresh")
     refresh = (directives.parse_refresh(stated) if stated else None) or head.refresh
     onward = _target(base if refresh is head.refresh else Base(response.url), refresh and refresh.target)
@@ -144,6 +153,7 @@ def _read_page(
     may_be_shell = obstacles.may_be_shell(root)
     rewriter.before_pruning(styles)
     content.remove_unseen(root, styles)
+    digest = replace(digest, unmatched=unmatched(root, selectors)) if selectors else digest
     main = content.main_content(root, selectors)
     rewriter.after_pruning(main)
     said = _content(head, read_text(main, with_ids=not HEADINGS.keys().isdisjoint(extras.parts)), extras)
@@ -157,12 +167,12 @@ def _read_page(
     ):
         return Parsed(replace(digest, location=digest.refresh))
     if may_be_shell and said.word_count < obstacles.FEW_WORDS and obstacles.is_placeholder(root, said.text):
-        return Parsed(replace(digest, skipped=SHELL))
+        return Parsed(replace(digest, skipped=SHELL, shell_title=said.title), matched=matched)
     if not extras.markdown:
-        return Parsed(replace(digest, content=said))
+        return Parsed(replace(digest, content=said), matched=matched)
     from eros.summary.rendering import to_markdown
 
-    return Parsed(replace(digest, content=said), to_markdown(main, base, html))
+    return Parsed(replace(digest, content=said), to_markdown(main, base, html), matched)
 
 
 def _stated_language(response: Response) -> str | None:

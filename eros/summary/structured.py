@@ -13,15 +13,12 @@ from typing import Any
 
 from lxml import etree
 
-from eros.core.limits import DATA_CHARACTERS
+from eros.core.limits import DATA_CHARACTERS, DATA_DEPTH
 from eros.summary.links import Base
 from eros.summary.text import BLOCKS
 from eros.summary.tree import Element
 
 Item = dict[str, Any]
-
-# Real data nests less than ten deep. What lies deeper than this is left out.
-_DEPTH = 32
 
 _SCOPES = etree.XPath("descendant-or-self::*/@itemscope", regexp=False)
 _URL_ATTRIBUTES = {
@@ -50,7 +47,7 @@ def read_items(root: Element, base: Base) -> tuple[Item, ...]:
     for script in root.iter("script"):
         if "ld+json" in script.get("type", "").lower() and 0 < len(text := script.text or "") <= room:
             room -= len(text)
-            items += _outermost(_tidy(_parse_json(text), _DEPTH))
+            items += _outermost(_tidy(_parse_json(text), DATA_DEPTH))
     if scopes := [attribute.getparent() for attribute in _SCOPES(root)]:
         items += _Microdata(root, base, room).items(scopes)
     return tuple(items)
@@ -181,7 +178,7 @@ class _Microdata:
     def _item(self, scope: Element, holders: tuple[Element, ...]) -> Item:
         self._seen.add(scope)
         found: dict[str, list[Any]] = {}
-        if self._room <= 0 or scope in holders or 2 * len(holders) >= _DEPTH:
+        if self._room <= 0 or scope in holders or 2 * len(holders) >= DATA_DEPTH:
             return {}
         if types := scope.get("itemtype", "").split():
             found["@type"] = [re.sub(r"^https?://(?:www\.)?schema\.org/", "", name) for name in types]

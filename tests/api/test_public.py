@@ -9,7 +9,7 @@ import pytest
 import eros
 from eros.cli import ask, crawl
 
-SUMMARY = "type keywords words parts markdown select drop"
+SUMMARY = "type keywords words parts markdown select drop field"
 SIGNATURES = {
     "summarize": f"data url * content_type {SUMMARY}",
     "crawl": f"""*urls state database config refresh scope max_pages depth include exclude skip_extensions
@@ -28,7 +28,7 @@ SIGNATURES = {
 }
 RECORD = """url status via fetched_at skipped location duplicate_of content_type size modified hash lang title
     description meta headings bold italic keywords text word_count markdown robots canonical refresh links
-    nofollow anchors ids assets headers body has_content"""
+    nofollow anchors ids assets headers body data fields unmatched has_content"""
 
 
 def shape(function):

@@ -10,7 +10,7 @@ from twisted.internet.defer import Deferred
 
 from eros.apps.check.fetchers import CheckFetcher, FolderFetcher
 from eros.apps.check.targets import BuiltSite, CheckTarget
-from eros.core.options import INVENTORY_PARTS, PARTS, RecordOptions
+from eros.core.options import PARTS, RecordOptions
 from eros.policy.links import Plan
 from eros.policy.politeness import Politeness
 from eros.policy.rules import Rules
@@ -23,6 +23,7 @@ from eros.store import checks, runs
 from eros.store.location import Location
 
 _FOLDER_CONNECTIONS = 4
+_NEEDED_PARTS = "anchors", "ids", "assets"
 
 
 async def crawl(
@@ -36,7 +37,7 @@ async def crawl(
     starts, run = target.starts(), partial(run_robot, reactor, location, watch=watch)
     kept = _make_ready(location, afresh=True).summary.parts
     parts = tuple(
-        part for part in PARTS if part in INVENTORY_PARTS or part in options.summary.get("parts", kept)
+        part for part in PARTS if part in _NEEDED_PARTS or part in options.summary.get("parts", kept)
     )
     plan = Plan(rules=Rules(extensions=(), exclude=target.ignore), probe=target.may_ask)
     options = replace(options, summary={**options.summary, "parts": parts}, plan=plan)

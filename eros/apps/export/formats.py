@@ -50,7 +50,9 @@ def export(
                 )
             # Written now, so that a cursor that cannot be kept stops us early; put in place last of all.
             cursor.write(last.enter_context(replacing(since)), reader.changes)
-        if format in _STREAMS:
+        if format == "csv":
+            lines.write_csv(records, out, [field.name for field in reader.record_options.field])
+        elif format in _STREAMS:
             _STREAMS[format](records, out)
         elif out:
             _FOLDERS[format](records, folder := Folder(out), reader)

@@ -3,7 +3,7 @@
 import codecs
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
@@ -30,13 +30,16 @@ def write_jsonl(records: Iterable[Record], out: Path | None) -> None:
         file.writelines(record.as_line() for record in records)
 
 
-def write_csv(records: Iterable[Record], out: Path | None) -> None:
+def write_csv(records: Iterable[Record], out: Path | None, fields: Sequence[str] = ()) -> None:
+    """Each of the `fields` is one more column. No name of a field has a colon, so no heading comes twice."""
     with text_stream(out) as file:
         if out:
             file.write(codecs.BOM_UTF8)  # Without it, spreadsheets guess another encoding.
         table = csv.writer(codecs.getwriter("utf-8")(file))
-        table.writerow(_COLUMNS)
-        table.writerows([_cell(getattr(record, name)) for name in _COLUMNS] for record in records)
+        table.writerow([*_COLUMNS, *(f"field:{name}" if name in _COLUMNS else name for name in fields)])
+        for record in records:
+            values = *(getattr(record, name) for name in _COLUMNS), *map((record.fields or {}).get, fields)
+            table.writerow(map(_cell, values))
 
 
 def write_chunks(records: Iterable[Record], out: Path | None) -> None:
