@@ -24,7 +24,7 @@ def command(
     ca_file: CaFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Checks the robots.txt line, the UDP port, the key, and a sample of pages through both doors."""
+    """Checks the robots.txt line, the UDP port, the key, a sample of pages, and the gateway."""
 
     async def examine(reactor: Reactor) -> bool:
         failed = False
@@ -42,5 +42,8 @@ def command(
 
 def _show(finding: Diagnosis) -> None:
     click.echo(printable(f"{finding.verdict:<9}{finding.check:<12}{finding.detail}"))
+    for pair in finding.differences:
+        for door, passage in zip(("EROS has", "site has"), pair, strict=True):
+            click.echo(printable(f"{'':<9}{door:<12}{passage}"))
     if finding.remedy:
         click.echo(printable(f"{'':<9}{'remedy':<12}{finding.remedy}"))

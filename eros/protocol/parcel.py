@@ -46,6 +46,7 @@ class ParcelHead(Struct, frozen=True, omit_defaults=True, kw_only=True):
     cursor: str | None = None
     reset: bool = False
     end: End | None = None
+    gateway: bool = False  # The server has one, so the site's robots should reach it.
 
 
 class Outline(Struct, frozen=True):

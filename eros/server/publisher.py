@@ -57,6 +57,7 @@ class Publisher(TaskService):
         self._reactor, self._state, self._workers, self._gate = reactor, state, workers, gate
         self.options = options = _checked(options)
         self.site = options.site
+        self.has_gateway = False
         self._source = self._open_source()
         self._reported: str | None = None
         self._opened_at: float = reactor.seconds()
@@ -166,6 +167,7 @@ class Publisher(TaskService):
             cursor=str(chosen.cursor) if chosen.cursor else None,
             reset=chosen.reset,
             end=chosen.end,
+            gateway=self.has_gateway,
         )
         return await self._workers.run(packing.pack, self._state, request, robots_txt, head, chosen.items)
 

@@ -67,6 +67,7 @@ class Server(Service):
             from eros.server.gateway.port import GatewayPort
             from eros.server.gateway.responder import Responder
 
+            self._publisher.has_gateway = True
             responder = Responder(reactor, self._publisher, self._gate, options.state, options.shielding)
             self._gateway = GatewayPort(reactor, options.gateway, responder, self._udp.tally, options.access)
         self._status = StatusFile(reactor, options.state)

@@ -3,11 +3,13 @@ import socket
 import pytest
 
 from eros.apps.doctor import Doctor
+from eros.apps.doctor.pages import differences
 from eros.fetch import FetchOptions
 from eros.protocol.seal import ServerKey
 from eros.server.status import read_status
-from tests.support.gateway import nginx_lines
+from tests.support.gateway import NGINX, nginx_lines
 from tests.support.parts import free_port
+from tests.support.php import example_lines, php_fpm
 from tests.support.robot import eros
 from tests.support.tls import Authority
 from tests.support.web import links, page
@@ -102,10 +104,60 @@ def test_an_https_site_that_is_read_through_its_origin_passes(daemons, root, tmp
 
 
 async def test_a_sample_of_a_part_of_the_site_is_called_that(daemons, root, examine, monkeypatch):
-    monkeypatch.setattr("eros.apps.doctor._PAGES_LISTED", 1)
+    monkeypatch.setattr("eros.apps.doctor.examination._PAGES_LISTED", 1)
     (root / "0.html").write_text(page("Many", links(*(f"{number:02000}.html" for number in range(140)))))
     nginx = daemons.nginx(root)
     (finding,) = await examine(
         nginx, read_status(daemons.server(nginx.url, "--root", root).state).robots_line
     )
     assert (finding.verdict, "first" in finding.detail) == ("warning", True)
+
+
+def test_the_words_in_which_a_page_differs_are_shown(daemons, tmp_path):
+    (tmp_path / "index.html").write_text(page("Home", "<p>A walrus eats many clams in a day."))
+    nginx = daemons.nginx(tmp_path, "sub_filter clams 'crabs\x07';")
+    server = daemons.server(nginx.url, "--root", tmp_path)
+    (tmp_path / "robots.txt").write_text(read_status(server.state).robots_line)
+    shown = eros("doctor", nginx.url).stdout
+    assert "EROS has    walrus eats many clams in a day." in shown
+    assert "site has    walrus eats many crabs" in shown
+    assert "\x07" not in shown
+
+
+def test_a_difference_is_found_late_in_a_long_page_and_inside_a_long_word():
+    same = [str(number) for number in range(9000)]
+    ((ours, theirs),) = differences([*same, "字" * 500 + "a"], [*same, "字" * 500 + "b"])
+    assert (ours[-2:], theirs[-2:], len(ours) <= 100) == ("字a", "字b", True)
+
+
+INCLUDE = f"include {NGINX}/divert.conf;"
+# The only link to the script is one that the walk does not follow, as in a wiki.
+WIKI = """<?php if (str_contains($_SERVER['REQUEST_URI'], '.xml')) { http_response_code(404); exit; }
+echo "<title>{$_SERVER['REQUEST_URI']}</title><p>A page.";
+?><a href="/wiki/A">A</a> <a href="/notes.txt">Notes</a> <a rel=nofollow href="/index.php?edit=1">Edit</a>"""
+
+
+@pytest.mark.parametrize(
+    ("edits", "offers", "verdict", "detail"),
+    [
+        ({}, True, "ok", "3 of 3"),
+        ({}, False, "ok", "2 of 2"),
+        ({INCLUDE: ""}, True, "failed", "all missed it"),
+        ({INCLUDE: "", "location / {": "location / {" + INCLUDE}, True, "failed", "/index.php"),
+        ({"Eros-Scheme $scheme": "Eros-Scheme https"}, True, "failed", "scheme"),
+    ],
+    ids=["example", "no UDP", "no include", "include before try_files", "other scheme"],
+)
+def test_it_says_whether_robots_reach_the_gateway(daemons, tmp_path, edits, offers, verdict, detail):
+    (tmp_path / "index.php").write_text(WIKI)
+    (tmp_path / "notes.txt").write_text("A file that nginx serves by itself.")
+    (tmp_path / "robots.txt").touch()
+    port, fpm = free_port(), php_fpm(daemons, tmp_path)
+    lines = example_lines("by-user-agent.conf", port, fpm)
+    for old, new in edits.items():
+        lines = lines.replace(old, new)
+    nginx = daemons.nginx(tmp_path, lines)
+    server = daemons.server(nginx.url, "--origin", nginx.url, "--gateway", port, "--delay-factor", 0)
+    (tmp_path / "robots.txt").write_text(read_status(server.state).robots_line * offers)
+    finding = eros("doctor", nginx.url, "--json", status=int(verdict != "ok" or not offers)).json[-1]
+    assert (finding["check"], finding["verdict"], detail in finding["detail"]) == ("gateway", verdict, True)

@@ -1,59 +1,39 @@
-"""Checks a site's EROS deployment as a robot would meet it."""
+"""Takes a robot's way from robots.txt to the server's feed, and runs each check in turn."""
 
-import random
-from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice, zip_longest
-from typing import Literal
 
-from msgspec import Struct
 from twisted.internet import defer
 
-from eros import summary
+from eros.apps.doctor.diagnosis import Diagnosis
+from eros.apps.doctor.gateway import check_gateway
+from eros.apps.doctor.pages import HASH_ALONE, TEXT, Comparison, read_from_site, sample_by_folder
 from eros.client import AskFailed, AskRefused, Order, Progress, UDPClient, UnknownKey
 from eros.client.feed import read_feed
-from eros.core import urls
 from eros.core.addresses import Address, Trust, passed_on
 from eros.core.errors import ErosError
-from eros.core.options import Selectors, SummaryOptions
 from eros.core.records import Record
-from eros.core.responses import GONE, Response
 from eros.core.robots import ROBOT, Robots
 from eros.core.text import counted
 from eros.fetch import Fetcher, FetchError, FetchOptions, read_robots
-from eros.fetch.errors import BadReply
 from eros.protocol.discovery import Offer, usable_offers
 from eros.protocol.messages import RefusalReason
-from eros.protocol.parcel import Outline
+from eros.protocol.parcel import Outline, Parcel, ParcelHead
 from eros.protocol.requests import Request
-from eros.robot.reading import read_record
 from eros.runtime import udp
 from eros.runtime.tasks import Reactor
 from eros.runtime.workers import Workers
-from eros.server.gateway.messages import CACHE_NAME
-from eros.server.walk.parsing import WALK_HEADER
 
-_HASH_ALONE = SummaryOptions("C", keywords=0, words=0, parts=())
 _PAGES_LISTED = 50_000
 
 _PASTE = "put the line that `eros status` shows on the server into robots.txt"
-_WITHHOLD = "withhold it with --exclude, or point --origin at the public site so that its rules hold"
-_DIVERT = "include eros/divert.conf only in the location that finally makes the page, where its rules are"
 _REFUSALS: dict[str, str] = {
     RefusalReason.SITE: "start the server with --site set to this scheme, host and port",
     RefusalReason.FORBIDDEN: "add this machine's network to the server's --allow, or leave --allow out",
     RefusalReason.UNSEALED: _PASTE,
 }
-
-
-class Diagnosis(Struct, frozen=True, omit_defaults=True):
-    check: str
-    verdict: Literal["ok", "warning", "failed"]
-    detail: str
-    remedy: str | None = None
 
 
 class _Halt(Exception):
@@ -85,18 +65,28 @@ class Doctor:
                     yield finding
             except _Halt as failure:
                 yield failure.finding
+                if gateway := await self._gateway_alone():
+                    yield gateway
+
+    async def _gateway_alone(self) -> Diagnosis | None:
+        """A site may use the gateway and offer no UDP. Its front page then stands for the sample."""
+        try:
+            front = await read_from_site(self._fetcher, self._workers, self.site + "/")
+        except ErosError:
+            return None
+        return await check_gateway(self._fetcher, self.site, [front], is_expected=False)
 
     async def _steps(self) -> AsyncIterator[Diagnosis]:
         offer = await self._offer()
         yield Diagnosis("robots.txt", "ok", f"Eros: {offer}")
         server = await self._locate(offer)
-        pages, selectors, is_whole = await self._read_feed(server, offer)
+        pages, head, is_whole = await self._read_feed(server, offer)
         yield Diagnosis("UDP", "ok", f"{server} answers")
         if offer.key:
             yield Diagnosis("key", "ok", "the server holds the key in robots.txt")
         else:
             yield Diagnosis("key", "warning", "the line has no key, so pages travel unsealed", _PASTE)
-        if not pages:
+        if not (pages and head):
             raise _Halt(
                 "pages", "the server offers no page", "run `eros preview` with its options, to see why"
             )
@@ -105,14 +95,19 @@ class Doctor:
             yield Diagnosis(
                 "pages", "warning", detail, "if the server is still reading the site, try again later"
             )
-        sample = _sample_by_folder(pages, self.sample)
-        faults = [fault for page in sample if (fault := await self._compare(page, selectors))]
+        sample = sample_by_folder(pages, self.sample)
+        text_of = partial(self._text_of, server, offer)
+        comparison = Comparison(self._fetcher, self._workers, head.selectors, text_of)
+        faults = [fault for page in sample if (fault := await comparison.fault_of(page))]
         for fault in faults:
             yield fault
         if same := len(sample) - len(faults):
             yield Diagnosis(
                 "pages", "ok", f"{same} of {len(sample)} sampled pages are the same by both doors"
             )
+        read = comparison.read if head.gateway else []
+        if read and (gateway := await check_gateway(self._fetcher, self.site, read, is_expected=True)):
+            yield gateway
 
     async def _offer(self) -> Offer:
         try:
@@ -144,32 +139,43 @@ class Doctor:
         except FetchError as error:
             raise _Halt("UDP", f"{offer.host}: {error}", remedy) from None
 
-    async def _read_feed(self, server: Address, offer: Offer) -> tuple[list[Record], Selectors, bool]:
-        """The pages, and whether they are all that the server has."""
+    async def _read_feed(self, server: Address, offer: Offer) -> tuple[list[Record], ParcelHead | None, bool]:
+        """The pages, the last parcel's head, and whether they are all that the server has."""
         pages: list[Record] = []
         heard: list[Progress] = []
-        selectors, deadline = Selectors(), self.reactor.seconds() + self.patience
+        head, deadline = None, self.reactor.seconds() + self.patience
 
         async def transport(request: Request) -> Outline:
-            nonlocal selectors
+            nonlocal head
             if len(pages) >= _PAGES_LISTED:
                 return Outline()
-            asking = self._client.ask(order := Order.new(server, offer.key, request), heard.append)
-            try:
-                parcel = await asking.addTimeout(max(deadline - self.reactor.seconds(), 0), self.reactor)
-            finally:
-                self._client.done(order)
+            parcel = await self._ask(Order.new(server, offer.key, request), deadline, heard)
             pages.extend(record for record in parcel.records if record.has_content)
-            selectors = parcel.head.selectors
+            head = parcel.head
             return parcel.outline
 
         end = None
         try:
-            end = await read_feed(transport, Request(self.site, ROBOT, _HASH_ALONE, prefix=self.site + "/"))
+            end = await read_feed(transport, Request(self.site, ROBOT, HASH_ALONE, prefix=self.site + "/"))
         except (AskFailed, defer.TimeoutError) as error:
             if not pages:
                 raise self._diagnose(error, offer, bool(heard)) from None
-        return pages, selectors, end is not None
+        return pages, head, end is not None
+
+    async def _text_of(self, server: Address, offer: Offer, url: str) -> Record | None:
+        order = Order.new(server, offer.key, Request(self.site, ROBOT, TEXT, urls=(url,)))
+        try:
+            parcel = await self._ask(order, self.reactor.seconds() + self.patience, [])
+        except (AskFailed, defer.TimeoutError):
+            return None
+        return next((record for record in parcel.records if record.has_content), None)
+
+    async def _ask(self, order: Order, deadline: float, heard: list[Progress]) -> Parcel:
+        asking = self._client.ask(order, heard.append)
+        try:
+            return await asking.addTimeout(max(deadline - self.reactor.seconds(), 0), self.reactor)
+        finally:
+            self._client.done(order)
 
     def _diagnose(self, error: Exception, offer: Offer, answered: bool) -> _Halt:
         if isinstance(error, UnknownKey):
@@ -183,69 +189,3 @@ class Doctor:
         return _Halt(
             "UDP", error if isinstance(error, AskFailed) else f"{offer.host} does not answer", remedy
         )
-
-    async def _compare(self, page: Record, selectors: Selectors) -> Diagnosis | None:
-        def fault(verdict: Literal["warning", "failed"], detail: str, remedy: str) -> Diagnosis:
-            return Diagnosis("pages", verdict, f"{page.url} {detail}", remedy)
-
-        try:
-            response = await self._get_from_site(page.url)
-            record = await self._workers.run(read_record, response, _HASH_ALONE, selectors)
-        except BadReply as error:  # This is how nginx's `return 444` refuses.
-            return fault("failed", f"is given by EROS, but the web server hangs up: {error}", _WITHHOLD)
-        except ErosError as error:
-            return fault("warning", f"cannot be read by HTTP: {error}", "see the web server's log")
-        if record.has_content:
-            remedy = (
-                "wait for --rescan; if it stays, check --root, or --drop the parts that vary between requests"
-            )
-            return None if record.hash == page.hash else fault("warning", "differs between the doors", remedy)
-        if response.status in GONE or response.status >= 500:
-            remedy = f"check that --root is what the web server serves; if it hides this page, {_WITHHOLD}"
-            verdict: Literal["warning", "failed"] = "failed" if response.status in GONE else "warning"
-            return fault(verdict, f"is given by EROS, but the web server answers {response.status}", remedy)
-        if record.location and urls.key(record.location).rstrip("/") in _tidier_names(page.url):
-            return None
-        how = (
-            f"redirects to {record.location}"
-            if record.location
-            else record.skipped or f"answers {response.status}"
-        )
-        if await self._is_given_by_gateway(page.url):
-            detail = f"is given by EROS and its gateway, but the web server protects it: {how}"
-            return fault("failed", detail, f"{_WITHHOLD}; and {_DIVERT}")
-        return fault("failed", f"is given by EROS, but the web server protects it: {how}", _WITHHOLD)
-
-    async def _get_from_site(self, url: str) -> Response:
-        """The walk's header takes the request past a gateway, whose copy would prove nothing."""
-        get = partial(
-            self._fetcher.get, url, trust=Trust.TYPED, headers=(WALK_HEADER,), wanted=summary.wanted
-        )
-        try:
-            return await get()
-        except BadReply:
-            return await get()
-
-    async def _is_given_by_gateway(self, url: str) -> bool:
-        try:
-            response = await self._fetcher.get(url, trust=Trust.TYPED, wanted=summary.wanted)
-        except FetchError:
-            return False
-        return response.status == 200 and any(
-            CACHE_NAME in each for each in response.header_values("cache-status")
-        )
-
-
-def _tidier_names(url: str) -> set[str]:
-    """Where a web server that prefers clean URLs would send a visitor."""
-    bare = urls.key(url).removesuffix(".html").removesuffix(".htm")
-    return {bare.rstrip("/"), bare.removesuffix("/index")}
-
-
-def _sample_by_folder(pages: list[Record], size: int) -> list[Record]:
-    """Access rules mostly go by folder, so every folder gives a page before any gives two."""
-    folders: defaultdict[str, list[Record]] = defaultdict(list)
-    for page in random.sample(pages, len(pages)):
-        folders[urls.folder(page.url)].append(page)
-    rounds = zip_longest(*(folders[name] for name in sorted(folders, key=lambda name: name.count("/"))))
-    return list(islice(filter(None, chain.from_iterable(rounds)), size))
