@@ -146,7 +146,7 @@ def picture_source(picture: Element) -> str | None:
     for element, name in sources:
         value = element.get(name, "").strip()
         # Sizes are usually listed from the smallest to the largest.
-        for reference in _SRCSET.findall(value)[-1:] if name.endswith("srcset") else [value]:
+        for reference in SRCSET.findall(value)[-1:] if name.endswith("srcset") else [value]:
             if ("/" in reference or "." in reference) and not reference.startswith("data:"):
                 return str(reference)
     return written
