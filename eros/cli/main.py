@@ -28,6 +28,7 @@ _COMMANDS = {
     "check": "Find broken links on a site, or in a folder.",
     "stats": "Describe a crawl in figures.",
     "graph": "Rank, export and replay a crawl's link graph.",
+    "notify": "Tell a server that some of its pages have changed.",
     "doctor": "Check a site's EROS deployment from outside.",
     "preview": "List what a server would give to robots, and what it would withhold.",
 }

@@ -3,17 +3,20 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 from types import SimpleNamespace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 
 class Figure(NamedTuple):
-    """With a `label`, the value has a number for each of that label's values. None is left out."""
+    """With a `label`, the value has a number for each of that label's values. None is left out.
+
+    With several labels, its keys are tuples.
+    """
 
     kind: Literal["gauge", "counter"]
     name: str
     meaning: str
-    value: float | Mapping[str, int] | None
-    label: str = ""
+    value: float | Mapping[Any, int] | None
+    label: str | tuple[str, ...] = ()
 
 
 gauge, counter = partial(Figure, "gauge"), partial(Figure, "counter")
@@ -28,7 +31,11 @@ def exposition(prefix: str, figures: Iterable[Figure], **labels: str) -> str:
     for kind, name, meaning, value, label in figures:
         if value is not None:
             make = GaugeMetricFamily if kind == "gauge" else CounterMetricFamily
-            families.append(family := make(prefix + name, meaning, labels=[*labels, *filter(None, [label])]))
-            for key, number in value.items() if isinstance(value, Mapping) else [("", value)]:
-                family.add_metric([*labels.values(), key], number)
+            families.append(family := make(prefix + name, meaning, labels=[*labels, *_several(label)]))
+            for key, number in value.items() if isinstance(value, Mapping) else [((), value)]:
+                family.add_metric([*labels.values(), *_several(key)], number)
     return generate_latest(SimpleNamespace(collect=lambda: families)).decode()
+
+
+def _several(names: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else names

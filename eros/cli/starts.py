@@ -24,7 +24,12 @@ Pages = Annotated[tuple[str, ...], argument("URL|FILE|-...", repeats=True)]
 
 def read_starts(arguments: Iterable[str], scope: ScopeName = "prefix") -> "Starts":
     """All are checked before any is used."""
-    return Starts((url for argument in arguments for url in _urls(argument)), scope)
+    return Starts(read_arguments(arguments), scope)
+
+
+def read_arguments(arguments: Iterable[str]) -> Iterator[str]:
+    """The URLs that were typed, or are in the files that were named, each as `urls.as_typed` gives it."""
+    return (url for argument in arguments for url in _urls(argument))
 
 
 class Starts(Collection[Start]):

@@ -7,7 +7,7 @@ import click
 from eros.cli import robot_status, server_status
 from eros.cli.commands import AsJsonObject, command_of
 from eros.cli.terminal import print_json
-from eros.core.errors import UsageError
+from eros.core.errors import ErosError, UsageError
 from eros.core.option_types import flag
 from eros.server.status import is_server_state, read_status
 from eros.store.location import Location
@@ -18,6 +18,7 @@ def command(
     location: Location,
     as_json: AsJsonObject = False,
     prometheus: Annotated[bool, flag("Print metrics in Prometheus's text format.")] = False,
+    check: Annotated[bool, flag("Exit with status 1 if it is stopped, or if a server is ailing.")] = False,
 ) -> None:
     """Shows how the robot or the server that keeps this state is doing, whether or not it runs."""
     if as_json and prometheus:
@@ -31,3 +32,6 @@ def command(
         click.echo(wording.metrics(status), nl=False)
     else:
         click.echo(wording.describe(status))
+    problems = status.problems if is_server else ["the robot is stopped"] * (not status.running)
+    if check and problems:
+        raise ErosError("; ".join(problems))

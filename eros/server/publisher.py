@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from msgspec import structs
 from twisted.internet.defer import Deferred
-from twisted.logger import Logger
 
 from eros import summary
 from eros.core import urls
@@ -21,14 +21,15 @@ from eros.server.catalog.packing import Answer
 from eros.server.catalog.selection import ParcelContents, Wanted
 from eros.server.gate import Gate
 from eros.server.publication import PublisherOptions
+from eros.server.status import Fault
 from eros.server.walk.files import Files
 from eros.server.walk.parsing import on_site
 from eros.server.walk.walk import OUTAGE_SECONDS, DocumentSource, Walk
 
 # How long a request may keep its turn while the URLs that it names are read.
 _TURN_SECONDS = 0.5
-
-_log = Logger()
+# So many good pages that fail in a row show a fault of the site, and not their own.
+_FAILURES = 3
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,6 @@ class Publisher(TaskService):
         self.site = options.site
         self.has_gateway = False
         self._source = self._open_source()
-        self._reported: str | None = None
         self._opened_at: float = reactor.seconds()
 
         # The bounds and pauses are left out: they change how a pass goes, not what it would find.
@@ -103,7 +103,6 @@ class Publisher(TaskService):
         now = self._reactor.seconds()
         if asked_at > now:  # It was queued before a restart, and the clock has been set back since.
             asked_at = self._opened_at
-        self.report_trouble()
         while True:
             robots_txt, steps = self.walk.robots_txt, self.walk.steps
             chosen = await self._select(request, trusted, asked_at)
@@ -129,12 +128,14 @@ class Publisher(TaskService):
         """Why the site's documents could not be read at the last try."""
         return self.walk.outage.reason if self.walk.outage else None
 
-    def report_trouble(self) -> None:
-        if self.trouble and self.trouble != self._reported:
-            _log.warn("Robots must wait: {reason}", reason=self.trouble)
-        elif self._reported and not self.trouble:
-            _log.info("The site's documents can be read again")
-        self._reported = self.trouble
+    @property
+    def fault(self) -> Fault | None:
+        """What is wrong with the source, as far as the last reads show."""
+        if outage := self.walk.outage:
+            return Fault(outage.since, outage.reason)
+        count, since, reason = structs.astuple(self.walk.failing)
+        is_failing = count >= _FAILURES
+        return Fault(since, f"the last {count:,} pages could not be read: {reason}") if is_failing else None
 
     def _select(self, request: Request, trusted: bool, asked_at: float) -> Deferred[ParcelContents | Wanted]:
         run, rescan = self.database.run, self.options.rescan

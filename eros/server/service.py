@@ -15,6 +15,7 @@ from eros.runtime.tasks import Fatal, Reactor
 from eros.runtime.udp import listen
 from eros.runtime.workers import Workers
 from eros.server.gate import SAMPLE_SECONDS, Gate, Idleness
+from eros.server.notices import NoticeService
 from eros.server.options import ServerOptions
 from eros.server.publisher import Publisher
 from eros.server.status import Status, StatusFile
@@ -29,12 +30,13 @@ class Server(Service):
     """Making one takes its state directory and its ports. If that raises ErosError, the process must end."""
 
     def __init__(self, reactor: Reactor, options: ServerOptions, fatal: Fatal) -> None:
-        self._options = options
+        self._reactor, self._options = reactor, options
         self._fatal = fatal
         self._gate = Gate(options.idle)
         self._workers = Workers(reactor, low_priority=options.priority == "lowest")
         self._idleness = Idleness(lambda: self._workers.pids) if options.idle else None
         self._activity = 0
+        self._gate_open_at: float = reactor.seconds()
         self._ticker = LoopingCall(self._tick)
         self._ticker.clock = reactor
 
@@ -62,6 +64,9 @@ class Server(Service):
             limits=options.limits,
             fatal=fatal,
         )
+        self._notices = NoticeService(
+            reactor, options.state, self._publisher.walk.notify, self._udp.tally, fatal
+        )
         self._gateway = None
         if options.gateway is not None:  # twisted.web is large, and only the gateway needs it.
             from eros.server.gateway.port import GatewayPort
@@ -75,6 +80,7 @@ class Server(Service):
 
     def startService(self) -> None:
         self.running = 1
+        self._notices.startService()
         self._publisher.startService()
         self._udp.startService()
         self._ticker.start(SAMPLE_SECONDS, now=False).addErrback(self._fatal)
@@ -96,6 +102,7 @@ class Server(Service):
         self._socket.close()
         if self._gateway:
             await self._gateway.close()
+        await self._notices.stopService()
         await self._udp.stopService()
         await self._publisher.stopService()
         await self._workers.close()
@@ -104,9 +111,10 @@ class Server(Service):
         self._lock.close()
 
     def _tick(self) -> None:
-        """The server's only timer at rest."""
         if self._idleness:
             self._gate.observe(self._idleness())
+        if self._gate.is_open:
+            self._gate_open_at = self._reactor.seconds()
         self._udp.expire()
         if not self._status.is_writing:
             self._status.write(self._snapshot())
@@ -122,5 +130,9 @@ class Server(Service):
             gate_open=self._gate.is_open,
             queued=len(self._udp.queue),
             parcels=len(self._udp.outbox),
+            source="root" if self._options.publisher.root else "origin",
+            fault=self._publisher.fault,
+            origin_requests=self._publisher.walk.requests,
+            gate_closed_at=None if self._gate.is_open else self._gate_open_at,
             **asdict(self._udp.tally),
         )

@@ -1,7 +1,8 @@
 """What `eros status` tells of a server. The server keeps it in a file, which it rewrites on a change."""
 
+import time
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from msgspec import DecodeError, Struct, field, json
@@ -11,13 +12,21 @@ from twisted.internet.defer import Deferred, DeferredLock, succeed
 from eros.core.errors import ErosError
 from eros.runtime.state import STATUS_FILE, is_claimed
 from eros.runtime.tasks import Reactor, in_thread
-from eros.server.catalog.catalog import figures
+from eros.server.catalog.figures import read_figures
 from eros.server.log import ThrottledLog
 from eros.server.udp.queue import count_stored
 
 # Robots name themselves, so the names past this many are counted together, under one that none can have.
 _ROBOTS = 100
 OTHER_ROBOTS = "(others)"
+
+# A machine that has been busy for this long is more than passing through a peak.
+_BUSY_SECONDS = 3600
+
+
+class Fault(Struct, frozen=True):
+    since: float
+    reason: str
 
 
 class Tally(Struct, kw_only=True):
@@ -33,6 +42,7 @@ class Tally(Struct, kw_only=True):
     passed: dict[str, int] = field(default_factory=Counter)  # those that were left to the site, by reason
     saved: dict[str, int] = field(default_factory=Counter)  # requests that the site was spared, by door
     robots: dict[str, dict[str, int]] = field(default_factory=dict)  # what each got, and how often
+    notices: dict[str, int] = field(default_factory=Counter)  # URLs that were said to have changed
 
     def count_request(self, robot: str) -> None:
         self.requests[_name_among(self.requests, robot)] += 1
@@ -62,7 +72,7 @@ def _name_among(names: Collection[str], robot: str) -> str:
 
 
 class Status(Tally):
-    """The counts are those of the present run, or of the last one."""
+    """The counts are those of the present run, or of the last one. Times are Unix times."""
 
     site: str
     key: str
@@ -73,6 +83,16 @@ class Status(Tally):
     kind: str = "server"
     running: bool = True
     catalog: dict[str, int] = field(default_factory=dict)
+
+    source: str = "origin"  # or "root"
+    fault: Fault | None = None
+    origin_requests: dict[str, int] = field(default_factory=dict)  # the server's own, by their cause
+    gate_closed_at: float | None = None
+    last_pass_at: float | None = None
+    oldest_copy_at: float | None = None
+    last_read_at: float | None = None
+    truncated: bool = False
+    problems: tuple[str, ...] = ()  # What an operator must see to.
 
 
 class StatusFile:
@@ -113,15 +133,33 @@ def is_server_state(state: Path) -> bool:
     return (state / STATUS_FILE).exists()
 
 
-def read_status(state: Path) -> Status:
-    """From any process, whether or not the server runs. Raises ErosError."""
+def saved_status(state: Path) -> Status:
+    """What the server last wrote. Raises ErosError."""
     path = state / STATUS_FILE
     try:
-        status = json.decode(path.read_bytes(), type=Status)
+        return json.decode(path.read_bytes(), type=Status)
     except OSError as error:
         raise ErosError(f"cannot read {path}: {error.strerror}") from None
     except (DecodeError, UnicodeError):
         raise ErosError(f"{path} is damaged: the server writes it anew when it starts") from None
+
+
+def read_status(state: Path) -> Status:
+    """From any process, whether or not the server runs. Raises ErosError."""
+    status = saved_status(state)
     if not is_claimed(state):
         status = replace(status, running=False, gate_open=False, queued=count_stored(state), parcels=0)
-    return replace(status, catalog=figures(state))
+    status = replace(status, **read_figures(state)._asdict())
+    return replace(status, problems=tuple(_problems(status, time.time())))
+
+
+def _problems(status: Status, now: float) -> Iterator[str]:
+    if not status.running:
+        yield "the server is stopped"
+        return
+    if status.fault:
+        yield f"the {status.source} is failing: {status.fault.reason}"
+    if status.gate_closed_at and now - status.gate_closed_at > _BUSY_SECONDS:
+        yield "the machine has been too busy for any work for over an hour: see --idle"
+    if status.last_pass_at and not status.catalog["pages"]:
+        yield "the last pass found no page to publish: `eros preview` says why"

@@ -52,7 +52,7 @@ async def test_the_logged_line_is_all_that_a_robot_needs_and_status_tells_of_it(
     port = listen(reactor, 0, "127.0.0.1")
     order = Order.new(Address("127.0.0.1", offer.port), offer.key, Request(SITE, "tusk", urls=(SITE + "/",)))
     (record,) = (await UDPClient(reactor, port).ask(order)).records
-    await port.close()
+    port.close()
     assert record.title == "Walrus"
 
     until(lambda: read_status(server.state).page_bytes)

@@ -53,7 +53,7 @@ class SlowWorkers(InlineWorkers):
 
 
 class PublisherHarness:
-    """A publisher of the files in `root`."""
+    """A publisher of the files in `root`, or else of an `origin`."""
 
     def __init__(self, root, state, gate=None, **options):
         state.mkdir(exist_ok=True)

@@ -48,7 +48,7 @@ class FakeWeb:
     HTML has an ETag of its bytes. `hits` leave out robots.txt and the probe for soft 404s.
     """
 
-    bytes_moved = 0
+    bytes_moved = cookies_offered = 0
 
     def __init__(self, clock):
         self.routes = {}

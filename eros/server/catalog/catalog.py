@@ -5,7 +5,6 @@ Only the server's own process writes to it. It is a cache: losing it costs one p
 
 import secrets
 from collections.abc import Iterator
-from contextlib import closing
 from itertools import starmap
 from pathlib import Path
 
@@ -70,7 +69,7 @@ def last_change(db: Connection) -> int:
     return int(db.value("SELECT counter FROM catalog"))
 
 
-def keep_robots(db: Connection, body: bytes, read_at: float | None) -> None:
+def keep_robots(db: Connection, body: bytes, read_at: float) -> None:
     db.execute("UPDATE catalog SET robots = $1, robots_read_at = $2", body, read_at)
 
 
@@ -170,18 +169,3 @@ def forget_unlisted(db: Connection, before: float) -> None:
 def bytes_used(db: Connection) -> int:
     pages = db.value("PRAGMA page_count") - db.value("PRAGMA freelist_count")
     return int(pages * db.value("PRAGMA page_size"))
-
-
-def figures(state: Path) -> dict[str, int]:
-    """For a reader in another process; empty if there is no catalog yet."""
-    if not (state / FILE).exists():
-        return {}
-    with closing(open_catalog(state, read_only=True)) as db, db.reading():
-        listed = "SELECT count(*) FROM entries WHERE listed AND key LIKE 'http%' AND"
-        return {
-            "pages": db.value(f"{listed} status = 200"),
-            "withheld": db.value(f"{listed} status IS NULL"),
-            "unread": db.value("SELECT count(*) FROM frontier WHERE state > 0"),
-            "passes": db.value("SELECT coalesce(max(number), 0) FROM passes"),
-            "bytes": bytes_used(db),
-        }

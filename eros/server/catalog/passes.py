@@ -1,6 +1,6 @@
 """A pass over the site, as transactions on the catalog: any of them may be the last before a restart."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from math import inf
 from typing import Literal
 
@@ -122,6 +122,14 @@ def record_named(db: Connection, options: PublisherOptions, read: Read, read_at:
         entry, relinked = schedule.store(db, options.revisits, target, outcome, read_at)
         if relinked and entry.listed:
             outdate(db, target.notified_at or read_at, up_to=entry.seen)
+
+
+def notify(db: Connection, changed: Collection[str], has_robots: bool, now: float) -> int:
+    """`schedule.notify`, and robots.txt too if that is among the changed."""
+    if has_robots:
+        db.execute("UPDATE catalog SET robots_read_at = NULL")
+        outdate(db, now)
+    return schedule.notify(db, changed, now) + has_robots
 
 
 def outdate(db: Connection, since: float, up_to: float = inf) -> None:

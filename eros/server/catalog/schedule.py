@@ -88,7 +88,7 @@ def store(
     return Stored(new, relinked)
 
 
-def notify(db: Connection, changed: list[str], now: float) -> int:
+def notify(db: Connection, changed: Collection[str], now: float) -> int:
     """Makes these URLs due at once, and their copies too old to serve. Returns how many the catalog has."""
     keys = [prefix + urls.key(url) for url in changed for prefix in ("", SITEMAP)]
     update = "UPDATE entries SET notified_at = $1, due_at = 0, confirmed_at = 0 WHERE key = ANY($2)"

@@ -47,6 +47,10 @@ def look_up(db: Connection, key: str, fresh_since: float) -> Lookup:
     return Lookup(entry, upcoming, bool(entry or passes.latest(db)))
 
 
+def has_text(db: Connection, key: str) -> bool:
+    return bool((entry := _listed(db, key)) and entry.text_size)
+
+
 def copy_for(db: Connection, key: str, request: GatewayRequest, any_variant: bool) -> Copy:
     """With `any_variant`, the copy will do even if the site might make another for this client's headers."""
     query = "SELECT short_digest, markdown, response FROM documents WHERE id = $1 AND response IS NOT NULL"

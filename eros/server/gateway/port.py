@@ -21,6 +21,7 @@ from eros.runtime.tasks import Reactor, Signal, Tasks
 from eros.server.gateway import shield
 from eros.server.gateway.agents import name_of
 from eros.server.gateway.messages import ADMISSION, ADMITTED, GatewayReply, GatewayRequest, to_site
+from eros.server.gateway.purge import PURGE, Purger
 from eros.server.gateway.responder import Responder
 from eros.server.log import ThrottledLog
 from eros.server.status import Tally
@@ -48,7 +49,7 @@ class GatewayPort(ServerFactory):
         self, reactor: Reactor, endpoint: str, responder: Responder, tally: Tally, access: AccessRules
     ) -> None:
         self.reactor, self._responder, self._tally = reactor, responder, tally
-        self._access = access
+        self._access, self._purger = access, Purger(responder.publisher, access, tally)
         self.channels: set[_Channel] = set()
         self._unsent = 0
         self._warn = ThrottledLog(reactor)
@@ -79,15 +80,15 @@ class GatewayPort(ServerFactory):
         deadline = self.reactor.callLater(REPLY_SECONDS, request.channel.abort)
         try:
             asked = request.as_value()
-            reply = await self._answer(asked)
-            if reply is not ADMITTED:  # The request itself comes next.
+            reply = await self._answer(asked, getattr(request.client, "host", None))
+            if reply is not ADMITTED and asked.method != PURGE:  # Neither is a robot's request for a page.
                 self._count(asked, reply)
             await self._send(request, reply)
         finally:
             if deadline.active():
                 deadline.cancel()
 
-    async def _answer(self, request: GatewayRequest) -> GatewayReply:
+    async def _answer(self, request: GatewayRequest, peer: str | None) -> GatewayReply:
         """Whatever goes wrong here, the site can still answer."""
         if request.target == ADMISSION:
             return ADMITTED
@@ -97,6 +98,8 @@ class GatewayPort(ServerFactory):
         if request.client and self._access.denies(request.client):
             return shield.denied(request)
         try:
+            if request.method == PURGE:
+                return await self._purger.answer(request, peer)
             reply = await self._responder.answer(request)
         except CancelledError:
             raise

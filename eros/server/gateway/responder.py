@@ -42,7 +42,7 @@ T = TypeVar("T")
 # How long a visitor is kept waiting for the walk. nginx's proxy_read_timeout must be longer.
 _ROBOT_SECONDS = 20
 _PERSON_SECONDS = 1
-# The gateway takes no more of the walk's queue than a robot may of the server's. A pass reads the rest.
+# The gateway takes no more of the walk's queue than a robot may of the server's. The rest must ask again.
 _BACKLOG = 256
 # Documents being inflated at once, each of up to 32 MiB.
 _LOADS = 4
@@ -60,10 +60,13 @@ class Responder:
     def __init__(
         self, reactor: Reactor, publisher: Publisher, gate: Gate, state: Path, options: ShieldOptions
     ) -> None:
-        self._reactor, self._publisher, self._gate, self._state = reactor, publisher, gate, state
+        self._reactor, self.publisher, self._gate, self._state = reactor, publisher, gate, state
         self._site, self._walk, self._run = publisher.site, publisher.walk, publisher.database.run
         self._rescan = publisher.options.rescan
         self._max_age = max(publisher.options.max_age, self._rescan)
+        # Under the shield, robots do not decide how often a page is read. It is read when it is due.
+        is_spared = options.shield and not publisher.options.reads_everything
+        self._reread_after = self._max_age if is_spared else self._rescan
         self._loading = DeferredSemaphore(_LOADS)
         self._making_sitemap = DeferredSemaphore(1)
         self._last_sitemap: tuple[object, GatewayReply] = None, to_site("no copy")
@@ -94,7 +97,6 @@ class Responder:
         now = self._reactor.seconds()
         if not self._rescan:
             self._walk.want_pass(now)
-        self._publisher.report_trouble()
         if request.target == "/robots.txt":
             reply = await self._robots(request, now)
         elif asked := sitemap.TARGET.fullmatch(request.target):
@@ -122,11 +124,11 @@ class Responder:
         return self._shield is not None and request.agent.is_robot
 
     async def _page(self, request: GatewayRequest, url: str, asked_at: float) -> GatewayReply:
-        key, fresh_since = urls.key(url), asked_at - self._rescan
+        key, fresh_since = urls.key(url), asked_at - self._reread_after
         if not self._is_public(url, request):
             return to_site("withheld")
         # Nobody waits for the walk to read what is named as a picture, but a wiki's File:Map.png is a page.
-        if not summary.wanted(Response(url, 200)):
+        if not (summary.wanted(Response(url, 200)) or await self._run(copies.has_text, key)):
             reply = await self._copy(url, request, asked_at)
             return to_site("not a document") if reply.passed else reply
         async for _ in self._attempts(request, asked_at):
@@ -153,7 +155,7 @@ class Responder:
 
     def _is_public(self, url: str, request: GatewayRequest) -> bool:
         robots = self._walk.robots
-        if url_objection(url, robots, self._publisher.options.exclude) or traps.trapped(url):
+        if url_objection(url, robots, self.publisher.options.exclude) or traps.trapped(url):
             return False
         return all(allows(robots, url, name) for name in robots.named & request.agent_words)
 
@@ -182,7 +184,7 @@ class Responder:
             if read_at is not None and read_at >= asked_at - self._rescan:
                 break
             self._walk.want_robots()
-        if read_at is None or len(body) >= ROBOTS_BYTES or (self._publisher.options.root and not body):
+        if read_at is None or len(body) >= ROBOTS_BYTES or (self.publisher.options.root and not body):
             return to_site("no copy")
         headers = ("content-type", "text/plain"), ("etag", tag_of(body))
         return GatewayReply("robots.txt", 200, headers, body, read_at)
@@ -218,7 +220,7 @@ class Responder:
 
     @property
     def _can_read(self) -> bool:
-        return self._gate.is_open and not self._publisher.trouble
+        return self._gate.is_open and not self.publisher.trouble
 
     async def _attempts(self, request: GatewayRequest, asked_at: float) -> AsyncIterator[None]:
         """Yields now, and after each step of the walk while that can go on and the visitor has patience."""

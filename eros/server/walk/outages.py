@@ -2,12 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 
+from msgspec import Struct
+
 from eros.core.responses import REDIRECTS, TEMPORARY_REDIRECTS
 from eros.policy.judge import Failed
 from eros.runtime.connection import Connection
 from eros.runtime.database import Database
 from eros.server.catalog import catalog, documents, passes
-from eros.server.catalog.entries import CatalogEntry, Kept, Published, ReadResult
+from eros.server.catalog.entries import CatalogEntry, Kept, Published, ReadResult, Withheld
 from eros.server.walk.parsing import SourceDown
 
 # A front page that has vanished by itself is given this long to come back.
@@ -16,6 +18,26 @@ _HOPS = 3
 _SAMPLED = 5
 
 ReadOne = Callable[[CatalogEntry], Awaitable[ReadResult]]
+
+
+class Failing(Struct, frozen=True):
+    """How many good pages in a row have failed. An application may do so behind a front page that holds."""
+
+    count: int = 0
+    since: float = 0
+    reason: str = ""
+
+    def after(self, read: passes.Read, now: float) -> "Failing":
+        failing = self
+        for target, outcome in read:
+            if not isinstance(outcome, Failed):
+                is_read = not (isinstance(outcome, Kept | Withheld) and outcome.unread)
+                if is_read and target.status == 200 and not (target.is_index or target.is_sitemap):
+                    failing = Failing()
+            # A page that fails at every read is broken, and says nothing of the site.
+            elif target.status is not None and (target.notified_at or target.confirmed_at == target.read_at):
+                failing = Failing(failing.count + 1, failing.since or now, outcome.reason)
+        return failing
 
 
 def suggests_outage(target: CatalogEntry, outcome: ReadResult) -> bool:

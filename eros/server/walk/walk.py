@@ -1,7 +1,7 @@
 """The one task that reads the site: by turns, a step of a pass, URLs wanted by name, and those due."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -17,7 +17,6 @@ from eros.core.errors import ErosError
 from eros.core.robots import USUAL_SITEMAP, Robots
 from eros.core.text import counted
 from eros.policy import traps
-from eros.policy.judge import Failed
 from eros.runtime.database import Database
 from eros.runtime.tasks import Broadcast, Reactor, Signal, sleep
 from eros.runtime.workers import WorkerDied
@@ -27,7 +26,7 @@ from eros.server.catalog.passes import Pass, Read
 from eros.server.exposure import url_objection
 from eros.server.gate import Gate
 from eros.server.publication import PublisherOptions
-from eros.server.walk.outages import check_site, suggests_outage
+from eros.server.walk.outages import Failing, check_site, suggests_outage
 from eros.server.walk.parsing import on_site
 
 T = TypeVar("T")
@@ -41,7 +40,6 @@ _LONGEST_BACKOFF = 60
 _STRIDE = 256
 # An outdated pass is followed by a rest of this long for each URL, some ten times what the next will take.
 _REST_SECONDS = 0.005
-_NOTICES_AT_ONCE = 1000
 
 _log = Logger()
 
@@ -103,7 +101,7 @@ class Walk:
         self._wants_robots = self._keeps_fresh = False
 
         self.requests = Counter[str]()  # To the origin, by their cause.
-        self.failures: list[str] = []  # Why good pages have failed, since the last that did not.
+        self.failing = Failing()
 
     def keep_fresh(self) -> None:
         """From now on the site is read by our own clock, and not only when a robot asks."""
@@ -123,23 +121,18 @@ class Walk:
         self._wants_robots = True
         self._asked.fire()
 
-    async def notify(self, changed: Iterable[str]) -> int:
-        """Has these URLs read again, and no copy of them served until then. Returns how many were known.
+    def notify(self, changed: Collection[str]) -> defer.Deferred[int]:
+        """Has these tidy URLs read again, and no copy of them served until then. Gives how many were known.
 
         Only what the catalog holds is read, so this publishes nothing that no link reaches.
         """
-        site, run, known = self._options.site, self._database.run, 0
-        own = on_site(site, changed)
-        if f"{site}/robots.txt" in own:
-            self._robots_read_at, self._wants_robots, known = None, True, 1
-            await run(catalog.keep_robots, self.robots_txt, None)
-        for start in range(0, len(own), _NOTICES_AT_ONCE):
-            known += await run(
-                schedule.notify, own[start : start + _NOTICES_AT_ONCE], self._reactor.seconds()
-            )
+        has_robots = f"{self._options.site}/robots.txt" in changed
+        if has_robots:
+            self._robots_read_at, self._wants_robots = None, True
+        noted = self._database.run(passes.notify, changed, has_robots, self._reactor.seconds())
         self.count_step()
         self._asked.fire()
-        return known
+        return noted
 
     @property
     def backlog(self) -> int:
@@ -211,8 +204,8 @@ class Walk:
         if not (due_at <= by or self._wants_robots or (self.outage and self.is_at_rest)):
             return False
         await self._turn()
-        await self._read_robots(self._reactor.seconds() - self._options.rescan)
         self._wants_robots = False
+        await self._read_robots(self._reactor.seconds() - self._options.rescan)
         await self._read_apart(
             await self._database.run(schedule.due, by, self._batch), lambda _: False, "due"
         )
@@ -221,10 +214,10 @@ class Walk:
     async def _read_named(self) -> None:
         await self._turn()
         named = dict(islice(self._named.items(), self._batch))
-        asked_at = max(named.values())
-        await self._read_robots(asked_at - self._options.rescan)
+        fresh_since = max(named.values()) - self._options.rescan
+        await self._read_robots(fresh_since)
         targets = await self._database.run(passes.targets, list(named))
-        read = await self._read_apart(targets, lambda each: _is_fresh(each, asked_at), "asked for")
+        read = await self._read_apart(targets, lambda each: each.is_read_since(fresh_since), "asked for")
         done = {target.key for target, _ in read}
         for url in named:
             if urls.key(url) in done:
@@ -236,7 +229,7 @@ class Walk:
         read = await self._read(targets, stands, cause)
         await self._database.run(passes.record_named, self._options, read, read_at)
         self._pass = await self._database.run(passes.last)
-        self.outage = None
+        self._end_outage()
         return read
 
     async def _step(self, asked_at: float) -> None:
@@ -258,7 +251,7 @@ class Walk:
             self._stride = min(2 * self._stride, _STRIDE) if is_idle else 1
             this = structs.replace(this, worked=this.worked + rested + self._reactor.seconds() - began)
             self._pass = await run(passes.record, options, this, read, began)
-            self.outage = None
+            self._end_outage()
         else:
             self._pass = await run(passes.advance, options, this, began)
             if self._pass.is_finished:
@@ -269,7 +262,8 @@ class Walk:
         """Whether the pass may take the catalog's word for the target."""
         # A page that has lost its links is read, to tell robots whether it is gone.
         if self._options.reads_everything or (this.stage == "leftovers" and not this.truncated):
-            return _is_fresh(target, this.started - (0 if target.listed else self._options.rescan))
+            since = this.started - (0 if target.listed else self._options.rescan)
+            return target.status == 200 and target.read_at > since and target.notified_at is None
         return not target.is_due(this.started)
 
     async def _turn(self) -> float:
@@ -317,7 +311,7 @@ class Walk:
                 outcomes = [Withheld(f"it {death}")]
             self._read_singly = max(self._read_singly - 1, 0)
             read += zip(unread, outcomes, strict=False)
-            self._note_failures(read)
+            self.failing = self.failing.after(read, self._reactor.seconds())
             if any(suggests_outage(*each) for each in read):
                 await self._check_site()
         return read
@@ -335,17 +329,6 @@ class Walk:
         finally:
             self.requests += Counter({cause: self._source.requests - before})
 
-    def _note_failures(self, read: Read) -> None:
-        """A page that fails at every read is broken, and says nothing of the site."""
-        for target, outcome in read:
-            if isinstance(outcome, Failed):
-                if target.status is not None and (
-                    target.notified_at or target.confirmed_at == target.read_at
-                ):
-                    self.failures.append(outcome.reason)
-            elif not (isinstance(outcome, Kept | Withheld) and outcome.unread):
-                self.failures.clear()
-
     async def _check_site(self) -> None:
         """Raises SourceDown if a page's loss is that of the whole site."""
         waited = self._reactor.seconds() - self.outage.since if self.outage else 0
@@ -360,18 +343,20 @@ class Walk:
             return Kept()  # There was a page to die of.
         return outcome
 
+    def _end_outage(self) -> None:
+        if self.outage:
+            _log.info("The site's documents can be read again")
+        self.outage = None
+
     async def _back_off(self, error: ErosError) -> None:
         """The pass stays where it is, and goes on after the pause if it is still wanted."""
         now, last = self._reactor.seconds(), self.outage
         since = last.since if last and now - last.failed_at < OUTAGE_SECONDS else now
+        if not last or last.reason != str(error):
+            _log.warn("Robots must wait: {reason}", reason=str(error))
         self.outage = Outage(since, now, str(error))
         self._asked_at, self._named, self._robots_read_at = None, {}, None
         await sleep(self._reactor, min(max(now - since, 1), _LONGEST_BACKOFF))
-
-
-def _is_fresh(target: CatalogEntry, since: float) -> bool:
-    """A page that was just read, by name or by a pass, need not cost the origin a second request."""
-    return target.status == 200 and target.read_at > since and target.notified_at is None
 
 
 def _report(finished: Pass) -> None:

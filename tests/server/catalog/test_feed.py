@@ -13,6 +13,7 @@ from eros.protocol.requests import Request
 from eros.runtime.connection import StorageError
 from eros.runtime.workers import WorkerDied
 from eros.server.catalog import catalog, selection
+from eros.server.catalog.figures import read_figures
 from eros.server.gate import Gate
 from eros.server.publisher import NotYet, Unavailable
 from eros.server.walk import files
@@ -205,7 +206,7 @@ def test_a_slow_pass_is_still_fresh_when_it_ends(serve, monkeypatch):
     monkeypatch.setattr(files.Files, "batch", 1)
     served = serve(wide(60), rescan=1)
     served.feed(), served.feed()
-    assert catalog.figures(served.state)["passes"] == 1
+    assert read_figures(served.state).catalog["passes"] == 1
 
 
 @pytest.mark.usefixtures("small_parcels")
@@ -214,12 +215,12 @@ def test_parcels_come_during_the_pass_and_grow_and_asking_on_starts_no_other(ser
     served = serve(wide(60))
     reader = served.reader()
     first = reader.take()
-    assert catalog.figures(served.state)["unread"] > 40
+    assert read_figures(served.state).catalog["unread"] > 40
     second = reader.take()
     assert len(second) > 2 * len(first)
     assert [record.url for record in second] == sorted(record.url for record in second)
     assert len(first + second + reader.read()) == len(reader.held) == 61
-    assert catalog.figures(served.state)["passes"] == 1
+    assert read_figures(served.state).catalog["passes"] == 1
 
 
 @pytest.mark.usefixtures("small_parcels")
@@ -241,7 +242,7 @@ def test_a_pass_goes_on_where_a_restart_stopped_it(serve, parsed):
     served.restart()
     assert len(served.feed()) == 101
     assert len(parsed) == len(set(parsed))
-    assert catalog.figures(served.state)["passes"] == 1
+    assert read_figures(served.state).catalog["passes"] == 1
 
 
 def test_nothing_is_read_while_the_gate_is_shut(serve):
@@ -341,7 +342,7 @@ def test_a_full_catalog_stops_growing_and_keeps_its_pages_up_to_date(serve):
     served = serve(pages | {"index.html": page("Home", links(*pages))}, catalog_bytes=200_000)
     feed = said((reader := served.reader()).read())
     assert (feed["/00.html"], feed["/29.html"], reader.heads[-1].end) == ("0", "http", "truncated")
-    assert catalog.figures(served.state)["bytes"] < 250_000
+    assert read_figures(served.state).catalog["bytes"] < 250_000
     write(served.root, {"00.html": page("New", prose(0, 3000))})
     assert said(reader.read()) == {"/00.html": "New"}
 
