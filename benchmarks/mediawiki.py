@@ -25,7 +25,9 @@ $wgCacheDirectory = __DIR__;
 $wgJobRunRate = 0;
 $wgPingback = $wgEnableEmail = $wgUseInstantCommons = false;
 """
-_XML = ElementMaker(nsmap={None: (_NAMESPACE := "http://www.mediawiki.org/xml/export-0.11/")}, namespace=_NAMESPACE)
+_XML = ElementMaker(
+    nsmap={None: (_NAMESPACE := "http://www.mediawiki.org/xml/export-0.11/")}, namespace=_NAMESPACE
+)
 
 
 def start(lab: Lab) -> Daemon:

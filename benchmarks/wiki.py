@@ -1,4 +1,4 @@
-"""How many requests of robots that ignore robots.txt reach MediaWiki, behind nginx's cache and the gateway."""
+"""What robots that ignore robots.txt cost MediaWiki, behind nginx's own cache and behind the gateway."""
 
 import random
 from collections.abc import Iterator
@@ -59,7 +59,9 @@ def measure(lab: Lab) -> Iterator[Figure]:
         return Figure(name, 100 * sum(reached[:-1]) / (ROBOTS * REQUESTS), target, detail, " %", ceiling=True)
 
     zone = f"fastcgi_cache_path {lab.folder()} keys_zone=wiki:1m;"
-    yield replay("Reach PHP through nginx's cache", front("by-user-agent.conf", free_port(), _CACHE, zone), BROWSER)
+    yield replay(
+        "Reach PHP through nginx's cache", front("by-user-agent.conf", free_port(), _CACHE, zone), BROWSER
+    )
     for name, form, agent, options, target in [
         ("the gateway", "by-user-agent.conf", ROBOT, (), None),
         ("the shield", "by-user-agent.conf", ROBOT, ("--shield",), 5),
@@ -85,7 +87,9 @@ def _crawl(nginx: Daemon, chance: random.Random) -> list[str]:
             raise Unmeasurable(f"MediaWiki answers {reply.status} to {target}")
         links = [reply.location] if reply.location else html.fromstring(reply.body or b"-").xpath("//a/@href")
         urls = {urljoin(nginx.url + target[1:], link).partition("#")[0] for link in links}
-        found = sorted({url[len(nginx.url) - 1 :] for url in urls if url.startswith(nginx.url)} - set(targets))
+        found = sorted(
+            {url[len(nginx.url) - 1 :] for url in urls if url.startswith(nginx.url)} - set(targets)
+        )
         targets += chance.sample(found, len(found))
     raise Unmeasurable(f"the wiki has only {len(targets)} URLs")
 

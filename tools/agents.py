@@ -1,8 +1,8 @@
-"""Writes the robots' names from the package crawler-user-agents into the gateway's table and nginx's file.
+"""Writes the robots' names from the package crawler-user-agents into the gateway's table and nginx's files.
 
     pip install --upgrade crawler-user-agents && python -m tools.agents
 
-Both are written at once, and neither program reads the package, so that the two cannot drift apart.
+All are written at once, and neither program reads the package, so that they cannot drift apart.
 """
 
 import re
@@ -13,7 +13,7 @@ from crawleruseragents import CRAWLER_USER_AGENTS_DATA
 
 from eros.server.gateway.agents import ROBOT_WORDS, TABLE, Agent
 
-NGINX_FILE = Path(__file__).parents[1] / "etc" / "nginx" / "by-user-agent.conf"
+NGINX = Path(__file__).parents[1] / "etc" / "nginx"
 
 _CRAWLER_TAGS = {"search-engine", "ai-crawler", "archiver", "academic", "advertising"}
 # The list's tags do not say whether a person has asked for the page, nor whether a library is for crawling.
@@ -80,7 +80,8 @@ def main() -> None:
         setting = "$eros_candidate yes" if agent.is_robot else "$eros_agent -"
         lines.append(f'if ($eros_agent ~ "{pattern}") {{ set {setting}; }}\n')
     names = re.compile(r"(?m)^# `python -m tools\.agents`.*\n(?:.+\n)*")
-    NGINX_FILE.write_text(names.sub(lambda _: credit + "".join(lines), NGINX_FILE.read_text()))
+    for file in NGINX / "by-user-agent.conf", NGINX / "anonymous.conf":
+        file.write_text(names.sub(lambda _: credit + "".join(lines), file.read_text()))
 
 
 if __name__ == "__main__":

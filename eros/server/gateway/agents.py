@@ -5,7 +5,7 @@ from enum import Enum
 from functools import cache, lru_cache
 from pathlib import Path
 
-# Each line has a kind and a pattern, and the first that matches counts. nginx's file has the same patterns.
+# Each line has a kind and a pattern, and the first that matches counts. nginx's files have the same ones.
 TABLE = Path(__file__).with_name("agents.txt")
 # What a robot calls itself, whether or not it is in the table.
 ROBOT_WORDS = "(?i:bot|crawl|spider|slurp|scrapy|archiver|externalagent)"

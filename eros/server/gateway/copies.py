@@ -52,7 +52,7 @@ def has_text(db: Connection, key: str) -> bool:
 
 
 def copy_for(db: Connection, key: str, request: GatewayRequest, any_variant: bool) -> Copy:
-    """With `any_variant`, the copy will do even if the site might make another for this client's headers."""
+    """With `any_variant`, a copy of the right type will do, whatever else the page varies by."""
     query = "SELECT short_digest, markdown, response FROM documents WHERE id = $1 AND response IS NOT NULL"
     if not ((entry := _listed(db, key)) and (pieces := db.one(query, entry.id))):
         return Copy(to_site("no copy"))
@@ -61,7 +61,7 @@ def copy_for(db: Connection, key: str, request: GatewayRequest, any_variant: boo
     if (
         is_noindex(digest)
         or not _may_share(response, request)
-        or not (any_variant or _suits(response, kind, request))
+        or not _suits(response, kind, request, any_variant)
     ):
         return Copy(to_site("not for sharing"))
     if response.location:
@@ -95,10 +95,11 @@ def _has_login(response: Response) -> bool:
     return bool(is_for_session or _PASSWORD_FIELD.search(response.body))
 
 
-def _suits(response: Response, kind: str, request: GatewayRequest) -> bool:
+def _suits(response: Response, kind: str, request: GatewayRequest, any_variant: bool) -> bool:
     """Whether the site would have given this visitor what it gave the walk."""
     varies = _names_in(response, "vary")
-    if "*" in varies or any(name in request.headers for name in varies - {"accept", "accept-encoding"}):
+    differs = "*" in varies or any(name in request.headers for name in varies - {"accept", "accept-encoding"})
+    if differs and not any_variant:
         return False
     return "accept" not in varies or request.is_content_with(kind)
 

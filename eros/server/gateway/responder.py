@@ -116,12 +116,13 @@ class Responder:
             and host == urls.host(self._site)
             and headers.get("eros-scheme", headers.get("x-forwarded-proto", scheme)).lower() == scheme
             and not any(name in headers for name in _FOR_THE_SITE)
-            and not (request.may_be_a_person and "cookie" in headers)
+            and not (request.may_be_a_person and "cookie" in headers and not self._is_shielded_robot(request))
         )
 
     def _is_shielded_robot(self, request: GatewayRequest) -> bool:
         """It may not go to the site, so any copy is better for it than none."""
-        return self._shield is not None and request.agent.is_robot
+        may_be_signed_in = request.agent is Agent.FETCHER and "cookie" in request.headers
+        return self._shield is not None and request.agent.is_robot and not may_be_signed_in
 
     async def _page(self, request: GatewayRequest, url: str, asked_at: float) -> GatewayReply:
         key, fresh_since = urls.key(url), asked_at - self._reread_after
@@ -129,8 +130,7 @@ class Responder:
             return to_site("withheld")
         # Nobody waits for the walk to read what is named as a picture, but a wiki's File:Map.png is a page.
         if not (summary.wanted(Response(url, 200)) or await self._run(copies.has_text, key)):
-            reply = await self._copy(url, request, asked_at)
-            return to_site("not a document") if reply.passed else reply
+            return to_site("not a document")
         async for _ in self._attempts(request, asked_at):
             lookup = await self._run(copies.look_up, key, fresh_since)
             entry = lookup.entry

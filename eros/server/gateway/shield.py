@@ -115,7 +115,7 @@ class Shield:
 
 
 def denied(request: GatewayRequest) -> GatewayReply:
-    """For a network under --deny. People use such networks too, and nginx diverts nobody with the cookie."""
+    """For a network under --deny. People use such networks too, and the cookie lets them by."""
     if request.may_be_a_person and request.agent is Agent.BROWSER:
         return cookie_page("denied", 403, request, "")
     return notice("denied", 403, "Robots from this network are not served.")

@@ -60,10 +60,11 @@ def test_a_client_is_counted_under_its_own_name():
     ]
 
 
-def test_nginx_diverts_just_those_that_the_gateway_takes_for_robots(daemons, tmp_path):
-    lines = (NGINX / "by-user-agent.conf").read_text() + "location / { return 200 $eros_candidate; }"
+@pytest.mark.parametrize("form", ["by-user-agent.conf", "anonymous.conf"])
+def test_nginx_diverts_just_those_that_the_gateway_takes_for_robots(daemons, tmp_path, form):
+    lines = (NGINX / form).read_text() + "location / { return 200 $eros_candidate; }"
     nginx = daemons.nginx(tmp_path, lines)
     listed = [each for entry in CRAWLER_USER_AGENTS_DATA for each in entry["instances"][:1] if each.isascii()]
     for agent in [*listed, *(each for some in AGENTS.values() for each in some)]:
-        is_diverted = fetch(nginx.port, "/", User_Agent=agent.strip()).body == b"yes"
+        is_diverted = fetch(nginx.port, "/", User_Agent=agent.strip(), Cookie="a=b").body == b"yes"
         assert is_diverted == agent_of(agent.strip()).is_robot, agent

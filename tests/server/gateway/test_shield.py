@@ -22,7 +22,7 @@ RULES = "User-agent: *\nDisallow: /closed\nUser-agent: GPTBot\nDisallow: /\nUser
 ROUTES = {
     "/a": page("A"),
     "/File:Map.png": page("Map"),
-    "/private": Reply(page("P"), headers={"Cache-Control": "private", "Vary": "Cookie, User-Agent"}),
+    "/private": Reply(page("P"), headers={"Cache-Control": "private", "Vary": "Cookie, User-Agent, Accept"}),
     "/login": page("Log in", "<input type='password'>"),
     "/old": moved("/a"),
 }
@@ -70,6 +70,13 @@ async def test_an_agent_of_a_person_gets_the_allowance_in_place_of_a_refusal(shi
     served = await shielded(allowance=2)
     targets = "/a", "/diff/1", "/closed", "/diff/2"
     assert await statuses(served, *targets, **ASSISTANT) == [200, TO_SITE, TO_SITE, 429]
+
+
+async def test_a_fetcher_that_is_signed_in_or_wants_data_gets_no_copy_of_another_variant(shielded):
+    served = await shielded()
+    assert await statuses(served, "/private", **ASSISTANT) == [200]
+    for headers in {"Cookie": "session=1"}, {"Accept": "application/activity+json"}:
+        assert await statuses(served, "/private", **ASSISTANT, **headers) == [TO_SITE]
 
 
 async def test_a_copy_that_is_too_old_gets_a_crawler_503(shielded):
@@ -168,7 +175,11 @@ async def test_nginx_passes_refusals_on_and_tells_the_true_address(shielded, dae
     served.set_busy()
     served.reactor.ahead = 1001
     got = [
-        (await deferToThread(fetch, nginx.port, target, **CRAWLER, Eros_Client=f"192.0.2.{number}")).status
+        (
+            await deferToThread(
+                fetch, nginx.port, target, **CRAWLER, Cookie="eros=1", Eros_Client=f"192.0.2.{number}"
+            )
+        ).status
         for number, target in enumerate(["/diff/1", "/x", "/y", "/a"])
     ]
     assert got == [403, 404, 429, 503]
