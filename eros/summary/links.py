@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes
 
@@ -141,8 +142,11 @@ def picture_source(picture: Element) -> str | None:
     names = _LATE_SOURCES if written and not _PLACEHOLDER.search(written) else (*_LATE_SOURCES, "srcset")
     sources = [(picture, name) for name in names]
     if "srcset" in names:
-        others = [each for holder in picture.iterancestors("picture") for each in holder.iter("source")]
-        sources += [(each, name) for each in others for name in ("data-srcset", "srcset")]
+        # libxml2 does not know that `source` is empty, and may put the `img` within it.
+        others = [*islice(picture.itersiblings(preceding=True), 10), *islice(picture.iterancestors(), 10)]
+        sources += [
+            (each, name) for each in others if each.tag == "source" for name in ("data-srcset", "srcset")
+        ]
     for element, name in sources:
         value = element.get(name, "").strip()
         # Sizes are usually listed from the smallest to the largest.

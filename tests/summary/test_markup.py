@@ -65,6 +65,9 @@ HIGHLIGHTED = {
     "prettify": '<pre class="prettyprint lang-python"><ol class="linenums">' + each_line("<li>{line}</li>"),
     "pandoc": f'<pre class="sourceCode python"><code class="sourceCode python">{CODE}',
     "brush": f'<pre class="brush: python; gutter: true">{CODE}',
+    "generated classes": '<pre lang="python">' + each_line('<span class="css-1x">{n}</span>{line}\n'),
+    "numbers beside": f'<div>{each_line("<span>{n}</span>")}</div><div><pre lang="python">{CODE}</pre></div>',
+    "twoslash": '<pre><div class="language-id">python</div>' + each_line('<div class="line">{line}</div>'),
     "linked numbers": '<pre lang="python">' + each_line('<a href="#L{n}">{n}</a>{line}\n'),
 }
 
@@ -85,6 +88,10 @@ def test_code_has_its_lines_and_language_and_no_line_numbers(name):
 )
 def test_other_classes_name_no_language_and_other_numbers_stay(html):
     assert read(html)[1] == "```\n1 2\n```"
+
+
+def test_output_that_counts_its_lines_keeps_the_numbers():
+    assert read("<pre><i>1</i> oil\n<i>2</i> gas</pre>")[0] == "1 oil\n2 gas"
 
 
 def test_a_column_of_line_numbers_beside_prose_is_data():
@@ -108,6 +115,7 @@ def test_a_column_of_line_numbers_beside_prose_is_data():
             "<table><tr><th colspan=2>a<th>b<tr><td rowspan=2>c<td>d<td>e<tr><td>f<td>g</table>",
             "| a |  | b |\n| --- | --- | --- |\n| c | d | e |\n|  | f | g |",
         ),
+        ("<table><tr><th>a<th>b<tr><td>c</table>", "| a | b |\n| --- | --- |\n| c |  |"),
         ("<table><tr><th colspan=9999>a<th>b<tr><td>c<td>d</table>", "a\n\nb\n\nc\n\nd"),
     ],
 )
@@ -251,6 +259,11 @@ def test_each_tab_opens_with_its_label(name):
 )
 def test_an_admonition_is_a_quotation_that_names_its_kind(html, markdown):
     assert read(html)[1] == markdown
+
+
+def test_a_box_beside_a_paragraph_is_on_its_line():
+    html = "<ul><li><label><input type=checkbox></label><div><p>Trim</p></div></ul>"
+    assert read(html) == ("[ ] Trim", "- [ ] Trim")
 
 
 def test_a_task_list_keeps_its_boxes():

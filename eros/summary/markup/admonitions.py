@@ -17,7 +17,7 @@ def quote_admonitions(root: Element) -> None:
     for box in [*root.iter("div", "aside", "section", "blockquote", "details", "p")]:
         if (kind := _kind(box)) and (opening := opening_of(box, 30)) and not holds(box, "h1"):
             box.tag = "blockquote"
-            if kind.lower() not in opening.lower():
+            if kind.lower() not in opening.lower() and not _KIND.match(opening.lower()):
                 open_with_label(box, kind)
 
 

@@ -1,6 +1,7 @@
 """Blocks of code. Each becomes a `pre` with a newline after each line, and without line numbers."""
 
 import re
+from collections.abc import Iterable
 from itertools import islice
 
 from lxml import etree
@@ -14,6 +15,7 @@ _GUTTER = re.compile(
 )
 _UNSELECTABLE = re.compile(r"user-select: *none")
 _NUMBERS = re.compile(r"[\d\s]*[.:|]?\s*")
+_RUN_TOGETHER = re.compile(r"\s*1(?:[^\W\d]{2}|[#<{$]|//|/\*)")
 _CODE_CELL = re.compile(r"(?<![a-z])code\b|line[-_]?content")
 _LINE = re.compile(r"(?<![a-z])(?:code)?line(?![a-z])", re.IGNORECASE)
 _LINE_TAGS = ("div", "p", "li", "tr", "pre")
@@ -35,10 +37,27 @@ def mark_fragments(root: Element) -> None:
 
 def restore_lines(root: Element) -> None:
     for block in [*root.iter("pre")]:
-        for neighbour in block.getprevious(), block.getnext():
-            if neighbour is not None and _is_line_number(neighbour):
-                set_text(neighbour, "")
         _restore(block)
+        for neighbour in _neighbours(block) or _neighbours(block.getparent()):
+            if _is_gutter_of(block, neighbour):
+                set_text(neighbour, "")
+
+
+def _neighbours(element: Element | None) -> list[Element]:
+    both = () if element is None else (element.getprevious(), element.getnext())
+    return [each for each in both if each is not None]
+
+
+def _is_gutter_of(block: Element, neighbour: Element) -> bool:
+    """It is named so, or has an element for the number of each line."""
+    if neighbour.tag in ("p", *HEADINGS):
+        return False
+    if _is_line_number(neighbour):
+        return True
+    is_series = neighbour.tag != "pre" and len(neighbour) > 1 and _counts_up(neighbour.itertext())
+    return (
+        is_series and len([*filter(str.strip, neighbour.itertext())]) == _text(block).strip().count("\n") + 1
+    )
 
 
 def _has_gutter(table: Element) -> bool:
@@ -49,11 +68,19 @@ def _has_gutter(table: Element) -> bool:
     if any(map(_is_line_number, islice(numbers.iter(), 3))):
         is_code = _CODE_CELL.search(code.get("class", "")) or holds(code, "pre", "code")
         return bool(is_code) or next(table.iterancestors("pre"), None) is not None
-    return holds(numbers, "pre") and holds(code, "pre") and _counts_up(" ".join(numbers.itertext()).split())
+    return holds(numbers, "pre") and holds(code, "pre") and _counts_up(numbers.itertext())
 
 
-def _counts_up(words: list[str]) -> bool:
-    return bool(words) and words == [str(number) for number in range(1, len(words) + 1)]
+def _counts_up(texts: Iterable[str]) -> bool:
+    count = 0
+    for count, word in enumerate((word for text in texts for word in text.split()), 1):
+        if word != str(count):
+            return False
+    return count > 0
+
+
+def _text(block: Element) -> str:
+    return etree.tostring(block, method="text", encoding=str, with_tail=False)
 
 
 def _is_line_number(element: Element) -> bool:
@@ -74,11 +101,15 @@ def _remove_gutter(table: Element) -> None:
 
 
 def _restore(block: Element) -> None:
-    text = etree.tostring(block, method="text", encoding=str, with_tail=False)
+    if len(block) == 0:
+        return
+    if block[0].get("class") == "language-id":  # Twoslash's label
+        block.set("data-language", writable(block[0].text))
+        set_text(block[0], "")
+    text = _text(block)
     if text.lstrip()[:1].isdigit():
-        for element in [*block.iterdescendants()]:
-            if _is_line_number(element) or _links_to_own_line(element):
-                set_text(element, "")
+        for number in _line_numbers(block, text):
+            set_text(number, "")
     # Without a newline in it, a block may still have lines that its style sheet sets apart.
     has_styled_lines = (
         "\n" not in text.strip() and not holds(block, "br") and "line" in "".join(_CLASSES(block)).lower()
@@ -88,6 +119,17 @@ def _restore(block: Element) -> None:
         lines = _lines(block, has_styled_lines)
         set_text(block, "")
         set_text(etree.SubElement(block, "code", {} if code is None else _naming(code)), lines)
+
+
+def _line_numbers(block: Element, text: str) -> list[Element]:
+    inner = [*block.iterdescendants()]
+    if named := [each for each in inner if _is_line_number(each) or _links_to_own_line(each)]:
+        return named
+    # Generated class names say nothing, but no code or output has a number run into its first word.
+    numbers = [each for each in inner if len(each) == 0 and (each.text or "").strip().isdecimal()]
+    alike = [each for each in numbers if (each.tag, each.items()) == (numbers[0].tag, numbers[0].items())]
+    is_series = len(alike) > 1 and _counts_up(each.text or "" for each in alike)
+    return alike if is_series and _RUN_TOGETHER.match(text) else []
 
 
 def _naming(code: Element) -> dict[str, str]:

@@ -24,7 +24,8 @@ _ENCLOSED = re.compile(r"\$\$?(.+?)\$\$?|\\[(\[](.+)\\[)\]]")
 _TYPESETTERS = ("MathJax", "mathjax", "katex", 'class="math', "arithmatex", "math-renderer")
 _WRITTEN = re.compile(
     r"\\\((?P<inline>(?:(?!\\\().)+?)\\\)|\\\[(?P<block>(?:(?!\\\[).)+?)\\\]|\$\$(?P<dollars>[^$]+)\$\$"
-    r"|(?P<environment>\\begin\{(?P<name>[a-z]+\*?)\}(?:(?!\\begin\{(?P=name)\}).)+?\\end\{(?P=name)\})"
+    r"|(?P<environment>\\begin\{(?P<name>(?:equation|align|alignat|gather|multline|eqnarray)\*?)\}"
+    r"(?:(?!\\begin\{(?P=name)\}).)+?\\end\{(?P=name)\})"
     r"|(?<![\w$])\$(?P<dollar>[^\s$](?:[^$]*[^\s$])?)\$(?!\w)",
     re.DOTALL,
 )

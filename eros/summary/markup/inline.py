@@ -1,6 +1,7 @@
 """Marks within a line: exponents, indices, note marks, ruby, struck text and the boxes of task lists."""
 
 import re
+from itertools import islice
 
 from lxml import etree
 
@@ -8,11 +9,11 @@ from eros.summary.tree import Element, has_text, opening_of, set_text, surround,
 
 # Anything longer is small print, or a tag left open.
 _LONGEST_SCRIPT = 40
-# These read well on the line: 1st, 2ème, Mme, BrandTM.
-_ENDING = re.compile(r"st|nd|rd|th|e|er|[eè]?re|[eè]?me|nde|lle|o|º|ª|TM|SM")
+# These read well on the line: 1st, 2ème, Mme, BrandTM, $9.99.
+_ENDING = re.compile(r"st|nd|rd|th|e|er|[eè]?re|[eè]?me|nde|lle|o|º|ª|TM|SM|[.,]\d\d")
 _ONE_TERM = re.compile(r"[-+−]?\w+(?:[.,]\d+)*|\d*[-+−]")
 _NOTE_LINKS = etree.XPath(
-    "(descendant::a/@role[. = 'doc-noteref'] | descendant::a/@class[contains(., 'footnote')])/..",
+    "descendant::a[@role = 'doc-noteref' or contains(@class, 'footnote')]",
     regexp=False,
 )
 
@@ -68,11 +69,12 @@ def mark_note_links(root: Element) -> None:
 
 
 def _is_note_mark(element: Element) -> bool:
-    links = [*element.iter("a"), *element.iterancestors("a")]
-    return element.tag == "sup" and any(
-        "#" in link.get("href", "") and len(opening_of(link, 99)) <= len(opening_of(element, 99))
-        for link in links
-    )
+    """It holds a link to a place in a page, or is the start of one."""
+    links = [*islice(element.iter("a"), 1)]
+    parent = element.getparent()
+    if parent is not None and element.getprevious() is None and not (parent.text or "").strip():
+        links.append(parent)
+    return element.tag == "sup" and any("#" in link.get("href", "") for link in links)
 
 
 def _bracket(mark: Element, text: str) -> None:
@@ -93,19 +95,35 @@ def _reads_well(element: Element, text: str) -> bool:
 
 
 def mark_tasks(inputs: list[Element]) -> None:
-    """A checkbox that opens a list item becomes a `task-box` element, which says [x] or [ ]."""
+    """A checkbox that opens a list item is replaced by a `task-box` element, which says [x] or [ ]."""
     for box in inputs:
-        if box.get("type", "").lower() == "checkbox" and _opens_item(box):
-            box.tag = "task-box"
-            box.text = "[ ]" if box.get("checked") is None else "[x]"
-            box.tail = " " + writable(box.tail)
+        # A box with a name belongs to a form, such as a shop's filters.
+        if box.get("type", "").lower() != "checkbox" or box.get("name"):
+            continue
+        if (item := _item_opened_by(box)) is not None:
+            box.tag = "span"
+            mark = etree.Element("task-box")
+            mark.text = "[ ]" if box.get("checked") is None else "[x]"
+            line = _first_line(item)
+            mark.tail, line.text = " " + writable(line.text), None
+            line.insert(0, mark)
 
 
-def _opens_item(element: Element) -> bool:
-    for parent in element.iterancestors():
+def _item_opened_by(element: Element) -> Element | None:
+    for parent in islice(element.iterancestors(), 3):
         if element.getprevious() is not None or (parent.text or "").strip():
-            return False
+            return None
         if parent.tag == "li":
-            return has_text(parent)
+            return parent if has_text(parent) else None
         element = parent
-    return False
+    return None
+
+
+def _first_line(block: Element) -> Element:
+    """The innermost paragraph that holds the first of a block's text."""
+    while not (block.text or "").strip():
+        first = next((each for each in block if has_text(each) or (each.tail or "").strip()), None)
+        if first is None or first.tag not in ("p", "div") or not has_text(first):
+            break
+        block = first
+    return block

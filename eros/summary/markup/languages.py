@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 from eros.summary.text import HEADINGS
-from eros.summary.tree import Element, holds
+from eros.summary.tree import Element
 
 _NAME = r"([a-z][\w+#-]{0,29})"
 _ATTRIBUTES = (
@@ -38,12 +38,16 @@ def language_of(block: Element) -> str:
     for wrapper in islice(block.iterancestors(), 8):
         if name := _named_by(wrapper, is_block=False):
             # On an element that also holds prose, it may be the language of the prose.
-            if not _WELL_KNOWN.fullmatch(name) and holds(wrapper, "p", *HEADINGS):
+            if not _WELL_KNOWN.fullmatch(name) and _holds_prose(wrapper):
                 break
             if name == "default":  # Sphinx tries Python, and leaves the block plain if that fails.
                 return "python" if block.find("span[@class]") is not None else ""
             return _SYNONYMS.get(name, name)
     return ""
+
+
+def _holds_prose(wrapper: Element) -> bool:
+    return any(each.tag == "p" or each.tag in HEADINGS for each in islice(wrapper.iter(), 20))
 
 
 def _named_by(element: Element, is_block: bool) -> str | None:

@@ -6,11 +6,14 @@ from eros.summary.tree import Element, set_text
 
 
 def resolve_templates(root: Element, templates: list[Element]) -> None:
-    # Inner ones come first, so that the slots still found in a template are its own.
-    for template in reversed(templates):
+    shadows: dict[Element, Element] = {}
+    for template in templates:
         mode = template.get("shadowrootmode") or template.get("shadowroot") or ""
         if mode.lower() in ("open", "closed") and (host := template.getparent()) is not None:
-            _attach(template, host)
+            shadows.setdefault(host, template)
+    # Inner ones come first, so that the slots still found in a template are its own.
+    for host, template in reversed(shadows.items()):
+        _attach(template, host)
     etree.strip_elements(root, "template", with_tail=False)
 
 
@@ -26,7 +29,7 @@ def _attach(template: Element, host: Element) -> None:
         assigned.setdefault(name, []).append(piece)
     unassigned = etree.SubElement(host, "span", hidden="")
     for name, pieces in assigned.items():
-        if name in slots and any(piece.tag != "span" or len(piece) or _has_words(piece) for piece in pieces):
+        if name in slots and not all(map(_is_space, pieces)):
             set_text(slots[name], "")
             slots[name].extend(pieces)
         else:
@@ -52,5 +55,5 @@ def _wrapped(text: str | None) -> Element:
     return span
 
 
-def _has_words(piece: Element) -> bool:
-    return bool((piece.text or "").strip())
+def _is_space(piece: Element) -> bool:
+    return piece.tag == "span" and len(piece) == 0 and not (piece.text or "").strip()

@@ -31,7 +31,7 @@ def fit_to_markdown(root: Element) -> None:
     for table in [*root.iter("table")]:
         rows = {row: [*row.iterchildren(*_CELLS)] for row in _ROWS(table)}
         grid = [cells for cells in rows.values() if cells]
-        if not grid or _is_layout(table, grid) or not _fill_spans(grid):
+        if not grid or _is_layout(table, grid) or not _fill_gaps(grid):
             for part in [table, *table.iterchildren("caption", *_GROUPS), *rows]:
                 part.tag = "div"
             for cells in grid:
@@ -71,11 +71,11 @@ def _is_long(cell: Element) -> bool:
     return len(cell.findall("p")) > 1 or len(opening_of(cell, _LONGEST_CELL)) == _LONGEST_CELL
 
 
-def _fill_spans(grid: list[list[Element]]) -> bool:
-    """Puts an empty cell wherever another spans, so that columns line up. False if that takes too many."""
-    allowance = 100 + _MOST_CELLS_PER_WRITTEN * sum(map(len, grid))
+def _fill_gaps(grid: list[list[Element]]) -> bool:
+    """Adds empty cells for spans and short rows, so that columns line up. False if it takes too many."""
+    most = allowance = 100 + _MOST_CELLS_PER_WRITTEN * sum(map(len, grid))
     covered: set[tuple[int, int]] = set()
-    gaps = []
+    gaps, widths = [], []
     for y, cells in enumerate(grid):
         x = 0
         for cell in cells:
@@ -88,6 +88,13 @@ def _fill_spans(grid: list[list[Element]]) -> bool:
                     return False
                 covered.update((x + across, y + down) for across in range(width) for down in range(height))
             x += 1
+        widths.append(x)
+    columns = max(widths)
+    if columns * len(grid) > most:
+        return False
+    for cells, width in zip(grid, widths, strict=True):
+        for _ in range(columns - width):
+            cells[-1].addnext(etree.Element("td"))
     for cell in gaps:
         cell.addprevious(etree.Element("td"))
     return True

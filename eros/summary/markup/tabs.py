@@ -9,11 +9,11 @@ from eros.summary.text import HEADINGS
 from eros.summary.tree import Element, having, holds, open_with_label, opening_of, set_text
 
 _LONGEST_LABEL = 100
-# A test on attributes is far quicker than one on elements.
-_PANES = etree.XPath("descendant::div/@class[contains(., 'tab-pane')]/..", regexp=False)
-_TOGGLES = etree.XPath(
-    "(descendant::*/@data-toggle | descendant::*/@data-bs-toggle)[. = 'tab' or . = 'pill']/..", regexp=False
-)
+_PANES = etree.XPath("descendant::div[contains(@class, 'tab-pane')]", regexp=False)
+_TOGGLES = [
+    etree.XPath(f"descendant::*/@{name}[. = 'tab' or . = 'pill']", regexp=False)
+    for name in ("data-toggle", "data-bs-toggle")
+]
 _TARGETS = ("aria-controls", "data-bs-target", "data-target", "href")
 
 _Pairs = Iterator[tuple[Element, Element]]
@@ -41,7 +41,7 @@ def _marked_tabs(root: Element, html: str) -> _Pairs:
     roles = having(root, "role") if "tabpanel" in html else {}
     tabs, panels = ([each for each, role in roles.items() if role == name] for name in ("tab", "tabpanel"))
     if "tab-pane" in html:
-        tabs += _TOGGLES(root)
+        tabs += (toggle.getparent() for path in _TOGGLES for toggle in path(root))
         panels += _PANES(root)
     by_id = {panel.get("id"): panel for panel in panels}
     by_label = {panel.get("aria-labelledby"): panel for panel in panels}
