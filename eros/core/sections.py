@@ -12,12 +12,13 @@ class Section(Struct, frozen=True, gc=False):
     """`path` holds the headings above the text, its own last; it is empty for what precedes the first.
 
     `url` leads to that heading; if it has no id, to the nearest of those above it that has one.
-    `text` begins with the heading's own line.
+    `text` begins with the heading's own line, which is `at` this offset in the page's text.
     """
 
     url: str
     path: tuple[str, ...]
     text: str
+    at: int = 0
 
     @property
     def body(self) -> str:
@@ -32,14 +33,14 @@ def sections(record: Record) -> Iterator[Section]:
     start = 0
     for heading in record.headings or ():
         if piece := text[start : heading.at].strip():
-            yield _section(record.url, above, piece)
+            yield _section(record.url, above, piece, start)
         above = [*(outer for outer in above if outer.level < heading.level), heading]
         start = max(start, heading.at)
     if piece := text[start:].strip():
-        yield _section(record.url, above, piece)
+        yield _section(record.url, above, piece, start)
 
 
-def _section(url: str, headings: list[Heading], text: str) -> Section:
+def _section(url: str, headings: list[Heading], text: str, at: int) -> Section:
     if ids := [heading.id for heading in headings if heading.id]:
         url += "#" + quote(ids[-1], safe="!$&'()*+,/:;=?@[]")
-    return Section(url, tuple(heading.text for heading in headings), text)
+    return Section(url, tuple(heading.text for heading in headings), text, at)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
-from eros.apps.export import cursor, lines, mirror, texts, warc
+from eros.apps.export import chunks, cursor, lines, mirror, texts, warc
 from eros.apps.export.output import Folder, replacing
 from eros.core.errors import UsageError
 from eros.core.options import SummaryOptions
@@ -14,12 +14,6 @@ from eros.runtime.state import STORE_FILE
 from eros.store.location import Location
 from eros.store.reader import Snapshot, reading
 
-_STREAMS: dict[str, Callable[[Iterable[Record], Path | None], None]] = {
-    "jsonl": lines.write_jsonl,
-    "csv": lines.write_csv,
-    "chunks": lines.write_chunks,
-    "warc": warc.write_warc,
-}
 _FOLDERS: dict[str, Callable[[Iterable[Record], Folder, Snapshot], None]] = {
     "markdown": texts.write_markdown,
     "files": texts.write_files,
@@ -28,14 +22,22 @@ _FOLDERS: dict[str, Callable[[Iterable[Record], Folder, Snapshot], None]] = {
 # These take every response, duplicates and images too.
 _ARCHIVES = frozenset({"warc", "mirror"})
 
-FORMATS = (*_STREAMS, *_FOLDERS)
+FORMATS = ("jsonl", "csv", "chunks", "warc", *_FOLDERS)
 
 
 def export(
-    location: Location, format: str, out: Path | None, *, everything: bool = False, since: Path | None = None
+    location: Location,
+    format: str,
+    out: Path | None,
+    *,
+    everything: bool = False,
+    since: Path | None = None,
+    chunk_size: int | None = None,
 ) -> Folder | None:
     """Without `out` it writes to the standard output. Returns the folder, if the format has one."""
     _check_paths(location, format, out, since)
+    if chunk_size and format != "chunks":
+        raise UsageError("--chunk-size needs --format chunks")
     everything |= format in _ARCHIVES
     folder = None
     with reading(location, duplicates=format not in _ARCHIVES) as reader, ExitStack() as last:
@@ -50,10 +52,14 @@ def export(
                 )
             # Written now, so that a cursor that cannot be kept stops us early; put in place last of all.
             cursor.write(last.enter_context(replacing(since)), reader.changes)
-        if format == "csv":
+        if format == "jsonl":
+            lines.write_jsonl(records, out)
+        elif format == "csv":
             lines.write_csv(records, out, [field.name for field in reader.record_options.field])
-        elif format in _STREAMS:
-            _STREAMS[format](records, out)
+        elif format == "chunks":
+            chunks.write_chunks(records, out, chunk_size)
+        elif format == "warc":
+            warc.write_warc(records, out)
         elif out:
             _FOLDERS[format](records, folder := Folder(out), reader)
             if must_relink:

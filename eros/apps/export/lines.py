@@ -1,24 +1,20 @@
-"""The formats that are lines of text: `jsonl`, `csv` and `chunks`."""
+"""The formats with a line for each record: `jsonl` and `csv`."""
 
 import codecs
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from hashlib import sha256
 from pathlib import Path
-
-from msgspec import json
 
 from eros.apps.export.output import text_stream
 from eros.core.records import Record
-from eros.core.sections import sections
 from eros.core.text import printable
 
-_WHY_NO_CONTENT = ("skipped", "location", "duplicate_of")
+WHY_NO_CONTENT = ("skipped", "location", "duplicate_of")
 _COLUMNS = (
     *("url", "status", "title", "description", "lang", "keywords", "word_count"),
-    *("content_type", "size", "modified", "fetched_at", "via", "hash", *_WHY_NO_CONTENT),
+    *("content_type", "size", "modified", "fetched_at", "via", "hash", *WHY_NO_CONTENT),
 )
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 # The most that a spreadsheet's cell holds is 32,767.
@@ -42,11 +38,6 @@ def write_csv(records: Iterable[Record], out: Path | None, fields: Sequence[str]
             table.writerow(map(_cell, values))
 
 
-def write_chunks(records: Iterable[Record], out: Path | None) -> None:
-    with text_stream(out) as file:
-        file.writelines(json.encode(chunk) + b"\n" for record in records for chunk in _chunks(record))
-
-
 def _cell(value: object) -> str:
     if isinstance(value, datetime):
         value = value.strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -54,24 +45,3 @@ def _cell(value: object) -> str:
         value = ", ".join(value)
     text = "" if value is None else printable(str(value))[:_CELL_LENGTH]
     return "'" + text if _FORMULA.match(text) else text
-
-
-def _chunks(record: Record) -> Iterator[dict[str, object]]:
-    """A URL without text has a line too, since its receiver may hold chunks that are to go."""
-    page = {"page": record.url, "status": record.status}
-    found = list(sections(record))
-    for position, section in enumerate(found):
-        said = record.title, section.path, section.text
-        yield {
-            "url": section.url,
-            **page,
-            "position": position,
-            "title": record.title,
-            "path": section.path,
-            "lang": record.lang,
-            "text": section.text,
-            "hash": sha256(json.encode(said)).hexdigest()[:16],
-        }
-    if not found:
-        why = {name: reason for name in _WHY_NO_CONTENT if (reason := getattr(record, name))}
-        yield {"url": record.url, **page, **why, "text": ""}
