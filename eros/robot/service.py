@@ -15,6 +15,7 @@ from twisted.python.failure import Failure
 
 from eros.client import UDPClient
 from eros.core.errors import UsageError
+from eros.core.text import counted
 from eros.fetch import Fetcher
 from eros.pages.pacer import Pacer
 from eros.policy import unmatched
@@ -275,6 +276,15 @@ def prepare(
         return options
     rules = repr((options.plan.rules, type(options.plan.strategy), options.topic))
     records = db.transact(runs.enter, name, options.summary, rules, options.refresh, clock())
+    if outdated := db.transact(runs.outdated_pages):
+        remedy = (
+            "each is summarized anew when it is revisited" if options.stays else "add --refresh to renew them"
+        )
+        _log.warn(
+            "The crawl has {pages} that another version of EROS summarized: {remedy}",
+            pages=counted(outdated, "page"),
+            remedy="this refresh summarizes them anew" if options.refresh else remedy,
+        )
     if options.eros:  # It may be the remedy for a server that has just failed us.
         db.transact(runs.forgive_servers)
     links.add_starts(db, starts, clock())

@@ -10,6 +10,7 @@ from eros.core.options import RecordOptions
 from eros.policy.states import Event
 from eros.runtime.connection import Connection
 from eros.store import requests, robots, sites, urls
+from eros.summary import VERSION
 
 T = TypeVar("T")
 
@@ -42,6 +43,31 @@ def adopt_options(db: Connection, choices: Mapping[str, Any], refresh: bool) -> 
     return wanted
 
 
+def adopt_summarizer(db: Connection, now: float) -> None:
+    """After another summarizer, no page may be passed over as unchanged until ours has read it once."""
+    if _setting(db, "summarizer", int) == VERSION:  # Release 0.1.0 kept no such setting.
+        return
+    _keep(db, "summarizer", VERSION)
+    if db.value("SELECT 1 FROM records LIMIT 1"):
+        _keep(db, "outdated_before", now)
+        db.execute("UPDATE records SET validators = NULL WHERE validators IS NOT NULL")
+        db.execute("UPDATE sites SET probe = NULL WHERE probe IS NOT NULL")
+        # A server answers a cursor that it never gave with a reset, which accounts for every page held.
+        db.execute("UPDATE scopes SET cursor = 'outdated' WHERE cursor IS NOT NULL")
+        requests.close_named(db)
+        db.execute("DELETE FROM requests")
+
+
+def outdated_pages(db: Connection) -> int:
+    """How many pages are still as another summarizer made them. Once none is, they are not counted again."""
+    if (before := _setting(db, "outdated_before", float)) is None:
+        return 0
+    query = "SELECT count(*) FROM records JOIN urls USING (site, id) WHERE content_key IS NOT NULL"
+    if not (count := int(db.value(f"{query} AND checked_at < $1", before))):
+        db.execute("DELETE FROM settings WHERE name = 'outdated_before'")
+    return count
+
+
 def enter(
     db: Connection, robot: str, choices: Mapping[str, Any], rules: str, refreshing: bool, now: float
 ) -> RecordOptions:
@@ -54,6 +80,7 @@ def enter(
     if others:
         _join(db, choices, rules, now)
     else:
+        adopt_summarizer(db, now)
         adopt_options(db, choices, refreshing)
         begin(db, rules, now)
         if refreshing:
@@ -69,6 +96,8 @@ def _join(db: Connection, choices: Mapping[str, Any], rules: str, now: float) ->
     stored = record_options(db)
     if (wanted := stored.given(choices)) != stored:
         raise UsageError(f"other robots are at work on this crawl with {_difference(stored, wanted)}")
+    if _setting(db, "summarizer", int) != VERSION:
+        raise UsageError("other robots are at work on this crawl with another version of EROS")
     if _setting(db, "rules", str) != rules:
         _keep(db, "rules", "mixed")  # The next run judges again what any of us has kept out.
     sites.wake_where(db, f"due > $1 AND {_HAS_WORK}", now)
