@@ -39,6 +39,7 @@ class Line(Struct, frozen=True, omit_defaults=True):
     title: str | None = None
     notice: str | None = None
     withheld: str | None = None
+    unmatched: tuple[str, ...] | None = None
 
 
 async def preview(reactor: Reactor, options: PublisherOptions, robot: str) -> list[Line]:
@@ -59,7 +60,7 @@ async def preview(reactor: Reactor, options: PublisherOptions, robot: str) -> li
     lines = [
         Line(record.url, withheld=reasons.get(record.url) or f"robots.txt disallows it to {robot}")
         if record.verdict
-        else Line(record.url, record.status, record.title, _notice(record))
+        else Line(record.url, record.status, record.title, _notice(record), unmatched=record.unmatched)
         for record in records
     ]
     if options.root:

@@ -31,6 +31,8 @@ def command(
     kinds = Counter(map(_kind, lines))
     given, notices = counted(kinds["given"], "page"), counted(kinds["notice"], "notice")
     click.echo(f"{given} given, {notices}, {kinds['withheld']:,} withheld", err=True)
+    for name, count in Counter(name for line in lines for name in line.unmatched or ()).items():
+        click.echo(f"--{name} matches nothing on {counted(count, 'page')}", err=True)
 
 
 def _kind(line: Line) -> str:

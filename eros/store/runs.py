@@ -9,7 +9,7 @@ from eros.core.errors import UsageError
 from eros.core.options import RecordOptions
 from eros.policy.states import Event
 from eros.runtime.connection import Connection
-from eros.store import requests, robots, sites, urls
+from eros.store import requests, robots, scopes, sites, urls
 from eros.summary import VERSION
 
 T = TypeVar("T")
@@ -52,10 +52,7 @@ def adopt_summarizer(db: Connection, now: float) -> None:
         _keep(db, "outdated_before", now)
         db.execute("UPDATE records SET validators = NULL WHERE validators IS NOT NULL")
         db.execute("UPDATE sites SET probe = NULL WHERE probe IS NOT NULL")
-        # A server answers a cursor that it never gave with a reset, which accounts for every page held.
-        db.execute("UPDATE scopes SET cursor = 'outdated' WHERE cursor IS NOT NULL")
-        requests.close_named(db)
-        db.execute("DELETE FROM requests")
+        scopes.start_over(db)
 
 
 def outdated_pages(db: Connection) -> int:

@@ -13,6 +13,8 @@ from eros.store import urls
 from eros.store.keys import by_site, key_of, site_key
 
 _UNDER = "site = $1 AND substr(url, 1, length($2)) = $2"
+# A server answers a cursor that it never gave with a reset, which accounts for every page that we hold.
+_OUTDATED = "outdated"
 
 
 class Feed(NamedTuple):
@@ -50,6 +52,11 @@ def begin(db: Connection, prefix: str) -> None:
     db.execute(query, *key_of(prefix))
 
 
+def start_over(db: Connection) -> None:
+    """Each feed is read whole the next time, whatever a request that is still open may bring before that."""
+    db.execute("UPDATE scopes SET cursor = $1 WHERE cursor IS NOT NULL", _OUTDATED)
+
+
 def reset(db: Connection, prefix: str) -> None:
     """The feed starts over, so whatever it does not mention again will be asked for by name."""
     urls.move(db, Event.FEED_LOST, f"{_UNDER} AND fed = 1", site_key(origin(prefix)), prefix)
@@ -60,7 +67,9 @@ def advance(db: Connection, prefix: str, head: ParcelHead, now: float, revisit_a
 
     It tells of the site as it was when the reading began, so a refresh that came since is still wanted.
     """
-    db.execute("UPDATE scopes SET cursor = $3 WHERE site = $1 AND id = $2", *key_of(prefix), head.cursor)
+    may_move = "TRUE" if head.reset else f"coalesce(cursor, '') <> '{_OUTDATED}'"
+    query = f"UPDATE scopes SET cursor = $3 WHERE site = $1 AND id = $2 AND {may_move}"
+    db.execute(query, *key_of(prefix), head.cursor)
     if head.end != "more":
         db.execute(
             """UPDATE scopes SET wanted_at = nullif(wanted_at, begun_for), begun_for = NULL, revisit_at = $3,

@@ -6,6 +6,7 @@ from eros.server.publication import PublisherOptions
 from tests.support.daemons import PROGRAMS
 from tests.support.parts import free_port
 from tests.support.publisher import SITE, write
+from tests.support.robot import eros
 from tests.support.web import Site, links, page
 
 FILES = {
@@ -73,3 +74,11 @@ def test_the_command_reads_the_servers_config_and_prints_safe_lines(tmp_path):
     assert shown.stderr == "4 pages given, 2 notices, 7 withheld\n"
     first = run("--config", config, "--json").stdout.splitlines()[0]
     assert json.loads(first) == {"url": f"{SITE}/", "status": 200, "title": "Home"}
+
+
+def test_a_selector_that_matches_nothing_is_counted(tmp_path):
+    root = write(
+        tmp_path, {"index.html": page("Home", links("a.html")), "a.html": page("A", "<article>Words")}
+    )
+    said = eros("preview", "--site", SITE, "--root", root, "--select", "article").stderr
+    assert "--select matches nothing on 1 page\n" in said

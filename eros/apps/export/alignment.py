@@ -5,6 +5,8 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from eros.apps.export.cuts import LINK_TARGET
+
 # Where the two differ, they agree again at a run of this many words.
 _RUN = 3
 
@@ -12,7 +14,7 @@ _RUN = 3
 _WORD = re.compile(r"[^\W_]{1,20}")
 # Pictures, the targets of links, the languages of code and the numbers of items are not in the text.
 _MARKUP_OR_WORD = re.compile(
-    r"!\[(?:[^][\\\n]|\\.)*+\]|(?<=\])\(<?(?:https?|mailto|tel):\S*\)|^[ >]*+(?:```.*|\d+\. )"
+    rf"!\[(?:[^][\\\n]|\\.)*+\]|{LINK_TARGET.pattern}|^[ >]*+(?:```.*|\d+\. )"
     rf"|({_WORD.pattern})",
     re.MULTILINE,
 )

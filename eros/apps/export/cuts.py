@@ -1,6 +1,7 @@
 """Where a page's text or Markdown may be cut, and what keeps each side of a cut valid."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from enum import IntEnum
 from functools import cache
@@ -16,14 +17,15 @@ _LEAVES = frozenset({"paragraph_open", "heading_open", "table_open", "fence", "c
 _MOST_REPEATED = 0.9
 _LABEL_LENGTH = 100
 
+LINK_TARGET = re.compile(r"(?<=\])\(<?(?:https?|mailto|tel):(?:[^\s()]|\([^\s()]*+\))*+\)")
 _LINE_END = re.compile(r"\r\n?|\n")
 _CONTAINERS = re.compile(r"(?:[ >]|[-+*] |\d{1,9}[.)] )*+")
 # A link, code or a formula is one word. A mark that could begin a block stays with the word before.
 _WORD = re.compile(
-    r"(?:\[[^][]*+\]\([^ )]*+\)|`[^`]++`|\$[^$]{1,300}+\$(?!\d)|[^\s。！？]| +(?=[-+*#>=~]|```|\d+[.)] ))++[。！？]*\s*|[\s。！？]+"
+    rf"(?:\[[^][]*+\]{LINK_TARGET.pattern}|`[^`]++`|\$[^$]{{1,300}}+\$(?!\d)"
+    r"|[^\s。！？]| ++(?=[-+*#>=~]|```|\d+[.)] ))++[。！？]*\s*|[\s。！？]+"
 )
 _SENTENCE_END = re.compile(r"""[.!?。！？][])"'”’*_]*\s*$""")
-_LINK_TARGET = re.compile(r"(?<=\])\([^\s()]*+\)")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 
 
@@ -88,7 +90,7 @@ def between(source: str, start: Cut, end: Cut) -> str:
 
 def _leads_in(block: str) -> bool:
     """Whether it belongs with what follows, as a label or a function's signature does."""
-    shown = _LINK_TARGET.sub("", block)
+    shown = LINK_TARGET.sub("", block)
     return shown.endswith(":") or (len(shown) < _LABEL_LENGTH and not _SENTENCE_END.search(shown))
 
 
@@ -101,11 +103,11 @@ def _in_block(leaf: "Token", lines: list[str], size: int, room: int) -> Iterator
     """Every piece of a code block gets its fences, and every piece of a table its head."""
     containers = _CONTAINERS.match(lines[0])
     indent = re.sub("[^>]", " ", containers[0] if containers else "")
-    head, closing, rows = 0, "", len(lines)
+    head, closing, rows, columns = 0, "", len(lines), 0
     if leaf.type == "fence":
         head, closing, rows = 1, f"\n{indent}{leaf.markup}", len(lines) - 1
     elif leaf.type == "table_open":
-        head = 2
+        head, columns = 2, lines[1].count("|") - 1
     opening = "".join(lines[:head])
     if len(opening + indent + closing) > _MOST_REPEATED * size:
         head, opening, indent, closing, rows = 0, "", "", "", len(lines)
@@ -120,7 +122,7 @@ def _in_block(leaf: "Token", lines: list[str], size: int, room: int) -> Iterator
             edges = [edge.start() for edge in _CELL_EDGE.finditer(line)] if head == 2 else []
             for offset, rank in _words(line, size - frame):
                 # The rest of a row goes on in the same column.
-                cells = "| " * sum(edge < offset for edge in edges)
+                cells = "| " * min(bisect_left(edges, offset), columns)
                 if offset > len(indent) + 2 * bool(edges):
                     yield Cut(at + offset, rank, opening + indent + cells, " |" if cells else closing)
         at += len(lines[number])

@@ -118,7 +118,7 @@ async def test_a_damaged_or_foreign_cursor_is_refused_and_kept(bench):
 
 
 def test_the_retrieval_recipe_embeds_only_what_changed(bench):
-    recipe = (Path(__file__).parents[3] / "docs/exports.md").read_text().partition("a retrieval index")[2]
+    recipe = (Path(__file__).parents[3] / "docs/exports.md").read_text().partition("Keeping a retrieval")[2]
     shell, python = re.findall(r"```\w+\n(.*?)```", recipe, re.DOTALL)
     (bench.home / "embed.py").write_text(python)
     shell = shell.replace("https://example.org/docs/", f"{bench.site.url()} --delay 0")
