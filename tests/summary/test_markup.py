@@ -253,6 +253,7 @@ def test_each_tab_opens_with_its_label(name):
             '<aside class="callout callout-tip"><div class="callout-tip-body">Hot</div></aside>',
             "> **Tip**\n>\n> Hot",
         ),
+        ('<div class="tip"><h3>Tip</h3>Hot</div>', "### Tip\n\nHot"),
         ('<div class="note">Hot</div>', "> **Note**\n>\n> Hot"),
         ('<div class="product-info release-note">Hot</div>', "Hot"),
     ],

@@ -16,7 +16,8 @@ def quote_admonitions(root: Element) -> None:
     """Each becomes a quotation that opens with its kind."""
     for box in [*root.iter("div", "aside", "section", "blockquote", "details", "p")]:
         if (kind := _kind(box)) and (opening := opening_of(box, 30)) and not holds(box, "h1"):
-            box.tag = "blockquote"
+            # A heading that the record lists must start a line of the Markdown too.
+            box.tag = "div" if holds(box, "h2", "h3") else "blockquote"
             if kind.lower() not in opening.lower() and not _KIND.match(opening.lower()):
                 open_with_label(box, kind)
 
