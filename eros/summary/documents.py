@@ -28,6 +28,8 @@ _PLAIN_HEADING = re.compile(r"<(h[1-6])>(.{0,2000}?)</\1>")
 _METADATA_MEMBER = re.compile(r"docProps/core\.xml|meta\.xml|.*\.opf")
 _METADATA_TITLE = re.compile(r"<dc:title(?:\s[^<>]*)?>([^<]+)")
 _METADATA_LANGUAGE = re.compile(r"<dc:language(?:\s[^<>]*)?>([^<]+)")
+# anydoc leaves this unescaped, and it would be read as a link.
+_MARK_BEFORE_BRACKET = re.compile(r"(\[\^\d+\])\(")
 # PDFium puts U+FFFE in the place of a hyphen that ends a line, and joins the lines.
 _BROKEN_WORD = re.compile(r"(?<![\w-])([\w-]*+)\ufffe(?=([\w-]*))")
 _ALWAYS_HYPHENATED = frozenset({"self", "well", "non", "half"})
@@ -151,6 +153,7 @@ def _from_package(data: bytes) -> str:
             metadata = package.open(member).read(MIB).decode(errors="replace") if member else ""
     except (anydoc.ConvertError, BadZipFile) as error:
         raise ErosError(f"the document cannot be read: {error}") from None
+    text = _MARK_BEFORE_BRACKET.sub(r"\1\\(", text)
     title, lang = _METADATA_TITLE.search(metadata), _METADATA_LANGUAGE.search(metadata)
     return _from_markdown(text, unescape(title[1]).strip() if title else "", lang[1] if lang else "")
 

@@ -164,8 +164,8 @@ def test_a_hyphen_that_ends_a_line_of_a_pdf_stays_if_it_belongs_to_the_word(line
 def test_a_footnote_of_one_word_is_text():
     note = """<text:note text:id="n" text:note-class="footnote"><text:note-citation>1</text:note-citation>
         <text:note-body><text:p>Ibid.</text:p></text:note-body></text:note>"""
-    found = record(response(odt(note), kinds.ODT))
-    assert (found.text, found.links) == (f"{TEXT}[1]\n[1] Ibid.", (LINK,))
+    found = record(response(odt(note + "(twice)"), kinds.ODT))
+    assert (found.text, found.links) == (f"{TEXT}[1](twice)\n[1] Ibid.", (LINK,))
 
 
 def test_markdown_keeps_its_footnotes_tasks_and_formulas():
