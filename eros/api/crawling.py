@@ -62,6 +62,8 @@ def crawl(
     auth: tuple[str, str] | str | None = None,
     eros: str | None = None,
     no_eros: bool | None = None,
+    audit: int | None = None,
+    purpose: str | None = None,
     patience: float | None = None,
 ) -> Generator[Record, None, None]:
     """Crawls from these URLs, and yields each page with content once, as it comes.

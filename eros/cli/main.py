@@ -30,6 +30,7 @@ _COMMANDS = {
     "graph": "Rank, export and replay a crawl's link graph.",
     "notify": "Tell a server that some of its pages have changed.",
     "doctor": "Check a site's EROS deployment from outside.",
+    "publish": "Write the feed of a built site as files, for any static host.",
     "preview": "List what a server would give to robots, and what it would withhold.",
 }
 

@@ -55,8 +55,10 @@ class Digest(Struct, frozen=True, omit_defaults=True):
     unmatched: tuple[str, ...] = ()  # which of the selectors "select" and "drop" matched nothing
 
     robots: tuple[tuple[str, str], ...] = ()  # a robot's name or ANY_ROBOT, and a directive
+    usage: dict[str, bool] | None = None  # as its headers state it
     canonical: str | None = None
     refresh: str | None = None
+    feed: str | None = None  # the index that <link rel="eros"> names
     links: tuple[str, ...] | None = None
     nofollow: tuple[str, ...] = ()
     # Kept packed, so that loading a digest does not build thousands of objects that nobody wants.

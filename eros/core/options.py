@@ -11,7 +11,8 @@ from msgspec.structs import asdict, replace
 from eros.core.errors import UsageError
 from eros.core.fields import Field, check_fields, parse_field
 from eros.core.limits import KEYWORDS
-from eros.core.option_types import Option, flag, whole
+from eros.core.option_types import Option, choice, flag, whole
+from eros.core.usage import PURPOSES
 
 SummaryType = Literal["L", "C", "A", "T"]
 
@@ -122,13 +123,17 @@ class RecordOptions(Struct, frozen=True):
             joins=True,
         ),
     ] = ()
+    purpose: Annotated[
+        str | None, choice("Keep no content of pages whose site says no to this use.", PURPOSES)
+    ] = None
 
     def __post_init__(self) -> None:
         check_fields(self.field)
 
     def choices(self) -> dict[str, Any]:
         """By the names of the options."""
-        return asdict(self.summary) | asdict(self.selectors) | {"assets": self.assets, "field": self.field}
+        own = {"assets": self.assets, "field": self.field, "purpose": self.purpose}
+        return asdict(self.summary) | asdict(self.selectors) | own
 
     def given(self, choices: Mapping[str, Any]) -> "RecordOptions":
         def chosen(part: Struct) -> dict[str, Any]:
@@ -139,4 +144,5 @@ class RecordOptions(Struct, frozen=True):
             replace(self.selectors, **chosen(self.selectors)),
             choices.get("assets", self.assets),
             choices.get("field", self.field),
+            choices.get("purpose", self.purpose),
         )

@@ -65,6 +65,7 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
 
     # What a crawler acts on. `robots` holds the directives that address it; `nofollow` is part of `links`.
     robots: tuple[str, ...] | None = None
+    usage: dict[str, bool] | None = None
     canonical: str | None = None
     refresh: str | None = None
     links: tuple[str, ...] | None = None

@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from eros.core import urls
+from eros.core import urls, usage
 
 Headers = tuple[tuple[str, str], ...]
 
@@ -19,6 +19,7 @@ GONE = frozenset({404, 410})
 _CODED_TAG = re.compile(r'-(gzip|deflate|br|zstd)(?="$)')
 # A 304 has no body, so whatever it says of one is a slip of the server's.
 _OF_THE_BODY = frozenset({"content-length", "content-type"})
+_DIRECTIVES = frozenset({"x-robots-tag", "refresh", *usage.HEADERS})
 
 
 class Response(Struct, frozen=True):
@@ -59,7 +60,7 @@ class Response(Struct, frozen=True):
         return tuple(
             (name, value)
             for name, value in self.headers
-            if name in ("x-robots-tag", "refresh") or (name == "link" and "canonical" in value.lower())
+            if name in _DIRECTIVES or (name == "link" and "canonical" in value.lower())
         )
 
     def updated_by(self, not_modified: "Response") -> "Response":

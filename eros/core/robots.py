@@ -1,4 +1,4 @@
-"""robots.txt, as RFC 9309 has it, with Crawl-delay, Sitemap and Eros lines."""
+"""robots.txt, as RFC 9309 has it, with Crawl-delay, Sitemap and Eros lines, and terms of use."""
 
 import re
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from w3lib.encoding import html_to_unicode
 
 from eros.core import urls
 from eros.core.limits import KIB
+from eros.core.usage import Usage, combined, read_usage
 
 # Our product token.
 ROBOT = "eros"
@@ -21,8 +22,14 @@ USUAL_SITEMAP = "/sitemap.xml"
 
 # Each rule with a wildcard costs a scan of the URL. Past this many characters for one URL, it is disallowed.
 _SCAN_BUDGET = 20_000_000
+# Each page is held against every line on its use, so no more of those are read.
+_MOST_STATEMENTS = 500
 
-_LINE = re.compile(rb"\s*([a-z]+(?:[-_ ]agent|[-_ ]delay)?)(?:\s*:|\s)(.*)", re.IGNORECASE | re.DOTALL)
+_LINE = re.compile(
+    rb"\s*([a-z]+(?:[-_ ](?:agent|delay|usage|signal))?)(?:\s*:|\s)(.*)", re.IGNORECASE | re.DOTALL
+)
+# An Eros line may stand in a comment, since some checkers fail a file that has a line which they do not know.
+_BEFORE_OFFER = re.compile(rb"^\s*#\s*(?=eros\s*:\s*https?://)", re.IGNORECASE)
 _TOKEN = re.compile(r"\*(?!\S)|[\w-]*")
 _SECONDS = re.compile(rb"\d{1,9}(\.\d*)?|\.\d+")
 # What a path may hold as it is. `*` and `$` are escaped, which is how a rule names them literally.
@@ -56,10 +63,25 @@ class _Rule(NamedTuple):
         return not self.anchored or at == len(target) or (len(self.pieces) > 1 and target.endswith(piece))
 
 
+class _Statement(NamedTuple):
+    """A Content-Usage or Content-Signal line, by its `name`. It holds for the paths that `rule` matches."""
+
+    name: bytes
+    rule: _Rule
+    usage: tuple[tuple[str, bool], ...]
+
+    @classmethod
+    def parse(cls, name: bytes, value: bytes) -> "_Statement":
+        path = value.split()[0] if value.startswith((b"/", b"*")) else b""
+        usage = read_usage(value.removeprefix(path).decode())
+        return cls(name, _Rule.parse(path or b"/", True), tuple(usage.items()))
+
+
 @dataclass(eq=False)
 class _AgentGroup:
     agents: set[str] = field(default_factory=set)
     rules: list[_Rule] = field(default_factory=list)
+    statements: list[_Statement] = field(default_factory=list)
     delays: dict[str, float] = field(default_factory=dict)
 
 
@@ -72,11 +94,27 @@ class _Policy:
         for rule in {rule for group in groups for rule in group.rules}:
             self._by_start.setdefault(rule.pieces[0], []).append(rule)
         self._start_lengths = {len(start) for start in self._by_start}
+        self.statements = [each for group in groups for each in group.statements][:_MOST_STATEMENTS]
+
+    def usage(self, url: str) -> Usage | None:
+        """Of each kind of line, those with the longest path count."""
+        if not self.statements:
+            return None
+        target = _target(url)
+        matching = [
+            each
+            for each in self.statements
+            if target.startswith(each.rule.pieces[0]) and each.rule.matches(target)
+        ]
+        longest = {
+            each.name: each.rule.length for each in sorted(matching, key=lambda each: each.rule.length)
+        }
+        return combined(dict(each.usage) for each in matching if each.rule.length == longest[each.name])
 
     def objection(self, url: str) -> str | None:
         if not self._by_start:
             return None
-        target = _spelling(urls.target(urls.without_fragment(url)).encode())
+        target = _target(url)
         starts = {target[:length] for length in self._start_lengths}
         rules = [rule for start in starts for rule in self._by_start.get(start, ())]
         if len(rules) * len(target) > _SCAN_BUDGET:
@@ -120,6 +158,9 @@ class Robots:
                 naming = False
                 if value:
                     groups[-1].rules.append(_Rule.parse(value, allows=name == b"allow"))
+            elif name in (b"contentusage", b"contentsignal") and groups:
+                naming = False
+                groups[-1].statements.append(_Statement.parse(name, value))
             elif name == b"crawldelay" and groups and (seconds := _SECONDS.match(value)):
                 # People write a delay for the names just above it, whatever group the RFC sees.
                 groups[-1].delays |= dict.fromkeys(undelayed, float(seconds[0]))
@@ -135,18 +176,22 @@ class Robots:
         """The rule that keeps this robot from the URL."""
         return self._policy(agent).objection(url)
 
-    def sitemaps_of(self, origin: str) -> list[str]:
-        """Those that it names, or else the usual place."""
-        named = [url for each in self.sitemaps if (url := urls.resolve(origin + "/", each))]
-        return named or [origin + USUAL_SITEMAP]
-
     def crawl_delay(self, agent: str) -> float | None:
         return self._policy(agent).delay
 
+    def usage(self, url: str, agent: str) -> Usage | None:
+        return self._policy(agent).usage(url)
+
+    def terms(self, agent: str) -> frozenset[object]:
+        """All that it says to this robot of the use of pages, to be compared with what it said before."""
+        return frozenset(self._policy(agent).statements)
+
     @cached_property
     def rules(self) -> str:
-        """A hash of who may read what. Comments, delays, and Sitemap and Eros lines leave it alone."""
-        groups = sorted((sorted(group.agents), sorted(set(group.rules))) for group in self._groups)
+        """A hash of who may read and use what. Comments, delays, Sitemap and Eros lines leave it alone."""
+        groups = sorted(
+            (sorted(each.agents), sorted(set(each.rules)), *sorted(each.statements)) for each in self._groups
+        )
         return blake2b(repr(groups).encode(), digest_size=8).hexdigest()
 
     def _policy(self, agent: str) -> _Policy:
@@ -165,7 +210,7 @@ def _fields(body: bytes) -> Iterator[tuple[bytes, bytes]]:
     if len(body) >= ROBOTS_BYTES:
         lines.pop()  # Half a rule means something else.
     for line in lines:
-        if found := _LINE.match(line.partition(b"#")[0]):
+        if found := _LINE.match(_BEFORE_OFFER.sub(b"", line).partition(b"#")[0]):
             yield found[1].lower().translate(None, b"-_ "), found[2].strip()
 
 
@@ -174,6 +219,10 @@ def _token(agent: str) -> str:
     token = _TOKEN.match(agent)
     assert token
     return token[0].lower()
+
+
+def _target(url: str) -> str:
+    return _spelling(urls.target(urls.without_fragment(url)).encode())
 
 
 def _spelling(path: bytes) -> str:

@@ -171,6 +171,10 @@ def key(url: str) -> str:
     return _ESCAPE.sub(_even_escape, url) if "%" in url else url
 
 
+def is_under(url: str, prefix: str) -> bool:
+    return key(url).startswith(key(prefix))
+
+
 def _even_escape(escape: re.Match[str]) -> str:
     character = chr(int(escape[0][1:], 16))
     return character if character in _PLAIN else escape[0].upper()

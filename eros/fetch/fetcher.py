@@ -83,9 +83,13 @@ class Fetcher:
             if former in self._in_clear:
                 self._in_clear.add(origin)
 
+    def is_anonymous(self, origin: str) -> bool:
+        """Whether we ask this site as anyone would: without credentials or custom headers."""
+        return origin not in self._private
+
     def is_plain(self, origin: str) -> bool:
-        """Whether we reach this site as anyone would: without credentials, custom headers or a proxy."""
-        return origin not in self._private and not self._dialler.proxies.covers(origin)
+        """Whether we ask it anonymously, and without a proxy."""
+        return self.is_anonymous(origin) and not self._dialler.proxies.covers(origin)
 
     def has_credentials(self, origin: str) -> bool:
         """Whether requests to this site carry a secret of the user's."""

@@ -90,7 +90,9 @@ class PoliteSite:
 
     async def _get(self, url: str, how: dict[str, Any]) -> Response:
         try:
-            response = await self._fetcher.get(url, trust=self._trust, connect_to=self._connect_to, **how)
+            response = await self._fetcher.get(
+                url, connect_to=self._connect_to, **{"trust": self._trust} | how
+            )
         except FetchError as error:
             if error.passing:
                 self.back_off(None, str(error))

@@ -1,4 +1,4 @@
-"""Where a site's EROS server is, as robots.txt or a user says it."""
+"""Where a site's EROS server or its published feed is, as robots.txt, a page or a user says it."""
 
 import re
 from collections.abc import Iterable
@@ -13,6 +13,7 @@ from eros.core.text import quoted
 from eros.protocol.messages import KEY, SERVER_PORT
 
 _OFFER = re.compile(r"udp://(\[[^\]]+\]|[^/\\:@?#\[]{1,253})(?::([0-9]{1,5}))?(?:/(.*))?", re.IGNORECASE)
+_WEB = re.compile("https?://", re.IGNORECASE)
 
 # How many of a site's offers are tried, and how long it is read by HTTP when all of those have failed.
 OFFERS_TRIED = 4
@@ -44,8 +45,43 @@ class Offer(Struct, frozen=True):
         return cls(urls.host(url), port, key)
 
 
+class FilesOffer(Struct, frozen=True):
+    """`url` is that of an index. The feed may speak only for the URLs under `folder`."""
+
+    url: str
+    folder: str
+
+    def __str__(self) -> str:
+        return self.url
+
+    def speaks_for(self, url: str) -> bool:
+        return urls.is_under(url, self.folder)
+
+    @classmethod
+    def linked(cls, url: str, page: str) -> "FilesOffer | None":
+        """Whoever can write a page may not own the whole site, so its link counts only near both ends."""
+        above = urls.resolve(url, "..") or url
+        outer, inner = sorted((above, urls.folder(page)), key=len)
+        return cls(urls.tidy(url), inner) if urls.is_under(inner, outer) else None
+
+
+def parse_offer(text: str) -> Offer | FilesOffer:
+    """As a user types it. Raises UsageError."""
+    if not _WEB.match(text.strip()):
+        return Offer.parse(text)
+    url = urls.tidy(urls.typed(text))
+    return FilesOffer(url, urls.origin(url) + "/")
+
+
+def files_offers(values: Iterable[str], site: str) -> list[FilesOffer]:
+    """The feeds among a robots.txt's Eros: lines, in order. An https site takes only an https feed."""
+    named = (urls.resolve(site + "/", value.split()[0]) for value in values if _WEB.match(value))
+    usable = [url for url in named if url and urls.is_secure(url) >= urls.is_secure(site)]
+    return [FilesOffer(urls.tidy(url), site + "/") for url in usable[:OFFERS_TRIED]]
+
+
 def usable_offers(values: Iterable[str], site: str) -> list[Offer]:
-    """The offers among a robots.txt's Eros: lines, in order. An https site is never read unsealed."""
+    """The servers among a robots.txt's Eros: lines, in order. An https site is never read unsealed."""
     offers = []
     for value in values:
         with suppress(UsageError):

@@ -1,4 +1,4 @@
-"""Collecting a site's pages from its EROS server: by the feed, or by name."""
+"""Collecting a site's pages from its EROS server or its published files: by the feed, or by name."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -17,10 +17,12 @@ from eros.core.robots import ROBOT
 from eros.fetch import Fetcher, FetchError
 from eros.policy.links import Role
 from eros.policy.outcomes import Totals
-from eros.protocol.discovery import Offer, usable_offers
+from eros.protocol.discovery import FilesOffer, Offer, usable_offers
+from eros.protocol.messages import new_id
 from eros.protocol.parcel import Outline
 from eros.protocol.requests import Request, batches
 from eros.robot.destination import Delegator
+from eros.robot.files import FilesReader
 from eros.robot.options import RobotOptions
 from eros.robot.parcels import ParcelReader
 from eros.robot.reading import asked_of_server
@@ -48,6 +50,7 @@ class ErosDoor:
         options: RobotOptions,
         fetcher: Fetcher,
         parcels: ParcelReader,
+        files: FilesReader,
         delegator: Delegator,
         writer: Writer,
         count: Callable[[Totals], None],
@@ -57,19 +60,19 @@ class ErosDoor:
         self.waiting_since: float | None = None
         self.has_news = False
         self._site, self._options, self._fetcher, self._parcels = site, options, fetcher, parcels
-        self._delegator, self._writer, self._count = delegator, writer, count
+        self._files, self._delegator, self._writer, self._count = files, delegator, writer, count
         self._changed, self._fatal, self._clock = changed, fatal, parcels.reactor
         self._tasks = Tasks(self._failed)
         self._failover = Failover(self._clock, self._warn)
         self._chosen: tuple[Offer, Address] | None = None
-        self._is_choosing = False
+        self._is_choosing = self._prefers_files = False
         self._requests: dict[str, Request] = {}
         wanted = asked_of_server(options.plan.summary, options.plan.records)
         self._request = Request(site.origin, ROBOT, wanted)
 
     @property
     def is_open(self) -> bool:
-        return self._chosen is not None
+        return self._chosen is not None or bool(self._files.offers)
 
     @property
     def is_busy(self) -> bool:
@@ -91,10 +94,12 @@ class ErosDoor:
 
     async def open(self) -> None:
         """Takes up the requests that an earlier visit left open, if they are what we would ask now."""
-        if (eros_after := self._site.notes.eros_after) > self._clock.seconds():
-            self._failover.retry_at = eros_after
-        else:
-            await self._choose()
+        if not self._options.no_eros and self._fetcher.is_anonymous(self._site.origin):
+            self._files.open()
+        udp_may_fail = self._files.is_in_use or self._parcels.udp_seems_blocked
+        self._prefers_files = udp_may_fail and bool(self._files.offers)
+        if not self._prefers_files:
+            await self._turn_to_servers()
         for order in self._site.stored.orders:
             request = order.request
             is_same = self._is_current(order) and request.options == self._request.options
@@ -109,9 +114,13 @@ class ErosDoor:
 
     def take_feeds(self, feeds: list[Feed]) -> list[Feed]:
         """Begins on the first, and returns those that must be done without."""
-        if not (feeds and self._chosen) or self._options.is_bounded:
+        if not (feeds and self.is_open) or self._options.is_bounded:
             return feeds
         request = replace(self._request, prefix=feeds[0].prefix, cursor=feeds[0].cursor)
+        if not self._chosen:
+            if offer := self._files.offer_for(feeds[0].prefix):
+                self._read_files(offer, request)
+            return feeds[:1] * (not offer)
         if replace(request, cursor="." * 128).room(sealed=bool(self._chosen[0].key)) < 0:
             return feeds[:1]
         self._ask(request)
@@ -119,14 +128,41 @@ class ErosDoor:
 
     def take(self, entries: list[Entry]) -> list[Entry]:
         """Returns those that must go by HTTP."""
-        if not self._chosen:
+        if not self.is_open:
             return entries
         ours = [entry.url for entry in entries if entry.found.role is Role.PAGE and not entry.by_http]
-        groups, _ = batches(self._request, ours, sealed=bool(self._chosen[0].key))
-        for group in groups:
-            self._ask(replace(self._request, urls=group))
-        asked = {url for group in groups for url in group}
+        if self._chosen:
+            groups, _ = batches(self._request, ours, sealed=bool(self._chosen[0].key))
+            for group in groups:
+                self._ask(replace(self._request, urls=group))
+            asked = {url for group in groups for url in group}
+        else:
+            offers = {url: offer for url in ours if (offer := self._files.offer_for(url))}
+            for offer in dict.fromkeys(offers.values()):
+                named = tuple(url for url in offers if offers[url] == offer)
+                self._read_files(offer, replace(self._request, urls=named))
+            asked = set(offers)
         return [entry for entry in entries if entry.url not in asked]
+
+    def _read_files(self, offer: FilesOffer, request: Request) -> None:
+        self._requests[id := new_id()] = request
+
+        async def collect() -> None:
+            await self._files.collect(offer, request)
+            if self._prefers_files and not self._files.offers:
+                self._prefers_files, self._is_choosing = False, True
+                await self._turn_to_servers()
+                self._is_choosing = False
+            self._requests.pop(id, None)
+            self._tell()
+
+        self._tasks.start(collect())
+
+    async def _turn_to_servers(self) -> None:
+        if (eros_after := self._site.notes.eros_after) > self._clock.seconds():
+            self._failover.retry_at = eros_after
+        else:
+            await self._choose()
 
     def _is_current(self, order: Order) -> bool:
         return self._chosen is not None and (order.key, order.server) == (
@@ -141,7 +177,7 @@ class ErosDoor:
         offers, trust = usable_offers(site.robots.offers, site.origin), site.trust
         if typed and site.stored.trust is Trust.TYPED:
             offers, trust = usable_offers([str(typed)], site.origin), Trust.TYPED
-            if not offers:
+            if not offers and isinstance(typed, Offer):
                 _log.warn("{site} is crawled by HTTP: an https site needs a key in --eros", site=site.origin)
 
         async def locate(offer: Offer) -> Address:

@@ -12,6 +12,7 @@ from eros import summary
 from eros.core.limits import SITEMAP_BYTES
 from eros.core.records import NOT_MODIFIED, SHELL, Record
 from eros.core.responses import TEMPORARY_REDIRECTS, Response
+from eros.core.robots import ROBOT
 from eros.pages.pacer import Pacer
 from eros.pages.reader import Missing, PageReader, Unchanged, validators
 from eros.policy import logins, soft404
@@ -20,6 +21,7 @@ from eros.policy.links import Role
 from eros.policy.outcomes import Arrival, Failure, Move, Outcome
 from eros.policy.politeness import ATTEMPTS
 from eros.policy.states import Event
+from eros.policy.terms import under_terms
 from eros.policy.traits import Traits
 from eros.robot.options import RobotOptions
 from eros.robot.reading import ParsedPage, read_page, read_sitemap, stamped
@@ -34,7 +36,8 @@ _log = Logger()
 class HttpDoor:
     """Adds an outcome to the site's for each entry that it takes, and then fires `changed`.
 
-    `in_hand` counts the entries that have none yet. `is_in_scope` asks the store about a URL.
+    `in_hand` counts the entries that have none yet. `is_in_scope` asks the store about a URL. `on_page`
+    hears of each page: its URL, the feed that it offers, and whether it is a start page.
     """
 
     def __init__(
@@ -44,12 +47,13 @@ class HttpDoor:
         workers: Workers,
         pacer: Pacer,
         is_in_scope: Callable[[str], Awaitable[bool]],
+        on_page: Callable[[str, str | None, bool], None],
         changed: Signal,
         fatal: Fatal,
     ) -> None:
         self.in_hand = 0
         self._site, self._options, self._workers, self._pacer = site, options, workers, pacer
-        self._is_in_scope, self._changed = is_in_scope, changed
+        self._is_in_scope, self._on_page, self._changed = is_in_scope, on_page, changed
         self._tasks = Tasks(fatal)
         self._reader = PageReader(site.polite.get, site.allows, partial(self._parse, None), options.max_size)
         self._queue: deque[Entry] = deque()
@@ -195,12 +199,15 @@ class HttpDoor:
         if page.is_no_sitemap:
             return Move(entry.url, Event.WAS_NO_SITEMAP)
         record = page.record
+        if entry.found.role is Role.PAGE and record.links is not None:
+            self._on_page(entry.url, page.feed, entry.found.start is not None)
         if page.is_unreadable:
             self._say_once(entry.url, f"{record.skipped}, then crawl with --refresh")
         elif page.is_shell and entry.found.role is Role.PAGE:
             self._say_once(entry.url, f"{SHELL}, and the robot runs none")
         elif record.location and self._site.is_member and logins.leads_to_sign_in(entry.url, record.location):
             self._say_once(entry.url, logins.EXPIRED)
+        record = under_terms(record, self._site.robots, ROBOT, self._options.plan.records.purpose)
         return Arrival(
             stamped(record, "http", self._pacer.reactor.seconds()),
             entry.found,

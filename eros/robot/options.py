@@ -26,7 +26,7 @@ from eros.policy.revisit import DAY, Revisits
 from eros.policy.rules import Rules
 from eros.policy.scope import ScopeOption
 from eros.policy.strategies import STRATEGIES
-from eros.protocol.discovery import Offer
+from eros.protocol.discovery import FilesOffer, Offer, parse_offer
 from eros.protocol.messages import DESTINATION_PORT
 from eros.robot.strategies import choose
 from eros.runtime.tasks import Reactor
@@ -72,9 +72,14 @@ class RobotOptions:
     max_size: Annotated[int, scaled("Mebibytes in one document.", 1024)] = DOCUMENT_BYTES
     fetch: FetchOptions = field(default_factory=FetchOptions)
     eros: Annotated[
-        Offer | None,
-        Option("Use this EROS server for the start URLs' sites.", "udp://HOST:PORT[/KEY]", Offer.parse),
+        Offer | FilesOffer | None,
+        Option(
+            "For the start URLs' sites, use the server udp://HOST:PORT[/KEY] or the feed https://…/index.json.",
+            "URL",
+            parse_offer,
+        ),
     ] = None
+    audit: Annotated[int, whole("Pages of a published feed to compare with the site.", 1000, 0)] = 3
     no_eros: Annotated[bool, flag("Use HTTP even where EROS is offered.")] = False
     patience: Patience = 3600.0
     refresh: Annotated[bool, flag("Revisit everything now.")] = False
@@ -121,7 +126,7 @@ def checked_summary(wanted: RecordOptions) -> RecordOptions:
 _CRAWLING = "max_pages", "plan", "topic", "assets", "refresh", "history", "role"
 GetOptions = Annotated[RobotOptions, Group(_checked, without=_CRAWLING)]
 RequestOptions = Annotated[RobotOptions, Group(_checked, without=(*_CRAWLING, "summary"))]
-AskOptions = Annotated[RecordOptions, Group(checked_summary, without=["assets"])]
+AskOptions = Annotated[RecordOptions, Group(checked_summary, without=["assets", "purpose"])]
 
 
 @dataclass(frozen=True, kw_only=True)

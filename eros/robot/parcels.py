@@ -18,12 +18,15 @@ from eros.policy.judge import Failed
 from eros.policy.links import Discovery, FoundLink, Plan
 from eros.policy.outcomes import Arrival, Failure, Outcome
 from eros.policy.rules import Rules
-from eros.protocol.parcel import Outline
+from eros.policy.terms import under_terms
+from eros.protocol.orders import Unreachable
+from eros.protocol.parcel import Outline, Parcel
 from eros.protocol.requests import Request
 from eros.robot.reading import stamped, summarized_here
 from eros.runtime.tasks import Offload, Reactor
 from eros.runtime.workers import Workers
 from eros.store.batches import Delivery, Update
+from eros.store.feed_files import FileChanges
 from eros.store.leases import Lease
 
 _log = Logger()
@@ -39,14 +42,41 @@ class ParcelReader:
     max_size: int
     _counted: Counter[Address] = field(default_factory=Counter)
     _warned: set[str] = field(default_factory=set)
+    _has_met_silence: bool = False
+
+    @property
+    def udp_seems_blocked(self) -> bool:
+        """Whether a server has been out of reach, and no other has been heard."""
+        return self._has_met_silence and not self._counted
 
     async def pull(
         self, lease: Lease, trust: Trust, robots: Robots, order: Order, watch: Watch
     ) -> tuple[Update, Outline]:
         """Raises AskFailed. The caller tells the client that the order is done, once it is stored."""
-        parcel, plan = await self.client.ask(order, watch), self.plan
+        try:
+            parcel = await self.client.ask(order, watch)
+        except Unreachable:
+            self._has_met_silence = True
+            raise
         moved = self.client.traffic[order.server].total - self._counted[order.server]
         self._counted[order.server] += moved
+        return await self.read(
+            lease, trust, robots, order.request, parcel, moved, order=order
+        ), parcel.outline
+
+    async def read(
+        self,
+        lease: Lease,
+        trust: Trust,
+        robots: Robots,
+        request: Request,
+        parcel: Parcel,
+        moved: int,
+        *,
+        order: Order | None = None,
+        files: FileChanges | None = None,
+    ) -> Update:
+        plan = self.plan
         if parcel.head.summarizer != summary.VERSION and lease.origin not in self._warned:
             self._warned.add(lease.origin)
             _log.warn(
@@ -55,11 +85,9 @@ class ParcelReader:
                 theirs=parcel.head.summarizer,
                 ours=summary.VERSION,
             )
-        records, left_out = await self.offload(
-            partial(_wanted, order.request, parcel.records, plan.rules, robots)
-        )
+        records, left_out = await self.offload(partial(_wanted, request, parcel.records, plan.rules, robots))
         outcomes: list[Outcome] = []
-        use_http = [] if records else list(order.request.urls)  # Asking again would bring no more.
+        use_http = [] if records else list(request.urls)  # Asking again would bring no more.
         for record in records:
             # HTTP lets the body of what is no document go unread, whatever its size.
             if record.links is not None and (record.size or 0) > self.max_size:
@@ -69,10 +97,11 @@ class ParcelReader:
             if record.verdict == USE_HTTP:
                 use_http.append(record.url)
             else:
+                record = under_terms(record, robots, ROBOT, plan.records.purpose)
                 outcomes.append(Arrival(stamped(record, "eros", self.reactor.seconds())))
         links = [FoundLink(url, Discovery()) for url in (*use_http, *left_out)]
-        delivery = Delivery(order, parcel.head, use_http, left_out, moved)
-        return Update(lease, trust, outcomes=outcomes, links=links, delivery=delivery), parcel.outline
+        delivery = Delivery(request, parcel.head, use_http, left_out, moved, order, files)
+        return Update(lease, trust, outcomes=outcomes, links=links, delivery=delivery)
 
 
 def _wanted(

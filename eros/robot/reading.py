@@ -31,6 +31,7 @@ class ParsedPage(Struct, frozen=True):
     sitemaps: tuple[str, ...] = ()
     is_no_sitemap: bool = False
     is_shell: bool = False
+    feed: str | None = None
 
 
 def read_page(
@@ -51,6 +52,7 @@ def read_page(
         digest.unreadable,
         logins.sign_outs(digest) if as_member else (),
         is_shell=digest.skipped == SHELL,
+        feed=digest.feed,
     )
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from secrets import token_hex
 from typing import Any
 
+from cachetools import LRUCache
 from twisted.application.service import Service
 from twisted.internet.defer import Deferred
 from twisted.logger import Logger
@@ -15,6 +16,7 @@ from twisted.python.failure import Failure
 
 from eros.client import UDPClient
 from eros.core.errors import UsageError
+from eros.core.limits import MIB
 from eros.core.text import counted
 from eros.fetch import Fetcher
 from eros.pages.pacer import Pacer
@@ -25,6 +27,7 @@ from eros.robot.authorizer import Authorizer
 from eros.robot.budget import Budget
 from eros.robot.destination import Delegator, Destination
 from eros.robot.eros_door import ErosDoor
+from eros.robot.files import FilesReader
 from eros.robot.http_door import HttpDoor
 from eros.robot.options import RobotOptions
 from eros.robot.parcels import ParcelReader
@@ -48,6 +51,8 @@ from eros.store.visits import LeasedSite
 _CLOCKS_APART = 2.0
 # A long run, or a daemon, does not wait for its end to say that a selector matches nothing.
 _PAGES_BEFORE_WARNING = 200
+# Pages that are asked for by name come from these files, so that neighbours cost one request.
+_FEED_CACHE_BYTES = 48 * MIB
 
 _log = Logger()
 
@@ -85,6 +90,7 @@ class Robot(Service):
         self._authorizer = Authorizer(fetcher, database, starts, options.stays)
         self._rescorer = Rescorer(options.plan.strategy, database, offload)
         self._parcels = ParcelReader(reactor, client, workers, offload, options.plan, options.max_size)
+        self._feed_files = LRUCache[str, bytes](_FEED_CACHE_BYTES, len)
         self._writer = Writer(database, offload, self._pacer, options.plan, self._count, fatal)
         self.scheduler = Scheduler(
             reactor, name, options, database, self._budget, self._new_visit, self._tidy, fatal
@@ -128,13 +134,17 @@ class Robot(Service):
         options, fatal, changed = self.options, self._fatal, Signal(self.reactor)
         site = ActiveSite(leased, options, self._fetcher, self._pacer, self._offload)
         delegator = Delegator(self.reactor, self.database, options)
+        files = FilesReader(site, options, self._parcels, self.database, self._writer, self._feed_files)
         doors = (
-            HttpDoor(site, options, self._workers, self._pacer, self._is_in_scope, changed, fatal),
+            HttpDoor(
+                site, options, self._workers, self._pacer, self._is_in_scope, files.note_page, changed, fatal
+            ),
             ErosDoor(
                 site,
                 options,
                 self._fetcher,
                 self._parcels,
+                files,
                 delegator,
                 self._writer,
                 self._count,

@@ -100,7 +100,13 @@ class ActiveSite:
 
     async def read_robots(self) -> None:
         body = await self.polite.robots(self.notes.robots_failures)
+        if self.stored.robots not in (None, body):
+            await self._adopt(self.stored.robots or b"")
+        before = self.robots.terms(ROBOT)
         await self._adopt(body)
+        self._update.has_new_terms = (
+            self.stored.robots not in (None, body) and self.robots.terms(ROBOT) != before
+        )
         self.polite.keep_crawl_delay()
         self._update.robots = body
         self.notes.robots_at, self.notes.robots_failures, self.notes.probe = self._clock.seconds(), 0, None

@@ -16,7 +16,10 @@ _YEAR = 365 * 24 * 3600
 
 @dataclass(frozen=True)
 class PublisherOptions:
-    """Exactly one of `root` and `origin` is given."""
+    """Exactly one of `root` and `origin` is given.
+
+    A root that `is_hosted` is served by a static host, at the path `folder` of the site.
+    """
 
     site: Annotated[str, Option("The site as visitors know it: https://example.org", "URL", urls.typed)]
     root: Annotated[Path | None, path("Read pages from this wholly public folder.", "DIR")] = None
@@ -45,6 +48,8 @@ class PublisherOptions:
         float,
         seconds("The gateway serves no copy older than this, or than --rescan if that is longer.", _YEAR),
     ] = 3600
+    folder: str = "/"
+    is_hosted: bool = False
 
     @property
     def reads_everything(self) -> bool:

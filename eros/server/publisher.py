@@ -118,6 +118,15 @@ class Publisher(TaskService):
         """Whether a tidy URL of the site is in a maze, named or learnt. It is answered from memory."""
         return self.options.mazes.named(url) is not None
 
+    async def walked(self, asked_at: float, seconds: float) -> passes.Pass | None:
+        """A finished pass that is fresh enough; or None, after the walk's next step or so many seconds."""
+        steps, this = self.walk.steps, await self.database.run(passes.serving, asked_at, self.options.rescan)
+        if this and this.is_finished:
+            return this
+        self.walk.want_pass(asked_at)
+        await self.walk.wait_for_step(steps, seconds)
+        return None
+
     @property
     def revision(self) -> int | None:
         """The same number for as long as what is published stays the same; None while the site is read."""
@@ -198,7 +207,7 @@ def _checked(options: PublisherOptions) -> PublisherOptions:
         _check_pattern(pattern, options.root)
     start = []
     for given in options.start:
-        if not (resolved := on_site(site, [urls.resolve(site + "/", given)])):
+        if not (resolved := on_site(site, [urls.resolve(site + options.folder, given)])):
             raise UsageError(f"--start {given} is not on {site}")
         start += resolved
     return replace(

@@ -126,8 +126,9 @@ def complete(
     db: Connection, destination: str, update: batches.Update, outline: Outline, plan: Plan, now: float
 ) -> bool:
     """False if the request has gone to another. Its row is the destination's fence, whoever has the host."""
-    assert update.delivery
-    lease, id = update.lease, update.delivery.order.id
+    order = update.delivery.order if update.delivery else None
+    assert order
+    lease, id = update.lease, order.id
     update.lease = lease._replace(
         fence=db.value("SELECT fence FROM hosts WHERE host = $1 FOR UPDATE", lease.host)
     )

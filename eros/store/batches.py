@@ -21,8 +21,23 @@ from eros.policy.states import Event
 from eros.policy.strategies import Site
 from eros.protocol.orders import Order
 from eros.protocol.parcel import ParcelHead
+from eros.protocol.requests import Request
 from eros.runtime.connection import Connection
-from eros.store import duplicates, frontier, leases, links, records, requests, scopes, sites, urls, visits
+from eros.store import (
+    duplicates,
+    feed_files,
+    frontier,
+    leases,
+    links,
+    records,
+    requests,
+    runs,
+    scopes,
+    sites,
+    urls,
+    visits,
+)
+from eros.store.feed_files import FileChanges
 from eros.store.frontier import Demand, Selection
 from eros.store.keys import url_key
 from eros.store.leases import Lease
@@ -32,13 +47,18 @@ from eros.store.visits import Ending
 
 
 class Delivery(NamedTuple):
-    """What a parcel has beside its records. `moved` is what it cost on the wire."""
+    """What a parcel has beside its records. `moved` is what it cost on the wire.
 
-    order: Order
+    One from a server has the `order` that asked for it. One of a published feed has the `files` it came from.
+    """
+
+    request: Request
     head: ParcelHead
     use_http: Sequence[str] = ()
     left_out: Sequence[str] = ()  # of a feed, by this run's rules
     moved: int = 0
+    order: Order | None = None
+    files: FileChanges | None = None
 
 
 @dataclass(eq=False)
@@ -55,6 +75,7 @@ class Update:
     links: Sequence[FoundLink] = ()
     notes: SiteNotes | None = None
     robots: bytes | None = None
+    has_new_terms: bool = False
     address: str | None = None
     passed_over: Sequence[tuple[scopes.Feed, float]] = ()
     opened: Order | None = None
@@ -73,7 +94,7 @@ class Update:
 
     @property
     def is_feed(self) -> bool:
-        return bool(self.delivery and self.delivery.order.request.prefix)
+        return bool(self.delivery and self.delivery.request.prefix)
 
 
 class Context(NamedTuple):
@@ -133,6 +154,7 @@ def write(db: Connection, batch: Sequence[Update], plan: Plan, now: float) -> Wr
 
     sites.keep_notes(db, {each.site: each.notes for each in updates if each.notes})
     sites.keep_robots(db, {each.site: each.robots for each in updates if each.robots is not None})
+    runs.read_again(db, [each.site for each in updates if each.has_new_terms], now)
     sites.keep_addresses(db, {each.lease.host: each.address for each in updates if each.address}, now)
     scopes.pass_over(db, [feed for each in updates for feed in each.passed_over], now + plan.revisits.every)
     selections = frontier.select(db, {each.site: each.demand for each in updates if each.demand}, now)
@@ -156,9 +178,9 @@ def _write_request(db: Connection, update: Update) -> bool:
     if update.abandoned:
         requests.close_request(db, update.site, update.abandoned)
     if delivery := update.delivery:
-        if not requests.close_request(db, update.site, delivery.order):
+        if delivery.order and not requests.close_request(db, update.site, delivery.order):
             return False
-        if delivery.head.reset and (prefix := delivery.order.request.prefix):
+        if delivery.head.reset and (prefix := delivery.request.prefix):
             scopes.reset(db, prefix)
     return True
 
@@ -196,7 +218,7 @@ def _write_outcomes(
 def _finish_parcel(db: Connection, update: Update, plan: Plan, now: float) -> None:
     if not update.delivery:
         return
-    (order, head, use_http, left_out, moved), site = update.delivery, update.site
+    (request, head, use_http, left_out, moved, _, files), site = update.delivery, update.site
     named, by_http = "site = $1 AND id = ANY($2)", list(map(url_key, use_http))
     # The feed has news of these pages that was not kept, and it will not tell that again.
     urls.move(db, Event.FEED_LOST, f"{named} AND fed = 1", site, [*by_http, *map(url_key, left_out)])
@@ -207,5 +229,8 @@ def _finish_parcel(db: Connection, update: Update, plan: Plan, now: float) -> No
         WHERE site = $1""",
         *(site, moved, sum(sizes)),
     )
-    if prefix := order.request.prefix:
+    if prefix := request.prefix:
+        if files:
+            scopes.begin(db, prefix)
+            feed_files.keep(db, prefix, files, now)
         scopes.advance(db, prefix, head, now, now + plan.revisits.shortest)

@@ -122,6 +122,17 @@ def refresh(db: Connection, now: float) -> None:
     sites.wake_where(db, _HAS_WORK, now)
 
 
+def read_again(db: Connection, site_keys: list[int], now: float) -> None:
+    """Every page of these sites is read whole, although it may not have changed."""
+    keys = [(site,) for site in site_keys]
+    db.many("UPDATE records SET validators = NULL WHERE site = $1 AND validators IS NOT NULL", keys)
+    urls.move_each(db, Event.FEED_LOST, "site = $1 AND fed = 1", keys)
+    urls.move_each(db, Event.REFRESHED, "site = $1", keys)
+    db.many(
+        "UPDATE scopes SET cursor = NULL, wanted_at = $2 WHERE site = $1", [(site, now) for site in site_keys]
+    )
+
+
 def forgive_servers(db: Connection) -> None:
     db.execute("UPDATE sites SET eros_after = 0 WHERE eros_after > 0")
 

@@ -9,7 +9,7 @@ from eros.policy.scope import folders_above
 from eros.policy.states import Event
 from eros.protocol.parcel import ParcelHead
 from eros.runtime.connection import Connection
-from eros.store import urls
+from eros.store import feed_files, urls
 from eros.store.keys import by_site, key_of, site_key
 
 _UNDER = "site = $1 AND substr(url, 1, length($2)) = $2"
@@ -60,6 +60,7 @@ def start_over(db: Connection) -> None:
 def reset(db: Connection, prefix: str) -> None:
     """The feed starts over, so whatever it does not mention again will be asked for by name."""
     urls.move(db, Event.FEED_LOST, f"{_UNDER} AND fed = 1", site_key(origin(prefix)), prefix)
+    feed_files.forget(db, prefix)
 
 
 def advance(db: Connection, prefix: str, head: ParcelHead, now: float, revisit_at: float) -> None:

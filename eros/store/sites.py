@@ -37,6 +37,7 @@ class SiteNotes(Struct):
     eros_after: float = 0.0
     probe: str | None = None
     has_login: int = 0
+    feeds: str | None = None
 
 
 NOTES = ", ".join(SiteNotes.__struct_fields__)

@@ -12,6 +12,7 @@ from eros.core.options import PARTS, Selectors, SummaryOptions, with_data
 from eros.core.records import Record
 from eros.core.responses import Response
 from eros.summary.kinds import type_of_file, wanted
+from eros.summary.narrowing import covers, narrow
 from eros.summary.projection import project
 from eros.summary.selecting import check_selectors
 
@@ -20,10 +21,12 @@ __all__ = [
     "Listing",
     "check_selectors",
     "completed",
+    "covers",
     "dates",
     "digest",
     "listed",
     "markdown",
+    "narrow",
     "project",
     "summarize",
     "type_of_file",

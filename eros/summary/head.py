@@ -20,6 +20,7 @@ class Metadata:
     lang: str | None = None
     base: str | None = None
     canonical: str | None = None
+    feed: str | None = None
     refresh: Refresh | None = None
     meta: dict[str, str] = field(default_factory=dict)
     robots: list[tuple[str, str]] = field(default_factory=list)
@@ -36,6 +37,8 @@ def read_head(root: Element) -> Metadata:
                 head.base = element.get("href")
             case "link" if not head.canonical and "canonical" in element.get("rel", "").lower().split():
                 head.canonical = element.get("href", "").strip()
+            case "link" if not head.feed and "eros" in element.get("rel", "").lower().split():
+                head.feed = element.get("href", "").strip()
             case "meta" if content := element.get("content"):
                 _read_meta(element, content, head)
     return head

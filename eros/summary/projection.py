@@ -55,6 +55,7 @@ def project(
         size=digest.size,
         modified=digest.modified,
         robots=directives or None,
+        usage=digest.usage,
         canonical=digest.canonical,
         refresh=digest.refresh,
         unmatched=digest.unmatched or None,

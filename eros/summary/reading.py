@@ -8,7 +8,7 @@ from msgspec import msgpack
 from msgspec.structs import replace
 from w3lib.encoding import html_to_unicode
 
-from eros.core import urls
+from eros.core import urls, usage
 from eros.core.digest import OPENING_WORDS, Content, Digest, Inventory
 from eros.core.errors import ErosError
 from eros.core.fields import Field
@@ -104,6 +104,7 @@ def _from_headers(response: Response, digest: Digest) -> Digest:
         size=len(response.body) or stated_size,
         modified=_dates[response.header("last-modified") or ""],
         robots=tuple(directives.robots_in_headers(response.header_values("x-robots-tag"))),
+        usage=usage.in_headers(response.headers),
         canonical=_target(Base(response.url), canonical) if canonical else None,
     )
 
@@ -145,6 +146,7 @@ def _read_page(
         robots=(*known.robots, *head.robots),
         canonical=known.canonical or _target(base, head.canonical),
         refresh=None if onward == response.url else onward,
+        feed=_target(base, head.feed),
         links=found.targets,
         nofollow=found.nofollow,
         packed_inventory=msgpack.encode(inventory),

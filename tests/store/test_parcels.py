@@ -30,7 +30,7 @@ def delivery(order, *records, use_http=(), **head):
     return {
         "outcomes": [*map(Arrival, records)],
         "links": links,
-        "delivery": batches.Delivery(order, head, use_http),
+        "delivery": batches.Delivery(order.request, head, use_http, order=order),
     }
 
 

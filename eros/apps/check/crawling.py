@@ -14,6 +14,7 @@ from eros.core.options import PARTS, RecordOptions
 from eros.policy.links import Plan
 from eros.policy.politeness import Politeness
 from eros.policy.rules import Rules
+from eros.protocol.discovery import Offer
 from eros.robot.options import RobotOptions
 from eros.robot.service import Robot, run_robot
 from eros.runtime.daemon import interruptible
@@ -42,7 +43,7 @@ async def crawl(
     plan = Plan(rules=Rules(extensions=(), exclude=target.ignore), probe=target.may_ask)
     options = replace(options, summary={**options.summary, "parts": parts}, plan=plan)
     if not isinstance(target, BuiltSite):
-        fetcher = partial(CheckFetcher, target, options.eros.host if options.eros else None)
+        fetcher = partial(CheckFetcher, target, options.eros.host if isinstance(options.eros, Offer) else None)
         await run(replace(options, fetcher=fetcher, refresh=True), starts)
         return
 

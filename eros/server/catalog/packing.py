@@ -9,10 +9,12 @@ from pathlib import Path
 from msgspec import Struct, json, structs
 
 from eros import summary
-from eros.core.digest import ANY_ROBOT
+from eros.core.digest import ANY_ROBOT, Digest
+from eros.core.limits import MIB
 from eros.core.options import INVENTORY_PARTS, Selectors, SummaryOptions
 from eros.core.records import NOT_MODIFIED, USE_HTTP, Record
-from eros.core.robots import Robots
+from eros.core.robots import ROBOT, Robots
+from eros.policy.terms import under_terms
 from eros.protocol import parcel
 from eros.protocol.requests import Request
 from eros.runtime.connection import Connection
@@ -66,7 +68,7 @@ def pack(
     head: parcel.ParcelHead,
     items: list[CatalogEntry | Record],
 ) -> Answer:
-    robots, summarizer = _parsed(robots_txt), _Summarizer(request, head.selectors)
+    robots, summarizer = parsed_robots(robots_txt), _Summarizer(request, head.selectors)
     lines, stands_for, pages = [], 0, 0
     # Each record may need room for a verdict in its place.
     room = (
@@ -77,6 +79,8 @@ def pack(
             record: Record | None = None
             if allows(robots, item.url, ANY_ROBOT) and allows(robots, item.url, request.robot):
                 record = item if isinstance(item, Record) else summarizer.record(db, item)
+            if record and request.robot != ANY_ROBOT:
+                record = under_terms(record, robots, request.robot)
             if record and len(line := json.encode(record)) <= min(room, parcel.RECORD_BYTES):
                 room -= len(line)
                 stands_for += (record.hash and record.size) or 0
@@ -138,7 +142,19 @@ class _Summarizer:
             response=response and documents.response_in(response),
             markdown=markdown and documents.markdown_in(markdown),
         )
-        return record if record.url == entry.url else structs.replace(record, url=entry.url)
+        record = record if record.url == entry.url else structs.replace(record, url=entry.url)
+        return _for_any_robot(record, digest) if self._request.robot == ANY_ROBOT else record
+
+
+def _for_any_robot(record: Record, digest: Digest) -> Record | None:
+    """For a file, which must stay the same while the page does, and cannot address one robot alone."""
+    general = digest.directives(ANY_ROBOT)
+    for name, directive in digest.robots:
+        if directive not in general and (directive in ("noindex", "nofollow") or name == ROBOT):
+            return None
+    # A date in the footer changes a page's size. That of a large one is kept, for --max-size.
+    size = record.size if digest.links is None or (record.size or 0) > MIB else None
+    return structs.replace(record, modified=None, size=size)
 
 
 def _rendered(db: Connection, entry: CatalogEntry, selectors: Selectors) -> bytes:
@@ -156,4 +172,4 @@ def _changed_at(entry: CatalogEntry, options: SummaryOptions) -> float:
     return max(entry.changed_at, entry.raw_changed_at) if options.type == "T" else entry.changed_at
 
 
-_parsed = lru_cache(maxsize=1)(Robots.parse)
+parsed_robots = lru_cache(maxsize=1)(Robots.parse)

@@ -167,9 +167,10 @@ class Tree:
         return f"{name} restricts access" if is_restricted else None
 
     def _read(self, target: CatalogEntry) -> ReadResult:
-        *folders, last = (
-            os.fsdecode(unquote_to_bytes(name)) for name in urls.path(target.url)[1:].split("/")
-        )
+        if not urls.is_under(target.url, self._options.site + self._options.folder):
+            return Withheld("it is outside the site's folder", missing=True)
+        names = urls.path(target.url).split("/")[self._options.folder.count("/") :]
+        *folders, last = (os.fsdecode(unquote_to_bytes(name)) for name in names)
         if not all(folders) or any("/" in name or "\0" in name or name == "." for name in (*folders, last)):
             return Withheld("web servers differ on what its path means")
         path = PurePosixPath(*folders, last)
@@ -177,6 +178,11 @@ class Tree:
             return Withheld(reason)
         if not last:
             return self._read_index(target, path)
+        if self._options.is_hosted and self._has(longer := path.with_name(f"{last}.html")):
+            reason = (
+                "hosts differ on which of two files it means" if self._has(path) else self.objection(longer)
+            )
+            return Withheld(reason) if reason else self._read_file(target, longer)
         if os.path.isdir(self._on_disk(path)):
             front, mark, query = target.url.partition("?")
             return self._parse(target, Response(target.url, 301, (("location", f"{front}/{mark}{query}"),)))

@@ -275,9 +275,10 @@ class Walk:
         return rested
 
     def seeds(self) -> list[str]:
-        site = self._options.site
-        sitemaps = on_site(site, self.robots.sitemaps_of(site)) or [site + USUAL_SITEMAP]
-        return [f"{site}/", *self._options.start, *(SITEMAP + url for url in sitemaps)]
+        site, front = self._options.site, self._options.site + self._options.folder
+        named = on_site(site, (urls.resolve(front, each) for each in self.robots.sitemaps))
+        sitemaps = named or [front + USUAL_SITEMAP[1:]]
+        return [front, *self._options.start, *(SITEMAP + url for url in sitemaps)]
 
     async def _read_robots(self, since: float) -> None:
         if self._robots_read_at is not None and self._robots_read_at >= since:

@@ -8,6 +8,8 @@ ALTER TABLE requests RENAME COLUMN brief TO choices;
 
 -- The crawl has been to the site with credentials.
 ALTER TABLE sites ADD COLUMN has_login INTEGER NOT NULL DEFAULT 0;
+-- JSON: the feeds that its pages link to, and how far their audit has come.
+ALTER TABLE sites ADD COLUMN feeds TEXT;
 CREATE INDEX sites_with_records ON sites (due) WHERE change > 0;
 -- Sites that --max-pages held back now wait for the next run, at a time that never comes.
 UPDATE sites SET due = 1e18
@@ -27,6 +29,16 @@ WHERE state = 'pending' AND checked_at IS NOT NULL;
 
 -- A sitemap is read only when no page is pending.
 UPDATE urls SET urgent = -1 WHERE role = 'sitemap' AND urgent = 0;
+
+-- The files that the crawl holds of each feed that it reads as files.
+CREATE TABLE feed_files (
+    site BIGINT NOT NULL,
+    scope BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    content BYTEA NOT NULL,  -- a list as it was published; for a shard, the ids of its URLs as JSON
+    read_at DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (site, scope, name)
+);
 
 -- What robots told one another is in another form, and none is at work.
 UPDATE requests SET destination = NULL, choices = NULL;

@@ -1,0 +1,98 @@
+"""Reading a site as a server would, but with no port and no state, and finding what that left out."""
+
+import os
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from urllib.parse import quote, unquote_to_bytes
+
+from twisted.python.failure import Failure
+
+from eros.core import urls
+from eros.core.errors import ErosError
+from eros.core.robots import Robots
+from eros.runtime.tasks import Reactor
+from eros.runtime.workers import Workers
+from eros.server.catalog import passes
+from eros.server.exposure import url_objection
+from eros.server.gate import Gate
+from eros.server.publication import PublisherOptions
+from eros.server.publisher import Publisher
+from eros.server.walk.files import INDEXES, Tree
+
+_UNREACHED = "no link or sitemap leads to it"
+
+
+@dataclass(frozen=True)
+class Survey:
+    reactor: Reactor
+    publisher: Publisher
+    workers: Workers
+    state: Path
+    _failures: list[Failure]
+
+    def check(self) -> None:
+        """Raises whatever keeps the walk from going on."""
+        if self._failures:
+            self._failures[0].raiseException()
+        if trouble := self.publisher.trouble:
+            raise ErosError(trouble)
+
+    async def walk(self) -> passes.Pass:
+        """Reads the whole site."""
+        while not (finished := await self.publisher.walked(0, 1)):
+            self.check()
+        return finished
+
+
+@asynccontextmanager
+async def surveying(reactor: Reactor, options: PublisherOptions) -> AsyncIterator[Survey]:
+    with TemporaryDirectory(prefix="eros-") as state:
+        workers, failures = Workers(reactor), list[Failure]()
+        publisher = Publisher(reactor, options, Path(state), workers, Gate(0), fatal=failures.append)
+        publisher.startService()
+        try:
+            yield Survey(reactor, publisher, workers, Path(state), failures)
+        finally:
+            await publisher.stopService()
+            await workers.close()
+
+
+def unreached(
+    options: PublisherOptions, robots: Robots, listed: Iterable[str], truncated: bool
+) -> Iterator[tuple[str, str]]:
+    """The URL of each file under the root that is not among those `listed`, and why."""
+    assert options.root
+    front, tree = options.site + options.folder, Tree(options.root, options)
+    paths = (urls.path(url).split("/", options.folder.count("/"))[-1] for url in listed)
+    reached = {os.fsdecode(unquote_to_bytes(path)) for path in paths}
+    no_link = f"{_UNREACHED}, or the walk stopped short of it" if truncated else _UNREACHED
+    for path in _files(tree, PurePosixPath()):
+        if not _is_among(path, reached) and not (
+            options.is_hosted and str(path).removesuffix(".html") in reached
+        ):
+            url = f"{front}{quote(os.fsencode(path))}{'/' * os.path.isdir(tree.root / path)}"
+            yield url, tree.objection(path) or url_objection(url, robots, options.exclude) or no_link
+
+
+def _files(tree: Tree, folder: PurePosixPath) -> Iterator[PurePosixPath]:
+    """Every name under the folder. One that is a link, or a folder withheld whole, is not entered."""
+    try:
+        names = sorted(os.scandir(tree.root / folder), key=lambda each: each.name)
+    except OSError:
+        yield folder
+        return
+    for each in names:
+        path = folder / each.name
+        if each.is_dir(follow_symlinks=False) and not tree.objection(path):
+            yield from _files(tree, path)
+        elif not os.path.isdir(each) or tree.objection(path):
+            yield path
+
+
+def _is_among(path: PurePosixPath, reached: set[str]) -> bool:
+    name = str(path)
+    is_index = path.name in INDEXES and name.removesuffix(path.name) in reached
+    return is_index or name in reached or f"{name}/" in reached

@@ -1,0 +1,75 @@
+"""A worker's writing to the folder of a feed. Whenever it is killed, the index leads to whole files."""
+
+import os
+import re
+import time
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from secrets import token_hex
+
+from eros.core.errors import ErosError
+from eros.protocol import files
+
+_UNFINISHED = re.compile(r"\.eros-[0-9a-f]{16}\.tmp")
+_OUR_INDEX = re.compile(rb'\s*(\{\s*"eros"\s*:|$)')
+
+
+def claim(folder: Path) -> None:
+    """Makes the folder. Raises ErosError if it has another kind of index, such as that of a site's search."""
+    index = folder / files.INDEX
+    with _naming(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        if index.exists() and not _OUR_INDEX.match(index.read_bytes()):
+            raise ErosError(
+                f"{index} is not the index of a feed, and would be overwritten: give another --out"
+            )
+
+
+def add(folder: Path, data: bytes, ending: str) -> str:
+    """Returns the file's name."""
+    _write(folder / (name := files.name_of(data, ending)), data)
+    return name
+
+
+def switch(folder: Path, index: bytes, lists: Collection[bytes]) -> None:
+    """Makes the new feed the current one. Its shards are there already."""
+    for data in lists:
+        add(folder, data, "json")
+    _write(folder / files.INDEX, index)
+
+
+def remove_others(
+    folder: Path, current: Collection[str], dropped: Mapping[str, float], grace: float
+) -> dict[str, float]:
+    """Removes our files that have not been `current` for `grace` seconds. Returns the next `dropped`."""
+    waiting, now = {}, time.time()
+    with _naming(folder):
+        for name in set(os.listdir(folder)).difference(current):
+            path = folder / name
+            is_ours = re.fullmatch(files.NAME, name) and path.is_file() and not path.is_symlink()
+            if is_ours and now < (since := dropped.get(name, now)) + grace:
+                waiting[name] = since
+            elif _UNFINISHED.fullmatch(name) or (is_ours and files.is_named(path.read_bytes(), name)):
+                path.unlink()
+    return waiting
+
+
+def _write(path: Path, data: bytes) -> None:
+    """A file that is right already keeps its time, so that a deploy need not copy it again."""
+    with _naming(path):
+        if not (path.is_file() and path.read_bytes() == data):
+            unfinished = path.with_name(f".eros-{token_hex(8)}.tmp")
+            try:
+                unfinished.write_bytes(data)
+                unfinished.replace(path)
+            finally:
+                unfinished.unlink(missing_ok=True)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ErosError(f"cannot write {path}: {error.strerror}") from None
