@@ -67,6 +67,7 @@ class PageReader(Generic[P]):
     probes: dict[str, Traits | None] = field(default_factory=dict)
     respellings: int = 2
     _probing: DeferredLock = field(default_factory=DeferredLock)
+    _hides_missing: bool | None = None
 
     async def fetch(self, url: str, held: Headers = (), **how: object) -> Response | Unchanged | Failed:
         """`held` are the `validators` of what we hold. `how` are keywords of `Fetcher.get`."""
@@ -105,6 +106,22 @@ class PageReader(Generic[P]):
                 if probe and soft404.is_missing(url, traits, probe):
                     return True
         return False
+
+    async def hides_missing(self, url: str, served: str) -> bool:
+        """Whether a 403 for the URL means that it is gone, as at S3. The site has `served` another page.
+
+        It must refuse a made-up URL too, and still serve that page, or else it is refusing us.
+        """
+        if self._hides_missing is not False:
+            self._hides_missing = await self._status(soft404.probe_url(urls.origin(url))) == 403
+            self._hides_missing = self._hides_missing and await self._status(served) == 200
+        return self._hides_missing
+
+    async def _status(self, url: str) -> int | None:
+        with suppress(FetchError):
+            if self.allows(url):
+                return (await self.get(url, wanted=lambda head: False)).status
+        return None
 
     async def look_behind(
         self,

@@ -7,6 +7,7 @@ from eros.core import urls
 from eros.policy.traits import Traits, fingerprint, url_words
 
 MISSING = "soft 404: the site gives this page for URLs that do not exist"
+DENIED = "gone: the site answers 403 for it, as it does for URLs that do not exist"
 
 # A site with a folder for each user or product could otherwise cost a probe for each.
 MOST_PROBES = 32

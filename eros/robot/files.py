@@ -205,9 +205,10 @@ class FilesReader:
         audited = self._audited.setdefault(feed.offer, set())
         if self._options.audit and not audited:
             await self._audit(feed, await feed.find([prefix]))
-        for _ in range(self._options.audit - len(audited)):
-            self._notes.turn += 1
-            await self._audit(feed, filter(None, [await feed.sample(prefix, self._notes.turn)]))
+        for _ in range(2 * self._options.audit):  # A turn may lead to a page that has just been audited.
+            if len(audited) < self._options.audit:
+                self._notes.turn += 1
+                await self._audit(feed, filter(None, [await feed.sample(prefix, self._notes.turn)]))
 
     async def _audit(self, feed: LayerReader, records: Iterable[Record]) -> None:
         audited, site = self._audited.setdefault(feed.offer, set()), self._site

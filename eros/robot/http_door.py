@@ -10,6 +10,7 @@ from twisted.logger import Logger
 
 from eros import summary
 from eros.core.limits import SITEMAP_BYTES
+from eros.core.reasons import FailReason
 from eros.core.records import NOT_MODIFIED, SHELL, Record
 from eros.core.responses import TEMPORARY_REDIRECTS, Response
 from eros.core.robots import ROBOT
@@ -29,6 +30,8 @@ from eros.robot.site import ActiveSite
 from eros.runtime.tasks import Fatal, Signal, Tasks, settle
 from eros.runtime.workers import Workers
 from eros.store.frontier import Entry
+
+_FORBIDDEN = Failed(FailReason.HTTP(403), 403)
 
 _log = Logger()
 
@@ -61,6 +64,7 @@ class HttpDoor:
         self._unstored_bytes = self._storing_bytes = 0
         self._held_lanes: list[Deferred[None]] = []
         self._freed_lanes: list[Deferred[None]] = []
+        self._last_served: str | None = None
         self._said: set[str] = set()
 
     @property
@@ -116,6 +120,8 @@ class HttpDoor:
             self._fetching += 1
             fetched = await self._fetch(entry)
             self._fetching -= 1
+            if entry.held is not None and (isinstance(fetched, Unchanged) or fetched.status == 200):
+                self._last_served = entry.url
             if self._site.polite.seems_down:
                 self.give_back()
             if not isinstance(fetched, Response):
@@ -177,6 +183,8 @@ class HttpDoor:
         probes = len(self._reader.probes)
         try:
             page = await self._reader.read(response, partial(self._parse, entry))
+            if page == _FORBIDDEN and entry.held is not None and await self._is_gone(entry):
+                page = ParsedPage(Record(entry.url, 403, skipped=soft404.DENIED))
         finally:
             self._unstored_bytes += size
         if len(self._reader.probes) > probes:
@@ -187,6 +195,10 @@ class HttpDoor:
         self._finish(
             self._outcome(entry, page) if isinstance(page, Failed) else self._arrival(entry, response, page)
         )
+
+    async def _is_gone(self, entry: Entry) -> bool:
+        served = self._last_served or entry.found.referrer or self._site.origin + "/"
+        return not self._site.is_member and await self._reader.hides_missing(entry.url, served)
 
     def _outcome(self, entry: Entry, answer: Unchanged | Failed) -> Outcome:
         if isinstance(answer, Unchanged):

@@ -80,6 +80,9 @@ class FakeWeb:
     def has_credentials(self, origin):
         return False
 
+    def is_anonymous(self, origin):
+        return True
+
     def is_plain(self, origin):
         return True
 
