@@ -112,10 +112,13 @@ class PageReader(Generic[P]):
 
         It must refuse a made-up URL too, and still serve that page, or else it is refusing us.
         """
-        if self._hides_missing is not False:
-            self._hides_missing = await self._status(soft404.probe_url(urls.origin(url))) == 403
-            self._hides_missing = self._hides_missing and await self._status(served) == 200
-        return self._hides_missing
+        async with self._probing:
+            if self._hides_missing is not False:
+                is_refused = (
+                    self._hides_missing or await self._status(soft404.probe_url(urls.origin(url))) == 403
+                )
+                self._hides_missing = is_refused and await self._status(served) == 200
+        return bool(self._hides_missing)
 
     async def _status(self, url: str) -> int | None:
         with suppress(FetchError):

@@ -14,7 +14,7 @@ SIGNATURES = {
     "summarize": f"data url * content_type {SUMMARY}",
     "crawl": f"""*urls state database config refresh scope max_pages depth include exclude skip_extensions
         skip_dynamic strategy topic {SUMMARY} assets delay delay_factor per_site connections timeout max_size
-        contact ca_file header auth eros no_eros patience""",
+        contact ca_file header auth eros no_eros audit purpose patience""",
     "Reader": "state * database",
     "Reader.pages": "self",
     "Reader.all": "self",

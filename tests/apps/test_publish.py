@@ -73,7 +73,9 @@ async def test_wherever_it_stops_the_feed_is_whole(reactor, host, monkeypatch):
 
     def write_and_look(path, data):
         real(path, data)
-        seen.add(tuple({record.title.startswith("New") for path, record in published(host).items() if path != "/"}))
+        seen.add(
+            tuple({record.title.startswith("New") for path, record in published(host).items() if path != "/"})
+        )
 
     monkeypatch.setattr(folder, "_write", write_and_look)
     await host.publish(reactor)
@@ -91,10 +93,14 @@ async def test_a_page_is_found_without_its_ending(reactor, host):
 
 
 async def test_it_leaves_out_what_any_of_its_readers_is_denied(reactor, host):
-    rules = "User-agent: a\nDisallow: /p1.html\n\nUser-agent: b\nDisallow: /\n\nUser-agent: *\nDisallow: /p2.html"
+    rules = (
+        "User-agent: a\nDisallow: /p1.html\n\nUser-agent: b\nDisallow: /\n\nUser-agent: *\nDisallow: /p2.html"
+    )
     write(host.top, {"robots.txt": rules, "p3.html": page("P3", head='<meta name="c" content="noindex">')})
     done = await host.publish(reactor, exclude=("p4.html",))
-    assert [path for path, record in published(host).items() if not record.title] == [f"/p{n}.html" for n in (1, 2, 3, 4)]
+    assert [path for path, record in published(host).items() if not record.title] == [
+        f"/p{n}.html" for n in (1, 2, 3, 4)
+    ]
     assert done.withheld["robots.txt disallows it to a, which may read the feed"] == [host.url("/p1.html")]
 
 

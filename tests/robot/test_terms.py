@@ -63,10 +63,18 @@ async def test_a_page_that_says_no_keeps_its_links_and_nothing_else(site, crawl)
 
 async def test_new_terms_reach_pages_that_have_not_changed(site, crawl):
     def unchanging(hit):
-        return Reply(status=304) if hit.headers["If-None-Match"] else Reply(page("Home"), headers={"ETag": '"1"'})
+        return (
+            Reply(status=304)
+            if hit.headers["If-None-Match"]
+            else Reply(page("Home"), headers={"ETag": '"1"'})
+        )
 
     web = site({"/": unchanging})
-    for rules, titles in ("", ["Home"]), (NO_TRAINING, []), ("User-agent: *\nContent-Usage: train-ai=y", ["Home"]):
+    for rules, titles in (
+        ("", ["Home"]),
+        (NO_TRAINING, []),
+        ("User-agent: *\nContent-Usage: train-ai=y", ["Home"]),
+    ):
         web.routes["/robots.txt"] = text(rules)
         assert (await crawl(web.url(), "--purpose", "train-ai", "--refresh")).titles == titles
 

@@ -43,7 +43,9 @@ async def crawl(
     plan = Plan(rules=Rules(extensions=(), exclude=target.ignore), probe=target.may_ask)
     options = replace(options, summary={**options.summary, "parts": parts}, plan=plan)
     if not isinstance(target, BuiltSite):
-        fetcher = partial(CheckFetcher, target, options.eros.host if isinstance(options.eros, Offer) else None)
+        fetcher = partial(
+            CheckFetcher, target, options.eros.host if isinstance(options.eros, Offer) else None
+        )
         await run(replace(options, fetcher=fetcher, refresh=True), starts)
         return
 
