@@ -62,9 +62,7 @@ class Comparison:
             self.read.append(record)
             if record.hash == page.hash:
                 return None
-            remedy = (
-                "wait for --rescan; if it stays, check --root, or --drop the parts that vary between requests"
-            )
+            remedy = "run `eros notify` on it; if it stays, check --root, or --drop the parts that vary"
             detail = f"{page.url} differs between the doors"
             return Diagnosis("pages", "warning", detail, remedy, await self._differences(response))
         if response.status in GONE or response.status >= 500:

@@ -30,7 +30,7 @@ class AccessRules:
     trusted: Annotated[
         tuple[Network, ...],
         Option(
-            "Networks that may send one-line requests, and ask for unlinked pages.",
+            "Networks that may send one-line requests and PURGE, and ask for unlinked pages.",
             "CIDR|none",
             lambda text: () if text.lower() == "none" else _networks(text),
             name="trust",
