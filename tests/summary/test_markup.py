@@ -236,7 +236,9 @@ TABS = {
 
 @pytest.mark.parametrize("name", TABS)
 def test_each_tab_opens_with_its_label(name):
-    found = record(f"<h1>Fuel</h1>{TABS[name]}", markdown=True)
+    html = f"<h1>Fuel</h1>{TABS[name]}"
+    found = record(html, markdown=True)
+    assert read(html) == (found.text, found.markdown)
     assert found.text == "Fuel\nOil\nPour\nGas\nOpen"
     assert found.markdown == "# Fuel\n\n**Oil**\n\nPour\n\n**Gas**\n\nOpen"
 

@@ -26,6 +26,7 @@ def label_panels(root: Element, labels: list[Element], html: str) -> None:
         # The dots of a carousel are tabs too, and so are the headings of some accordions.
         if 0 < len(label) < _LONGEST_LABEL and not holds(tab, *HEADINGS):
             set_text(tab, "")
+            tab.attrib.pop("href", "")
             _open_with(panel, label)
 
 
