@@ -28,6 +28,9 @@ class Content(Struct, frozen=True, omit_defaults=True, kw_only=True):
     hash: str
     lang: str | None = None
     title: str | None = None
+    headline: str | None = None
+    author: str | None = None
+    published: str | None = None
     meta: dict[str, str] = {}
     headings: tuple[Heading, ...] = ()
     bold: tuple[str, ...] = ()

@@ -53,6 +53,9 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     hash: str | None = None
     lang: str | None = None
     title: str | None = None
+    headline: str | None = None
+    author: str | None = None
+    published: str | None = None
     description: str | None = None
     meta: dict[str, str] | None = None
     headings: tuple[Heading, ...] | None = None

@@ -23,7 +23,10 @@ from eros.store.stats import Statistics
 NOT_YET = "not fetched yet"
 
 _URLS = "SELECT site, id, url, reason, failed_status, checked_at FROM urls"
-_CONTENT = "lang", "description", "meta", "headings", "bold", "italic", "keywords", "text", "markdown"
+_CONTENT = (
+    *("lang", "headline", "author", "published", "description", "meta"),
+    *("headings", "bold", "italic", "keywords", "text", "markdown"),
+)
 
 
 @contextmanager

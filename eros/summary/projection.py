@@ -87,7 +87,7 @@ def _content(content: Content, options: SummaryOptions) -> _Fields:
     if levels := [level for level, part in _HEADING_PARTS.items() if part in parts]:
         fields["headings"] = tuple(heading for heading in content.headings if heading.level in levels)
     if "title" in parts:
-        fields["title"] = content.title
+        fields |= {"title": content.title, "headline": content.headline}
     if "bold" in parts:
         fields["bold"] = content.bold
     if "italic" in parts:
@@ -95,7 +95,7 @@ def _content(content: Content, options: SummaryOptions) -> _Fields:
     if "meta" in parts:
         meta = dict(content.meta)
         fields["description"] = meta.pop("description", None) or meta.get("og:description")
-        fields["meta"] = meta or None
+        fields |= {"meta": meta or None, "author": content.author, "published": content.published}
     return fields
 
 

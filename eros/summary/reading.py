@@ -17,12 +17,15 @@ from eros.core.options import Selectors
 from eros.core.records import SHELL
 from eros.core.responses import REDIRECTS, Response, http_date
 from eros.summary import content, directives, documents, keywords, kinds, links, obstacles, tree, words
+from eros.summary.bylines import find_byline
 from eros.summary.fields import css_values
+from eros.summary.genres import genre_of, is_elaborate
 from eros.summary.head import Metadata, language_tag, read_head
+from eros.summary.headlines import find_headline
 from eros.summary.links import Base
 from eros.summary.markup import Rewriter
 from eros.summary.selecting import unmatched
-from eros.summary.structured import read_items
+from eros.summary.structured import Graph, read_items
 from eros.summary.text import HEADINGS, Text, read_text
 
 # A page that refreshes to another this soon, and says this little, is a redirect.
@@ -131,11 +134,13 @@ def _read_page(
         base = Base(base.resolve(head.base) or response.url, encoding)
     found = links.find_links(root, base, response.url)
     styles = tree.having(root, "style")
+    is_described = "schema.org" in html or "ld+json" in html  # Manuals are spared the search.
+    items = read_items(root, base) if is_described or "data" in extras.parts else ()
     inventory = Inventory(
         links.find_anchors(root, base) if "anchors" in extras.parts else (),
         links.find_ids(root) if "ids" in extras.parts else (),
         links.find_assets(root, styles.values(), base),
-        read_items(root, base) if "data" in extras.parts else (),
+        items if "data" in extras.parts else (),
     )
     matched = css_values(root, base, extras.fields)
     stated = response.header("refresh")
@@ -153,12 +158,19 @@ def _read_page(
     )
 
     may_be_shell = obstacles.may_be_shell(root)
+    graph = Graph(items if is_described else ())
+    elaborate = is_elaborate(root, head, graph)
     rewriter.before_pruning(styles)
     content.remove_unseen(root, styles)
     digest = replace(digest, unmatched=unmatched(root, selectors)) if selectors else digest
-    main = content.main_content(root, selectors)
+    headline = find_headline(root, head, graph)
+    byline = find_byline(head, graph, headline.heading, elaborate=elaborate)
+    genre = genre_of(root, head, graph, elaborate=elaborate, dated=byline.published is not None)
+    main = content.main_content(root, selectors, genre, headline.heading)
     rewriter.after_pruning(main)
     said = _content(head, read_text(main, with_ids=not HEADINGS.keys().isdisjoint(extras.parts)), extras)
+    is_web_page = known.content_type in (kinds.HTML, kinds.XHTML)  # Other titles do not name a site.
+    said = replace(said, headline=headline.text if is_web_page else said.title, **byline._asdict())
     if obstacles.is_challenge(html, said.title or "", said.text, said.word_count):
         return Parsed(_challenged(Digest(known.url, known.status, known.content_type)))
     if (

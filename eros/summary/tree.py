@@ -87,6 +87,15 @@ def holds(element: Element, *tags: str) -> bool:
     return next(element.iterdescendants(*tags), None) is not None
 
 
+def is_within(element: Element, *tags: str) -> bool:
+    return next(element.iterancestors(*tags), None) is not None
+
+
+def outermost(elements: list[Element]) -> list[Element]:
+    among = frozenset(elements)
+    return [element for element in elements if among.isdisjoint(element.iterancestors())]
+
+
 def set_text(element: Element, text: str) -> None:
     """Replaces all that is within an element."""
     del element[:]

@@ -22,7 +22,10 @@ CONTENT = {"keywords", "text", "word_count"}
     [
         ({"type": "L", "parts": ("title",)}, {"links"}),
         ({"type": "C", "parts": ()}, CONTENT),
-        ({"type": "A", "parts": ("title", "meta")}, CONTENT | {"links", "title", "description", "meta"}),
+        (
+            {"type": "A", "parts": ("title", "meta")},
+            CONTENT | {"links", "title", "headline", "description", "meta"},
+        ),
         ({"type": "T", "parts": ("ids",)}, CONTENT | {"links", "ids", "headers", "body"}),
         ({"type": "C", "parts": (), "keywords": 0, "words": 0, "markdown": True}, {"word_count", "markdown"}),
     ],

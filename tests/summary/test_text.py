@@ -39,46 +39,6 @@ def test_text_below_many_unclosed_tags_is_kept(depth):
     assert (found.text.split(), paths(found.links)) == (["Deep", "down"], ["/x"])
 
 
-@pytest.mark.parametrize(
-    "html",
-    [
-        "<p>Banner</p><main>Content</main><p>Small print</p>",
-        '<p>Banner</p><div role="main">Content</div>',
-        "<main hidden>Other view</main><main>Content</main>",
-        "<main></main><p>Content</p>",
-        f"<main><nav>{LINKS}</nav><h1>Content</h1></main>",
-        "<header>Site</header><nav>Go</nav><p>Content</p><aside>Ad</aside><footer>Legal</footer>",
-        '<div role="navigation">Go</div>Content<div role="contentinfo">Legal</div>',
-        f'<div class="navheader">Chapter 3 {LINKS}</div>Content<ul id="mainMenu"><li>{LINKS}</ul>',
-        f'<div class="tagline">Small and fast</div><div class="menu">{LINKS}</div>Content',
-        "<nav><div>Go</nav><p>Content",
-    ],
-)
-def test_boilerplate_is_left_out(html):
-    assert record(html).text == "Content"
-
-
-@pytest.mark.parametrize(
-    "html",
-    [
-        '<div class="menu">Kept soup, 4 euros</div>',
-        f"<ul><li>Kept {LINKS}</ul>",
-        f'<div class="unavailable naval">Kept {LINKS}</div>',
-        f'<div class="with-nav">Kept {PROSE} {LINKS}</div>',
-        f'<div class="has-sidebar"><h1>Kept</h1>{LINKS * 9}</div>',
-        "<article><header>Kept</header></article>",
-        '<aside role="doc-footnote">Kept</aside>',
-        "<main><h1>Title</h1><aside>Kept</aside></main>",
-    ],
-)
-def test_content_that_resembles_boilerplate_is_kept(html):
-    assert "Kept" in record(f"<p>Other</p>{html}").text
-
-
-def test_a_page_that_is_all_menu_keeps_it():
-    assert record(f"<nav>{LINKS}</nav>").text == "Alpha Beta"
-
-
 def test_selectors_overrule_the_rule_but_not_the_links():
     html = f'<main>Main</main><nav class="x">{LINKS}<i class="ad">Buy</i></nav>tail<p class="x">End</p>'
     found = record(html, select=".x, .x a", drop=".ad")

@@ -15,6 +15,7 @@ WHY_NO_CONTENT = ("skipped", "location", "duplicate_of")
 _COLUMNS = (
     *("url", "status", "title", "description", "lang", "keywords", "word_count"),
     *("content_type", "size", "modified", "fetched_at", "via", "hash", *WHY_NO_CONTENT),
+    *("headline", "author", "published"),
 )
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 # The most that a spreadsheet's cell holds is 32,767.

@@ -1,0 +1,186 @@
+"""The part of a page that remains to be chosen when its boilerplate is gone: a body of prose, or posts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from eros.summary.genres import Genre, PageTree
+from eros.summary.names import is_tab_list
+from eros.summary.sizes import PASSAGE, Size, Sizes
+from eros.summary.text import BLOCKS, HEADINGS
+from eros.summary.tree import Element, holds, is_within, outermost, text_of
+
+_POST = re.compile(
+    r"(?:message|post|comment|reply|answer|msg)[-_]{0,2}(?:body|content|text)(?![\w-])", re.IGNORECASE
+)
+_BODY = re.compile(r"(?:article|entry|post|story)[-_]{0,2}(?:body|content|text)(?![\w-])", re.IGNORECASE)
+_OTHER_PAGES = re.compile(
+    r"\W*(?:related|similar|recommended|you (?:may|might) (?:also|like)|recently viewed|trending"
+    r"|more (?:from|stories|articles|posts|news|like)|most (?:popular|read)|read (?:next|more)"
+    r"|(?:recent|latest|popular|featured|top) (?:posts|articles|news|stories)"
+    r"|customers (?:also|who)|frequently bought)",
+    re.IGNORECASE,
+)
+_OTHER_MATTERS = re.compile(
+    r"\W*(?:(?:customer )?reviews$|about the authors?$|share this|leave a (?:comment|reply)|follow us"
+    r"|(?:subscribe|sign up) (?:to|for) (?:our|the)|newsletter$|(?:\d+ )?comments$)",
+    re.IGNORECASE,
+)
+_PARTS_OF_A_TEXT = frozenset({"p", "ul", "ol", "dl", "pre", "blockquote"})
+
+
+def posts(scope: Element, sizes: Sizes) -> list[Element]:
+    """The bodies of a thread's posts, without the posters' profiles; none if they are not marked."""
+    holders = scope.iter("div", "article", "section", "td", "blockquote")
+    marked = [each for each in holders if _is_post(each) and sizes[each].text]
+    # Of a body and its wrapper, the body is wanted. A post with more in it has quotations or replies.
+    wrappers = {
+        holder
+        for each in marked
+        for holder in islice(each.iterancestors(), 4)
+        if sizes[each].prose >= sizes[holder].prose / 2
+    }
+    bodies = Counter(holder for each in marked for holder in each.iterancestors())
+    found = outermost([each for each in marked if each not in wrappers or bodies[each] > 2])
+    is_most = sum(sizes[post].prose for post in found) >= sizes[scope].prose / 2
+    return found if len(found) > 1 and is_most else []
+
+
+def body(scope: Element, page: PageTree) -> Element:
+    """The element that has most of the prose and little else, once what leads to other pages is gone."""
+    sizes, genre = page.sizes, page.genre
+    page.drop([*_headed_otherwise(scope, sizes)])
+    page.drop(_above_headline(scope, page))
+    if genre in (Genre.PRODUCT, Genre.OTHER):
+        page.drop([*_repeats(scope, sizes)])
+    if genre is Genre.PRODUCT:
+        page.drop([*_rows_of_cards(scope, sizes)])
+    is_article = genre is Genre.ARTICLE
+    if is_article:
+        scope = _marked_body(scope, sizes)
+    whole = sizes[scope]
+    if whole.prose < 2 * PASSAGE or not (is_article or whole.prose > 0.6 * whole.text):
+        return scope
+    holders = _holders_of_prose(scope, sizes, 0.7 if is_article else 0.85)
+    if not is_article:  # A list of links beside an introduction may be what the page is for.
+        holders = (each for each in holders if each is scope or each in page.kept)
+    best = max(holders, key=lambda each: _worth(sizes[each]))
+    if is_article and sizes[best].prose > sizes[best].text / 2 and not holds(best, "pre"):
+        page.drop([*_link_lists(best, sizes)])
+    return best
+
+
+def _marked_body(scope: Element, sizes: Sizes) -> Element:
+    """The one element that is called the article's body. If little lies beside it, that is the lead."""
+    holders = scope.iter("div", "article", "section")
+    marked = outermost([each for each in holders if sizes[each].prose > PASSAGE and _is_body(each)])
+    if len(marked) != 1 or sizes[marked[0]].prose < sizes[scope].prose / 4:
+        return scope
+    return marked[0] if sizes[scope].prose - sizes[marked[0]].prose > 2 * PASSAGE else scope
+
+
+def _is_body(element: Element) -> bool:
+    return element.get("itemprop") == "articleBody" or _BODY.search(element.get("class", "")) is not None
+
+
+def _repeats(scope: Element, sizes: Sizes) -> Iterator[Element]:
+    """Shops say things twice, once for narrow screens and once for wide ones."""
+    seen: set[str] = set()
+    for element in scope.iter("p", "div", "li"):
+        if (
+            sizes[element].text > 60
+            and not holds(element, "p", "div", "li")
+            and not is_within(element, "table")
+        ):
+            if (text := text_of(element)) in seen:
+                yield element
+            seen.add(text)
+
+
+def _rows_of_cards(scope: Element, sizes: Sizes) -> Iterator[Element]:
+    """Other products, each with a link and a picture or a heading."""
+    for row in scope.iter("div", "ul", "ol", "section"):
+        if len(row) >= 3 and sizes[row].linked and sizes[row].text < 0.6 * sizes[scope].text:
+            cards = [sizes[each].text for each in row if _is_card(each, sizes[each])]
+            if len(cards) >= 3 and sum(cards) > 0.7 * sizes[row].text:
+                yield row
+
+
+def _is_card(element: Element, size: Size) -> bool:
+    return 0.15 * size.text < size.linked and size.text < 500 and holds(element, "img", *HEADINGS)
+
+
+def _is_post(element: Element) -> bool:
+    return element.get("itemprop") == "text" or _POST.search(element.get("class", "")) is not None
+
+
+def _headed_otherwise(scope: Element, sizes: Sizes) -> Iterator[Element]:
+    """Sections that open with a heading such as "Related articles"."""
+    for heading in scope.iter("h2", "h3", "h4", "h5"):
+        text = text_of(heading) if sizes[heading].text < 60 else ""
+        leads_away = _OTHER_PAGES.match(text)
+        if not (leads_away or _OTHER_MATTERS.match(text)):
+            continue
+        holders = (
+            each for each in heading.iterancestors() if each is scope or sizes[each].text > len(text) + 30
+        )
+        size = sizes[section := next(holders)]
+        # A paper's "Related work" is prose.
+        is_aside = size.prose <= sizes[scope].prose / 2 and (not leads_away or size.linked > size.text / 10)
+        if is_aside and section is not scope and text in text_of(section)[:90] and not holds(section, "pre"):
+            yield section
+
+
+def _above_headline(scope: Element, page: PageTree) -> list[Element]:
+    """What stands above the headline, unless it is prose or a large part of the page."""
+    sizes = page.sizes
+    earlier: list[Element] = []
+    element = page.headline if scope in page.kept else None
+    while element is not None and element is not scope:
+        earlier += element.itersiblings(preceding=True)
+        element = element.getparent()
+    if sum(sizes[each].text for each in earlier) > 0.4 * sizes[scope].text:
+        return []
+    return [each for each in earlier if sizes[each].text and sizes[each].prose < PASSAGE]
+
+
+def _holders_of_prose(scope: Element, sizes: Sizes, share: float) -> Iterator[Element]:
+    """The elements, each within the last, that hold this share of the prose."""
+    element, whole = scope, sizes[scope]
+    while True:
+        yield element
+        child = max(element, key=lambda each: sizes[each].prose, default=None)
+        if child is None or child.tag in _PARTS_OF_A_TEXT:
+            return
+        if sizes[child].prose < share * whole.prose or sizes[child].text < 0.4 * whole.text:
+            return
+        if any(_continues(each, child, sizes[each]) for each in element if each is not child):
+            return
+        element = child
+
+
+def _continues(sibling: Element, part: Element, size: Size) -> bool:
+    """Whether it is more of the same text: a paragraph, some code, or another section of the same make."""
+    if not size.prose or size.linked > size.text / 4:
+        return False
+    is_alike = sibling.tag == part.tag and sibling.get("class") == part.get("class")
+    return is_alike or sibling.tag in _PARTS_OF_A_TEXT or holds(sibling, "pre")
+
+
+def _worth(size: Size) -> float:
+    short_lines = size.text - size.linked - size.prose
+    return size.prose - size.linked - short_lines / 2 - 0.15 * size.text
+
+
+def _link_lists(within: Element, sizes: Sizes) -> Iterator[Element]:
+    waiting = list(within)
+    while waiting:
+        element = waiting.pop()
+        size, tag = sizes[element], element.tag
+        if not size.linked or tag in ("table", "li") or tag in HEADINGS or is_tab_list(element):
+            continue
+        if tag in BLOCKS and not size.prose and size.linked > 0.7 * size.text:
+            yield element
+        else:
+            waiting += element

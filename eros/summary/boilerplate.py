@@ -1,0 +1,232 @@
+"""The blocks that a template adds to a page, known by their tags, roles, names and links."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, takewhile
+
+from eros.summary.genres import Genre, PageTree
+from eros.summary.names import Name, is_tab_list, name_of
+from eros.summary.sizes import PASSAGE, Size, Sizes
+from eros.summary.text import BLOCKS, HEADINGS
+from eros.summary.tree import Element, has_text, holds, is_within, opening_of, text_of
+
+_ROLES = frozenset(
+    {"navigation", "banner", "contentinfo", "complementary", "search"}
+    | {"menu", "menubar", "toolbar", "dialog", "alertdialog", "tooltip"}
+)
+_LANDMARKS = frozenset({"nav", "aside", "header", "footer", "dialog"})
+_HOLDERS = (*_LANDMARKS, "div", "section", "ul", "ol", "table", "form", "center", "menu", "button")
+_MEANINGFUL = _LANDMARKS | {"button", "form", "figcaption", "time"}
+_NOTE = re.compile(r"note|doc-|admonition|callout|warning|caution|danger|\btip")
+_LOGO = re.compile(r"logo|tagline|slogan", re.IGNORECASE)
+_SKIP = re.compile(r"\b(?:skip|jump)[-_ ]?(?:to|link)", re.IGNORECASE)
+_LABEL = 30
+
+
+def remove_boilerplate(scope: Element, page: PageTree, mains: Sequence[Element] = ()) -> None:
+    """Whatever `mains` and the elements around them are called, they stay."""
+    kept = page.kept.union(mains, *(main.iterancestors() for main in mains))
+    finder, sizes = _Finder(scope, page.genre, kept, page.sizes), page.sizes
+    if page.genre is Genre.PLAIN:
+        found = list(finder.in_plain_page())
+        if found and not has_text(scope, apart_from=frozenset(found)):
+            found = []  # The page is a menu.
+    else:
+        # Menus have most of a page's elements, and need not be measured.
+        page.drop([each for each in scope.iter("nav") if _is_site_menu(each) and each not in kept])
+        found = list(finder.in_elaborate_page())
+        if sizes[scope].text - sum(sizes[each].text for each in found) < PASSAGE:
+            found = list(finder.in_plain_page())  # So little would be left that the names may have misled.
+    page.drop([*found, *filter(_skips_menu, islice(scope.iter("a"), 5))])
+
+
+@dataclass
+class _Finder:
+    scope: Element
+    genre: Genre
+    kept: set[Element]
+    sizes: Sizes
+
+    def in_elaborate_page(self) -> Iterator[Element]:
+        waiting = list(self.scope) if self.sizes[self.scope].text else []
+        while waiting:
+            element = waiting.pop()
+            tag, has_words = element.tag, self.sizes[element].text > 0
+            if not (has_words or (len(element) and holds(element, "img", "a"))):
+                continue
+            if tag in ("pre", "code"):
+                yield from filter(self._implied_name, element.iter("button"))
+                continue
+            name = name_of(element)
+            if tag in _MEANINGFUL or element.get("role"):
+                name = max(name, self._implied_name(element))
+            if name and has_words and is_tab_list(element):
+                continue
+            if name and element not in self.kept and self._is_boilerplate(element, name):
+                yield element
+            elif not (tag == "table" and holds(element, "th")):
+                waiting += element
+
+    def in_plain_page(self) -> Iterator[Element]:
+        """Manuals are read in bulk, so only some blocks are looked at, and only suspects are measured."""
+        passed: set[Element] = set()
+        for element, name in self._plain_suspects():
+            if name < Name.MENU or element in passed or element in self.kept:
+                continue
+            if is_tab_list(element) and self.sizes[element].text:
+                passed.update(element.iter(*_HOLDERS))
+            elif self._is_plain_boilerplate(element, name):
+                passed.update((element, *element.iter(*_HOLDERS)))
+                yield element
+                yield from filter(_is_logo, islice(element.itersiblings(preceding=True), 3))
+
+    def _plain_suspects(self) -> Iterator[tuple[Element, Name]]:
+        scope, in_main = self.scope, self.scope.tag != "html"
+        for element in _above_title(scope) if in_main else scope.iter(*_HOLDERS):
+            yield element, max(name_of(element), self._implied_name(element))
+        if in_main:
+            # Below the title, what is called a menu may be a table of contents.
+            near = (
+                each
+                for holder in (scope, *self.kept)
+                if scope in (holder, *holder.iterancestors())
+                for each in holder.iterchildren(*_HOLDERS)
+            )
+            for element in (each for child in near for each in (child, *child.iterchildren(*_HOLDERS))):
+                if (name := name_of(element)) not in (Name.MENU, Name.SIDEBAR) or is_within(
+                    element, "header"
+                ):
+                    yield element, name
+            yield from ((button, self._implied_name(button)) for button in scope.iter("button"))
+        yield from ((each, name) for each in _controls(scope) if (name := name_of(each)) is Name.BOILERPLATE)
+
+    def _is_boilerplate(self, element: Element, name: Name) -> bool:
+        if name is Name.COMMENTS:
+            return self._are_comments(element)
+        if (name < Name.BOILERPLATE and _is_in_sentence(element)) or holds(element, "pre"):
+            return False
+        if name is Name.EXTRA and self.genre is Genre.ARTICLE and _is_exhibit(element, self.sizes[element]):
+            return False
+        size, whole = self.sizes[element], self.sizes[self.scope]
+        if name >= Name.EXTRA:
+            # A wrapper of the whole page may be named after the sidebar that it leaves room for.
+            return size.prose <= whole.prose / 2 and size.text < max(5 * PASSAGE, 0.8 * whole.text)
+        if name is Name.TRIMMING and self.genre not in (Genre.ARTICLE, Genre.THREAD):
+            return False
+        return self._is_menu(element) and size.text < whole.text / 2
+
+    def _is_plain_boilerplate(self, element: Element, name: Name) -> bool:
+        if name is Name.COMMENTS:
+            return self._are_comments(element)
+        if holds(element, "pre") or (name is Name.EXTRA and not self._is_beside_article(element)):
+            return False
+        if name in (Name.MENU, Name.SIDEBAR):
+            return self._is_menu(element)
+        if element.tag in _LANDMARKS:
+            return True
+        size = self.sizes[element]
+        return size.prose < 2 * PASSAGE or size.linked > size.prose
+
+    def _is_beside_article(self, element: Element) -> bool:
+        articles = {each for each in self.kept if each.tag == "article"}
+        return bool(articles) and articles.isdisjoint(element.iterancestors())
+
+    def _implied_name(self, element: Element) -> Name:
+        """What its tag or role says."""
+        match element.tag:
+            case "button":
+                opens_text = "aria-expanded" in element.attrib or _is_whole_heading(element)
+                is_control = self.sizes[element].text < _LABEL and not opens_text and not _is_tab(element)
+                return Name.BOILERPLATE if is_control else Name.NONE
+            case "aside" if _NOTE.search(f"{element.get('role')} {element.get('class')}"):
+                return Name.NONE
+            case "header" if is_within(element, "article", "section", "main"):
+                return Name.NONE
+            case "footer" if is_within(element, "blockquote") or (
+                self.genre is Genre.PLAIN and is_within(element, "article", "section")
+            ):
+                return Name.NONE
+            case "form" if self.genre is not Genre.PRODUCT and self.genre is not Genre.PLAIN:
+                return Name.EXTRA if self.sizes[element].prose < PASSAGE else Name.NONE
+            case "figcaption" | "time" if self.genre in (Genre.ARTICLE, Genre.THREAD):
+                return Name.EXTRA
+        return Name.BOILERPLATE if element.tag in _LANDMARKS or element.get("role") in _ROLES else Name.NONE
+
+    def _is_menu(self, element: Element) -> bool:
+        size = self.sizes[element]
+        is_short = size.text - size.linked < PASSAGE and not size.prose
+        if not size.text:
+            return not holds(element, "img")
+        return size.linked > size.text / 2 or (size.linked > 0 and is_short and not holds(element, *HEADINGS))
+
+    def _are_comments(self, element: Element) -> bool:
+        """Where the page says nothing else, they are the posts of a forum."""
+        return self.genre is not Genre.THREAD and (not self.sizes[element].prose or self._has_own_prose)
+
+    @cached_property
+    def _has_own_prose(self) -> bool:
+        waiting, prose = [self.scope], self.sizes[self.scope].prose
+        while waiting:
+            element = waiting.pop()
+            if element not in self.kept and name_of(element) is Name.COMMENTS:
+                prose -= self.sizes[element].prose
+            elif self.sizes[element].prose:
+                waiting += element
+        return prose > 0
+
+
+def _is_site_menu(nav: Element) -> bool:
+    return not is_within(nav, "main") and not is_tab_list(nav) and not holds(nav, "article", "pre")
+
+
+def _above_title(main: Element) -> list[Element]:
+    """Some templates open `main` with breadcrumbs, or with a sidebar that lists the whole site."""
+    if not holds(main, "h1"):
+        return []
+    return list(takewhile(lambda each: each.tag != "h1", main.iterdescendants("h1", *_HOLDERS)))
+
+
+def _controls(scope: Element) -> Iterator[Element]:
+    """Where a wiki has the links that edit a section, and a manual those that copy code."""
+    for element in scope.iter("pre", *HEADINGS):
+        if element.tag != "pre":
+            yield from element.iterchildren("span")
+        for each in element.getprevious(), element.getnext():
+            if each is not None and each.tag in ("span", "a"):
+                yield each
+
+
+def _is_exhibit(element: Element, size: Size) -> bool:
+    """A quotation from a social network, or a picture that is named after its caption or its pop-up."""
+    is_picture = not size.text or "caption" in element.get("class", "")
+    return holds(element, "blockquote") or (is_picture and holds(element, "img"))
+
+
+def _is_in_sentence(element: Element) -> bool:
+    if element.tag in BLOCKS:
+        return False
+    previous, parent = element.getprevious(), element.getparent()
+    before = previous.tail if previous is not None else parent is not None and parent.text
+    return any(map(str.isalpha, f"{before or ''}{element.tail or ''}"))
+
+
+def _is_whole_heading(button: Element) -> bool:
+    """As the questions of a folded list are."""
+    return any(text_of(heading) == text_of(button) for heading in button.iterancestors(*HEADINGS))
+
+
+def _is_tab(button: Element) -> bool:
+    parent = button.getparent()
+    return button.get("role") == "tab" or (parent is not None and is_tab_list(parent))
+
+
+def _skips_menu(link: Element) -> bool:
+    return link.get("href", "").startswith("#") and bool(_SKIP.search(f"{link.text} {link.get('class')}"))
+
+
+def _is_logo(element: Element) -> bool:
+    """The site's logo or motto, which stands just before its menu."""
+    is_named = _LOGO.search(f"{element.get('id')} {element.get('class')}") is not None
+    return is_named and not holds(element, *HEADINGS) and len(opening_of(element, PASSAGE)) < PASSAGE

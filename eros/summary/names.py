@@ -1,0 +1,95 @@
+"""What the words of an element's class and id say that it is."""
+
+import re
+from enum import IntEnum
+
+from eros.core.memo import Memo
+from eros.summary.tree import Element
+
+
+class Name(IntEnum):
+    """An element with several names counts as the highest. Manuals use the lowest for their content."""
+
+    NONE = 0
+    TRIMMING = 1  # boilerplate around an article, if it is short or mostly links
+    CONTROL = 2  # the same on any page but a plain one
+    MENU = 3  # the same on any page
+    EXTRA = 4  # boilerplate on any page but a plain one
+    SIDEBAR = 5  # the same, and a menu on a plain page
+    BOILERPLATE = 6
+    COMMENTS = 7
+
+
+# A word here also stands for two that follow each other, as in "cookie-banner".
+_VOCABULARY = {
+    Name.TRIMMING: """
+        header widget meta metadata date banner links categories more latest recent gallery cart tag info
+        bottom teaser overlay toc
+    """,
+    Name.CONTROL: """
+        search actions tools button buttons btn filter next prev previous aside form sticky account
+        print
+    """,
+    Name.MENU: """
+        nav navbar navigation navheader navfooter navbox topnav subnav sidenav menu menubar mainmenu submenu
+        masthead topbar bottombar toplang bottomlang pageheader siteheader globalheader
+    """,
+    Name.EXTRA: """
+        related recommended recommendation recommendations recirc popular trending upsell upsells crosssell
+        ad ads sponsor sponsored modal popup popover dialog drawer dropdown tooltip bio author signature
+        copyright login tags rail caption credit credits disclaimer disclosure filters facets cta timestamp
+        reviews visuallyhidden sronly screenreader social subscription signup cookie cookies byline
+        nocontent
+    """,
+    Name.SIDEBAR: """
+        sidebar
+    """,
+    Name.BOILERPLATE: """
+        relatedposts relatedarticles relatedstories outbrain taboola share sharing sharedaddy socials
+        newsletter subscribe optin consent gdpr cookiebanner cookienotice cookiebar promo advert
+        advertisement breadcrumb breadcrumbs pagination pager toolbar footer editsection jumplink jumpto
+        skiplink noprint printfooter catlinks copybutton copybtn copycode codecopy
+    """,
+    Name.COMMENTS: """
+        comments commentlist commentform commentsection disqus respond replies kommentar kommentare
+        commentaires comentarios commenti
+    """,
+}
+_MEANINGS = {word: name for name, words in _VOCABULARY.items() for word in words.split()}
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# "has-sidebar" is no sidebar, and a post that is filed under "tag-social" is no row of buttons.
+_NOT_ITS_OWN = re.compile(
+    r"(?<![^\s_-])(?:has|with|without|no|not|is)[-_A-Z]\S*|(?<!\S)(?:tag|category)-\S+|(?<!\S)\S*[:[]\S*"
+)
+_COMMENT = re.compile(r"(?<!\S)[Cc]omment(?![a-z])")  # A manual may have a "deprecation-comment".
+_TABS = re.compile(r"\btab(?:s|bed)?\b")
+_LONGEST = 500
+# The id of a section or a definition is made from its heading, which may be about cookies or comments.
+_NAMED_BY_ID = frozenset({"div", "ul", "ol", "p", "table", "tr", "td", "form", "aside", "center"})
+
+
+def _meaning(names: str) -> Name:
+    if _COMMENT.search(names):
+        return Name.COMMENTS
+    words = " ".join(_WORD.findall(_NOT_ITS_OWN.sub("", names[:_LONGEST]))).lower().split()
+    pairs = map(str.__add__, words, words[1:])
+    return max((_MEANINGS.get(word, Name.NONE) for word in (*words, *pairs)), default=Name.NONE)
+
+
+_meanings = Memo(_meaning, 20_000)
+
+
+def name_of(element: Element) -> Name:
+    classes = element.get("class", "")
+    name = _meanings[classes]
+    if (own := element.get("id")) and element.tag in _NAMED_BY_ID and "sect" not in classes:
+        return max(name, Name.MENU if own in ("header", "path") else _meanings[own])
+    return name
+
+
+def is_tab_list(element: Element) -> bool:
+    """The labels of tabs look like a menu, but say what the text below them is."""
+    if element.get("role") == "tablist":
+        return True
+    is_named = _TABS.search(element.get("class", "")) is not None
+    return is_named and all(link.get("href", "#").startswith("#") for link in element.iter("a"))
