@@ -71,6 +71,6 @@ class Order(Struct, frozen=True):
         parcel = unpack(data, self.request.site)
         if self.request.prefix and not (parcel.head.cursor and parcel.head.end):
             raise Malformed("a parcel of the feed has no cursor or no end")
-        if parcel.head.options != Request.decode(self.request.encode()).options:
+        if not self.request.is_honoured_by(parcel.head.options):
             raise AskFailed(f"the EROS server at {self.server} does not honour the summary options")
         return parcel

@@ -78,6 +78,14 @@ class Request(Struct, frozen=True, omit_defaults=True):
             reply_key=fields.optional("Reply-Key", KEY),
         )
 
+    def is_honoured_by(self, options: SummaryOptions) -> bool:
+        """A server that does not know the part `data` may give the document instead."""
+        asked = self.decode(self.encode()).options
+        known = tuple(part for part in asked.parts if part != "data")
+        return options == asked or (
+            "data" in asked.parts and options == replace(asked, type="T", parts=known)
+        )
+
     def room(self, sealed: bool) -> int:
         """How many more bytes would fit in its datagram; negative if it is too large as it is."""
         return _BODY_BYTES - sealed * _SEAL_BYTES - len(replace(self, reply_key=None).encode())

@@ -93,7 +93,7 @@ def _join(db: Connection, choices: Mapping[str, Any], rules: str, now: float) ->
     stored = record_options(db)
     if (wanted := stored.given(choices)) != stored:
         raise UsageError(f"other robots are at work on this crawl with {_difference(stored, wanted)}")
-    if _setting(db, "summarizer", int) != VERSION:
+    if _setting(db, "summarizer", int) not in (None, VERSION):
         raise UsageError("other robots are at work on this crawl with another version of EROS")
     if _setting(db, "rules", str) != rules:
         _keep(db, "rules", "mixed")  # The next run judges again what any of us has kept out.

@@ -2,21 +2,24 @@
 
 import csv
 import json
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
 
 from eros.core.errors import UsageError
-from eros.core.options import RecordOptions, SummaryOptions
+from eros.core.options import SummaryOptions
 from eros.core.records import USE_HTTP, Record
 from eros.protocol.parcel import ParcelHead, pack, unpack
 from eros.protocol.requests import Request
-from eros.robot.reading import summarized_here
 from tests.summary.samples import PAGE, PROSE, SITE, record
 from tests.support import robot
-from tests.support.inline import InlineWorkers
+from tests.support.publisher import write
 from tests.support.robot import eros
+from tests.support.simulated import world
 from tests.support.web import links, page
+
+__all__ = ["world"]
 
 PRICE = "--field", "price=data:Product.offers.price"
 
@@ -66,15 +69,17 @@ async def test_values_and_their_changes_are_the_same_by_both_doors(reactor, tmp_
     assert await both("--refresh") == (["40", "2", "3", "10"], [2, 2])
 
 
-async def test_a_server_that_does_not_know_data_is_asked_for_the_document():
-    options = SummaryOptions(parts=("title", "data"))
-    request = Request(SITE, options=options, urls=(PAGE,))
-    assert Request.decode(request.encode()) == request
-    as_understood = request.encode().replace(b"Data-Type", b"Unknown").replace(b",data", b"")
-    understood = Request.decode(as_understood).options
-    sent = record(product("7"), type=understood.type, parts=understood.parts)
-    got = await summarized_here(InlineWorkers(), sent, options, RecordOptions(options))
-    assert (got.data[0]["offers"], got.body) == ({"price": "7"}, None)
+def test_a_server_that_does_not_know_data_is_asked_for_the_document(world, monkeypatch):
+    def as_released(body):
+        return Request.decode(body.replace(b"Data-Type", b"Unknown").replace(b",data", b""))
+
+    for module in "listener", "queue":
+        monkeypatch.setattr(f"eros.server.udp.{module}.Request", SimpleNamespace(decode=as_released))
+    world.serve(SITE, write(world.folder / "www", {"index.html": product("7")}))
+    assert world.crawl(SITE, *PRICE) == []
+    with world.reading() as reader:
+        (got,) = reader.pages()
+    assert (got.via, got.fields, got.body, got.data) == ("eros", {"price": "7"}, None, None)
 
 
 def test_a_server_cannot_send_fields_or_bottomless_data():

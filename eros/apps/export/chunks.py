@@ -36,7 +36,9 @@ def chunks(record: Record, size: int) -> Iterator[dict[str, object]]:
         why = {name: reason for name in WHY_NO_CONTENT if (reason := getattr(record, name))}
         yield {"url": record.url, **page, **why, "text": ""}
         return
-    cutter = _Cutter(record.text or "", record.markdown, {each.at for each in found if each.path}, size)
+    cutter = _Cutter(
+        record.text or "", record.markdown, {each.at: each.path[-1] for each in found if each.path}, size
+    )
     pieces = ((section, piece) for section, *span in cutter.spans(found) for piece in cutter.pieces(*span))
     for position, (section, (text, markdown)) in enumerate(pieces):
         content = {"text": text} if record.markdown is None else {"text": text, "markdown": markdown}
@@ -55,7 +57,7 @@ def chunks(record: Record, size: int) -> Iterator[dict[str, object]]:
 class _Cutter:
     """Cuts a page's Markdown, if it has any, and its text at the same places. Cuts go by their numbers."""
 
-    def __init__(self, text: str, markdown: str | None, headings: set[int], size: int) -> None:
+    def __init__(self, text: str, markdown: str | None, headings: dict[int, str], size: int) -> None:
         self._text, self._markdown, self._size = text, markdown, size
         self._source = source = markdown or text
         found = [*(cuts.in_markdown(markdown, size) if markdown else cuts.in_text(text, headings, size))]
@@ -66,7 +68,9 @@ class _Cutter:
         # For each cut, whether the last text before it is a heading's.
         self._after_heading = [False]
         for cut, (start, end) in zip(self._cuts, pairwise(self._in_text), strict=False):
-            self._after_heading.append(cut.rank is Rank.HEADING or (start == end and self._after_heading[-1]))
+            # A heading inside a link is not marked as one in the Markdown.
+            is_heading = cut.rank is Rank.HEADING or text[start:end].strip() == headings.get(start)
+            self._after_heading.append(is_heading or (start == end and self._after_heading[-1]))
         self._merit = cache(self._find_merit)
 
     def spans(self, found: list[Section]) -> Iterator[tuple[Section, int, int]]:
@@ -79,7 +83,7 @@ class _Cutter:
             if start == end or cut.rank <= Rank.LINE or cut.opening or (spans and spans[-1][0] is section):
                 continue
             begins = number if begins is None else begins
-            if cut.rank is not Rank.HEADING:
+            if not self._after_heading[number + 1]:
                 spans.append((section, begins if spans else 0))
                 begins = None
         for (section, first), (_, last) in pairwise([*(spans or [(found[-1], 0)]), (found[-1], -1)]):
@@ -97,8 +101,10 @@ class _Cutter:
             is_single = last == first + 1
             if is_single or self._cuts[last].at - self._cuts[first].at <= 2 * self._size:
                 text, markdown = self._piece(first, last)
+                if not text and (not markdown or "](" in markdown):  # Pictures alone give nothing to embed.
+                    continue
                 if max(len(text), len(markdown)) <= self._size:
-                    yield from [(text, markdown)] if text or markdown else []
+                    yield text, markdown
                     continue
                 if is_single:  # The text and the Markdown are far apart here, or the size is tiny.
                     yield from zip_longest(self._slices(text), self._slices(markdown), fillvalue="")

@@ -95,6 +95,12 @@ def test_a_heading_is_no_chunk_on_its_own(markdown):
         assert chunk["text"] not in ("Title", "Last")
 
 
+def test_linked_headings_and_pictures_make_no_chunks_of_their_own():
+    cards = '<div><a href="/a"><h2>One</h2></a></div><div><a href="/b"><h2>Two</h2></a></div>'
+    pictures = '<p><img src="a.png" alt="Lamp">' * 20
+    assert [chunk["text"] for chunk in cut(f"{cards}<p>Words.{pictures}", 200)] == ["One\nTwo\nWords."]
+
+
 @BOTH
 def test_an_edit_leaves_the_chunks_of_a_long_section_alone(markdown):
     texts = paragraphs(120)
@@ -133,7 +139,7 @@ def test_any_page_fits_its_size_and_keeps_all_its_text(parts, size, markdown):
     found = list(chunks(whole, size))
     assert all(max(len(chunk["text"]), len(chunk.get("markdown", ""))) <= size for chunk in found)
     assert re.sub(r"\s", "", "".join(chunk["text"] for chunk in found)) == re.sub(r"\s", "", whole.text)
-    if markdown:
+    if markdown and "<img" not in html:
         assert "".join(chunk["markdown"] for chunk in found).count("é") >= whole.markdown.count("é")
 
 
