@@ -124,7 +124,9 @@ class _Cutter:
             text = text[end:]
 
     def _best_cut(self, first: int, last: int) -> int:
-        start, end, small = self._in_text[first], self._in_text[last], _SMALL * self._size
+        start, end = self._in_text[first], self._in_text[last]
+        # A list of links has far less text than Markdown.
+        small = min(_SMALL * self._size, (end - start) / 3)
         last_text = bisect_right(self._in_text, end - 1, first, last)
         ends_in_heading = self._after_heading[last]
 

@@ -101,6 +101,11 @@ def test_linked_headings_and_pictures_make_no_chunks_of_their_own():
     assert [chunk["text"] for chunk in cut(f"{cards}<p>Words.{pictures}", 200)] == ["One\nTwo\nWords."]
 
 
+def test_a_list_of_links_is_not_cut_into_crumbs():
+    found = cut("<ul>" + "".join(f'<li><a href="/{"x" * 100}">item{n}</a>' for n in range(300)), 2000)
+    assert min(chunk["text"].count("item") for chunk in found) >= 4
+
+
 @BOTH
 def test_an_edit_leaves_the_chunks_of_a_long_section_alone(markdown):
     texts = paragraphs(120)
