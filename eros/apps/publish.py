@@ -68,7 +68,7 @@ async def publish(
             raise ErosError(f"robots.txt disallows {index_url}, so no robot could read the feed")
         layers = [SUMMARY, TEXT, *[MARKDOWN] * markdown]
         builder = FeedBuilder(
-            publisher, survey.workers, survey.state, out, index_url, layers, partial(succeed, None)
+            reactor, publisher, survey.workers, survey.state, out, index_url, layers, partial(succeed, None)
         )
         built = await builder.build()
     return Publication(out, index_url, pages, built, withheld, index_url in publisher.walk.robots.offers)

@@ -24,13 +24,11 @@ def command(
     ca_file: CaFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Checks the robots.txt line, the UDP port, the key, a sample of pages, and the gateway."""
+    """Checks the robots.txt line, the UDP port and key or the published files, a sample of pages, and the gateway."""
 
     async def examine(reactor: Reactor) -> bool:
         failed = False
-        doctor = Doctor(
-            reactor, urls.origin(url), FetchOptions(ca_file=ca_file, cookies=False), sample, patience
-        )
+        doctor = Doctor(reactor, url, FetchOptions(ca_file=ca_file, cookies=False), sample, patience)
         async for finding in doctor.examine():
             (print_json if as_json else _show)(finding)
             failed |= finding.verdict == "failed"

@@ -17,14 +17,10 @@ from eros.runtime.workers import Workers
 _NOT_COMPARED = frozenset({"url", "modified", "size", "content_type"})
 
 
-class Stale(AskFailed):
-    """A page of the site is not what the feed says."""
-
-
 async def audit(
     feed: LayerReader, published: Record, get: Callable[[str], Awaitable[Response]], workers: Workers
 ) -> None:
-    """Raises Stale; or AskFailed, if the page cannot be read."""
+    """Raises AskFailed if the page is not what the feed says, or cannot be read."""
     try:
         page = await workers.run(read_page, await get(published.url), feed.layer.options, RecordOptions())
     except ErosError as error:
@@ -35,4 +31,4 @@ async def audit(
     for name in Record.__struct_fields__ if is_comparable else ("status", "title"):
         if name not in _NOT_COMPARED and getattr(published, name) != getattr(page.record, name):
             what = "text" if name == "hash" else name
-            raise Stale(f"it is stale: it and the site differ in the {what} of {published.url}")
+            raise AskFailed(f"the feed is stale: it and the site differ in the {what} of {published.url}")

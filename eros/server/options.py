@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from eros.core.errors import UsageError
-from eros.core.option_types import INTERFACE, PORT, Option, choice, number, path
+from eros.core.option_types import INTERFACE, PORT, Option, choice, flag, number, path
 from eros.protocol.messages import SERVER_PORT
 from eros.runtime.state import DEFAULT_STATE
 from eros.server.gateway.shield import ShieldOptions
@@ -29,6 +29,7 @@ class ServerOptions:
             "ENDPOINT",
         ),
     ] = None
+    feed_files: Annotated[bool, flag("Also offer the feed as public files, at the gateway's /eros/.")] = False
     idle: Annotated[
         float, number("Work only while this much of the CPU is idle; 0 works always.", 100, metavar="PERCENT")
     ] = 50
@@ -46,3 +47,5 @@ class ServerOptions:
     def __post_init__(self) -> None:
         if self.shielding.shield and self.gateway is None:
             raise UsageError("--shield works at the gateway: give --gateway too")
+        if self.feed_files and self.gateway is None:
+            raise UsageError("--feed-files are offered at the gateway: give --gateway too")

@@ -68,12 +68,20 @@ class Server(Service):
             reactor, options.state, self._publisher.walk.notify, self._udp.tally, fatal
         )
         self._gateway = None
+        self._robots_line = f"Eros: {self.offer}"
         if options.gateway is not None:  # twisted.web is large, and only the gateway needs it.
+            from eros.server.gateway.feed import GatewayFeed
             from eros.server.gateway.port import GatewayPort
             from eros.server.gateway.responder import Responder
 
             self._publisher.has_gateway = True
-            responder = Responder(reactor, self._publisher, self._gate, options.state, options.shielding)
+            feed = None
+            if options.feed_files:
+                feed = GatewayFeed(reactor, self._publisher, self._workers, self._gate, options.state)
+                self._robots_line = f"# Eros: {feed.index_url}"
+            responder = Responder(
+                reactor, self._publisher, self._gate, options.state, options.shielding, feed
+            )
             self._gateway = GatewayPort(reactor, options.gateway, responder, self._udp.tally, options.access)
         self._status = StatusFile(reactor, options.state)
         self._status.write_now(self._snapshot())
@@ -85,7 +93,7 @@ class Server(Service):
         self._udp.startService()
         self._ticker.start(SAMPLE_SECONDS, now=False).addErrback(self._fatal)
         _log.info("Serving {site} on UDP port {port}", site=self._publisher.site, port=self.offer.port)
-        _log.info("Put this line in robots.txt: Eros: {offer}", offer=str(self.offer))
+        _log.info("Put this line in robots.txt: {line}", line=self._robots_line)
         if self._gateway:
             _log.info("The gateway listens on {address}", address=self._gateway.address)
         root, state = self._options.publisher.root, self._options.state
@@ -126,7 +134,7 @@ class Server(Service):
         return Status(
             site=self._publisher.site,
             key=str(self.offer.key),
-            robots_line=f"Eros: {self.offer}",
+            robots_line=self._robots_line,
             gate_open=self._gate.is_open,
             queued=len(self._udp.queue),
             parcels=len(self._udp.outbox),

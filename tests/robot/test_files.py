@@ -235,7 +235,7 @@ async def test_a_stale_feed_is_noticed_and_taken_up_again_when_it_is_rebuilt(rea
     write(host.top, {name: page(name, "<p>Revised") for name in NAMES})
     done = await crawl("--refresh")
     assert all("Revised" in done.pages[host.url(f"/{name}")].text for name in NAMES)
-    assert "it is stale" in warned(logged)[0]
+    assert "the feed is stale" in warned(logged)[0]
     await host.publish(reactor)
     await crawl("--refresh")
     assert len(host.pages_asked) == 3

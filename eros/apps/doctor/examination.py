@@ -1,4 +1,4 @@
-"""Takes a robot's way from robots.txt to the server's feed, and runs each check in turn."""
+"""Takes a robot's way from robots.txt to the feed, and runs each check in turn."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
@@ -8,22 +8,24 @@ from functools import partial
 from twisted.internet import defer
 
 from eros.apps.doctor.diagnosis import Diagnosis
+from eros.apps.doctor.files import check_files, linked_offer
 from eros.apps.doctor.gateway import check_gateway
 from eros.apps.doctor.pages import HASH_ALONE, TEXT, Comparison, read_from_site, sample_by_folder
 from eros.client import AskFailed, AskRefused, Order, Progress, UDPClient, UnknownKey
 from eros.client.feed import read_feed
+from eros.core import urls
 from eros.core.addresses import Address, Trust, passed_on
 from eros.core.errors import ErosError
 from eros.core.records import Record
 from eros.core.robots import ROBOT, Robots
 from eros.core.text import counted
 from eros.fetch import Fetcher, FetchError, FetchOptions, read_robots
-from eros.protocol.discovery import Offer, usable_offers
+from eros.protocol.discovery import FilesOffer, Offer, files_offers, parse_offer, usable_offers
 from eros.protocol.messages import RefusalReason
 from eros.protocol.parcel import Outline, Parcel, ParcelHead
 from eros.protocol.requests import Request
 from eros.runtime import udp
-from eros.runtime.tasks import Reactor
+from eros.runtime.tasks import Reactor, in_thread
 from eros.runtime.workers import Workers
 
 _PAGES_LISTED = 50_000
@@ -46,10 +48,14 @@ class _Halt(Exception):
 @dataclass
 class Doctor:
     reactor: Reactor
-    site: str
+    url: str
     fetch: FetchOptions
     sample: int
     patience: float
+
+    @property
+    def site(self) -> str:
+        return urls.origin(self.url)
 
     async def examine(self) -> AsyncIterator[Diagnosis]:
         async with AsyncExitStack() as stack:
@@ -77,7 +83,24 @@ class Doctor:
         return await check_gateway(self._fetcher, self.site, [front], is_expected=False)
 
     async def _steps(self) -> AsyncIterator[Diagnosis]:
-        offer = await self._offer()
+        robots = await self._robots()
+        published = files_offers(robots.offers, self.site)
+        if not robots.offers and (linked := await linked_offer(self._fetcher, self._workers, self.url)):
+            published = [linked]
+        for each in published:
+            yield Diagnosis(
+                *(("robots.txt", "ok", f"Eros: {each}") if robots.offers else ("link", "ok", str(each)))
+            )
+            offload = partial(in_thread, self.reactor)
+            async for finding in check_files(
+                self._fetcher, self._workers, offload, robots, each, self.sample
+            ):
+                yield finding
+        if published and len(robots.offers) <= len(published):
+            if gateway := await self._gateway_alone():
+                yield gateway
+            return
+        offer = self._offer(robots)
         yield Diagnosis("robots.txt", "ok", f"Eros: {offer}")
         server = await self._locate(offer)
         pages, head, is_whole = await self._read_feed(server, offer)
@@ -109,21 +132,26 @@ class Doctor:
         if read and (gateway := await check_gateway(self._fetcher, self.site, read, is_expected=True)):
             yield gateway
 
-    async def _offer(self) -> Offer:
+    async def _robots(self) -> Robots:
         try:
-            robots = Robots.parse(await read_robots(self._fetcher, self.site, Trust.TYPED))
+            return Robots.parse(await read_robots(self._fetcher, self.site, Trust.TYPED))
         except FetchError as error:
             raise _Halt(
                 "robots.txt", error, f"make {self.site}/robots.txt answer; no robot crawls without"
             ) from None
+
+    def _offer(self, robots: Robots) -> Offer:
         if not robots.offers:
-            raise _Halt("robots.txt", "it has no Eros: line", _PASTE)
+            raise _Halt(
+                "robots.txt", "it has no Eros: line", f"{_PASTE}, or the one that `eros publish` prints"
+            )
         if usable := usable_offers(robots.offers, self.site):
             return usable[0]
         faults = []
         for line in robots.offers:
             try:
-                Offer.parse(line)
+                if isinstance(parse_offer(line), FilesOffer) and not files_offers([line], self.site):
+                    raise _Halt("robots.txt", "an https site takes only an https feed", f"correct {line}")
             except ErosError as error:
                 faults.append(error)
         if len(faults) == len(robots.offers):

@@ -52,7 +52,7 @@ class Comparison:
             return Diagnosis("pages", verdict, f"{page.url} {detail}", remedy)
 
         try:
-            response = await _get_from_site(self.fetcher, page.url)
+            response = await get_from_site(self.fetcher, page.url)
             record = await self.workers.run(read_record, response, HASH_AND_LINKS, self.selectors)
         except BadReply as error:  # This is how nginx's `return 444` refuses.
             return fault("failed", f"is given by EROS, but the web server hangs up: {error}", _WITHHOLD)
@@ -91,13 +91,13 @@ class Comparison:
 
 async def read_from_site(fetcher: Fetcher, workers: Workers, url: str) -> Record:
     """The page, or the one of the same site that it redirects to. Raises ErosError."""
-    response = await _get_from_site(fetcher, url)
+    response = await get_from_site(fetcher, url)
     if response.location and urls.origin(response.location) == urls.origin(url):
-        response = await _get_from_site(fetcher, response.location)
+        response = await get_from_site(fetcher, response.location)
     return await workers.run(read_record, response, HASH_AND_LINKS, Selectors())
 
 
-async def _get_from_site(fetcher: Fetcher, url: str) -> Response:
+async def get_from_site(fetcher: Fetcher, url: str) -> Response:
     """The walk's header takes the request past a gateway, whose copy would prove nothing."""
     get = partial(fetcher.get, url, trust=Trust.TYPED, headers=(WALK_HEADER,), wanted=summary.wanted)
     try:

@@ -11,6 +11,7 @@ from eros import __version__
 from eros.apps.export.output import is_zipped, stream
 from eros.core.extras import require
 from eros.core.records import Record
+from eros.core.usage import as_statement
 
 _FRAMING = frozenset({"content-length", "content-encoding", "transfer-encoding"})
 _METADATA = {"record_type": "metadata", "warc_content_type": "application/json"}
@@ -30,8 +31,10 @@ def write_warc(records: Iterable[Record], out: Path | None) -> None:
                 continue
             # Where the response was not kept, none is made up.
             data, details = _response(record) if record.has_body else (record.as_line(), _METADATA)
-            date = {"WARC-Date": record.fetched_at.strftime("%Y-%m-%dT%H:%M:%SZ")}
-            details = {**details, "payload": BytesIO(data), "length": len(data), "warc_headers_dict": date}
+            fields = {"WARC-Date": record.fetched_at.strftime("%Y-%m-%dT%H:%M:%SZ")}
+            if usage := as_statement(record.usage):
+                fields["Content-Usage"] = usage
+            details = {**details, "payload": BytesIO(data), "length": len(data), "warc_headers_dict": fields}
             writer.write_record(writer.create_warc_record(record.url, **details))
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from hashlib import sha256
+from math import inf
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import json
+from twisted.internet.interfaces import IReactorTime
 
 from eros import summary
 from eros.core import urls
@@ -50,6 +52,7 @@ class FeedBuilder:
 
     def __init__(
         self,
+        clock: IReactorTime,
         publisher: Publisher,
         workers: Workers,
         state: Path,
@@ -59,9 +62,14 @@ class FeedBuilder:
         turn: Callable[[], Awaitable[object]],
     ) -> None:
         self._publisher, self._workers, self._layers, self._turn = publisher, workers, layers, turn
-        self._state, self._out, self._index_url = state, out, index_url
+        self._clock, self._state, self._out, self._index_url = clock, state, out, index_url
         self._shards: dict[bytes, tuple[str, int]] = {}  # By what they were made from.
+        self._current: set[str] = set()
         self._dropped: dict[str, float] = {}
+
+    def holds(self, name: str, grace: float) -> bool:
+        """Whether the file is of the current feed, or was until less than `grace` seconds ago."""
+        return name in self._current or self._clock.seconds() < self._dropped.get(name, -inf) + grace
 
     async def build(self, grace: float = 0) -> dict[str, Built]:
         """Files of earlier feeds stay for `grace` seconds, for robots that are reading those."""
@@ -84,10 +92,14 @@ class FeedBuilder:
             selectors=options.selectors,
             layers=tuple(layers),
         )
-        await run(folder.switch, self._out, json.encode(index) + b"\n", lists)
         current = {name for name, _ in used.values()} | {files.name_of(data, "json") for data in lists}
-        self._shards = used
-        self._dropped = await run(folder.remove_others, self._out, current, self._dropped, grace)
+        before, self._current = self._current, self._current | current
+        await run(folder.switch, self._out, json.encode(index) + b"\n", lists)
+        now = self._clock.seconds()
+        dropped = self._dropped | dict.fromkeys(before - current, now)
+        self._dropped = {name: since for name, since in dropped.items() if now < since + grace}
+        self._shards, self._current = used, current
+        await run(folder.remove_others, self._out, current | self._dropped.keys())
         return built
 
     async def _write_shards(

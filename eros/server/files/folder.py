@@ -2,8 +2,7 @@
 
 import os
 import re
-import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
@@ -39,20 +38,14 @@ def switch(folder: Path, index: bytes, lists: Collection[bytes]) -> None:
     _write(folder / files.INDEX, index)
 
 
-def remove_others(
-    folder: Path, current: Collection[str], dropped: Mapping[str, float], grace: float
-) -> dict[str, float]:
-    """Removes our files that have not been `current` for `grace` seconds. Returns the next `dropped`."""
-    waiting, now = {}, time.time()
+def remove_others(folder: Path, kept: Collection[str]) -> None:
+    """Only a file that is named by its hash, or one that we left unfinished, is ours to remove."""
     with _naming(folder):
-        for name in set(os.listdir(folder)).difference(current):
+        for name in set(os.listdir(folder)).difference(kept):
             path = folder / name
-            is_ours = re.fullmatch(files.NAME, name) and path.is_file() and not path.is_symlink()
-            if is_ours and now < (since := dropped.get(name, now)) + grace:
-                waiting[name] = since
-            elif _UNFINISHED.fullmatch(name) or (is_ours and files.is_named(path.read_bytes(), name)):
+            may_be_ours = re.fullmatch(files.NAME, name) and path.is_file() and not path.is_symlink()
+            if _UNFINISHED.fullmatch(name) or (may_be_ours and files.is_named(path.read_bytes(), name)):
                 path.unlink()
-    return waiting
 
 
 def _write(path: Path, data: bytes) -> None:

@@ -59,6 +59,8 @@ class GatewayPort(ServerFactory):
         if isinstance(bound := self._port.getHost(), IPv4Address | IPv6Address):
             self.address = str(Address(bound.host, bound.port))
         self._tasks.start(responder.renderer.run())
+        if responder.feed:
+            self._tasks.start(responder.feed.run())
 
     def close(self) -> Deferred[Any]:
         for channel in list(self.channels):

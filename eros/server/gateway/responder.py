@@ -21,6 +21,7 @@ from eros.server.gate import SAMPLE_SECONDS, Gate
 from eros.server.gateway import copies, sitemap
 from eros.server.gateway.agents import Agent
 from eros.server.gateway.copies import Copy, Lookup
+from eros.server.gateway.feed import FEED_TARGET, GatewayFeed
 from eros.server.gateway.messages import (
     BUSY,
     PROBE_HEADER,
@@ -58,7 +59,13 @@ class Responder:
     """Its visitors are strangers: only a URL that the walk has come upon by itself is ever read for them."""
 
     def __init__(
-        self, reactor: Reactor, publisher: Publisher, gate: Gate, state: Path, options: ShieldOptions
+        self,
+        reactor: Reactor,
+        publisher: Publisher,
+        gate: Gate,
+        state: Path,
+        options: ShieldOptions,
+        feed: GatewayFeed | None = None,
     ) -> None:
         self._reactor, self.publisher, self._gate, self._state = reactor, publisher, gate, state
         self._site, self._walk, self._run = publisher.site, publisher.walk, publisher.database.run
@@ -71,6 +78,7 @@ class Responder:
         self._making_sitemap = DeferredSemaphore(1)
         self._last_sitemap: tuple[object, GatewayReply] = None, to_site("no copy")
         self._shield = Shield(options.allowance, publisher.is_in_maze) if options.shield else None
+        self.feed = feed
         self.renderer = Renderer(reactor, publisher, gate)
         self._walk.keep_fresh()
 
@@ -101,6 +109,8 @@ class Responder:
             reply = await self._robots(request, now)
         elif asked := sitemap.TARGET.fullmatch(request.target):
             reply = await self._sitemap(request, now, int(asked[1]) if asked[1] else None)
+        elif self.feed and (asked := FEED_TARGET.fullmatch(request.target)) and self._is_public(url, request):
+            reply = await self.feed.answer(asked[1], now, _patience(request))
         else:
             reply = await self._page(request, url, now)
         reply = reply.aged(asked_at=now, now=self._reactor.seconds(), max_age=self._max_age)
@@ -224,13 +234,17 @@ class Responder:
 
     async def _attempts(self, request: GatewayRequest, asked_at: float) -> AsyncIterator[None]:
         """Yields now, and after each step of the walk while that can go on and the visitor has patience."""
-        end = asked_at + (_PERSON_SECONDS if request.may_be_a_person else _ROBOT_SECONDS)
+        end = asked_at + _patience(request)
         while True:
             steps = self._walk.steps
             yield
             if not self._can_read or (left := end - self._reactor.seconds()) <= 0:
                 return
             await self._walk.wait_for_step(steps, min(left, SAMPLE_SECONDS))
+
+
+def _patience(request: GatewayRequest) -> float:
+    return _PERSON_SECONDS if request.may_be_a_person else _ROBOT_SECONDS
 
 
 async def _in_turn(turns: DeferredSemaphore, start: Callable[[], Deferred[T]]) -> T:
