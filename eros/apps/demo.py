@@ -9,13 +9,15 @@ from urllib.parse import unquote
 
 from eros.apps import demo_site
 from eros.apps.folder import FolderServer
+from eros.apps.publish import publish
 from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.records import Record
 from eros.fetch import FetchOptions
 from eros.policy.politeness import Politeness
 from eros.policy.scope import Start
-from eros.protocol.discovery import Offer
+from eros.protocol.discovery import FilesOffer, Offer, parse_offer
+from eros.protocol.files import INDEX
 from eros.robot.options import RobotOptions
 from eros.robot.service import run_robot
 from eros.robot.success import trouble
@@ -28,6 +30,7 @@ from eros.store.location import Location
 from eros.store.reader import reading
 
 BY_HTTP, _FULL_TEXT, _SUMMARIES = "HTTP", "EROS, full text", "EROS, summaries"
+_FILES, _FEED_FOLDER = "files, full text", "eros-demo"
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,12 @@ async def compare(
         stack.push_async_callback(server.stopService)
         tell(f"A web server is at {web.url}, and eros-server beside it on UDP port {server.offer.port}.")
 
-        ways = _ways(server.offer)
+        ways = _ways(server.offer, parse_offer(f"{web.url}{_FEED_FOLDER}/{INDEX}"))
         stores = {name: Location(scratch / f"robot-{number}") for number, name in enumerate(ways)}
 
         async def crawl_each_way(occasion: str) -> dict[str, Cost]:
             costs = {}
+            await publish(reactor, publisher, root / _FEED_FOLDER, markdown=False)
             for name, options in ways.items():
                 tell(f"{occasion}: {name}...")
                 costs[name] = await _crawl(reactor, web, stores[name], options)
@@ -80,13 +84,14 @@ async def compare(
         return Comparison(first, await crawl_each_way("After a rebuild"), sample)
 
 
-def _ways(offer: Offer) -> dict[str, RobotOptions]:
+def _ways(offer: Offer, published: Offer | FilesOffer) -> dict[str, RobotOptions]:
     unpaused = RobotOptions(politeness=Politeness(0), fetch=FetchOptions(environment={}), refresh=True)
     brief = {"words": 50, "parts": ("title",)}
     return {
         BY_HTTP: replace(unpaused, no_eros=True),
         _FULL_TEXT: replace(unpaused, eros=offer),
         _SUMMARIES: replace(unpaused, eros=offer, summary=brief),
+        _FILES: replace(unpaused, eros=published),
     }
 
 

@@ -27,7 +27,7 @@ _ROWS: dict[str, Callable[[Cost], str]] = {
 
 @command_of("demo", others=None)
 def command(folder: Annotated[Path | None, argument("[DIR]", Path)] = None) -> None:
-    """Serves a copy of DIR on loopback, crawls it by HTTP and by EROS, and shows the difference.
+    """Serves a copy of DIR on loopback, crawls it by each door, and shows the difference.
 
     Without DIR, the site is what pydoc renders for some standard modules.
     """
@@ -39,6 +39,7 @@ def command(folder: Annotated[Path | None, argument("[DIR]", Path)] = None) -> N
     click.echo(f"\n{_table('First crawl', found.first)}\n\n{_table('After a rebuild', found.again)}\n")
     click.echo("HTTP has gzip, keep-alive and conditional GETs. No robot paused between requests.")
     click.echo("A summary is the title, links, 20 keywords and 50 words.")
+    click.echo("The files are what `eros publish` writes. Their figures include the audit of three pages.")
     click.echo("The rebuild wrote every file again, and changed one.")
 
 

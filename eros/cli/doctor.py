@@ -24,7 +24,7 @@ def command(
     ca_file: CaFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Checks the robots.txt line, the UDP port and key or the published files, a sample of pages, and the gateway."""
+    """Checks the robots.txt line, the UDP port and key or the files, some pages, and the gateway."""
 
     async def examine(reactor: Reactor) -> bool:
         failed = False

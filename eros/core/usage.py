@@ -33,5 +33,6 @@ def in_headers(headers: Iterable[tuple[str, str]]) -> Usage | None:
 
 
 def as_statement(usage: Mapping[str, bool] | None) -> str | None:
-    """In the form of a Content-Usage header."""
-    return ", ".join(f"{purpose}={'ny'[allowed]}" for purpose, allowed in (usage or {}).items()) or None
+    """In the form of a Content-Usage header. A server may have sent any names, so only ours are written."""
+    known = combined([usage]) or {}
+    return ", ".join(f"{purpose}={'ny'[allowed]}" for purpose, allowed in known.items()) or None

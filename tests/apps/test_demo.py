@@ -17,8 +17,8 @@ def test_without_a_folder_it_shows_savings_on_pydocs_pages():
     first, again = figures(output, "new or changed pages")
     assert len(set(first)) == 1
     assert int(first[0]) > 36
-    assert again == ["1", "1", "1"]
-    assert len(re.findall("x fewer", output)) == 4
+    assert again == ["1"] * 4
+    assert len(re.findall("x fewer", output)) == 6
     assert re.search('via +"eros"', output)
 
 
@@ -37,7 +37,7 @@ def test_a_folder_is_neither_written_to_nor_followed_off_the_site(tmp_path):
         )
         before = snapshot()
         output = eros("demo", tmp_path).stdout
-    assert figures(output, "new or changed pages") == [["1", "1", "1"]] * 2
+    assert figures(output, "new or changed pages") == [["1"] * 4] * 2
     assert snapshot() == before
     assert not elsewhere.hits
 
@@ -46,4 +46,4 @@ def test_a_folder_with_nothing_to_crawl_is_named(tmp_path):
     assert "no index.html" in eros("demo", tmp_path, status=2).stderr
     (tmp_path / "index.html").write_text(page("Home"))
     (tmp_path / "robots.txt").write_text("User-agent: *\nDisallow: /")
-    assert "disallowed by robots.txt" in eros("demo", tmp_path, status=1).stderr
+    assert "robots.txt disallows it" in eros("demo", tmp_path, status=1).stderr

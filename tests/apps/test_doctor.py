@@ -30,7 +30,7 @@ def root(tmp_path):
 def examine(reactor, root):
     async def run(nginx, line, patience=30):
         (root / "robots.txt").write_text(line)
-        doctor = Doctor(reactor, nginx.url.rstrip("/"), FetchOptions(), 3, patience)
+        doctor = Doctor(reactor, nginx.url, FetchOptions(), 3, patience)
         return [finding async for finding in doctor.examine() if finding.verdict != "ok"]
 
     return run

@@ -1,9 +1,15 @@
+import json
 import os
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+from eros.apps.doctor import Doctor
 from eros.core.errors import ErosError
+from eros.fetch import FetchOptions
 from eros.protocol import files
 from eros.protocol.files import Grouper
 from eros.protocol.parcel import unpack
@@ -12,7 +18,7 @@ from tests.support.hosts import Host
 from tests.support.inline import InlineWorkers
 from tests.support.publisher import write
 from tests.support.robot import eros
-from tests.support.web import links, page
+from tests.support.web import Reply, links, page
 
 NAMES = [f"p{number}.html" for number in range(20)]
 FILES = {"index.html": page("Home", links(*NAMES))} | {name: page(name) for name in NAMES}
@@ -148,3 +154,47 @@ def test_a_new_page_changes_few_groups():
     assert 7 < len(paths) / len(before) < 9
     changed = [len(groups([*paths, f"/{number:05}"]) - before) for number in range(1, 4000, 200)]
     assert sum(changed) / len(changed) < 2
+
+
+async def findings(reactor, url):
+    return [
+        (each.verdict, each.detail) async for each in Doctor(reactor, url, FetchOptions(), 40, 5).examine()
+    ]
+
+
+async def test_the_doctor_finds_a_stale_feed_a_guarded_page_and_a_missing_file(reactor, host):
+    host.offer()
+    await host.publish(reactor)
+    assert [verdict for verdict, _ in await findings(reactor, host.url())] == ["ok"] * 3
+
+    write(host.top, {"p1.html": page("Edited")})
+    host.routes["/p2.html"] = Reply("Who are you?", 403)
+    assert (await findings(reactor, host.url()))[2:] == [
+        ("failed", f"the feed is stale: it and the site differ in the text of {host.url('/p1.html')}"),
+        ("failed", f"{host.url('/p2.html')} cannot be compared with the site: HTTP 403"),
+        ("failed", "19 of 21 sampled pages are the same in the feed and at the site"),
+    ]
+    (lost := next((host.top / "eros").glob("*.zst"))).unlink()
+    verdict, detail = (await findings(reactor, host.url()))[-1]
+    assert (verdict, detail.partition(": ")[2]) == ("failed", f"{lost.name} cannot be read: HTTP 404")
+
+
+async def test_the_doctor_finds_the_feed_of_a_folder_by_its_link(reactor, host):
+    write(host.top, {"docs/index.html": page("Docs", head='<link rel="eros" href="eros/index.json">')})
+    await host.publish(reactor, "/docs/")
+    found = await findings(reactor, host.url("/docs/"))
+    assert (found[0], len(found), found[2][0]) == (("ok", host.url("/docs/eros/index.json")), 3, "ok")
+
+
+async def test_the_example_client_reads_the_feed_and_then_its_changes(reactor, host, tmp_path):
+    def titles():
+        client = Path(__file__).parents[2] / "examples" / "files_client.py"
+        argv = [sys.executable, client, host.url("/eros/index.json"), "text", tmp_path / "cursor"]
+        return {json.loads(line)["title"] for line in subprocess.check_output(argv).splitlines()}
+
+    await host.publish(reactor)
+    assert (titles(), titles()) == ({"Home", *NAMES}, set())
+    write(host.top, {"p1.html": page("Edited")})
+    await host.publish(reactor)
+    assert "Edited" in (news := titles())
+    assert len(news) < len(NAMES)

@@ -6,7 +6,7 @@ from eros.core.robots import Robots
 from eros.core.usage import read_usage
 from tests.support.hosts import Host
 from tests.support.publisher import write
-from tests.support.robot import parsing_in_process
+from tests.support.robot import eros, parsing_in_process
 from tests.support.simulated import world
 from tests.support.web import Reply, links, page, text
 
@@ -108,3 +108,21 @@ def test_terms_hold_for_a_server(world):
     with world.reading() as reader:
         said = {record.title: (record.via, record.usage) for record in reader.pages()}
     assert said == {"Home": ("eros", {"search": True, "train-ai": False}), "A": ("eros", {"train-ai": True})}
+
+
+@pytest.mark.parametrize(
+    ("kind", "said"),
+    [
+        ("jsonl", '"usage":{"search":true,"train-ai":false}'),
+        ("chunks", '"usage":{"search":true,"train-ai":false}'),
+        ("markdown", 'usage: {"search":true,"train-ai":false}'),
+        ("csv", '"search=y, train-ai=n"'),
+        ("files", "search=y, train-ai=n"),
+        ("warc", "Content-Usage: search=y, train-ai=n"),
+        ("mirror", "<!-- Content-Usage: search=y, train-ai=n -->"),
+    ],
+)
+async def test_every_export_has_the_terms(site, crawl, state, tmp_path, kind, said):
+    await crawl(site({"/robots.txt": text(NO_TRAINING)}).url(), "--type", "T")
+    eros("export", "--state", state, "--format", kind, "--out", out := tmp_path / "out")
+    assert any(said in path.read_text() for path in (out, *out.rglob("*")) if path.is_file())

@@ -11,6 +11,7 @@ from twisted.internet.threads import deferToThread
 from eros.runtime.tasks import sleep
 from eros.server.catalog import passes
 from eros.server.gate import Gate
+from eros.server.gateway.feed import GatewayFeed
 from eros.server.gateway.port import GatewayPort
 from eros.server.gateway.responder import Responder
 from eros.server.gateway.shield import ShieldOptions
@@ -72,15 +73,21 @@ class Gateway:
         self.options = {"site": self.site.origin, "origin": self.site.origin, "delay_factor": 0} | options
         self.publisher = None
 
-    def start(self, shield=False, allowance=6, denied=(), **options):
+    def start(self, shield=False, allowance=6, denied=(), feed_files=False, **options):
         options = PublisherOptions(rescan=RESCAN, **self.options | options)
         self.publisher = Publisher(
             self.reactor, options, self.state, InlineWorkers(), self.gate, fatal=self.failures.append
         )
         self.publisher.startService()
         self._reserved.close()
+        feed = GatewayFeed(self.reactor, self.publisher, InlineWorkers(), self.gate, self.state)
         responder = Responder(
-            self.reactor, self.publisher, self.gate, self.state, ShieldOptions(shield, allowance)
+            self.reactor,
+            self.publisher,
+            self.gate,
+            self.state,
+            ShieldOptions(shield, allowance),
+            feed if feed_files else None,
         )
         access = AccessRules(denied=tuple(map(ip_network, denied)))
         self.listener = GatewayPort(self.reactor, str(self.port), responder, self.tally, access)

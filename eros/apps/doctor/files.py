@@ -30,7 +30,7 @@ _SHOWN = 3
 _UPLOAD = (
     "run `eros publish` with this --site, and upload all that it writes; or see the server's --feed-files"
 )
-_REBUILD = "run `eros publish` as the last step of every build; --exclude what the host guards, and --drop what it adds"
+_REBUILD = "run `eros publish` last in every build, and --exclude any page that the host guards or changes"
 
 
 async def linked_offer(fetcher: Fetcher, workers: Workers, url: str) -> FilesOffer | None:
@@ -82,9 +82,9 @@ async def check_files(
         try:
             await audit(feed, page, partial(get_from_site, fetcher), workers)
         except AskFailed as error:
-            faults.append(error)
-    for error in faults[:_SHOWN]:
-        yield Diagnosis("pages", "failed", str(error), _REBUILD)
+            faults.append(str(error))
+    for fault in faults[:_SHOWN]:
+        yield Diagnosis("pages", "failed", fault, _REBUILD)
     detail = (
         f"{len(chosen) - len(faults)} of {len(chosen)} sampled pages are the same in the feed and at the site"
     )

@@ -49,6 +49,7 @@ def chunks(record: Record, size: int) -> Iterator[dict[str, object]]:
             "title": record.title,
             "path": section.path,
             "lang": record.lang,
+            **({"usage": record.usage} if record.usage else {}),
             **content,
             "hash": sha256(json.encode((record.title, section.path, *content.values()))).hexdigest()[:16],
         }

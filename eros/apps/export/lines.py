@@ -10,12 +10,13 @@ from pathlib import Path
 from eros.apps.export.output import text_stream
 from eros.core.records import Record
 from eros.core.text import printable
+from eros.core.usage import as_statement
 
 WHY_NO_CONTENT = ("skipped", "location", "duplicate_of")
 _COLUMNS = (
     *("url", "status", "title", "description", "lang", "keywords", "word_count"),
     *("content_type", "size", "modified", "fetched_at", "via", "hash", *WHY_NO_CONTENT),
-    *("headline", "author", "published"),
+    *("headline", "author", "published", "usage"),
 )
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 # The most that a spreadsheet's cell holds is 32,767.
@@ -44,5 +45,7 @@ def _cell(value: object) -> str:
         value = value.strftime("%Y-%m-%dT%H:%M:%SZ")
     elif isinstance(value, tuple):
         value = ", ".join(value)
+    elif isinstance(value, dict):
+        value = as_statement(value)
     text = "" if value is None else printable(str(value))[:_CELL_LENGTH]
     return "'" + text if _FORMULA.match(text) else text

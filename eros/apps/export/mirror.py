@@ -14,6 +14,7 @@ from eros.apps.export.names import ENDINGS, document_name, ending_for
 from eros.apps.export.output import Folder
 from eros.core import urls
 from eros.core.records import Record
+from eros.core.usage import as_statement
 from eros.store.reader import Snapshot
 
 _REMEMBERED_LINKS = 20_000
@@ -64,7 +65,8 @@ def _copy(record: Record, name: str, find: _Rewrite) -> bytes:
     body, label = record.body or b"", dict(record.headers or ()).get("content-type")
     local = partial(_local, name, find)
     if name.endswith((".html", ".htm")):
-        return _page(html_to_unicode(label, body, url=record.url)[1], record.url, local)
+        terms = f"\n<!-- Content-Usage: {as_statement(record.usage)} -->\n" if record.usage else ""
+        return _page(html_to_unicode(label, body, url=record.url)[1], record.url, local) + terms.encode()
     if name.endswith(".css"):
         if (declared := _CSS_CHARSET.match(body)) and "charset" not in (label or "").lower():
             label = f"text/css; charset={declared[1].decode()}"

@@ -12,10 +12,11 @@ from eros.core.options import Selectors
 from eros.core.records import Record
 from eros.core.responses import Response
 from eros.core.sections import sections
+from eros.core.usage import as_statement
 from eros.protocol.line import answers
 from eros.store.reader import Snapshot
 
-_FRONT_MATTER = ("url", "title", "description", "lang", "keywords", "modified", "fetched_at", "hash")
+_FRONT_MATTER = ("url", "title", "description", "lang", "keywords", "modified", "fetched_at", "hash", "usage")
 # JSON is YAML, but for these.
 _NOT_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _MARKUP = re.compile(r"[\\`*\[\]<|~]|(?<!\w)_|_(?!\w)|&(?=#?\w+;)|^[#>+=-]|#$")
@@ -35,7 +36,9 @@ def write_markdown(records: Iterable[Record], folder: Folder, reader: Snapshot) 
 def write_files(records: Iterable[Record], folder: Folder, reader: Snapshot) -> None:
     for record in records:
         texts = answers(record, reader.record_options.summary) if record.has_content else {}
-        for kind in ("LINKS", "TEXTO"):
+        if texts and record.usage:
+            texts["USAGE"] = f"{as_statement(record.usage)}\n"
+        for kind in ("LINKS", "TEXTO", "USAGE"):
             name = f"{kind.lower()}/{file_name(record.url, '.txt')}"
             if kind in texts:
                 folder.write(name, f"{kind} {record.url}\n{texts[kind]}".encode())

@@ -20,7 +20,7 @@ _TYPES = {"json": "application/json", "zst": "application/zstd"}
 
 
 class GatewayFeed:
-    """`run` makes the files when the site has first been read, and again whenever a robot asks for the index."""
+    """`run` makes the files once the site is read, and updates them when a robot asks for the index."""
 
     def __init__(
         self, reactor: Reactor, publisher: Publisher, workers: Workers, gate: Gate, state: Path
