@@ -39,15 +39,15 @@ _UNSPACED_CHARACTER = re.compile(f"([{_UNSPACED}])")
 
 def overlaps(text: str, other: str) -> bool:
     """Whether most of what a text says is in the other, in whatever order."""
-    own = _shingles(text[:_LONGEST_TEXT])
-    return 2 * len(own & _shingles(other[:_LONGEST_TEXT])) >= len(own)
+    own = shingles(text[:_LONGEST_TEXT])
+    return 2 * len(own & shingles(other[:_LONGEST_TEXT])) >= len(own)
 
 
 def sketch(text: str) -> bytes:
     """What `bands` and `alike` need of a text; empty if it is too short or too long to judge."""
     if len(text) > _LONGEST_TEXT:
         return b""
-    hashes = sorted(_shingles(text))
+    hashes = sorted(shingles(text))
     if len(hashes) < _FEWEST_SHINGLES:
         return b""
     # The least hash from each of several starting points. A band takes every fourth, so they lie far apart.
@@ -95,7 +95,7 @@ def are_separate_items(a: Record, b: Record) -> bool:
     return bool(one - other and other - one)
 
 
-def _shingles(text: str) -> set[int]:
+def shingles(text: str) -> set[int]:
     spaced = text if text.isascii() else " ".join(_UNSPACED_CHARACTER.split(text))
     words = spaced.encode(errors="replace").split()
     return set(map(crc32, map(b" ".join, zip(words, words[1:], words[2:], strict=False))))

@@ -1,13 +1,48 @@
-"""Mazes: the many views that an application has of each of its pages, such as edit forms and diffs."""
+"""Mazes: the many views that an application has of its pages, such as edit forms, diffs and sort orders.
 
+`views` suggests their shapes. A shape is a maze once a few of its pages in a row have proved to be mere views,
+and have led to nothing new. Losing a real page is worse than wasting requests, so doubt counts against it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from enum import Enum, auto
 from fnmatch import fnmatchcase
 from typing import Annotated
 from urllib.parse import unquote
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from eros.core import urls
 from eros.core.option_types import Option, flag
+from eros.core.records import Record
+from eros.policy import views
+from eros.policy.duplicates import overlaps, shingles
+from eros.policy.revisit import DAY
+from eros.policy.views import ANY, Parameter, Shape, target_of
+
+# Every reason for avoiding a URL begins with this.
+MAZE = "maze: "
+BY_SERVER = MAZE + "the site's EROS server says to avoid it"
+
+# How many views in a row make a maze: of a shape that well-known software has, of another query, and of a shape
+# that real pages often have.
+_SMALL_SAMPLE, _SAMPLE, _LARGE_SAMPLE = 3, 6, 12
+# A shape that needs more than this is given up on.
+_LARGEST_SAMPLE = 64
+# Of the URLs that a maze would keep out, this one is read all the same, and so is each that is a multiple later.
+_FIRST_RECHECK, _RECHECK_FACTOR = 64, 4
+_MOST_SHAPES = 500
+# So many pages must suggest a shape that only its path sets apart.
+_SUGGESTIONS = 3
+
+# In runs of three words: what a view may add to its page, and what a list may say of each thing that it links to.
+_CAPTION = 12
+_TEASER = 40
+_READ = 20_000
+_VERSION_CONTROL = re.compile(r"(?<![a-z])(commit|changeset|check-in|revision|diff)", re.IGNORECASE)
+_WHOLE_HASH = 40
 
 
 class MazeOptions(Struct, frozen=True):
@@ -27,3 +62,299 @@ class MazeOptions(Struct, frozen=True):
             if any(fnmatchcase(each, form) for each in spellings for form in (glob, glob.rstrip("/") + "/*")):
                 return glob
         return None
+
+
+class Sign(Enum):
+    """What shows that a page is a view. Each value ends a sentence about a maze."""
+
+    NOINDEX = "say noindex"
+    EMPTY = "have no content of their own"
+    REPEATS = "repeat other pages"
+    REVISION = "show revisions of other pages"
+
+
+class _Doubt(Enum):
+    OWN_CONTENT = auto()
+    UNCLEAR = auto()
+
+
+class Evidence(Struct, omit_defaults=True):
+    """`streak` counts the views since the last page that was none, and `sign` is that of the latest.
+
+    `of` is as in `views.View`. Links with the hash `newest` may be the only way to a repository's files.
+    """
+
+    needed: int
+    of: str | None = None
+    streak: int = 0
+    sign: Sign | None = None
+    newest: str | None = None
+    avoided: int = 0
+    sampled_at: float = 0
+
+    @property
+    def is_maze(self) -> bool:
+        return self.streak >= self.needed
+
+    @property
+    def is_wanted(self) -> bool:
+        return self.needed > _LARGEST_SAMPLE
+
+
+class _Stored(Struct):
+    shapes: list[tuple[Shape, Evidence]] = []
+    has_indexed: bool = False
+
+
+class Mazes:
+    """What is known of one site's mazes. It starts from an earlier `dump`, and `is_changed` until the next.
+
+    Its owner tells it of each new page by `notice`, and before that by `learn` if the page `is_sample`.
+    One thread may do that while another asks `covering`.
+    """
+
+    def __init__(self, options: MazeOptions, stored: str | None = None) -> None:
+        self.options, self.is_changed = options, False
+        known = json.decode(stored, type=_Stored) if stored and not options.no_mazes else _Stored()
+        self._shapes, self._has_indexed = dict(known.shapes), known.has_indexed
+        self._suggested = Counter[Shape]()
+        self._index()
+
+    def dump(self) -> str:
+        self.is_changed = False
+        return json.encode(_Stored([*self._shapes.items()], self._has_indexed)).decode()
+
+    def learnt(self) -> dict[str, Shape]:
+        """The mazes, by the reason that their URLs are given."""
+        return {_reason(shape, evidence): shape for shape, evidence in self._open if evidence.is_maze}
+
+    def covering(self, url: str) -> tuple[Shape, Evidence] | None:
+        """The learnt maze that the URL is in."""
+        for shape, evidence in self._matching(url):
+            if evidence.is_maze and not (evidence.newest and target_of(url).hashes == [evidence.newest]):
+                return shape, evidence
+        return None
+
+    def is_late(self, url: str) -> bool:
+        """Whether it should wait for the plain URLs, beside which it can be told for a view."""
+        if self.options.no_mazes:
+            return False
+        return views.has_action[url] or (
+            self._has_late and any(_is_late(shape) for shape, _ in self._matching(url))
+        )
+
+    def is_sample(self, url: str) -> bool:
+        return bool(self._matching(url))
+
+    def is_due(self, now: float) -> bool:
+        """Whether some maze is to be sampled again."""
+        return any(evidence.is_maze and evidence.sampled_at <= now - DAY for _, evidence in self._open)
+
+    def originals(self, url: str) -> list[str]:
+        """The pages of which a URL may be a view, the likeliest first."""
+        target, found = target_of(url), []
+        for shape, evidence in sorted(self._matching(url), key=lambda each: each[0].is_combination):
+            if evidence.of:
+                found.append(urls.origin(url) + evidence.of.replace(ANY, shape.subject_in(target)))
+            elif shape.is_combination:
+                found.append(url.partition("?")[0])
+            elif marked := {name for name, _ in shape.marks}:
+                found.append(views.without(url, lambda each: each[0] in marked))  # noqa: B023
+                found.append(views.without(url, lambda each: each[0] in marked or self._is_incidental(each)))  # noqa: B023
+        return [each for each in dict.fromkeys(found) if each != url]
+
+    def needs_original(self, url: str) -> bool:
+        """Whether the URL may be avoided only if the crawl knows one of its `originals`.
+
+        Otherwise it may be the only way to a page, as when a menu links to a list in some order.
+        """
+        maze = self.covering(url)
+        return bool(maze and (maze[1].sign is Sign.REPEATS or maze[0].is_order) and not maze[0].is_revision)
+
+    def avoid(self, url: str, now: float, *, again: bool = False) -> str | None:
+        """Why a URL that has never been read is to be left; None also for the few that are sampled."""
+        if not (maze := self.covering(url)):
+            return None
+        shape, evidence = maze
+        evidence.avoided += not again
+        if evidence.sampled_at <= now - DAY or (not again and _is_recheck(evidence.avoided)):
+            evidence.sampled_at, self.is_changed = now, True
+            return None
+        return _reason(shape, evidence)
+
+    def notice(self, url: str, links: Iterable[str], *, is_indexed: bool) -> None:
+        """Takes the links that a page has to its own site."""
+        if self.options.no_mazes:
+            return
+        if is_indexed and not self._has_indexed:
+            self._has_indexed = True
+        links, known = [*links], len(self._shapes)
+        for shape, of in sorted(views.views_among(url, links, self._is_incidental), key=str):
+            if shape not in self._shapes and self._is_common(shape):
+                self._shapes[shape] = Evidence(_sample(shape), of, newest=_newest(shape, links))
+        if len(self._shapes) > known:
+            spare = sorted(self._shapes, key=lambda shape: self._shapes[shape].sign is not None)
+            for shape in spare[: max(len(spare) - _MOST_SHAPES, 0)]:
+                del self._shapes[shape]
+            self._index()
+            self.is_changed = True
+
+    def learn(
+        self, page: Record, original: Record | None, unknown: Collection[str], now: float, *, again: bool
+    ) -> bool:
+        """Returns whether a maze has turned out to be none, so that its URLs are to be read after all.
+
+        `original` is the first of the page's `originals` that is held, or else its canonical page. `unknown`
+        are its links that the crawl had not met. A page that is read `again` adds nothing against its shape.
+        """
+        matching = self._matching(page.url)
+        # An edit form says nothing of the other shapes that its URL happens to have.
+        telling = [each for each in matching if each[0].is_well_known or each[0].has_hash]
+        telling = [each for each in matching if not telling or each in telling or each[0].is_combination]
+        were_mazes = [evidence for _, evidence in telling if evidence.is_maze]
+        found = [(*each, self._judge(each[0], page, original)) for each in telling]
+        for shape, evidence, verdict in found:
+            if isinstance(verdict, Sign) and not again:
+                evidence.streak, evidence.sign, evidence.sampled_at = evidence.streak + 1, verdict, now
+            if original and shape.has_hash:
+                evidence.newest = None
+        self._index()
+        self.notice(page.url, unknown, is_indexed=False)
+        leads_on = any(self._is_new_page(link, [shape for shape, _ in matching]) for link in unknown)
+        for shape, evidence, verdict in found:
+            is_familiar = shape.is_well_known or shape.has_hash
+            if verdict is _Doubt.OWN_CONTENT:
+                evidence.streak = 0
+                evidence.needed += _LARGE_SAMPLE if is_familiar else _LARGEST_SAMPLE
+            elif leads_on:
+                evidence.streak = 0
+                evidence.needed += 1 if is_familiar else _LARGE_SAMPLE
+        self._index()
+        self.is_changed = True
+        return not all(evidence.is_maze for evidence in were_mazes)
+
+    def _index(self) -> None:
+        self._open = tuple(each for each in self._shapes.items() if not each[1].is_wanted)
+        self._by_path = tuple(each for each in self._open if not (each[0].marks or each[0].subjects))
+        self._is_forge = any(shape.has_hash and each.sign is Sign.REVISION for shape, each in self._open)
+        self._has_late = any(_is_late(shape) for shape, _ in self._open)
+        seen = (shape for shape, evidence in self._open if evidence.streak and not shape.may_name_pages)
+        self._incidental = {shape.marks[0] for shape in seen if len(shape.marks) == 1}
+
+    def _matching(self, url: str) -> list[tuple[Shape, Evidence]]:
+        shapes = self._open if "?" in url else self._by_path
+        return [each for each in shapes if each[0].covers(target_of(url), self._is_incidental)]
+
+    def _has_shape(self, url: str, shape: Shape) -> bool:
+        return shape.covers(target_of(url), self._is_incidental)
+
+    def _is_incidental(self, parameter: Parameter) -> bool:
+        """Whether it has been seen to make a view by itself, as each of a shop's filters does."""
+        return parameter in self._incidental or (parameter[0], ANY) in self._incidental
+
+    def _is_common(self, shape: Shape) -> bool:
+        if shape.marks or shape.has_hash or shape.is_well_known:
+            return True
+        if len(self._suggested) > 4 * _MOST_SHAPES:
+            self._suggested.clear()
+        self._suggested[shape] += 1
+        return self._suggested[shape] >= _SUGGESTIONS
+
+    def _is_new_page(self, link: str, own: list[Shape]) -> bool:
+        return not views.has_action[link] and not any(
+            shape in own or shape.is_well_known or shape.has_hash or evidence.streak
+            for shape, evidence in self._matching(link)
+        )
+
+    def _judge(self, shape: Shape, page: Record, original: Record | None) -> Sign | _Doubt:
+        site = urls.origin(page.url) + "/"
+        is_noindex = self._has_indexed and "noindex" in (page.robots or ())
+        is_narrow = shape.is_well_known or not (shape.may_name_pages or shape.has_hash)
+        if page.status not in (200, 401, 403) and not page.location:
+            return _Doubt.UNCLEAR
+        if _is_revision(shape, page, original, self._is_forge):
+            return Sign.REVISION
+        # Numbered pages that link to one another are pagination.
+        if is_noindex and (is_narrow or not any(self._has_shape(link, shape) for link in page.followed())):
+            return Sign.NOINDEX
+        if not page.has_content:
+            # A file that we cannot read may be what the site is for, and so may a redirect to another site.
+            is_local = (page.location or "").startswith(site)
+            is_shut = is_narrow and (is_local or page.status in (401, 403))
+            return Sign.EMPTY if shape.is_well_known or is_shut else _Doubt.UNCLEAR
+        # A manual has the same page in many versions and languages, and only some of them differ.
+        if not (shape.marks or shape.is_well_known):
+            return _Doubt.OWN_CONTENT
+        if not (original and original.has_content):
+            return _Doubt.UNCLEAR if shape.is_well_known or self.covering(page.url) else _Doubt.OWN_CONTENT
+        if page.hash == original.hash:
+            return Sign.REPEATS
+        if not (page.text and original.text):
+            return _Doubt.OWN_CONTENT
+        if not (is_narrow or shape.is_combination):
+            is_declared = page.canonical == original.url
+            is_copy = is_declared and _is_alike(page.title, original.title) and _novelty(page, original)[0] <= _CAPTION
+            return Sign.REPEATS if is_copy else _Doubt.OWN_CONTENT
+        if page.canonical == original.url and overlaps(page.text, original.text):
+            return Sign.REPEATS
+        new, size = _novelty(page, original)
+        allowed = size // 2 if shape.is_well_known else min(_CAPTION, size // 4)
+        if urls.path(page.url) == urls.path(original.url):  # A list that is sorted or filtered shows other things.
+            listed = set(page.followed()) - set(original.links or ())
+            allowed += _TEASER * sum(link.startswith(site) and not self.is_sample(link) for link in listed)
+        return Sign.REPEATS if new <= allowed else _Doubt.UNCLEAR if new <= _CAPTION else _Doubt.OWN_CONTENT
+
+
+def _reason(shape: Shape, evidence: Evidence) -> str:
+    assert evidence.sign
+    return f"{MAZE}pages like {shape} {evidence.sign.value}"
+
+
+def _sample(shape: Shape) -> int:
+    if shape.is_well_known:
+        return _SMALL_SAMPLE
+    return _SAMPLE if _is_late(shape) else _LARGE_SAMPLE
+
+
+def _is_late(shape: Shape) -> bool:
+    return shape.is_well_known or shape.has_hash or (bool(shape.marks) and not shape.may_name_pages)
+
+
+def _is_recheck(count: int) -> bool:
+    return any(count == _FIRST_RECHECK * _RECHECK_FACTOR**power for power in range(12))
+
+
+def _newest(shape: Shape, links: list[str]) -> str | None:
+    """A log lists the newest revision first."""
+    if not shape.has_hash or shape.is_well_known:
+        return None
+    targets = (each for each in map(target_of, links) if shape.covers(each, lambda _: False))
+    return next((each.hashes[0] for each in targets), None)
+
+
+def _is_revision(shape: Shape, page: Record, original: Record | None, is_forge: bool) -> bool:
+    """A hash alone is no proof, since a site may name its pages so."""
+    has_same_title = bool(original and _is_alike(page.title, original.title))
+    if not shape.is_revision:  # A file's log or blame is a way into its revisions.
+        hashes = (each for link in page.links or () for each in target_of(link).hashes)
+        signs = is_forge, original is not None, _WHOLE_HASH in map(len, hashes)
+        return shape.is_well_known and not shape.is_order and page.has_content and sum(signs) >= 2
+    if not shape.has_hash:
+        return has_same_title
+    own, said = target_of(page.url).hashes[0], f"{page.title or ''} {(page.text or '')[:1000]}"
+    is_named = _VERSION_CONTROL.search(f"{urls.target(page.url)} {said}") or views.has_action[page.url]
+    is_copy = original and has_same_title and urls.target(original.url) != "/"
+    return bool(is_forge or is_named or is_copy) and (len(own) >= _WHOLE_HASH or own[:7] in said)
+
+
+def _is_alike(title: str | None, original: str | None) -> bool:
+    return bool(title and original) and set(str(original).split()) <= set(str(title).split())
+
+
+def _novelty(page: Record, original: Record) -> tuple[int, int]:
+    """How many runs of words the page has that the original lacks, and how many in all. Lines may move."""
+    own, known = (
+        {run for line in (each.text or "")[:most].splitlines() for run in shingles(line) or [line]}
+        for each, most in ((page, _READ), (original, 2 * _READ))
+    )
+    return len(own - known), len(own)
