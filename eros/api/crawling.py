@@ -37,6 +37,8 @@ def crawl(
     exclude: str | Iterable[str] | None = None,
     skip_extensions: str | Iterable[str] | None = None,
     skip_dynamic: bool | None = None,
+    maze: str | Iterable[str] | None = None,
+    no_mazes: bool | None = None,
     strategy: str | None = None,
     topic: str | None = None,
     # What is kept of each

@@ -11,6 +11,7 @@ from eros.core.responses import Headers
 # Verdicts: what a server says of a URL in place of a summary. A robot reads any other as USE_HTTP.
 USE_HTTP = "http"
 NOT_MODIFIED = "unchanged"
+AVOID = "avoid"
 
 # The one reason for `skipped` on which the robot and the link check have something to say.
 SHELL = "an empty JavaScript shell: the content appears only when scripts run"

@@ -10,7 +10,7 @@ from eros.policy import logins
 from eros.policy.links import OFF_TOPIC, UNSCORED, FoundLink, Plan, Role
 from eros.policy.rules import REDIRECTS, SKIPPED_EXTENSIONS
 from eros.policy.scope import OUT_OF_SCOPE, Reach
-from eros.policy.states import ANSWERED, OUTSIDE, WAITING, Event, State, UrlRow
+from eros.policy.states import ANSWERED, LATE, OUTSIDE, WAITING, Event, State, UrlRow
 
 _LONGEST_HOST = 253
 _TOO_LONG = f"longer than the {URL_LENGTH} characters allowed in a URL"
@@ -89,7 +89,7 @@ def _let_in(row: UrlRow, link: FoundLink, in_scope: bool, plan: Plan) -> None:
         row.move(Event.FOUND_FORBIDDEN, _TOO_LONG)
     elif welcome and not link.refusal and role is not Role.PROBE:
         row.role = role
-        row.urgent = -1 if role is Role.SITEMAP else row.urgent
+        row.urgent = -1 if role is Role.SITEMAP else LATE if link.is_late else row.urgent
         row.move(Event.ADMITTED)
     elif row.role == Role.PROBE:
         return

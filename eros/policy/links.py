@@ -79,12 +79,16 @@ class Discovery(Struct, frozen=True, gc=False):
 
 
 class FoundLink(Struct, frozen=True, gc=False):
-    """With a `refusal`, it is not to be followed. A `detour` is asked for again if it redirected before."""
+    """With a `refusal`, it is not to be followed. A `detour` is asked for again if it redirected before.
+
+    One that `is_late` may be in a maze, and waits until the site has no plain URL left.
+    """
 
     url: str
     found: Discovery
     refusal: str | None = None
     detour: bool = False
+    is_late: bool = False
 
 
 def links_of(

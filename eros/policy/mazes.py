@@ -1,7 +1,7 @@
 """Mazes: the many views that an application has of its pages, such as edit forms, diffs and sort orders.
 
-`views` suggests their shapes. A shape is a maze once a few of its pages in a row have proved to be mere views,
-and have led to nothing new. Losing a real page is worse than wasting requests, so doubt counts against it.
+`views` suggests their shapes. A shape is a maze once a few of its pages in a row have proved to be mere
+views, and have led to nothing new. Losing a real page is worse than wasting requests, so doubt keeps it open.
 """
 
 import re
@@ -24,20 +24,21 @@ from eros.policy.views import ANY, Parameter, Shape, target_of
 
 # Every reason for avoiding a URL begins with this.
 MAZE = "maze: "
+LEARNT = MAZE + "pages like "
 BY_SERVER = MAZE + "the site's EROS server says to avoid it"
 
-# How many views in a row make a maze: of a shape that well-known software has, of another query, and of a shape
-# that real pages often have.
+# How many views in a row make a maze: of a shape that well-known software has, of another query, and of a
+# shape that real pages often have.
 _SMALL_SAMPLE, _SAMPLE, _LARGE_SAMPLE = 3, 6, 12
 # A shape that needs more than this is given up on.
 _LARGEST_SAMPLE = 64
-# Of the URLs that a maze would keep out, this one is read all the same, and so is each that is a multiple later.
+# Of the URLs that a maze would keep out, this one is read all the same, and so are ever rarer others.
 _FIRST_RECHECK, _RECHECK_FACTOR = 64, 4
 _MOST_SHAPES = 500
 # So many pages must suggest a shape that only its path sets apart.
 _SUGGESTIONS = 3
 
-# In runs of three words: what a view may add to its page, and what a list may say of each thing that it links to.
+# In runs of three words: what a view may add to its page, and what a list may say of each of its links.
 _CAPTION = 12
 _TEASER = 40
 _READ = 20_000
@@ -51,8 +52,8 @@ class MazeOptions(Struct, frozen=True):
     ] = ()
     no_mazes: Annotated[bool, flag("Learn no mazes: read edit forms, diffs and sort orders too.")] = False
 
-    def named(self, url: str) -> str | None:
-        """The glob that covers the URL. It matches the URL, its target or its path, or a folder above."""
+    def refusal(self, url: str) -> str | None:
+        """A glob may match the URL, its target or its path, or a folder above."""
         if not self.maze:
             return None
         parts = urls.target(url), urls.path(url)
@@ -60,7 +61,7 @@ class MazeOptions(Struct, frozen=True):
         spellings |= set(map(unquote, spellings))
         for glob in self.maze:
             if any(fnmatchcase(each, form) for each in spellings for form in (glob, glob.rstrip("/") + "/*")):
-                return glob
+                return f"{MAZE}it matches --maze {glob}"
         return None
 
 
@@ -104,6 +105,7 @@ class Evidence(Struct, omit_defaults=True):
 class _Stored(Struct):
     shapes: list[tuple[Shape, Evidence]] = []
     has_indexed: bool = False
+    resampled_at: float = 0
 
 
 class Mazes:
@@ -114,15 +116,16 @@ class Mazes:
     """
 
     def __init__(self, options: MazeOptions, stored: str | None = None) -> None:
-        self.options, self.is_changed = options, False
-        known = json.decode(stored, type=_Stored) if stored and not options.no_mazes else _Stored()
+        self.is_learning, self.is_changed = not options.no_mazes, False
+        known = json.decode(stored, type=_Stored) if stored and self.is_learning else _Stored()
         self._shapes, self._has_indexed = dict(known.shapes), known.has_indexed
+        self._resampled_at = known.resampled_at
         self._suggested = Counter[Shape]()
         self._index()
 
     def dump(self) -> str:
         self.is_changed = False
-        return json.encode(_Stored([*self._shapes.items()], self._has_indexed)).decode()
+        return json.encode(_Stored([*self._shapes.items()], self._has_indexed, self._resampled_at)).decode()
 
     def learnt(self) -> dict[str, Shape]:
         """The mazes, by the reason that their URLs are given."""
@@ -135,22 +138,31 @@ class Mazes:
                 return shape, evidence
         return None
 
-    def is_late(self, url: str) -> bool:
-        """Whether it should wait for the plain URLs, beside which it can be told for a view."""
-        if self.options.no_mazes:
-            return False
-        return views.has_action[url] or (
-            self._has_late and any(_is_late(shape) for shape, _ in self._matching(url))
+    def late_among(self, links: Iterable[str]) -> frozenset[str]:
+        """Those that should wait for the plain URLs, beside which they can be told for views."""
+        return frozenset(
+            link
+            for link in (links if self.is_learning else ())
+            if views.has_action[link]
+            or (self._has_late and any(_is_late(each) for each, _ in self._matching(link)))
         )
 
     def is_sample(self, url: str) -> bool:
         return bool(self._matching(url))
 
-    def is_due(self, now: float) -> bool:
-        """Whether some maze is to be sampled again."""
-        return any(evidence.is_maze and evidence.sampled_at <= now - DAY for _, evidence in self._open)
+    def begin_resampling(self, now: float) -> bool:
+        """Whether it is time to offer the avoided URLs to `avoid` again, so that it can pick its samples."""
+        sampled = [evidence.sampled_at for _, evidence in self._open if evidence.is_maze]
+        if is_due := max(min(sampled, default=now), self._resampled_at) <= now - DAY:
+            self._resampled_at, self.is_changed = now, True
+        return is_due
 
-    def originals(self, url: str) -> list[str]:
+    def compared_with(self, page: Record) -> list[str]:
+        """The first of these that is held is the `original` that `learn` takes."""
+        canonical = [urls.tidy(page.canonical)] if page.canonical else []
+        return [url for url in (*self._originals(page.url), *canonical) if url != page.url]
+
+    def _originals(self, url: str) -> list[str]:
         """The pages of which a URL may be a view, the likeliest first."""
         target, found = target_of(url), []
         for shape, evidence in sorted(self._matching(url), key=lambda each: each[0].is_combination):
@@ -159,17 +171,18 @@ class Mazes:
             elif shape.is_combination:
                 found.append(url.partition("?")[0])
             elif marked := {name for name, _ in shape.marks}:
-                found.append(views.without(url, lambda each: each[0] in marked))  # noqa: B023
-                found.append(views.without(url, lambda each: each[0] in marked or self._is_incidental(each)))  # noqa: B023
+                found.append(views.without(url, lambda each: each[0] in marked))
+                found.append(views.without(url, lambda each: each[0] in marked or self._is_incidental(each)))
         return [each for each in dict.fromkeys(found) if each != url]
 
-    def needs_original(self, url: str) -> bool:
-        """Whether the URL may be avoided only if the crawl knows one of its `originals`.
+    def needed_originals(self, url: str) -> list[str]:
+        """If there are any, the URL may be avoided only when the crawl knows one of these.
 
         Otherwise it may be the only way to a page, as when a menu links to a list in some order.
         """
         maze = self.covering(url)
-        return bool(maze and (maze[1].sign is Sign.REPEATS or maze[0].is_order) and not maze[0].is_revision)
+        is_copy = maze and (maze[1].sign is Sign.REPEATS or maze[0].is_order) and not maze[0].is_revision
+        return self._originals(url) if is_copy else []
 
     def avoid(self, url: str, now: float, *, again: bool = False) -> str | None:
         """Why a URL that has never been read is to be left; None also for the few that are sampled."""
@@ -184,10 +197,9 @@ class Mazes:
 
     def notice(self, url: str, links: Iterable[str], *, is_indexed: bool) -> None:
         """Takes the links that a page has to its own site."""
-        if self.options.no_mazes:
+        if not self.is_learning:
             return
-        if is_indexed and not self._has_indexed:
-            self._has_indexed = True
+        self._has_indexed |= is_indexed
         links, known = [*links], len(self._shapes)
         for shape, of in sorted(views.views_among(url, links, self._is_incidental), key=str):
             if shape not in self._shapes and self._is_common(shape):
@@ -204,8 +216,8 @@ class Mazes:
     ) -> bool:
         """Returns whether a maze has turned out to be none, so that its URLs are to be read after all.
 
-        `original` is the first of the page's `originals` that is held, or else its canonical page. `unknown`
-        are its links that the crawl had not met. A page that is read `again` adds nothing against its shape.
+        `unknown` are the page's links to its own site that the crawl had not met. A page that is read `again`
+        adds nothing against its shape.
         """
         matching = self._matching(page.url)
         # An edit form says nothing of the other shapes that its URL happens to have.
@@ -286,20 +298,28 @@ class Mazes:
         if not (shape.marks or shape.is_well_known):
             return _Doubt.OWN_CONTENT
         if not (original and original.has_content):
-            return _Doubt.UNCLEAR if shape.is_well_known or self.covering(page.url) else _Doubt.OWN_CONTENT
+            sign = self._shapes[shape].sign
+            is_known = sign is not Sign.NOINDEX and (shape.is_well_known or sign is Sign.REPEATS)
+            return _Doubt.UNCLEAR if is_known else _Doubt.OWN_CONTENT
         if page.hash == original.hash:
             return Sign.REPEATS
         if not (page.text and original.text):
             return _Doubt.OWN_CONTENT
         if not (is_narrow or shape.is_combination):
             is_declared = page.canonical == original.url
-            is_copy = is_declared and _is_alike(page.title, original.title) and _novelty(page, original)[0] <= _CAPTION
+            is_copy = (
+                is_declared
+                and _is_alike(page.title, original.title)
+                and _novelty(page, original)[0] <= _CAPTION
+            )
             return Sign.REPEATS if is_copy else _Doubt.OWN_CONTENT
         if page.canonical == original.url and overlaps(page.text, original.text):
             return Sign.REPEATS
         new, size = _novelty(page, original)
         allowed = size // 2 if shape.is_well_known else min(_CAPTION, size // 4)
-        if urls.path(page.url) == urls.path(original.url):  # A list that is sorted or filtered shows other things.
+        if urls.path(page.url) == urls.path(
+            original.url
+        ):  # A list that is sorted or filtered shows other things.
             listed = set(page.followed()) - set(original.links or ())
             allowed += _TEASER * sum(link.startswith(site) and not self.is_sample(link) for link in listed)
         return Sign.REPEATS if new <= allowed else _Doubt.UNCLEAR if new <= _CAPTION else _Doubt.OWN_CONTENT
@@ -307,7 +327,7 @@ class Mazes:
 
 def _reason(shape: Shape, evidence: Evidence) -> str:
     assert evidence.sign
-    return f"{MAZE}pages like {shape} {evidence.sign.value}"
+    return f"{LEARNT}{shape} {evidence.sign.value}"
 
 
 def _sample(shape: Shape) -> int:

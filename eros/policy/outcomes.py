@@ -33,6 +33,7 @@ class Arrival(Struct, frozen=True, gc=False):
     sign_outs: tuple[str, ...] = ()
     has_cookies: bool = False
     links: Sequence[FoundLink] = ()
+    late: frozenset[str] = frozenset()  # its links that may be in a maze
 
     @property
     def url(self) -> str:
@@ -106,6 +107,8 @@ def with_links(outcome: Outcome, repeats: int | None, plan: Plan) -> Outcome:
         *unscored(outcome.sitemaps, record.url, Role.SITEMAP),
         *(FoundLink(url, Discovery(referrer=record.url), logins.SIGN_OUT) for url in outcome.sign_outs),
     ]
+    if outcome.late:
+        links = [replace(link, is_late=True) if link.url in outcome.late else link for link in links]
     return replace(outcome, record=record, links=links)
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from eros.core import urls
 from eros.core.option_types import Option, flag, whole
+from eros.policy.mazes import MazeOptions
 from eros.policy.traps import trapped
 
 # Browsers give up after as many.
@@ -44,6 +45,7 @@ class Rules(Struct, frozen=True):
     ] = SKIPPED_EXTENSIONS
     include: Annotated[tuple[str, ...], Option("Follow only links that match.", "GLOB", repeats=True)] = ()
     exclude: Annotated[tuple[str, ...], Option("Follow no links that match.", "GLOB", repeats=True)] = ()
+    mazes: MazeOptions = MazeOptions()
 
     def refusal(self, url: str, depth: int | None) -> str | None:
         """Why a linked page is not to be fetched."""
@@ -55,7 +57,7 @@ class Rules(Struct, frozen=True):
             return "has a query, and --skip-dynamic is on"
         if self.include and not first_match(url, self.include):
             return "matches no --include"
-        return self.exclusion(url) or trapped(url)
+        return self.exclusion(url) or self.mazes.refusal(url) or trapped(url)
 
     def exclusion(self, url: str) -> str | None:
         glob = self.exclude and first_match(url, self.exclude)

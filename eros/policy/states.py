@@ -42,6 +42,7 @@ class Event(Enum):
     REQUESTED = auto()
     RETURNED = auto()
     REFUSED = auto()
+    AVOIDED = auto()  # by a server's verdict
     # It is read.
     RECEIVED = auto()
     RECEIVED_UNAUTHORIZED = auto()
@@ -66,6 +67,9 @@ class Transition(NamedTuple):
     target: State
     resets: Mapping[str, int | str | None] = {}
 
+
+# The `urgent` of a URL that may be in a maze.
+LATE = -2
 
 ANY = frozenset(State)
 IN_HAND = frozenset({State.SELECTED, State.REQUESTED})
@@ -97,6 +101,9 @@ TRANSITIONS: Mapping[Event, Transition] = {
     Event.REQUESTED: Transition(ANY, State.REQUESTED, _TAKEN),
     Event.RETURNED: Transition(IN_HAND, State.PENDING, _PENDING),
     Event.REFUSED: Transition(IN_HAND, State.RULED_OUT, {"request": None}),
+    Event.AVOIDED: Transition(
+        _only(State.PENDING) | TRIED, State.RULED_OUT, _TAKEN | {"fed": 0, "by_http": 0}
+    ),
     Event.RECEIVED: Transition(ANY, State.RECEIVED, _READ),
     Event.RECEIVED_UNAUTHORIZED: Transition(ANY, State.UNAUTHORIZED, _READ),
     Event.WAS_NO_SITEMAP: Transition(IN_HAND, State.NOT_FOLLOWED, {"role": Role.PAGE.value, "urgent": 0}),

@@ -8,6 +8,8 @@ from itertools import pairwise
 from eros.core import urls
 from eros.policy.shapes import is_dated, shape
 
+# Every reason that is given here begins with this.
+TRAP = "trap: "
 BARREN = "trap: only pages that say nothing new link to it"
 
 # How many links of one kind are followed from pages with one gist.

@@ -182,7 +182,9 @@ _is_plain = Memo(lambda url: "?" not in url and not _FIND_HASH.search(url), 5000
 def views_among(url: str, links: Iterable[str], is_incidental: Callable[[Parameter], bool]) -> set[View]:
     """What a page's links to its own site suggest."""
     page = target_of(url)
-    own = [each for each in page.parameters if not (is_pager(each) or _is_switch(each) or is_incidental(each))]
+    own = [
+        each for each in page.parameters if not (is_pager(each) or _is_switch(each) or is_incidental(each))
+    ]
     page_name = "".join(_segments(page.path)[-1:])
     names = {_plain(each) for each in (page_name, *(value for _, value in own)) if each}
     written = [f"/{each}" for each in (page_name, *(value for _, value in own)) if each]
@@ -207,7 +209,9 @@ def _revision(target: Target) -> Shape:
     """It stands for all the repositories of a forge, and all their files."""
     segments = target.path.split("/")
     if place := next((place for place, each in enumerate(segments) if _FIND_HASH.fullmatch(each)), 0):
-        return Shape("/" + ANY * (place > 2) + "/" * (place > 2) + f"{segments[place - 1]}/" * (place > 1) + HASH + ANY)
+        return Shape(
+            "/" + ANY * (place > 2) + "/" * (place > 2) + f"{segments[place - 1]}/" * (place > 1) + HASH + ANY
+        )
     name = next(name for name, value in target.parameters if _FIND_HASH.fullmatch(value))
     return Shape("/" + ANY, (), ((name, HASH),))
 

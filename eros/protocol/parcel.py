@@ -12,7 +12,7 @@ from msgspec import DecodeError, Struct, json
 from eros.core.compression import zstd
 from eros.core.limits import DATA_DEPTH, KIB, MIB, URL_LENGTH
 from eros.core.options import Selectors, SummaryOptions
-from eros.core.records import NOT_MODIFIED, USE_HTTP, Record, read_record
+from eros.core.records import AVOID, NOT_MODIFIED, USE_HTTP, Record, read_record
 from eros.core.urls import is_serialized
 from eros.protocol.fields import Malformed
 from eros.protocol.requests import CURSOR
@@ -139,7 +139,7 @@ def _read(line: bytes, site: str, sound: set[str]) -> Record | None:
 
 def _has_sound_values(record: Record) -> bool:
     return (
-        record.verdict in (None, USE_HTTP, NOT_MODIFIED)
+        record.verdict in (None, USE_HTTP, NOT_MODIFIED, AVOID)
         and (record.verdict is not None if record.status is None else 100 <= record.status <= 999)
         and (record.size or 0) in _NUMBERS
         and (record.word_count or 0) in _NUMBERS

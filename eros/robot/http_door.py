@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from msgspec import json
+from msgspec.structs import replace
 from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
@@ -18,12 +19,13 @@ from eros.pages.pacer import Pacer
 from eros.pages.reader import Missing, PageReader, Unchanged, validators
 from eros.policy import logins, soft404
 from eros.policy.judge import Failed, Retry
-from eros.policy.links import Role
+from eros.policy.links import Role, probe_record
 from eros.policy.outcomes import Arrival, Failure, Move, Outcome
 from eros.policy.politeness import ATTEMPTS
 from eros.policy.states import Event
 from eros.policy.terms import under_terms
 from eros.policy.traits import Traits
+from eros.robot.mazes import MazeGuard
 from eros.robot.options import RobotOptions
 from eros.robot.reading import ParsedPage, read_page, read_sitemap, stamped
 from eros.robot.site import ActiveSite
@@ -51,12 +53,14 @@ class HttpDoor:
         pacer: Pacer,
         is_in_scope: Callable[[str], Awaitable[bool]],
         on_page: Callable[[str, str | None, bool], None],
+        mazes: MazeGuard,
         changed: Signal,
         fatal: Fatal,
     ) -> None:
         self.in_hand = 0
         self._site, self._options, self._workers, self._pacer = site, options, workers, pacer
         self._is_in_scope, self._on_page, self._changed = is_in_scope, on_page, changed
+        self._mazes = mazes
         self._tasks = Tasks(fatal)
         self._reader = PageReader(site.polite.get, site.allows, partial(self._parse, None), options.max_size)
         self._queue: deque[Entry] = deque()
@@ -118,14 +122,21 @@ class HttpDoor:
         while self._queue:
             entry = self._queue.popleft()
             self._fetching += 1
-            fetched = await self._fetch(entry)
+            maze = await self._mazes.refusal(entry)
+            fetched = None if maze and not self._options.plan.probe else await self._fetch(entry)
             self._fetching -= 1
-            if entry.held is not None and (isinstance(fetched, Unchanged) or fetched.status == 200):
+            if fetched and entry.held is not None and (isinstance(fetched, Unchanged) or fetched.status == 200):
                 self._last_served = entry.url
             if self._site.polite.seems_down:
                 self.give_back()
-            if not isinstance(fetched, Response):
+            if fetched is None:
+                self._finish(Move(entry.url, Event.REFUSED, maze))
+            elif not isinstance(fetched, Response):
                 self._finish(self._outcome(entry, fetched))
+            elif maze:  # A link check asks for it, but goes no further.
+                await self._read(entry, fetched, as_probe=True)
+            elif fetched.status not in TEMPORARY_REDIRECTS and self._site.mazes.is_sample(entry.url):
+                await self._read(entry, fetched)  # It may show that the next is not worth a request.
             elif fetched.status not in TEMPORARY_REDIRECTS:
                 self._tasks.start(self._read(entry, fetched))
             else:  # It may be a detour for a cookie, without which the next pages would all go the same way.
@@ -178,7 +189,9 @@ class HttpDoor:
             known = entry and entry.held, self._site.is_member
             return await self._workers.run(read_page, response, plan.summary, plan.records, *known)
 
-    async def _read(self, entry: Entry, response: Response, held: Deferred[None] | None = None) -> None:
+    async def _read(
+        self, entry: Entry, response: Response, held: Deferred[None] | None = None, *, as_probe: bool = False
+    ) -> None:
         self._pacer.note_backlog(size := len(response.body))
         probes = len(self._reader.probes)
         try:
@@ -191,10 +204,15 @@ class HttpDoor:
             self._site.notes.probe = json.encode(self._reader.probes).decode()
         if isinstance(page, Missing):
             page = ParsedPage(Record(entry.url, response.status, skipped=soft404.MISSING), page.traits)
-        self._held_lanes += [held] if held else []
-        self._finish(
+        outcome = (
             self._outcome(entry, page) if isinstance(page, Failed) else self._arrival(entry, response, page)
         )
+        if isinstance(outcome, Arrival) and as_probe:
+            outcome = replace(outcome, record=probe_record(outcome.record))
+        elif isinstance(outcome, Arrival):
+            outcome = replace(outcome, late=await self._mazes.learn(entry, outcome.record))
+        self._held_lanes += [held] if held else []
+        self._finish(outcome)
 
     async def _is_gone(self, entry: Entry) -> bool:
         served = self._last_served or entry.found.referrer or self._site.origin + "/"

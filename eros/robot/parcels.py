@@ -11,7 +11,7 @@ from eros.client import Order, UDPClient
 from eros.client.client import Watch
 from eros.core import urls
 from eros.core.addresses import Address, Trust
-from eros.core.records import USE_HTTP, Record
+from eros.core.records import AVOID, USE_HTTP, Record
 from eros.core.robots import ROBOT, Robots
 from eros.fetch.errors import TooLarge
 from eros.policy.judge import Failed
@@ -94,13 +94,16 @@ class ParcelReader:
                 outcomes.append(Failure(record.url, Failed(str(TooLarge(self.max_size)))))
                 continue
             record = await summarized_here(self.workers, record, plan.summary, plan.records)
-            if record.verdict == USE_HTTP:
+            if record.verdict in (USE_HTTP, AVOID):
                 use_http.append(record.url)
             else:
                 record = under_terms(record, robots, ROBOT, plan.records.purpose)
                 outcomes.append(Arrival(stamped(record, "eros", self.reactor.seconds())))
         links = [FoundLink(url, Discovery()) for url in (*use_http, *left_out)]
-        delivery = Delivery(request, parcel.head, use_http, left_out, moved, order, files)
+        # A link check must ask for every URL that is linked to.
+        heeds = not (plan.probe or plan.rules.mazes.no_mazes)
+        avoided = [record.url for record in records if heeds and record.verdict == AVOID]
+        delivery = Delivery(request, parcel.head, use_http, left_out, moved, order, files, avoided)
         return Update(lease, trust, outcomes=outcomes, links=links, delivery=delivery)
 
 

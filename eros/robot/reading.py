@@ -12,10 +12,11 @@ from eros.core.digest import Digest
 from eros.core.errors import ErosError
 from eros.core.fields import Field
 from eros.core.options import RecordOptions, Selectors, SummaryOptions, with_data
-from eros.core.records import NOT_MODIFIED, SHELL, USE_HTTP, Record
+from eros.core.records import AVOID, NOT_MODIFIED, SHELL, USE_HTTP, Record
 from eros.core.responses import Response
 from eros.policy import logins
 from eros.policy.judge import Failed, judge
+from eros.policy.mazes import BY_SERVER
 from eros.policy.traits import Traits, traits
 from eros.store.keys import number
 
@@ -111,6 +112,7 @@ def _has_selectors(wanted: RecordOptions) -> bool:
 def stamped(record: Record, via: str, now: float) -> Record:
     """As it is stored or printed: with its door and time, and any verdict in words."""
     if record.verdict:
-        reason = "not modified since that date" if record.verdict == NOT_MODIFIED else "use HTTP"
+        reasons = {NOT_MODIFIED: "not modified since that date", AVOID: BY_SERVER}
+        reason = reasons.get(record.verdict, "use HTTP")
         record = replace(record, verdict=None, skipped=reason)
     return replace(record, via=via, fetched_at=datetime.fromtimestamp(int(now), UTC))

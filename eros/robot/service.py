@@ -29,6 +29,7 @@ from eros.robot.destination import Delegator, Destination
 from eros.robot.eros_door import ErosDoor
 from eros.robot.files import FilesReader
 from eros.robot.http_door import HttpDoor
+from eros.robot.mazes import MazeGuard
 from eros.robot.options import RobotOptions
 from eros.robot.parcels import ParcelReader
 from eros.robot.rescorer import Rescorer
@@ -135,9 +136,10 @@ class Robot(Service):
         site = ActiveSite(leased, options, self._fetcher, self._pacer, self._offload)
         delegator = Delegator(self.reactor, self.database, options)
         files = FilesReader(site, options, self._parcels, self.database, self._writer, self._feed_files)
+        guard = MazeGuard(self.reactor, self.database, site, options.plan)
         doors = (
             HttpDoor(
-                site, options, self._workers, self._pacer, self._is_in_scope, files.note_page, changed, fatal
+                site, options, self._workers, self._pacer, self._is_in_scope, files.note_page, guard, changed, fatal
             ),
             ErosDoor(
                 site,

@@ -1,5 +1,6 @@
 """A site while the robot holds its lease: its address, its rules, and its news for the store."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
 from functools import partial
@@ -16,6 +17,7 @@ from eros.pages.pacer import Pacer
 from eros.pages.site import PoliteSite
 from eros.policy import logins, scope
 from eros.policy.links import FoundLink, Role, unscored
+from eros.policy.mazes import Mazes
 from eros.policy.outcomes import Outcome
 from eros.policy.politeness import ATTEMPTS, retry_after
 from eros.policy.revisit import DAY
@@ -45,7 +47,9 @@ class ActiveSite:
         self.stored, self.lease, self.origin = stored, stored.lease, stored.lease.origin
         self.notes = copy(stored.notes)
         self.outcomes: list[Outcome] = []
+        self.storing: Sequence[Outcome] = ()  # Those of the last update, until it is written.
         self.robots = Robots.OPEN
+        self.mazes = Mazes(options.plan.rules.mazes, self.notes.mazes)
         self.polite = PoliteSite(fetcher, pacer, options.politeness, self.origin, stored.trust)
         self.polite.not_before, self.polite.next_request = self.notes.not_before, stored.next_request
         self._options, self._fetcher, self._offload, self._clock = options, fetcher, offload, pacer.reactor
@@ -76,10 +80,16 @@ class ActiveSite:
         update, self._update = self._update, Update(self.lease, Trust.PUBLIC)
         update.trust, update.next_request = self.trust, self.polite.next_request
         update.outcomes, self.outcomes = self.outcomes, []
+        self.storing = update.outcomes
         self.notes.not_before = self.polite.not_before
+        if self.mazes.is_changed:
+            self.notes.mazes = self.mazes.dump()
         if self.notes != self._written_notes:
             update.notes = self._written_notes = copy(self.notes)
         return update
+
+    def reopen_mazes(self) -> None:
+        self._update.reopens_mazes = True
 
     def has_cookies(self) -> bool:
         return self._fetcher.has_cookies(self.origin)
@@ -95,6 +105,8 @@ class ActiveSite:
         self.polite.open(self._address or self.lease.host)
         if stored.cut_short:
             self.polite.rest()
+        if self.mazes.begin_resampling(self._clock.seconds()):
+            self.reopen_mazes()
         if is_stale:
             await self.read_robots()
 

@@ -211,6 +211,7 @@ class Visit:
         except LeaseLost:
             self._is_lost = True
         else:
+            site.storing = ()
             self._size = result.sizes.get(self.lease.site, self._size)
             entries, feeds, relinks = result.selections.get(self.lease.site) or Selection([], [], [])
             self._may_have_work |= bool(feeds) or (bool(entries) and len(entries) >= self._selecting)

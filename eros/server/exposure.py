@@ -1,4 +1,4 @@
-"""What the server keeps to itself. An objection is a reason for the operator; robots hear "use HTTP"."""
+"""What the server keeps to itself. An objection is a reason for the operator; robots hear a verdict."""
 
 import re
 from collections.abc import Sequence
@@ -9,6 +9,11 @@ from urllib.parse import quote, unquote
 from eros.core import urls
 from eros.core.digest import ANY_ROBOT, Digest
 from eros.core.robots import Robots
+from eros.policy.mazes import MAZE
+from eros.policy.traps import TRAP
+from eros.policy.views import has_action
+
+EXCLUDED = "--exclude "
 
 _SCRIPT = re.compile(
     r"\.(php\d?|phtml|phar|cgi|fcgi|pl|py|rb|lua|aspx?|ashx|asmx|jspx?|do|cfm|shtml?|stm)(\.|$)",
@@ -32,6 +37,15 @@ def url_objection(url: str, robots: Robots, exclude: Sequence[str]) -> str | Non
         return "robots.txt disallows it"
     path, query = _plain_path(url)[1:], url.partition("?")[2]
     return _exclusion(path, exclude) or (_exclusion(f"{path}?{query}", exclude) if query else None)
+
+
+def is_to_be_avoided(url: str, objection: str) -> bool:
+    """Whether robots are told to stay out, and not to use HTTP.
+
+    An operator excludes mazes, but also real pages that only the web server should give, so the URL decides.
+    """
+    is_view = objection.startswith(EXCLUDED) and ("?" in url or has_action[url])
+    return is_view or objection.startswith((MAZE, TRAP))
 
 
 def allows(robots: Robots, url: str, agent: str) -> bool:
@@ -82,5 +96,5 @@ def _exclusion(path: str, exclude: Sequence[str]) -> str | None:
         glob = pattern.removeprefix("./").strip("/")
         starts = ("",) if "/" in pattern.rstrip("/") else ("", "*/")
         if any(fnmatchcase(path, start + glob + end) for start in starts for end in ("", "/*")):
-            return f"--exclude {pattern}"
+            return EXCLUDED + pattern
     return None

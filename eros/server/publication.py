@@ -6,7 +6,7 @@ from typing import Annotated
 
 from eros.core import urls
 from eros.core.limits import MIB
-from eros.core.option_types import Option, number, path, scaled, seconds, whole
+from eros.core.option_types import Option, flag, number, path, scaled, seconds, whole
 from eros.core.options import Selectors
 from eros.policy.mazes import MazeOptions
 from eros.policy.revisit import DAY, Revisits
@@ -32,6 +32,9 @@ class PublisherOptions:
     ] = ()
     exclude: Annotated[tuple[str, ...], Option("Withhold the paths that match.", "GLOB", repeats=True)] = ()
     mazes: MazeOptions = field(default_factory=MazeOptions)
+    ignore_nofollow: Annotated[bool, flag("Follow the links of pages that say nofollow, as cgit's do.")] = (
+        False
+    )
     selectors: Selectors = field(default_factory=Selectors)
     rescan: Annotated[float, seconds("The least time between two looks at a page.", _YEAR)] = 300
     rescan_max: Annotated[

@@ -9,12 +9,13 @@ from twisted.internet.defer import Deferred
 from eros import summary
 from eros.core import urls
 from eros.core.errors import ErosError, UsageError
+from eros.policy.mazes import MazeOptions
 from eros.protocol.parcel import ParcelHead
 from eros.protocol.requests import Request
 from eros.runtime.database import Database
 from eros.runtime.tasks import Fatal, Reactor, TaskService
 from eros.runtime.workers import WorkerDied, Workers
-from eros.server.catalog import catalog, packing, passes, schedule, selection
+from eros.server.catalog import avoidance, catalog, packing, passes, schedule, selection
 from eros.server.catalog.cursor import Cursor, view_of
 from eros.server.catalog.entries import CatalogEntry
 from eros.server.catalog.packing import Answer
@@ -65,15 +66,17 @@ class Publisher(TaskService):
         # The bounds and pauses are left out: they change how a pass goes, not what it would find.
         settings = view_of(
             summary.VERSION, options.site, str(options.root), options.origin,
-            options.start, options.exclude, options.selectors,
+            options.start, options.exclude, options.selectors, options.mazes.maze, options.ignore_nofollow,
         )  # fmt: skip
         connection = catalog.open_catalog(state)
         with connection.writing():
             self._epoch = catalog.open_epoch(connection, settings, self._opened_at)
             schedule.fit(connection, options.revisits, self._opened_at)
             robots, latest = catalog.robots(connection), passes.last(connection)
+            # Files are not views of one another, and cost nothing to read.
+            mazes = avoidance.load(connection, MazeOptions(no_mazes=True) if options.root else options.mazes)
         self.database = Database(reactor, connection)
-        self.walk = Walk(reactor, options, self._source, self.database, gate, robots, latest)
+        self.walk = Walk(reactor, options, self._source, self.database, gate, robots, latest, mazes)
 
     def _open_source(self) -> DocumentSource:
         options = self.options
@@ -116,7 +119,7 @@ class Publisher(TaskService):
 
     def is_in_maze(self, url: str) -> bool:
         """Whether a tidy URL of the site is in a maze, named or learnt. It is answered from memory."""
-        return self.options.mazes.named(url) is not None
+        return bool(self.options.mazes.refusal(url) or self.walk.mazes.covering(url))
 
     async def walked(self, asked_at: float, seconds: float) -> passes.Pass | None:
         """A finished pass that is fresh enough; or None, after the walk's next step or so many seconds."""
@@ -149,7 +152,7 @@ class Publisher(TaskService):
     def _select(self, request: Request, trusted: bool, asked_at: float) -> Deferred[ParcelContents | Wanted]:
         run, rescan = self.database.run, self.options.rescan
         if request.urls:
-            return run(selection.of_named, request, trusted, asked_at, self.options)
+            return run(selection.of_named, request, trusted, asked_at, self.options, self.is_in_maze)
         view = view_of(request.prefix, request.options, request.robot.lower(), self.walk.robots.rules)
         waited = self._reactor.seconds() - asked_at
         return run(selection.of_feed, request, Cursor(self._epoch, view, 0), asked_at, rescan, waited)

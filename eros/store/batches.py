@@ -29,6 +29,7 @@ from eros.store import (
     frontier,
     leases,
     links,
+    mazes,
     records,
     requests,
     runs,
@@ -59,6 +60,7 @@ class Delivery(NamedTuple):
     moved: int = 0
     order: Order | None = None
     files: FileChanges | None = None
+    avoided: Sequence[str] = ()  # of those in `use_http`
 
 
 @dataclass(eq=False)
@@ -83,6 +85,7 @@ class Update:
     delivery: Delivery | None = None
     demand: Demand | None = None
     ending: Ending | None = None
+    reopens_mazes: bool = False
 
     @property
     def site(self) -> int:
@@ -152,6 +155,7 @@ def write(db: Connection, batch: Sequence[Update], plan: Plan, now: float) -> Wr
     for update in updates:
         _finish_parcel(db, update, plan, now)
 
+    mazes.reopen(db, [each.site for each in updates if each.reopens_mazes])
     sites.keep_notes(db, {each.site: each.notes for each in updates if each.notes})
     sites.keep_robots(db, {each.site: each.robots for each in updates if each.robots is not None})
     runs.read_again(db, [each.site for each in updates if each.has_new_terms], now)
@@ -218,11 +222,12 @@ def _write_outcomes(
 def _finish_parcel(db: Connection, update: Update, plan: Plan, now: float) -> None:
     if not update.delivery:
         return
-    (request, head, use_http, left_out, moved, _, files), site = update.delivery, update.site
+    (request, head, use_http, left_out, moved, _, files, avoided), site = update.delivery, update.site
     named, by_http = "site = $1 AND id = ANY($2)", list(map(url_key, use_http))
     # The feed has news of these pages that was not kept, and it will not tell that again.
     urls.move(db, Event.FEED_LOST, f"{named} AND fed = 1", site, [*by_http, *map(url_key, left_out)])
     db.execute(f"UPDATE urls SET by_http = 1 WHERE {named}", site, by_http)
+    mazes.heed(db, site, use_http, avoided)
     sizes = (min(each.record.size or 0, DOCUMENT_BYTES) for each in update.arrivals if each.record.hash)
     db.execute(
         """UPDATE sites SET eros_bytes = eros_bytes + $2, eros_stands_for = eros_stands_for + $3

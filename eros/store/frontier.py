@@ -9,7 +9,7 @@ from eros.core.records import read_record
 from eros.core.responses import Headers
 from eros.policy.links import Discovery, Role
 from eros.policy.outcomes import Relink
-from eros.policy.states import Event
+from eros.policy.states import IN_HAND, LATE, Event
 from eros.policy.strategies import PENDING_COUNTED, Site
 from eros.runtime.connection import Connection, Row
 from eros.store import urls
@@ -21,7 +21,7 @@ _FEEDS = 256
 
 _JOINED = "urls LEFT JOIN records ON records.site = urls.site AND records.id = urls.id WHERE urls.site = $1"
 _ENTRIES = f"""SELECT urls.id, urls.url, role, depth, referrer, score, hops, start, attempts, by_http,
-    validators, content_key FROM {_JOINED}"""
+    validators, content_key, checked_at, urgent FROM {_JOINED}"""
 _BEST = "ORDER BY urgent DESC, score DESC, length(urls.url), urls.id LIMIT $2"
 
 
@@ -34,6 +34,7 @@ class Entry(NamedTuple):
     by_http: bool
     validators: Headers
     held: int | None
+    is_new: bool = True
 
 
 class Demand(NamedTuple):
@@ -84,6 +85,14 @@ def select(db: Connection, demands: Mapping[int, Demand], now: float) -> dict[in
     for new_pages, known in (True, ""), (False, "AND checked_at IS NOT NULL"):
         limits = {site: (each.most,) for site, each in ready.items() if each.new_pages == new_pages}
         pending |= ask(f"{_ENTRIES} AND state = 'pending' {known} {_BEST}", limits)
+    # What is in hand may lead to more plain URLs, which those that may be in a maze must wait for.
+    in_hand = ask(
+        f"SELECT 1 FROM urls WHERE site = $1 AND ({urls.is_in(*IN_HAND)}) AND urgent > {LATE} LIMIT 1",
+        {site: () for site, rows in pending.items() if rows and rows[0][-1] == LATE},
+    )
+    for site, rows in pending.items():
+        if in_hand.get(site, True):
+            pending[site] = [row for row in rows if row[-1] != LATE]
     overdue = ask(
         f"{_ENTRIES} AND revisit_at <= $3 ORDER BY revisit_at LIMIT $2",
         {site: (each.most, now) for site, each in ready.items() if each.revisits is not None},
@@ -119,6 +128,8 @@ def _mixed(pending: list[Row], overdue: list[Row], demand: Demand) -> dict[int, 
 
 
 def _entry(row: Row) -> Entry:
-    _, url, role, *found, attempts, by_http, validators, held = row
+    _, url, role, *found, attempts, by_http, validators, held, checked_at, _ = row
     headers = json.decode(validators, type=Headers) if validators else ()
-    return Entry(url, Discovery(Role(role), *found), attempts, bool(by_http), headers, held)
+    return Entry(
+        url, Discovery(Role(role), *found), attempts, bool(by_http), headers, held, checked_at is None
+    )

@@ -38,6 +38,7 @@ class SiteNotes(Struct):
     probe: str | None = None
     has_login: int = 0
     feeds: str | None = None
+    mazes: str | None = None
 
 
 NOTES = ", ".join(SiteNotes.__struct_fields__)

@@ -137,8 +137,8 @@ def _numbered(db: Connection, old: CatalogEntry, new: CatalogEntry) -> CatalogEn
 
 def _in_feed(entry: CatalogEntry) -> tuple[object, object]:
     if entry.listed:
-        return ("listed", entry.fingerprint), entry.raw_fingerprint
-    return ("withdrawn", entry.is_gone), None
+        return ("listed", entry.fingerprint, entry.is_avoided), entry.raw_fingerprint
+    return ("withdrawn", entry.is_gone, entry.is_avoided), None
 
 
 def keep_markdown(db: Connection, made: list[tuple[CatalogEntry, bytes]]) -> None:

@@ -9,6 +9,7 @@ from eros.core.responses import GONE
 from eros.policy.judge import Failed
 from eros.policy.traits import Traits
 from eros.server.catalog.documents import Document
+from eros.server.exposure import is_to_be_avoided
 
 # A link to a sitemap has this before its URL. It sorts first, and matches no prefix.
 SITEMAP = "#sitemap "
@@ -67,6 +68,10 @@ class CatalogEntry(Struct, frozen=True, gc=False):
         return self.read_at >= moment and self.notified_at is None
 
     @property
+    def is_avoided(self) -> bool:
+        return self.withheld is not None and is_to_be_avoided(self.url, self.withheld)
+
+    @property
     def is_gone(self) -> bool:
         return self.status in GONE
 
@@ -94,7 +99,7 @@ class Published(Struct, frozen=True):
 
 
 class Withheld(Struct, frozen=True):
-    """Robots are told to use HTTP. The reason is for the operator alone."""
+    """Robots are told to use HTTP, or to avoid the URL. The reason is for the operator alone."""
 
     reason: str
     links: tuple[str, ...] = ()

@@ -12,7 +12,7 @@ from eros import summary
 from eros.core.digest import ANY_ROBOT, Digest
 from eros.core.limits import MIB
 from eros.core.options import INVENTORY_PARTS, Selectors, SummaryOptions
-from eros.core.records import NOT_MODIFIED, USE_HTTP, Record
+from eros.core.records import AVOID, NOT_MODIFIED, USE_HTTP, Record
 from eros.core.robots import ROBOT, Robots
 from eros.policy.terms import under_terms
 from eros.protocol import parcel
@@ -124,6 +124,8 @@ class _Summarizer:
 
     def record(self, db: Connection, entry: CatalogEntry) -> Record | None:
         """None if the robot must use HTTP."""
+        if entry.is_avoided:
+            return Record(entry.url, verdict=AVOID)
         if _is_unchanged(entry, self._request.options):
             changed = datetime.fromtimestamp(int(_changed_at(entry, self._options)), UTC)
             return Record(entry.url, entry.status, verdict=NOT_MODIFIED, modified=changed)

@@ -3,19 +3,23 @@
 from collections.abc import Collection, Iterable
 from math import inf
 from typing import Literal
+from zlib import crc32
 
 from msgspec import Struct, structs
 
 from eros.core import urls
 from eros.core.responses import GONE
 from eros.policy import traps
+from eros.policy.mazes import LEARNT, Mazes
 from eros.runtime.connection import Connection
-from eros.server.catalog import catalog, schedule
+from eros.server.catalog import avoidance, catalog, schedule
 from eros.server.catalog.entries import SITEMAP, CatalogEntry, Published, ReadResult, Withheld
 from eros.server.publication import PublisherOptions
 
-# The states of the frontier. A barren link waits until the end, since another page may yet give it.
-_READ, _PRIORITIZED, _PENDING, _BARREN = range(4)
+# The states of the frontier, in the order of reading. What may be in a maze waits in those from _LATE on.
+# A barren link waits until the end, since another page may yet give it.
+_READ, _PRIORITIZED, _PENDING, _LATE, _BARREN = 0, 1, 2, 3, 100
+_LATE_GROUPS = 8
 
 _FULL = Withheld("the catalog is full (--max-catalog)", unread=True)
 
@@ -90,7 +94,9 @@ def targets(db: Connection, links: list[str]) -> list[CatalogEntry]:
     return [known.get(key) or CatalogEntry(None, key, by_key[key].removeprefix(SITEMAP)) for key in by_key]
 
 
-def record(db: Connection, options: PublisherOptions, this: Pass, read: Read, read_at: float) -> Pass:
+def record(
+    db: Connection, options: PublisherOptions, mazes: Mazes, this: Pass, read: Read, read_at: float
+) -> Pass:
     """Keeps what a step of the pass has read, and queues what that leads to."""
     links: dict[str, None] = {}
     barren: set[str] = set()
@@ -102,16 +108,18 @@ def record(db: Connection, options: PublisherOptions, this: Pass, read: Read, re
         listed = this.stage == "links" or (this.truncated and not gone)
         entry, _ = schedule.store(db, options.revisits, target, outcome, read_at, this.number, listed)
         db.execute("UPDATE frontier SET state = $1 WHERE key = $2", _READ, target.key)
+        if avoidance.learn(db, mazes, target, entry, read_at):
+            _reopen(db, read_at)
         if this.stage == "links":
             found = catalog.links(db, entry)
             spent = _barren(db, entry, found)
             links |= dict.fromkeys([link for link in found if link not in spent] if spent else found)
             barren |= spent
-    this = _extend(db, options, this, links, _PENDING)
+    this = _extend(db, options, this, links, _PENDING, mazes)
     return _saved(db, _extend(db, options, this, sorted(barren), _BARREN))
 
 
-def record_named(db: Connection, options: PublisherOptions, read: Read, read_at: float) -> None:
+def record_named(db: Connection, options: PublisherOptions, mazes: Mazes, read: Read, read_at: float) -> None:
     """Keeps what was read outside any pass, because it was asked for, notified or due."""
     for target, outcome in read:
         # A trusted robot leaves traps to us, and could ask its way down one for ever.
@@ -120,6 +128,8 @@ def record_named(db: Connection, options: PublisherOptions, read: Read, read_at:
             outcome = Withheld(traps.BARREN) if repeats == traps.MOST_REPEATS else outcome
         outcome = _within_bounds(db, options, target, outcome)
         entry, relinked = schedule.store(db, options.revisits, target, outcome, read_at)
+        if avoidance.learn(db, mazes, target, entry, read_at):
+            _reopen(db, target.notified_at or read_at)
         if relinked and entry.listed:
             outdate(db, target.notified_at or read_at, up_to=entry.seen)
 
@@ -149,6 +159,29 @@ def advance(db: Connection, options: PublisherOptions, this: Pass, now: float) -
     return _saved(db, structs.replace(this, stage="finished", ended=now))
 
 
+def _reopen(db: Connection, now: float) -> None:
+    """The URLs of learnt mazes are judged again, by the pass under way or else by the next."""
+    if (this := last(db)) and this.stage == "links":
+        avoided = "SELECT key FROM entries WHERE withheld LIKE $3"
+        db.execute(
+            f"UPDATE frontier SET state = $1 WHERE state = $2 AND key IN ({avoided})",
+            _LATE,
+            _READ,
+            LEARNT + "%",
+        )
+    else:
+        outdate(db, now)
+
+
+def _late_state(link: str) -> int:
+    """The fewest parameters come first. Among equals the order is mixed, so that a sample is a fair one."""
+    return (
+        _LATE
+        + min(link.count("="), _LATE_GROUPS) * _LATE_GROUPS
+        + crc32(urls.target(link).encode()) % _LATE_GROUPS
+    )
+
+
 def _barren(db: Connection, entry: CatalogEntry, links: list[str]) -> set[str]:
     if entry.gist is None:
         return set()
@@ -156,7 +189,14 @@ def _barren(db: Connection, entry: CatalogEntry, links: list[str]) -> set[str]:
     return traps.barren(entry.url, links, repeats)
 
 
-def _extend(db: Connection, options: PublisherOptions, this: Pass, links: Iterable[str], state: int) -> Pass:
+def _extend(
+    db: Connection,
+    options: PublisherOptions,
+    this: Pass,
+    links: Iterable[str],
+    state: int,
+    mazes: Mazes | None = None,
+) -> Pass:
     if not (new := _by_key(links)):
         return this
     for key, held in db.all("SELECT key, state FROM frontier WHERE key = ANY($1)", list(new)):
@@ -164,7 +204,9 @@ def _extend(db: Connection, options: PublisherOptions, this: Pass, links: Iterab
         if (held, state) == (_BARREN, _PENDING):
             db.execute("UPDATE frontier SET state = $1 WHERE key = $2", state, key)
     admitted = catalog.find(db, list(new)).keys() if _is_full(db, options) else new.keys()
-    taken = [(key, link, state) for key, link in new.items() if key in admitted]
+    late = mazes.late_among(key for key in admitted if not key.startswith(SITEMAP)) if mazes else ()
+    taken = [(key, link, state) for key, link in new.items() if key in admitted and key not in late]
+    taken += [(key, link, _late_state(link)) for key, link in new.items() if key in late]
     del taken[max(options.max_pages - this.found, 0) :]
     db.many("INSERT INTO frontier VALUES ($1, $2, $3)", taken)
     truncated = this.truncated or len(taken) < len(new)

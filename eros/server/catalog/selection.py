@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from eros.core import urls
 from eros.core.options import SummaryOptions
-from eros.core.records import USE_HTTP, Record
+from eros.core.records import AVOID, USE_HTTP, Record
 from eros.protocol.parcel import FIRST_BYTES, FULL_BYTES, End
 from eros.protocol.requests import Request
 from eros.runtime.connection import Connection
@@ -80,7 +80,7 @@ def of_feed(
 
 
 def of_named(
-    db: Connection, request: Request, trusted: bool, asked_at: float, options: PublisherOptions
+    db: Connection, request: Request, trusted: bool, asked_at: float, options: PublisherOptions, is_in_maze: Callable[[str], bool]
 ) -> ParcelContents | Wanted:
     """A trusted robot's URLs are read for it. A stranger gets only what a walk has reached."""
     keys = {url: urls.key(urls.tidy(url)) for url in request.urls if url.startswith(request.site + "/")}
@@ -105,7 +105,8 @@ def of_named(
     if unready and not ((this := passes.serving(db, asked_at, options.rescan)) and this.is_finished):
         return Wanted(asked_at)
     taken, _ = _fill(ready.values(), request.options, FULL_BYTES)
-    return ParcelContents([*taken, *(Record(url, verdict=USE_HTTP) for url in unready)])
+    verdicts = (Record(url, verdict=AVOID if is_in_maze(urls.tidy(url)) else USE_HTTP) for url in unready)
+    return ParcelContents([*taken, *verdicts])
 
 
 def _holds(db: Connection, cursor: Cursor, counter: int, horizon: int) -> bool:
@@ -135,4 +136,6 @@ def _fill(
 
 
 def _withdrawn(entry: CatalogEntry) -> Record:
-    return Record(entry.url, status=entry.status) if entry.is_gone else Record(entry.url, verdict=USE_HTTP)
+    if entry.is_gone:
+        return Record(entry.url, status=entry.status)
+    return Record(entry.url, verdict=AVOID if entry.is_avoided else USE_HTTP)

@@ -222,7 +222,7 @@ class Tree:
         return self._parse(target, response, stamp if settled else None)
 
     def _parse(self, target: CatalogEntry, response: Response, stamp: str | None = None) -> ReadResult:
-        return parse(target, response, self._options.selectors, stamp)
+        return parse(target, response, self._options.selectors, stamp, self._options.ignore_nofollow)
 
 
 def _open(path: Path | str) -> BinaryIO:

@@ -110,7 +110,8 @@ class Origin:
 
     async def _parse(self, target: CatalogEntry, response: Response) -> ReadResult:
         stamp = _stamp(validators(response))
-        return await self._workers.run(parse, target, response, self._options.selectors, stamp, True)
+        selectors, ignore_nofollow = self._options.selectors, self._options.ignore_nofollow
+        return await self._workers.run(parse, target, response, selectors, stamp, ignore_nofollow, True)
 
     async def _parse_probe(self, response: Response) -> Published | Failed:
         result = await self._parse(CatalogEntry(None, response.url, response.url), response)

@@ -36,7 +36,12 @@ def on_site(site: str, links: Iterable[str | None]) -> list[str]:
 
 
 def parse(
-    target: CatalogEntry, response: Response, selectors: Selectors, stamp: str | None, dynamic: bool = False
+    target: CatalogEntry,
+    response: Response,
+    selectors: Selectors,
+    stamp: str | None,
+    ignore_nofollow: bool,
+    dynamic: bool = False,
 ) -> ReadResult:
     """A `dynamic` site may have traps and soft 404s, and may answer 200 while it is down."""
     if target.is_sitemap:
@@ -69,7 +74,7 @@ def parse(
         text_size=len(content.text.encode()) if content else 0,
         inventory_size=len(digest.packed_inventory),
     )
-    document = document_of(_links(digest), digest, response if whole else None)
+    document = document_of(_links(digest, ignore_nofollow), digest, response if whole else None)
     if links and not content:  # It may be a news feed.
         document = document._replace(dates=_dates(response, ""))
     return Published(response.status, entry, document, digest.modified, found)
@@ -80,9 +85,10 @@ def _is_for_sitemap(digest: Digest) -> bool:
     return digest.status == 200 and is_canonical and not (digest.location or is_noindex(digest))
 
 
-def _links(digest: Digest) -> list[str]:
+def _links(digest: Digest, ignore_nofollow: bool) -> list[str]:
     barred = frozenset(digest.nofollow)
-    links = () if "nofollow" in digest.directives(ANY_ROBOT) else digest.links or ()
+    is_barred = not ignore_nofollow and "nofollow" in digest.directives(ANY_ROBOT)
+    links = () if is_barred else digest.links or ()
     followed = [link for link in links if link not in barred]
     return on_site(urls.origin(digest.url), [digest.location, digest.refresh, digest.canonical, *followed])
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 from math import inf
 from typing import Protocol, TypeVar
 
@@ -17,10 +17,11 @@ from eros.core.errors import ErosError
 from eros.core.robots import USUAL_SITEMAP, Robots
 from eros.core.text import counted
 from eros.policy import traps
+from eros.policy.mazes import Mazes
 from eros.runtime.database import Database
 from eros.runtime.tasks import Broadcast, Reactor, Signal, sleep
 from eros.runtime.workers import WorkerDied
-from eros.server.catalog import catalog, passes, schedule
+from eros.server.catalog import avoidance, catalog, passes, schedule
 from eros.server.catalog.entries import SITEMAP, CatalogEntry, Kept, ReadResult, Withheld
 from eros.server.catalog.passes import Pass, Read
 from eros.server.exposure import url_objection
@@ -82,12 +83,13 @@ class Walk:
         gate: Gate,
         robots: tuple[bytes, float | None],
         latest: Pass | None,
+        mazes: Mazes,
     ) -> None:
         self._reactor, self._options, self._source = reactor, options, source
         self._database, self._gate = database, gate
         self.robots_txt, self._robots_read_at = robots
         self.robots = Robots.parse(self.robots_txt)
-        self._pass = latest
+        self._pass, self.mazes = latest, mazes
 
         # What is wanted is not stored: a waiting request says it again at each of its turns.
         self._asked_at: float | None = None
@@ -227,7 +229,7 @@ class Walk:
         """Reads and keeps some of the targets, apart from any pass."""
         read_at = self._reactor.seconds()
         read = await self._read(targets, stands, cause)
-        await self._database.run(passes.record_named, self._options, read, read_at)
+        await self._database.run(passes.record_named, self._options, self.mazes, read, read_at)
         self._pass = await self._database.run(passes.last)
         self._end_outage()
         return read
@@ -247,10 +249,10 @@ class Walk:
         targets, barren = await run(passes.upcoming, max(self._batch, self._stride))
         if targets:
             read = await self._read(targets, partial(self._stands_in, this), "due", barren)
-            is_idle = not options.reads_everything and all(result == Kept(unread=True) for _, result in read)
+            is_idle = not options.reads_everything and all(_is_unread(result) for _, result in read)
             self._stride = min(2 * self._stride, _STRIDE) if is_idle else 1
             this = structs.replace(this, worked=this.worked + rested + self._reactor.seconds() - began)
-            self._pass = await run(passes.record, options, this, read, began)
+            self._pass = await run(passes.record, options, self.mazes, this, read, began)
             self._end_outage()
         else:
             self._pass = await run(passes.advance, options, this, began)
@@ -301,7 +303,10 @@ class Walk:
             await self._check_site()
         judged = [(each, self._without_reading(each, stands, barren)) for each in targets]
         read = [(target, outcome) for target, outcome in judged if outcome]
-        if unread := [target for target, outcome in judged if not outcome][: self._batch]:
+        unread = [target for target, outcome in judged if not outcome]
+        avoided = await self._avoided(unread)
+        read += avoided
+        if unread := unread[len(avoided) :][: self._batch]:
             cause = "notified" if unread[0].notified_at else "new" if unread[0].id is None else cause
             try:
                 outcomes = await self._counted(cause, self._source.read(unread, self.robots))
@@ -317,8 +322,19 @@ class Walk:
                 await self._check_site()
         return read
 
+    async def _avoided(self, targets: list[CatalogEntry]) -> Read:
+        """Those at the head of the list that a learnt maze keeps out."""
+        start, covering = self._options.start, self.mazes.covering
+        covered = list(takewhile(lambda each: each.url not in start and covering(each.url), targets))
+        if not covered:
+            return []
+        reasons = await self._database.run(avoidance.leading, self.mazes, covered, self._reactor.seconds())
+        return [(each, Withheld(reason, unread=True)) for each, reason in zip(covered, reasons, strict=False)]
+
     def _without_reading(self, target: CatalogEntry, stands: Stands, barren: bool) -> ReadResult | None:
-        objection = url_objection(target.url, self.robots, self._options.exclude)
+        options = self._options
+        maze = None if target.is_sitemap or target.url in options.start else options.mazes.refusal(target.url)
+        objection = maze or url_objection(target.url, self.robots, options.exclude)
         if reason := objection or traps.trapped(target.url) or (barren and traps.BARREN):
             return Withheld(reason, unread=True)
         return Kept(unread=True) if stands(target) else None
@@ -358,6 +374,10 @@ class Walk:
         self.outage = Outage(since, now, str(error))
         self._asked_at, self._named, self._robots_read_at = None, {}, None
         await sleep(self._reactor, min(max(now - since, 1), _LONGEST_BACKOFF))
+
+
+def _is_unread(result: ReadResult) -> bool:
+    return isinstance(result, Kept | Withheld) and result.unread
 
 
 def _report(finished: Pass) -> None:

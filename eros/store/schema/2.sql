@@ -43,3 +43,6 @@ CREATE TABLE feed_files (
 -- What robots told one another is in another form, and none is at work.
 UPDATE requests SET destination = NULL, choices = NULL;
 DELETE FROM reports;
+
+-- What is known of the site's mazes, as JSON.
+ALTER TABLE sites ADD COLUMN mazes TEXT;

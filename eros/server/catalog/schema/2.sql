@@ -18,3 +18,7 @@ ALTER TABLE documents ADD COLUMN dates BLOB;
 ALTER TABLE passes ADD COLUMN ended REAL NOT NULL DEFAULT 0;
 ALTER TABLE passes ADD COLUMN outdated_at REAL;
 UPDATE passes SET ended = started + worked WHERE stage = 'finished';
+
+-- What is known of the site's mazes, as JSON. Their URLs wait in the frontier's states before the barren one.
+ALTER TABLE catalog ADD COLUMN mazes TEXT;
+UPDATE frontier SET state = 100 WHERE state = 3;
