@@ -1,38 +1,47 @@
-"""What a server would give to robots and what it would withhold, found by asking one that has no port."""
+"""What a server would give to robots and what it would withhold, found by running one that has no port."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import cache
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from urllib.parse import quote, unquote_to_bytes
 
-from msgspec import Struct
+from msgspec import Struct, structs
+from twisted.internet.defer import CancelledError
 from twisted.python.failure import Failure
 
-from eros.client.feed import read_feed
+from eros import summary
 from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.options import SummaryOptions
-from eros.core.records import Record
-from eros.core.robots import Robots
-from eros.protocol.parcel import Outline, unpack
+from eros.core.records import AVOID, Record
+from eros.core.robots import ROBOT, Robots
+from eros.protocol.parcel import ParcelHead, unpack
 from eros.protocol.requests import Request
+from eros.runtime.connection import Connection
 from eros.runtime.tasks import Reactor, sleep
 from eros.runtime.workers import Workers
-from eros.server.catalog import catalog
+from eros.server.catalog import catalog, packing, passes
+from eros.server.catalog.entries import CatalogEntry
 from eros.server.exposure import url_objection
 from eros.server.gate import Gate
 from eros.server.publication import PublisherOptions
-from eros.server.publisher import NotYet, Publisher
+from eros.server.publisher import Publisher
 from eros.server.walk.files import INDEXES, Tree
 
 _TITLES = SummaryOptions("C", keywords=0, words=0, parts=("title",))
 _UNREACHED = "no link or sitemap leads to it"
+_POLL = 0.25
+_IN_A_PARCEL = 1000
 
 
 class Line(Struct, frozen=True, omit_defaults=True):
-    """Robots get the content of a URL, or a `notice` in its place, or nothing, if it is `withheld`."""
+    """Robots get the content of a URL, or a `notice` in its place, or nothing, if it is `withheld`.
+
+    They are told to stay out of one that is `avoided`, and `disallow` would say so in robots.txt.
+    """
 
     url: str
     status: int | None = None
@@ -40,61 +49,125 @@ class Line(Struct, frozen=True, omit_defaults=True):
     notice: str | None = None
     withheld: str | None = None
     unmatched: tuple[str, ...] | None = None
+    avoided: bool = False
+    disallow: str | None = None
+    nofollow: bool = False
 
 
-async def preview(reactor: Reactor, options: PublisherOptions, robot: str) -> list[Line]:
+class WalkProgress(Struct, frozen=True):
+    found: int
+    waiting: int
+
+
+class Interrupted(Exception):
+    """The preview was cancelled. `lines` tell of the URLs that it had come to."""
+
+    def __init__(self, lines: list[Line]) -> None:
+        self.lines = lines
+
+
+async def preview(
+    reactor: Reactor,
+    options: PublisherOptions,
+    robot: str,
+    watch: Callable[[WalkProgress], None] = lambda _: None,
+) -> list[Line]:
     """Raises ErosError if the site cannot be read."""
     with TemporaryDirectory(prefix="eros-preview-") as folder:
-        workers = Workers(reactor)
+        workers, state, is_whole = Workers(reactor), Path(folder), False
         failures: list[Failure] = []
-        publisher = Publisher(reactor, options, Path(folder), workers, Gate(0), fatal=failures.append)
+        publisher = Publisher(reactor, options, state, workers, Gate(0), fatal=failures.append)
         publisher.startService()
         try:
-            records, truncated = await _whole_feed(reactor, publisher, robot, failures)
+            await _walk(reactor, publisher, failures, watch)
+            is_whole = True
+        except CancelledError:
+            pass
         finally:
             await publisher.stopService()
             await workers.close()
-        with closing(catalog.open_catalog(Path(folder), read_only=True)) as db:
-            reasons = {each.url: each.withheld for each in catalog.entries(db, "withheld IS NOT NULL")}
-            robots = Robots.parse(catalog.robots(db)[0])
-    lines = [
-        Line(record.url, withheld=reasons.get(record.url) or f"robots.txt disallows it to {robot}")
-        if record.verdict
-        else Line(record.url, record.status, record.title, _notice(record), unmatched=record.unmatched)
-        for record in records
-    ]
-    if options.root:
-        reached = {os.fsdecode(unquote_to_bytes(urls.path(line.url)[1:])) for line in lines}
-        unreached = f"{_UNREACHED}, or the walk stopped short of it" if truncated else _UNREACHED
-        tree = Tree(options.root, options)
-        for path in _files(tree, PurePosixPath()):
-            if not _is_among(path, reached):
-                url = f"{publisher.site}/{quote(os.fsencode(path))}{'/' * os.path.isdir(tree.root / path)}"
-                reason = tree.objection(path) or url_objection(url, robots, options.exclude)
-                lines.append(Line(url, withheld=reason or unreached))
-    return sorted(lines, key=lambda line: line.url)
+        with closing(catalog.open_catalog(state, read_only=True)) as db:
+            entries = list(catalog.entries(db, "listed AND key LIKE 'http%'"))
+            last = passes.last(db)
+        lines = _with_rules([*_lines(state, publisher, robot, entries)], publisher)
+    if options.root and is_whole:
+        lines += _unreached(options.root, publisher, lines, truncated=bool(last and last.truncated))
+    lines.sort(key=lambda line: line.url)
+    if not is_whole:
+        raise Interrupted(lines)
+    return lines
 
 
-async def _whole_feed(
-    reactor: Reactor, publisher: Publisher, robot: str, failures: list[Failure]
-) -> tuple[list[Record], bool]:
-    asked_at = reactor.seconds()
-    records: dict[str, Record] = {}
-
-    async def transport(request: Request) -> Outline:
-        while not publisher.trouble:
-            if failures:
-                failures[0].raiseException()
-            answer = await publisher.answer(request, trusted=False, asked_at=asked_at)
-            if not isinstance(answer, NotYet):
-                parcel = unpack(answer.data, publisher.site)
-                records.update((record.url, record) for record in parcel.records)
-                return parcel.outline
-            await sleep(reactor, answer.retry_in)
+async def _walk(
+    reactor: Reactor, publisher: Publisher, failures: list[Failure], watch: Callable[[WalkProgress], None]
+) -> None:
+    publisher.walk.want_pass(reactor.seconds())
+    while not (publisher.walk.is_at_rest or failures):
+        watch(await publisher.database.run(_progress))
+        await sleep(reactor, _POLL)
+    if failures:
+        failures[0].raiseException()
+    if publisher.trouble:
         raise ErosError(publisher.trouble)
 
-    end = await read_feed(transport, Request(publisher.site, robot, _TITLES, prefix=publisher.site + "/"))
-    return list(records.values()), end == "truncated"
+
+def _progress(db: Connection) -> WalkProgress:
+    last = passes.last(db)
+    return WalkProgress(last.found if last else 0, db.value("SELECT count(*) FROM frontier WHERE state > 0"))
+
+
+def _lines(state: Path, publisher: Publisher, robot: str, entries: list[CatalogEntry]) -> Iterator[Line]:
+    """They are packed as for a robot, so that the same rules decide."""
+    reasons = {entry.url: entry.withheld for entry in entries}
+    request = Request(publisher.site, robot, _TITLES)
+    head = ParcelHead(site=publisher.site, options=_TITLES, summarizer=summary.VERSION)
+    for start in range(0, len(entries), _IN_A_PARCEL):
+        some: list[CatalogEntry | Record] = [*entries[start : start + _IN_A_PARCEL]]
+        answer = packing.pack(state, request, publisher.walk.robots_txt, head, some)
+        for record in unpack(answer.data, publisher.site).records:
+            if record.verdict:
+                reason = reasons.get(record.url) or f"robots.txt disallows it to {robot}"
+                yield Line(record.url, withheld=reason, avoided=record.verdict == AVOID)
+            else:
+                nofollow = "nofollow" in (record.robots or ())
+                yield Line(record.url, record.status, record.title, _notice(record), unmatched=record.unmatched, nofollow=nofollow)
+
+
+def _with_rules(lines: list[Line], publisher: Publisher) -> list[Line]:
+    """A rule must close no page outside the mazes, as robots.txt cannot say all that a shape can."""
+    given = (line.url for line in lines if not (line.notice or line.withheld))
+    wanted = [url for url in given if not publisher.is_in_maze(url)]
+
+    @cache
+    def if_harmless(rule: str) -> Robots:
+        robots = Robots.parse(f"User-agent: *\nDisallow: {rule}".encode())
+        return robots if all(robots.allows(url, ROBOT) for url in wanted) else Robots.OPEN
+
+    def with_rule(line: Line) -> Line:
+        maze = publisher.walk.mazes.covering(line.url)
+        globs = (glob.removeprefix(publisher.site) for glob in publisher.options.mazes.maze)
+        rules = [
+            *("/" + glob.lstrip("/").rstrip("*") for glob in globs),
+            *(maze[0].robots_rules() if maze else ()),
+        ]
+        closing = (rule for rule in rules if not if_harmless(rule).allows(line.url, ROBOT))
+        return structs.replace(line, disallow=next(closing, None))
+
+    return [with_rule(line) if line.avoided else line for line in lines]
+
+
+def _unreached(root: Path, publisher: Publisher, lines: list[Line], *, truncated: bool) -> list[Line]:
+    reached = {os.fsdecode(unquote_to_bytes(urls.path(line.url)[1:])) for line in lines}
+    unreached = f"{_UNREACHED}, or the walk stopped short of it" if truncated else _UNREACHED
+    tree, found = Tree(root, publisher.options), []
+    for path in _files(tree, PurePosixPath()):
+        if not _is_among(path, reached):
+            url = f"{publisher.site}/{quote(os.fsencode(path))}{'/' * os.path.isdir(tree.root / path)}"
+            reason = tree.objection(path) or url_objection(
+                url, publisher.walk.robots, publisher.options.exclude
+            )
+            found.append(Line(url, withheld=reason or unreached))
+    return found
 
 
 def _notice(record: Record) -> str | None:

@@ -36,7 +36,7 @@ class HostFigures(Struct, frozen=True):
 class Stats(Struct, frozen=True):
     """`statuses` counts every URL that was asked for; the rest, pages with content, duplicates included.
 
-    `top_hosts` are the largest of the `hosts`.
+    `top_hosts` are the largest of the `hosts`. `mazes` counts the URLs that were avoided, by reason.
     """
 
     pages: int
@@ -49,6 +49,7 @@ class Stats(Struct, frozen=True):
     depths: dict[str, int]
     hosts: int
     top_hosts: list[HostFigures]
+    mazes: dict[str, int]
 
 
 def _is_dynamic(url: str) -> bool:
@@ -80,6 +81,7 @@ def compute(reader: Snapshot, most_hosts: int) -> Stats:
         depths=_ascending(depths, _UNKNOWN),
         hosts=len(hosts),
         top_hosts=[HostFigures(host, pages, reader.stats.addresses(host)) for host, pages in largest],
+        mazes=_commonest(Counter(reader.stats.mazes())),
     )
 
 

@@ -22,6 +22,9 @@ from eros.core import urls
 from eros.core.errors import UsageError
 from eros.core.option_types import Group, Option, argument, choice, flag
 from eros.core.text import counted, printable, quoted
+from eros.policy.links import Plan
+from eros.policy.mazes import MazeOptions
+from eros.policy.rules import Rules
 from eros.policy.scope import Start
 from eros.robot.options import RequestOptions
 from eros.store.location import GivenLocation, Location
@@ -76,6 +79,7 @@ def _target(
 def command(
     *,
     checked: Annotated[CheckTarget, Group(_target)],
+    no_mazes: Annotated[bool, flag("Also check the links on edit forms, diffs and sort orders.")] = False,
     as_json: AsJson = False,
     location: Location,
     given: GivenLocation,
@@ -86,6 +90,7 @@ def command(
     The state is temporary unless --state or --database names one. With no URL or DIR, the crawl that is
     there is judged as it stands, without a request.
     """
+    options = replace(options, plan=Plan(rules=Rules(mazes=MazeOptions(no_mazes=no_mazes))))
     with ExitStack() as stack:
         if checked.url and not given:
             location = Location(Path(stack.enter_context(TemporaryDirectory(prefix="eros-"))))

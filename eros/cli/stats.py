@@ -41,6 +41,7 @@ def _describe(stats: Stats) -> Iterator[str]:
     yield from _section("languages", stats.languages, pages)
     yield from _section("depth", stats.depths, pages)
     yield from _section("static and dynamic", {"static": stats.static, "dynamic": stats.dynamic}, pages)
+    yield from _section("avoided", stats.mazes, sum(stats.mazes.values()))
     hosts = {}
     for host in stats.top_hosts:
         others = ", ".join(seen.address for seen in host.addresses if seen.address != host.host)

@@ -13,11 +13,13 @@ from eros.core.option_types import argument
 from eros.core.records import Record
 from eros.core.robots import ROBOT, Robots
 from eros.core.text import counted, moment
+from eros.policy.mazes import MAZE
 from eros.store.location import Location
 from eros.store.reader import NOT_YET, Snapshot, reading
 from eros.store.reports import UrlReport
 
 _LONGEST_PATH = 12
+_MAZE_HINT = "give it as a start URL to read it, or crawl with --no-mazes and no --maze to read them all"
 
 
 @command_of("why")
@@ -40,6 +42,7 @@ def command(url: Annotated[str, argument("URL")], location: Location, as_json: A
     rows = {
         "url": known.url,
         "outcome": outcome,
+        "hint": _MAZE_HINT if (known.reason or "").startswith(MAZE) else None,
         "robots": rule,
         "found": _found(known),
         "path": " > ".join([*path, known.url]) if len(path) > 1 else None,

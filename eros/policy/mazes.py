@@ -29,11 +29,12 @@ BY_SERVER = MAZE + "the site's EROS server says to avoid it"
 
 # How many views in a row make a maze: of a shape that well-known software has, of another query, and of a
 # shape that real pages often have.
-_SMALL_SAMPLE, _SAMPLE, _LARGE_SAMPLE = 3, 6, 12
+_SMALL_SAMPLE, _SAMPLE, _LARGE_SAMPLE = 3, 8, 12
 # A shape that needs more than this is given up on.
 _LARGEST_SAMPLE = 64
-# Of the URLs that a maze would keep out, this one is read all the same, and so are ever rarer others.
-_FIRST_RECHECK, _RECHECK_FACTOR = 64, 4
+# Of the URLs that a maze would keep out, those with these numbers are read all the same.
+_RECHECKS = frozenset(2**power for power in range(4, 40))
+_RARE_RECHECKS = frozenset(4**power for power in range(3, 20))
 _MOST_SHAPES = 500
 # So many pages must suggest a shape that only its path sets apart.
 _SUGGESTIONS = 3
@@ -127,10 +128,6 @@ class Mazes:
         self.is_changed = False
         return json.encode(_Stored([*self._shapes.items()], self._has_indexed, self._resampled_at)).decode()
 
-    def learnt(self) -> dict[str, Shape]:
-        """The mazes, by the reason that their URLs are given."""
-        return {_reason(shape, evidence): shape for shape, evidence in self._open if evidence.is_maze}
-
     def covering(self, url: str) -> tuple[Shape, Evidence] | None:
         """The learnt maze that the URL is in."""
         for shape, evidence in self._matching(url):
@@ -190,7 +187,8 @@ class Mazes:
             return None
         shape, evidence = maze
         evidence.avoided += not again
-        if evidence.sampled_at <= now - DAY or (not again and _is_recheck(evidence.avoided)):
+        rechecks = _RARE_RECHECKS if shape.is_well_known else _RECHECKS
+        if evidence.sampled_at <= now - DAY or (not again and evidence.avoided in rechecks):
             evidence.sampled_at, self.is_changed = now, True
             return None
         return _reason(shape, evidence)
@@ -338,10 +336,6 @@ def _sample(shape: Shape) -> int:
 
 def _is_late(shape: Shape) -> bool:
     return shape.is_well_known or shape.has_hash or (bool(shape.marks) and not shape.may_name_pages)
-
-
-def _is_recheck(count: int) -> bool:
-    return any(count == _FIRST_RECHECK * _RECHECK_FACTOR**power for power in range(12))
 
 
 def _newest(shape: Shape, links: list[str]) -> str | None:

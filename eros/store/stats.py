@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct, json
 
+from eros.policy.mazes import MAZE
 from eros.runtime.connection import Connection
 from eros.runtime.state import is_claimed
 from eros.store import robots, runs
@@ -107,6 +108,11 @@ class Statistics:
             WHERE state = 'failed' OR checked_at IS NOT NULL GROUP BY 1"""
         )
         return dict(rows)
+
+    def mazes(self) -> dict[str, int]:
+        """How many URLs each maze keeps out, by the reason that they are given."""
+        query = "SELECT reason, count(*) FROM urls WHERE cause = 'rule' AND reason LIKE $1 GROUP BY 1"
+        return dict(self._db.all(query, MAZE + "%"))
 
     def last_read(self) -> float | None:
         latest: float | None = self._db.value("SELECT max(checked_at) FROM urls")

@@ -40,7 +40,10 @@ async def crawl(
     parts = tuple(
         part for part in PARTS if part in _NEEDED_PARTS or part in options.summary.get("parts", kept)
     )
-    plan = Plan(rules=Rules(extensions=(), exclude=target.ignore), probe=target.may_ask)
+    plan = Plan(
+        rules=Rules(extensions=(), exclude=target.ignore, mazes=options.plan.rules.mazes),
+        probe=target.may_ask,
+    )
     options = replace(options, summary={**options.summary, "parts": parts}, plan=plan)
     if not isinstance(target, BuiltSite):
         fetcher = partial(

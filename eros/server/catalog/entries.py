@@ -122,6 +122,10 @@ class Kept(Struct, frozen=True):
 ReadResult = Published | Withheld | Kept | Failed
 
 
+def is_unread(result: ReadResult) -> bool:
+    return isinstance(result, Kept | Withheld) and result.unread
+
+
 def updated(old: CatalogEntry, outcome: ReadResult, now: float) -> CatalogEntry:
     match outcome:
         case Kept(unread=True):

@@ -1,6 +1,6 @@
 """Which entries go into a robot's next parcel. Each choice is one transaction, and loads no document."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from math import inf
 
 from msgspec import Struct, structs
@@ -80,7 +80,12 @@ def of_feed(
 
 
 def of_named(
-    db: Connection, request: Request, trusted: bool, asked_at: float, options: PublisherOptions, is_in_maze: Callable[[str], bool]
+    db: Connection,
+    request: Request,
+    trusted: bool,
+    asked_at: float,
+    options: PublisherOptions,
+    is_in_maze: Callable[[str], bool],
 ) -> ParcelContents | Wanted:
     """A trusted robot's URLs are read for it. A stranger gets only what a walk has reached."""
     keys = {url: urls.key(urls.tidy(url)) for url in request.urls if url.startswith(request.site + "/")}

@@ -9,7 +9,7 @@ from eros.policy.judge import Failed
 from eros.runtime.connection import Connection
 from eros.runtime.database import Database
 from eros.server.catalog import catalog, documents, passes
-from eros.server.catalog.entries import CatalogEntry, Kept, Published, ReadResult, Withheld
+from eros.server.catalog.entries import CatalogEntry, Kept, Published, ReadResult, Withheld, is_unread
 from eros.server.walk.parsing import SourceDown
 
 # A front page that has vanished by itself is given this long to come back.
@@ -31,7 +31,7 @@ class Failing(Struct, frozen=True):
         failing = self
         for target, outcome in read:
             if not isinstance(outcome, Failed):
-                is_read = not (isinstance(outcome, Kept | Withheld) and outcome.unread)
+                is_read = not is_unread(outcome)
                 if is_read and target.status == 200 and not (target.is_index or target.is_sitemap):
                     failing = Failing()
             # A page that fails at every read is broken, and says nothing of the site.

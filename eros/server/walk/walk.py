@@ -22,7 +22,7 @@ from eros.runtime.database import Database
 from eros.runtime.tasks import Broadcast, Reactor, Signal, sleep
 from eros.runtime.workers import WorkerDied
 from eros.server.catalog import avoidance, catalog, passes, schedule
-from eros.server.catalog.entries import SITEMAP, CatalogEntry, Kept, ReadResult, Withheld
+from eros.server.catalog.entries import SITEMAP, CatalogEntry, Kept, ReadResult, Withheld, is_unread
 from eros.server.catalog.passes import Pass, Read
 from eros.server.exposure import url_objection
 from eros.server.gate import Gate
@@ -249,7 +249,7 @@ class Walk:
         targets, barren = await run(passes.upcoming, max(self._batch, self._stride))
         if targets:
             read = await self._read(targets, partial(self._stands_in, this), "due", barren)
-            is_idle = not options.reads_everything and all(_is_unread(result) for _, result in read)
+            is_idle = not options.reads_everything and all(is_unread(result) for _, result in read)
             self._stride = min(2 * self._stride, _STRIDE) if is_idle else 1
             this = structs.replace(this, worked=this.worked + rested + self._reactor.seconds() - began)
             self._pass = await run(passes.record, options, self.mazes, this, read, began)
@@ -374,10 +374,6 @@ class Walk:
         self.outage = Outage(since, now, str(error))
         self._asked_at, self._named, self._robots_read_at = None, {}, None
         await sleep(self._reactor, min(max(now - since, 1), _LONGEST_BACKOFF))
-
-
-def _is_unread(result: ReadResult) -> bool:
-    return isinstance(result, Kept | Withheld) and result.unread
 
 
 def _report(finished: Pass) -> None:

@@ -1,0 +1,138 @@
+"""Scripted applications for `Site`. They use no well-known software's words, unless they say so.
+
+Each function returns the routes, and the targets of the pages that a crawl must not lose.
+"""
+
+from hashlib import sha1
+from urllib.parse import parse_qsl, urlencode
+
+from tests.support.web import links, page, prose
+
+NOINDEX = '<meta name="robots" content="noindex">'
+NAMES = list(dict.fromkeys(prose("names", 40).split()))
+
+
+def document(title, body, head=""):
+    return f"<!doctype html><head><title>{title}</title>{head}</head><body>{body}</body>"
+
+
+def wiki(article="/w/{}", views=("/w/{}?mostra=storia", "/tool?what=modifica;of={}", "/bakljenker/{}")):
+    routes = {"/": page("Home", links(*map(article.format, NAMES)))}
+    for name in NAMES:
+        own = [view.format(name) for view in views]
+        routes[article.format(name)] = page(name, links("/", *own))
+        routes |= {view: page(view, links("/", article.format(name), *own), NOINDEX) for view in own}
+    return routes, [article.format(name) for name in NAMES]
+
+
+def wiki_of_queries():
+    return wiki("/index.php?name={}", ("/index.php?name={}&x=storia", "/index.php?name={}&action=edit"))
+
+
+def copies():
+    """Its views do not say noindex, but repeat their pages."""
+    routes = {"/": page("Home", links(*(f"/a/{name}" for name in NAMES)))}
+    for name in NAMES:
+        skins = [f"/a/{name}?skin={skin}" for skin in ("dark", "wide", "paper")]
+        routes |= {skin: page(name, f"<p>Shown as {skin[-5:]}</p>" + links(*skins)) for skin in skins}
+        routes[f"/a/{name}"] = page(name, links(*skins))
+    return routes, [f"/a/{name}" for name in NAMES]
+
+
+def forge(at="/repo/files/{name}?at={hash}", current="/repo/files/{name}"):
+    hashes = [sha1(b"%d" % number).hexdigest() for number in range(60)]
+    files = [current.format(name=name, hash=hashes[0]) for name in NAMES[:15]]
+    routes = {"/": page("Repository", links(*files, *(f"/repo/c/{each}" for each in hashes)))}
+    for hash, parent in zip(hashes, [*hashes[1:], hashes[-1]], strict=True):
+        old = {at.format(name=name, hash=hash): name for name in NAMES[:15]}
+        routes[f"/repo/c/{hash}"] = page(f"Commit {hash[:8]}", links(f"/repo/c/{parent}", *old))
+        routes |= {url: document(name, f"<p>{prose(url)}</p>") for url, name in old.items()}
+    return routes | {url: page(name) for url, name in zip(files, NAMES, strict=False)}, files
+
+
+def forge_without_plain_urls():
+    return forge("/repo/files/{hash}/{name}", "/repo/files/{hash}/{name}")
+
+
+def shop():
+    """Five products a page, with two orders and three filters in any combination."""
+    choices = {"farbe": ["rot", "blau", "gelb"], "mass": ["klein", "gross"], "marke": ["ara", "emu", "kea"]}
+
+    def listing(hit):
+        chosen = dict(parse_qsl(hit.path.partition("?")[2]))
+        number = int(chosen.pop("seite", 1))
+        found = [
+            name
+            for name in sorted(NAMES, reverse=chosen.get("folge") == "ab")
+            if all(
+                chosen.get(key) in (None, values[sha1((key + name).encode()).digest()[0] % len(values)])
+                for key, values in choices.items()
+            )
+        ]
+        more = [
+            {key: value} for key, values in (choices | {"folge": ["auf", "ab"]}).items() for value in values
+        ]
+        more += [{"seite": number + 1}] * (len(found) > 5 * number)
+        items = (
+            f'<p><a href="/p/{name}">{name}</a> {prose(name, 12)}</p>' for name in found[5 * number - 5 :][:5]
+        )
+        others = ("/shop?" + urlencode(sorted((chosen | each).items())) for each in more)
+        return document("Shop", ("".join(items) or "<p>Nothing matches your choice.</p>") + links(*others))
+
+    products = {f"/p/{name}": page(name) for name in NAMES}
+    return {"/": page("Home", links("/shop")), "/shop": listing, "*": listing} | products, list(products)
+
+
+def queries(form="/?p={}", values=range(60), drafts=20):
+    """Every page is a query, and the first that are linked to say noindex."""
+    targets = [form.format(value) for value in values]
+    routes = {each: page(each, links("/"), NOINDEX * (place < drafts)) for place, each in enumerate(targets)}
+    return routes | {"/": page("Home", links(*targets))}, targets[drafts:]
+
+
+def forum():
+    """The later pages of its topics and boards say noindex, and only the last leads anywhere."""
+    routes, wanted = {"/": page("Home", links(*(f"/topic.php?t={number}" for number in range(15))))}, []
+    for number in range(15):
+        first = f"/topic.php?t={number}"
+        chain = [first, *(f"{first}&blatt={sheet}" for sheet in range(2, 6)), f"/member/{NAMES[number]}"]
+        for here, onward in zip(chain, [*chain[1:], first], strict=True):
+            routes[here] = page(here, links(first, onward), NOINDEX * ("blatt" in here))
+        wanted += first, chain[-1]
+    return routes, wanted
+
+
+def tabs():
+    """Each page has a tab and a translation with the same title, which say other things."""
+    routes = {"/": page("Home", links(*(f"/a/{name}" for name in NAMES)))}
+    for name in NAMES:
+        own = [f"/a/{name}", f"/a/{name}?tab=reviews", f"/a/{name}?lang=de", f"/a/{name}/history"]
+        routes |= {each: document(name, f"<p>{prose(each)}</p>{links(*own)}") for each in own}
+    return routes, list(routes)
+
+
+def lists_that_lead_on():
+    """Only lists that say noindex link to the parts, and not every list has any."""
+    routes, wanted = {"/": page("Home", links(*(f"/a/{name}" for name in NAMES)))}, []
+    for place, name in enumerate(NAMES):
+        parts = [f"/part/{place}"] * (place % 3 == 0)
+        routes[f"/a/{name}"] = page(name, links(f"/a/{name}?show=parts"))
+        routes[f"/a/{name}?show=parts"] = page("Parts", links(f"/a/{name}", *parts), NOINDEX)
+        routes |= {part: page(part) for part in parts}
+        wanted += parts
+    return routes, wanted
+
+
+def translated_manual():
+    """Only the last pages have been translated, and the others are copies."""
+    routes = {"/": page("Home", links(*(f"/en/{name}.html" for name in NAMES)))}
+    for place, name in enumerate(NAMES):
+        both = links(f"/en/{name}.html", f"/de/{name}.html")
+        routes[f"/en/{name}.html"] = page(name, both)
+        routes[f"/de/{name}.html"] = page(name + " übersetzt" * (place >= 35), both)
+    return routes, [f"/de/{name}.html" for name in NAMES[35:]]
+
+
+def papers():
+    """Its pages are named by hashes."""
+    return queries("/paper?id={}", [sha1(name.encode()).hexdigest() for name in NAMES], drafts=0)
