@@ -20,7 +20,7 @@ from eros.core.records import Record
 from eros.policy import views
 from eros.policy.duplicates import overlaps, shingles
 from eros.policy.revisit import DAY
-from eros.policy.views import ANY, Parameter, Shape, target_of
+from eros.policy.views import ANY, Parameter, Shape, Target, target_of
 
 # Every reason for avoiding a URL begins with this.
 MAZE = "maze: "
@@ -229,8 +229,12 @@ class Mazes:
             if original and shape.has_hash:
                 evidence.newest = None
         self._index()
+        # One more of the filters that other pages offer too leads to no new page.
+        own = target_of(page.url)
+        offered = {*own.parameters, *(mark for shape in self._shapes for mark in shape.marks)}
+        others = [link for link in unknown if not _only_adds(target_of(link), own, offered)]
         self.notice(page.url, unknown, is_indexed=False)
-        leads_on = any(self._is_new_page(link, [shape for shape, _ in matching]) for link in unknown)
+        leads_on = any(self._is_new_page(link, [shape for shape, _ in matching]) for link in others)
         for shape, evidence, verdict in found:
             is_familiar = shape.is_well_known or shape.has_hash
             if verdict is _Doubt.OWN_CONTENT:
@@ -331,11 +335,16 @@ def _reason(shape: Shape, evidence: Evidence) -> str:
 def _sample(shape: Shape) -> int:
     if shape.is_well_known:
         return _SMALL_SAMPLE
-    return _SAMPLE if _is_late(shape) else _LARGE_SAMPLE
+    return _SAMPLE if _is_late(shape) and not shape.is_combination else _LARGE_SAMPLE
 
 
 def _is_late(shape: Shape) -> bool:
-    return shape.is_well_known or shape.has_hash or (bool(shape.marks) and not shape.may_name_pages)
+    is_view = bool(shape.marks) and not shape.may_name_pages
+    return is_view or shape.is_well_known or shape.has_hash or shape.is_combination
+
+
+def _only_adds(link: Target, page: Target, offered: set[Parameter]) -> bool:
+    return link.path == page.path and offered.issuperset(link.parameters)
 
 
 def _newest(shape: Shape, links: list[str]) -> str | None:
