@@ -130,7 +130,14 @@ def _lines(state: Path, publisher: Publisher, robot: str, entries: list[CatalogE
                 yield Line(record.url, withheld=reason, avoided=record.verdict == AVOID)
             else:
                 nofollow = "nofollow" in (record.robots or ())
-                yield Line(record.url, record.status, record.title, _notice(record), unmatched=record.unmatched, nofollow=nofollow)
+                yield Line(
+                    record.url,
+                    record.status,
+                    record.title,
+                    _notice(record),
+                    unmatched=record.unmatched,
+                    nofollow=nofollow,
+                )
 
 
 def _with_rules(lines: list[Line], publisher: Publisher) -> list[Line]:

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from enum import Enum, auto
 from fnmatch import fnmatchcase
+from itertools import starmap
 from typing import Annotated
 from urllib.parse import unquote
 
@@ -141,7 +142,7 @@ class Mazes:
             link
             for link in (links if self.is_learning else ())
             if views.has_action[link]
-            or (self._has_late and any(_is_late(each) for each, _ in self._matching(link)))
+            or (self._has_late and any(starmap(_is_late, self._matching(link))))
         )
 
     def is_sample(self, url: str) -> bool:
@@ -251,7 +252,7 @@ class Mazes:
         self._open = tuple(each for each in self._shapes.items() if not each[1].is_wanted)
         self._by_path = tuple(each for each in self._open if not (each[0].marks or each[0].subjects))
         self._is_forge = any(shape.has_hash and each.sign is Sign.REVISION for shape, each in self._open)
-        self._has_late = any(_is_late(shape) for shape, _ in self._open)
+        self._has_late = any(starmap(_is_late, self._open))
         seen = (shape for shape, evidence in self._open if evidence.streak and not shape.may_name_pages)
         self._incidental = {shape.marks[0] for shape in seen if len(shape.marks) == 1}
 
@@ -335,12 +336,13 @@ def _reason(shape: Shape, evidence: Evidence) -> str:
 def _sample(shape: Shape) -> int:
     if shape.is_well_known:
         return _SMALL_SAMPLE
-    return _SAMPLE if _is_late(shape) and not shape.is_combination else _LARGE_SAMPLE
+    return _SAMPLE if shape.has_hash or (shape.marks and not shape.may_name_pages) else _LARGE_SAMPLE
 
 
-def _is_late(shape: Shape) -> bool:
+def _is_late(shape: Shape, evidence: Evidence) -> bool:
+    """Shapes that real pages often have keep their place in the crawl's order until there is a sign."""
     is_view = bool(shape.marks) and not shape.may_name_pages
-    return is_view or shape.is_well_known or shape.has_hash or shape.is_combination
+    return is_view or shape.is_well_known or shape.is_combination or evidence.streak > 0
 
 
 def _only_adds(link: Target, page: Target, offered: set[Parameter]) -> bool:

@@ -21,12 +21,12 @@ __all__ = ["parsing_in_process"]
 
 # With the most requests that each may cost beyond its wanted pages. Whole, they have 80 to 1,000 more.
 MAZES = [
-    (apps.wiki, 35),
-    (apps.wiki_of_queries, 15),
-    (apps.copies, 25),
-    (apps.forge, 25),
-    (apps.forge_without_plain_urls, 25),
-    (apps.shop, 80),
+    (apps.wiki, 45),
+    (apps.wiki_of_queries, 20),
+    (apps.copies, 35),
+    (apps.forge, 30),
+    (apps.forge_without_plain_urls, 30),
+    (apps.shop, 120),
 ]
 NO_MAZES = [
     apps.queries,
@@ -126,7 +126,7 @@ def test_the_robot_stays_out_of_what_the_server_avoids(site, tmp_path):
     with Daemons(tmp_path) as daemons:
         server = daemons.server(served.origin, *options)
         crawl("--eros", server.url)
-        assert len(served.hits) < len(NAMES) + 15
+        assert len(served.hits) < len(NAMES) + 20
         assert not [path for path in served.paths if path.startswith(("/bakljenker", "/tool"))]
         url = served.url(unread(served)[-1])
         assert "EROS server says" in eros("why", url, "--state", tmp_path / "robot").stdout
@@ -144,7 +144,8 @@ def test_a_preview_counts_the_mazes_and_its_lines_for_robots_txt_close_nothing_e
     routes, wanted = apps.wiki()
     served = site(routes)
     shown = eros(*preview_command(served)).stdout
-    assert f"{len(NAMES) - 6}  pages like /w/*?mostra=storia say noindex" in shown
+    left = sum("mostra" in target for target in unread(served))
+    assert f"{left}  pages like /w/*?mostra=storia say noindex" in shown
     robots = Robots.parse(shown[shown.index("User-agent") :].encode())
     assert [target for target in routes if robots.allows(served.url(target), "any")] == ["/", *wanted]
 

@@ -115,7 +115,7 @@ def lists_that_lead_on():
     """Only lists that say noindex link to the parts, and not every list has any."""
     routes, wanted = {"/": page("Home", links(*(f"/a/{name}" for name in NAMES)))}, []
     for place, name in enumerate(NAMES):
-        parts = [f"/part/{place}"] * (place % 3 == 0)
+        parts = [f"/part/{place}"] * (place % 2)
         routes[f"/a/{name}"] = page(name, links(f"/a/{name}?show=parts"))
         routes[f"/a/{name}?show=parts"] = page("Parts", links(f"/a/{name}", *parts), NOINDEX)
         routes |= {part: page(part) for part in parts}

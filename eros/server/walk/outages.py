@@ -9,7 +9,7 @@ from eros.policy.judge import Failed
 from eros.runtime.connection import Connection
 from eros.runtime.database import Database
 from eros.server.catalog import catalog, documents, passes
-from eros.server.catalog.entries import CatalogEntry, Kept, Published, ReadResult, Withheld, is_unread
+from eros.server.catalog.entries import CatalogEntry, Kept, Published, ReadResult, is_unread
 from eros.server.walk.parsing import SourceDown
 
 # A front page that has vanished by itself is given this long to come back.

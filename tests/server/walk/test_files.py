@@ -150,7 +150,8 @@ def test_exclude_reads_like_an_ignore_file(serve, pattern, withheld):
         dict.fromkeys(["a/b.html", "c/a/b.html", "c/d.txt", "ab.html"], "words"), exclude=(pattern,)
     )
     paths = {"/a/b.html", "/c/a/b.html", "/c/d.txt", "/ab.html"} | withheld
-    assert {path for path, word in said(served.named(*paths)).items() if word == "http"} == withheld
+    verdict = "avoid" if "=" in pattern else "http"
+    assert {path for path, word in said(served.named(*paths)).items() if word == verdict} == withheld
 
 
 @pytest.mark.parametrize(
@@ -218,7 +219,7 @@ def test_the_walk_starts_from_sitemaps_and_given_pages_too(serve):
 def test_a_folder_that_holds_itself_is_not_walked_for_ever(serve):
     served = serve({"index.html": page("Home", links("again/"))})
     (served.root / "again").symlink_to(".")
-    assert list(served.feed().values()) == ["Home"] * 4 + ["http"]
+    assert list(served.feed().values()) == ["Home"] * 4 + ["avoid"]
 
 
 @pytest.mark.parametrize("pattern", ["http://example.org/staff/", "{root}/staff/*"])

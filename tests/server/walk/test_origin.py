@@ -276,5 +276,5 @@ async def test_a_trap_is_bounded_and_the_same_at_each_pass(serve):
     served = serve({"/": page("Home", links("/events?year=2000")), "/sitemap.xml": None, "*": calendar})
     feed = said(await served.changes())
     assert 10 < len(feed) < 600
-    assert "http" in feed.values()
+    assert "avoid" in feed.values()
     assert await served.changes() == ()
