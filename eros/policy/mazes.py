@@ -141,8 +141,7 @@ class Mazes:
         return frozenset(
             link
             for link in (links if self.is_learning else ())
-            if views.has_action[link]
-            or (self._has_late and any(starmap(_is_late, self._matching(link))))
+            if views.has_action[link] or (self._has_late and any(starmap(_is_late, self._matching(link))))
         )
 
     def is_sample(self, url: str) -> bool:

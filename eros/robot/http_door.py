@@ -125,7 +125,11 @@ class HttpDoor:
             maze = await self._mazes.refusal(entry)
             fetched = None if maze and not self._options.plan.probe else await self._fetch(entry)
             self._fetching -= 1
-            if fetched and entry.held is not None and (isinstance(fetched, Unchanged) or fetched.status == 200):
+            if (
+                fetched
+                and entry.held is not None
+                and (isinstance(fetched, Unchanged) or fetched.status == 200)
+            ):
                 self._last_served = entry.url
             if self._site.polite.seems_down:
                 self.give_back()

@@ -139,7 +139,15 @@ class Robot(Service):
         guard = MazeGuard(self.reactor, self.database, site, options.plan)
         doors = (
             HttpDoor(
-                site, options, self._workers, self._pacer, self._is_in_scope, files.note_page, guard, changed, fatal
+                site,
+                options,
+                self._workers,
+                self._pacer,
+                self._is_in_scope,
+                files.note_page,
+                guard,
+                changed,
+                fatal,
             ),
             ErosDoor(
                 site,

@@ -84,7 +84,7 @@ def pack(
             if record and len(line := json.encode(record)) <= min(room, parcel.RECORD_BYTES):
                 room -= len(line)
                 stands_for += (record.hash and record.size) or 0
-                pages += record.verdict != USE_HTTP
+                pages += record.verdict not in (USE_HTTP, AVOID)
             else:
                 line = json.encode(Record(item.url, verdict=USE_HTTP))
             lines.append(line)

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from eros.core.digest import ANY_ROBOT
-from eros.core.records import USE_HTTP, Record
+from eros.core.records import AVOID, USE_HTTP, Record
 from eros.core.robots import Robots
 from eros.protocol.parcel import ParcelHead
 from eros.protocol.requests import Request
@@ -44,7 +44,7 @@ def write(source: Source, head: ParcelHead, groups: list[list[CatalogEntry]]) ->
         items = [
             entry
             if (entry.status or 400) < 400 and not denied_to(robots, names, entry.url)
-            else Record(entry.url, verdict=USE_HTTP)
+            else Record(entry.url, verdict=AVOID if entry.is_avoided else USE_HTTP)
             for entry in group
         ]
         data = packing.pack(source.state, request, source.robots_txt, head, items).data
