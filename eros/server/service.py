@@ -36,6 +36,7 @@ class Server(Service):
         self._workers = Workers(reactor, low_priority=options.priority == "lowest")
         self._idleness = Idleness(lambda: self._workers.pids) if options.idle else None
         self._activity = 0
+        self._trouble: str | None = None
         self._gate_open_at: float = reactor.seconds()
         self._ticker = LoopingCall(self._tick)
         self._ticker.clock = reactor
@@ -124,11 +125,19 @@ class Server(Service):
         if self._gate.is_open:
             self._gate_open_at = self._reactor.seconds()
         self._udp.expire()
+        self._report_trouble()
         if not self._status.is_writing:
             self._status.write(self._snapshot())
         before, self._activity = self._activity, len(self._workers.pids) + len(self._udp.outbox)
         if self._activity < before and not self._workers.pids:
             return_memory()
+
+    def _report_trouble(self) -> None:
+        before, self._trouble = self._trouble, self._publisher.trouble
+        if self._trouble and self._trouble != before:
+            _log.warn("Robots must wait: {reason}", reason=self._trouble)
+        elif before and not self._trouble:
+            _log.info("The site's documents can be read again")
 
     def _snapshot(self) -> Status:
         return Status(

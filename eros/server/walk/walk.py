@@ -231,7 +231,7 @@ class Walk:
         read = await self._read(targets, stands, cause)
         await self._database.run(passes.record_named, self._options, self.mazes, read, read_at)
         self._pass = await self._database.run(passes.last)
-        self._end_outage()
+        self.outage = None
         return read
 
     async def _step(self, asked_at: float) -> None:
@@ -253,7 +253,7 @@ class Walk:
             self._stride = min(2 * self._stride, _STRIDE) if is_idle else 1
             this = structs.replace(this, worked=this.worked + rested + self._reactor.seconds() - began)
             self._pass = await run(passes.record, options, self.mazes, this, read, began)
-            self._end_outage()
+            self.outage = None
         else:
             self._pass = await run(passes.advance, options, this, began)
             if self._pass.is_finished:
@@ -360,17 +360,10 @@ class Walk:
             return Kept()  # There was a page to die of.
         return outcome
 
-    def _end_outage(self) -> None:
-        if self.outage:
-            _log.info("The site's documents can be read again")
-        self.outage = None
-
     async def _back_off(self, error: ErosError) -> None:
         """The pass stays where it is, and goes on after the pause if it is still wanted."""
         now, last = self._reactor.seconds(), self.outage
         since = last.since if last and now - last.failed_at < OUTAGE_SECONDS else now
-        if not last or last.reason != str(error):
-            _log.warn("Robots must wait: {reason}", reason=str(error))
         self.outage = Outage(since, now, str(error))
         self._asked_at, self._named, self._robots_read_at = None, {}, None
         await sleep(self._reactor, min(max(now - since, 1), _LONGEST_BACKOFF))
