@@ -90,18 +90,22 @@ class Pacer:
             pace.lanes.release()
 
     def note_backlog(self, size: int) -> None:
-        """`size` is negative once the bytes are stored."""
+        """`size` is negative once the bytes are stored.
+
+        Whatever still waits for a request must not be counted, since a full backlog holds up every request.
+        """
         self._backlog += size
         self._grant()
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
+    def reading(self, size: int) -> Iterator[None]:
         self._unread += 1
+        self.note_backlog(size)
         try:
             yield
         finally:
             self._unread -= 1
-            self._grant()
+            self.note_backlog(-size)
 
     @contextmanager
     def storing(self) -> Iterator[None]:

@@ -107,6 +107,10 @@ class PageReader(Generic[P]):
                     return True
         return False
 
+    async def wait_for_probes(self) -> None:
+        if self._probing.locked:
+            await self._probing.run(lambda: None)
+
     async def hides_missing(self, url: str, served: str) -> bool:
         """Whether a 403 for the URL means that it is gone, as at S3. The site has `served` another page.
 

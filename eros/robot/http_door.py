@@ -146,6 +146,7 @@ class HttpDoor:
             else:  # It may be a detour for a cookie, without which the next pages would all go the same way.
                 await self._read(entry, fetched, held := Deferred[None]())
                 await held
+            await self._reader.wait_for_probes()  # Pages that wait for one are outside the pacer's backlog.
         self._lanes -= 1
 
     async def _fetch(self, entry: Entry) -> Response | Unchanged | Failed:
@@ -187,7 +188,7 @@ class HttpDoor:
 
     async def _parse(self, entry: Entry | None, response: Response) -> ParsedPage | Failed:
         plan = self._options.plan
-        with self._pacer.reading():
+        with self._pacer.reading(len(response.body)):
             if entry and entry.found.role is Role.SITEMAP and response.status == 200:
                 return await self._workers.run(read_sitemap, response)
             known = entry and entry.held, self._site.is_member
@@ -196,14 +197,12 @@ class HttpDoor:
     async def _read(
         self, entry: Entry, response: Response, held: Deferred[None] | None = None, *, as_probe: bool = False
     ) -> None:
-        self._pacer.note_backlog(size := len(response.body))
         probes = len(self._reader.probes)
-        try:
-            page = await self._reader.read(response, partial(self._parse, entry))
-            if page == _FORBIDDEN and entry.held is not None and await self._is_gone(entry):
-                page = ParsedPage(Record(entry.url, 403, skipped=soft404.DENIED))
-        finally:
-            self._unstored_bytes += size
+        page = await self._reader.read(response, partial(self._parse, entry))
+        if page == _FORBIDDEN and entry.held is not None and await self._is_gone(entry):
+            page = ParsedPage(Record(entry.url, 403, skipped=soft404.DENIED))
+        self._unstored_bytes += len(response.body)
+        self._pacer.note_backlog(len(response.body))
         if len(self._reader.probes) > probes:
             self._site.notes.probe = json.encode(self._reader.probes).decode()
         if isinstance(page, Missing):

@@ -121,7 +121,8 @@ class Visit:
             must_go = self._must_go
             if must_go or site.polite.seems_down:
                 http.give_back()
-            if not (self._is_writing or http.in_hand):
+            # Unwritten pages may be what fills the backlog, so they are written before `is_up` needs a turn.
+            if not (self._is_writing or http.in_hand or (site.polite.seems_down and site.outcomes)):
                 if site.polite.seems_down and not await site.is_up():
                     return site.give_up(FailReason.SITE_DOWN(site.polite.last_trouble, site.polite.troubles))
                 if must_go or not (self._may_have_work or eros.is_busy):

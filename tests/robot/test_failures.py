@@ -201,3 +201,19 @@ async def test_a_trap_runs_dry_without_text_or_without_links(site, crawl, monkey
     assert [record.url for record in done.records.values() if record.skipped == traps.BARREN] == [
         web.url("/7000")
     ]
+
+
+async def test_a_page_that_fills_the_backlog_can_still_be_held_against_a_probe(site, crawl, monkeypatch):
+    monkeypatch.setattr("eros.pages.pacer._BACKLOG_BYTES", 1)
+    web = site({"/": page("Home", links("/x", "/y")), "*": "<title>Page not found</title><p>Sorry."})
+    done = await crawl(web.url())
+    assert [done.records[web.url(path)].skipped[:8] for path in ("/x", "/y")] == ["soft 404"] * 2
+
+
+async def test_error_pages_that_fill_the_backlog_do_not_hold_up_the_last_look_at_a_site(
+    site, crawl, monkeypatch
+):
+    monkeypatch.setattr("eros.pages.pacer._BACKLOG_BYTES", 1)
+    monkeypatch.setattr("eros.pages.site._TROUBLES_BORNE", 1)
+    web = site({"/broken": Reply(page("Error"), 502), "/a-longer-name": page("Sound")})
+    assert (await crawl(web.url())).titles == ["Home", "Sound"]
