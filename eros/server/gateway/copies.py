@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from eros.core.responses import TEMPORARY_REDIRECTS, Headers, Response
+from eros.core.responses import TEMPORARY_REDIRECTS, Headers, Response, http_date
 from eros.runtime.connection import Connection
 from eros.server.catalog import catalog, documents, passes
 from eros.server.catalog.entries import SETS_COOKIE, CatalogEntry
@@ -19,7 +19,7 @@ _NOT_REPEATED = frozenset(
 )
 # The body is not the page: the application expects its web server to put a file in its place.
 _SENDFILE = frozenset({"x-accel-redirect", "x-sendfile"})
-_NOT_FOR_SHARING = frozenset({"private", "no-store"})
+_NOT_FOR_SHARING = frozenset({"private", "no-store", "no-cache"})
 # A form's token is tied to the cookie that came with it, which was the walk's.
 _FORM_OR_TOKEN = re.compile(rb"""(?i)\bmethod\s{0,9}=\s{0,9}["']?post\b|[cx]srf""")
 _PASSWORD_FIELD = re.compile(rb"""(?i)\btype\s{0,9}=\s{0,9}["']?password\b""")
@@ -81,13 +81,26 @@ def _listed(db: Connection, key: str) -> CatalogEntry | None:
 
 
 def _may_share(response: Response, request: GatewayRequest) -> bool:
-    if not request.is_a_robot and _NOT_FOR_SHARING & _names_in(response, "cache-control"):
+    if not request.is_a_robot and _forbids_reuse(response):
         return False  # A robot may have it, as a search engine would keep it.
     if not request.is_unattended and _has_login(response):
         return False
     if response.status in TEMPORARY_REDIRECTS and "cookie" in request.headers:
         return False  # The walk may have been sent to log in, which this visitor has done.
     return not any(name in _SENDFILE for name, _ in response.headers)
+
+
+def _forbids_reuse(response: Response) -> bool:
+    """Whether a shared cache would have to ask the site for every visitor (RFC 9111, 4.2.1 and 5.2.2)."""
+    directives = _items_in(response, "cache-control")
+    if _NOT_FOR_SHARING & directives.keys():
+        return True
+    if (lifetime := directives.get("s-maxage", directives.get("max-age"))) is not None:
+        return not (lifetime.isdigit() and lifetime.strip("0"))
+    if (expires := response.header("expires")) is None:
+        return False
+    until, sent = http_date(expires), http_date(response.header("date"))
+    return until is None or (sent is not None and until <= sent)
 
 
 def _has_login(response: Response) -> bool:
@@ -97,17 +110,18 @@ def _has_login(response: Response) -> bool:
 
 def _suits(response: Response, kind: str, request: GatewayRequest, any_variant: bool) -> bool:
     """Whether the site would have given this visitor what it gave the walk."""
-    varies = _names_in(response, "vary")
+    varies = set(_items_in(response, "vary"))
     differs = "*" in varies or any(name in request.headers for name in varies - {"accept", "accept-encoding"})
     if differs and not any_variant:
         return False
     return "accept" not in varies or request.is_content_with(kind)
 
 
-def _names_in(response: Response, header: str) -> set[str]:
-    """The items of a list, without their arguments. Some sites separate them by semicolons."""
+def _items_in(response: Response, header: str) -> dict[str, str]:
+    """The items of a list, each with its argument. Some sites separate them by semicolons."""
     items = re.split("[,;]", ",".join(response.header_values(header)))
-    return {item.partition("=")[0].strip().lower() for item in items}
+    pairs = (item.partition("=") for item in items)
+    return {name.strip().lower(): argument.strip(' "') for name, _, argument in pairs}
 
 
 def _page(entry: CatalogEntry, response: Response) -> GatewayReply:
@@ -128,7 +142,7 @@ def _markdown(entry: CatalogEntry, response: Response, body: bytes) -> GatewayRe
 
 def _negotiated(response: Response) -> Headers:
     """The headers that a page and its Markdown share."""
-    varies = [*response.header_values("vary"), *["Accept"] * ("accept" not in _names_in(response, "vary"))]
+    varies = [*response.header_values("vary"), *["Accept"] * ("accept" not in _items_in(response, "vary"))]
     others = (header for header in _repeated(response) if header[0] != "vary")
     return (*others, ("vary", ", ".join(varies)))
 

@@ -81,11 +81,18 @@ async def test_a_copy_keeps_the_origins_date_and_adds_to_its_age_and_status(gate
         ("max-age=0, No-Store", False),
         (["max-age=0", 'private="x-user"'], False),
         ("no-cache; no-store", False),
+        ("no-cache", False),
+        ("s-maxage=0, must-revalidate, max-age=60", False),
+        ("public, max-age=0", False),
+        ({"Expires": "0"}, False),
+        ({"Expires": MONDAY, "Date": MONDAY}, False),
+        ({"Expires": "0", "Cache-Control": "max-age=60"}, True),
+        ("max-age=0, s-maxage=600, must-revalidate", True),
         ("public, max-age=60", True),
     ],
 )
 async def test_a_private_answer_goes_to_robots_alone(gateway, control, is_shared):
-    headers = {"Cache-Control": control}
+    headers = control if isinstance(control, dict) else {"Cache-Control": control}
     routes = {"/a": Reply(page("A"), headers=headers), "/old": Reply("", 301, headers | {"Location": "/a"})}
     served = await gateway(SITE | routes).start().walked()
 
