@@ -3,8 +3,9 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence
+from collections.abc import Callable, Container, Iterator, Mapping, MutableSequence
 from copy import copy
+from enum import Enum, auto
 from functools import partial
 from itertools import islice, tee
 from typing import BinaryIO, NamedTuple
@@ -45,6 +46,14 @@ _FILLER = re.compile(r"#N/A|#[A-Z/0]+[!?]|(?i:(grand )?totals?:?)|```\w*")
 _REMARK = re.compile(r"\s#.*")
 _BLANK = " \t\n\xa0\u200b\ufeff"
 _QUOTES = {'"': '"', "'": "'", "<": ">", "“": "”", "‘": "’"}
+
+
+class _Layout(Enum):
+    """How a URL stands on its line. Only a tight one is unlike the prose in a cell of several lines."""
+
+    TIGHT = auto()
+    SPACED = auto()  # A space follows the delimiter.
+    ALONE = auto()
 
 
 class _Table(NamedTuple):
@@ -138,10 +147,11 @@ def _lines(lines: Iterator[str], is_csv: bool, warnings: _Warnings) -> Iterator[
             warnings[_NO_URL].append(number)
 
 
-def _cells(lines: Iterable[str], table: _Table, warnings: _Warnings) -> Iterator[tuple[int, str]]:
+def _cells(lines: Iterator[str], table: _Table, warnings: _Warnings) -> Iterator[tuple[int, str]]:
     """The numbered entries in a table's column of URLs."""
     delimiter, column, start, width = table
-    for number, text, cells in Rows(lines, delimiter, partial(_is_whole_row, column=column)):
+    is_row = partial(_is_whole_row, column=column, layouts=_layouts(lines, table))
+    for number, text, cells in Rows(lines, delimiter, is_row):
         if number <= start and (_COMMENT.match(text) or not _has_address(cells, column)):
             continue
         entry = _entry(cells, column)
@@ -182,12 +192,29 @@ def _quoted_lines(cells: list[str]) -> Iterator[str]:
     return (line for cell in cells if "\n" in cell for line in cell.split("\n"))
 
 
-def _is_whole_row(cells: list[str], column: int | None = None) -> bool:
-    """Whether a line is a row, and not prose, in which a space follows a comma. The column may be unknown."""
-    return len(cells) > 1 and any(
-        _has_address(cells, each) and not any(cell.startswith(" ") for cell in cells[each : each + 2])
-        for each in (range(len(cells)) if column is None else [column])
-    )
+def _layout(cells: list[str], column: int) -> _Layout | None:
+    if not _has_address(cells, column):
+        return None
+    if len(cells) == 1:
+        return _Layout.ALONE
+    is_spaced = any(cell.startswith(" ") for cell in cells[column : column + 2])
+    return _Layout.SPACED if is_spaced else _Layout.TIGHT
+
+
+def _layouts(lines: Iterator[str], table: _Table) -> set[_Layout]:
+    """Those by which a line within quotes is known for a row: the ones that the table's first rows have."""
+    rows = Rows(copy(lines), table.delimiter, partial(_is_whole_row, column=table.column))
+    first_lines = (row.text.partition("\n")[0] for row in islice(rows, _OPENING_ROWS))
+    found = (_layout(line.split(table.delimiter), table.column) for line in first_lines)
+    return {_Layout.TIGHT, *filter(None, found)}
+
+
+def _is_whole_row(
+    cells: list[str], column: int | None = None, layouts: Container[_Layout] = (_Layout.TIGHT,)
+) -> bool:
+    """Whether a line is a row, and not prose. The column may be unknown."""
+    columns = range(len(cells)) if column is None else [column]
+    return any(_layout(cells, each) in layouts for each in columns)
 
 
 def _find_table(lines: Iterator[str], is_csv: bool) -> _Table | None:
@@ -218,6 +245,8 @@ def _table(opening: list[Row], delimiter: str, is_csv: bool) -> _Table | None:
     for row in opening:
         cells = list(map(_bare, row.cells))
         if columns := _address_columns(row):
+            if len(cells) == 1 and any(headings[1:]) and _is_heading(headings[0]):
+                return _Table(delimiter, 0, start, len(headings))  # The row leaves out its other cells.
             is_plainly_row = len(cells) > 1 and (headings or _is_row(row.text))
             if not (is_plainly_row or _are_rows(opening, delimiter, is_csv)):
                 return None

@@ -213,3 +213,27 @@ def test_a_second_cell_never_joins_a_url_of_a_plain_list():
 def test_lines_are_counted_through_cells_of_several_lines():
     with pytest.raises(UsageError, match="line 5: 'soon'"):
         read(f'url,note\n{A},"a\nb"\n{B},"c\nsoon,d')
+
+
+@pytest.mark.parametrize("opens_at", [0, 10])
+@pytest.mark.parametrize(
+    ("titled", "usual"),
+    [
+        ("{title}, {url}", "{title}, {url}"),
+        ("{url}, {title}", "{url}, {title}"),
+        ("{url}; {title}", "{url}; {title}"),
+        ("{url},{title}", "{url}"),
+    ],
+)
+def test_two_stray_quotes_hide_no_rows_that_are_spaced_or_short(titled, usual, opens_at):
+    rows = [usual.format(url=url, title="Disk") for url in URLS]
+    for number, title in (opens_at, '"5 disks'), (90, 'Disk of 3"'):
+        rows[number] = titled.format(url=URLS[number], title=title)
+    assert read_with_warnings("\n".join([titled.format(url="url", title="title"), *rows])) == (URLS, [])
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+@pytest.mark.parametrize("delimiter", [",", ";", "\t", ", "])
+def test_rows_may_leave_out_the_cells_after_the_url(delimiter, name):
+    rows = [f"url{delimiter}title", *URLS[:-1], f"{URLS[-1]}{delimiter}Last"]
+    assert read_with_warnings("\n".join(rows), name) == (URLS, [])
