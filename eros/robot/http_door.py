@@ -58,6 +58,7 @@ class HttpDoor:
         fatal: Fatal,
     ) -> None:
         self.in_hand = 0
+        self.sitemaps_in_hand: set[str] = set()
         self._site, self._options, self._workers, self._pacer = site, options, workers, pacer
         self._is_in_scope, self._on_page, self._changed = is_in_scope, on_page, changed
         self._mazes = mazes
@@ -98,6 +99,7 @@ class HttpDoor:
         self._queue += (entry for entry in entries if not entry.found.hops)
         self._queue.extendleft(entry for entry in entries if entry.found.hops)
         self.in_hand += len(entries)
+        self.sitemaps_in_hand |= {entry.url for entry in entries if entry.found.role is Role.SITEMAP}
         while self._freed_lanes:
             settle(self._freed_lanes.pop(), None)
         while self._queue and self._lanes < self._options.per_site:
@@ -108,6 +110,7 @@ class HttpDoor:
         """Of all that has not been requested."""
         self._site.outcomes += (Move(entry.url, Event.RETURNED) for entry in self._queue)
         self.in_hand -= len(self._queue)
+        self.sitemaps_in_hand -= {entry.url for entry in self._queue}
         self._queue.clear()
 
     async def close(self) -> None:
@@ -258,5 +261,6 @@ class HttpDoor:
 
     def _finish(self, outcome: Outcome) -> None:
         self.in_hand -= 1
+        self.sitemaps_in_hand.discard(outcome.url)
         self._site.outcomes.append(outcome)
         self._changed.fire()

@@ -6,6 +6,7 @@ from math import inf
 
 from eros.core.reasons import FailReason
 from eros.fetch import FetchError
+from eros.policy.links import Role
 from eros.policy.outcomes import Move
 from eros.policy.states import Event
 from eros.robot.budget import Budget, Claim
@@ -162,6 +163,8 @@ class Visit:
             room = window - in_hand if in_hand <= window // 2 else 0
         else:
             room = (options.per_site if self._is_in_order else self._http_window) - in_hand
+        if options.is_selective and http.sitemaps_in_hand:
+            room = 0
         room = max(room, http.is_on_a_detour)
         return room and int(min(room, self._budget.allowance(self._wake)))
 
@@ -230,6 +233,9 @@ class Visit:
         self._site.outcomes += (
             Move(entry.url, Event.REFUSED, reason) for entry, reason in verdicts if reason
         )
+        if self._options.is_selective:  # One sitemap may list all the pages that are wanted.
+            sitemaps = [at for at, entry in enumerate(passed) if entry.found.role is Role.SITEMAP]
+            room = min([room, *sitemaps[1:]])
         self._site.outcomes += (Move(entry.url, Event.RETURNED) for entry in passed[room:])
         if entries:
             self._surplus = 0 if passed else min(2 * len(entries), _MOST_SURPLUS)

@@ -171,3 +171,13 @@ def test_a_focused_crawl_reads_anchors_by_either_door_and_keeps_none(world, tmp_
         pages = list(reader.pages())
     assert {"Far", "further-still.html"} < {record.title for record in pages}
     assert {(record.via, record.anchors) for record in pages} == {(door, None)}
+
+
+@pytest.mark.parametrize(("most", "needed"), [(10, 1), (30, 2)])
+def test_a_limited_crawl_reads_no_more_sitemaps_than_it_needs(world, most, needed):
+    maps = {f"{SITE}/{name}.txt": [f"{SITE}/{name}/{number}" for number in range(20)] for name in "abcdefgh"}
+    world.web.routes |= {url: page(url) for listed in [[f"{SITE}/"], *maps.values()] for url in listed}
+    world.web.routes |= {url: text("\n".join(listed)) for url, listed in maps.items()}
+    world.web.routes[f"{SITE}/robots.txt"] = text("".join(f"Sitemap: {url}\n" for url in maps))
+    fetched = world.crawl(SITE, "--max-pages", most, "--per-site", 8)
+    assert (len(maps.keys() & fetched), len(fetched)) == (needed, most + needed)
