@@ -4,6 +4,7 @@ import time
 from contextlib import closing
 
 from eros.cli.commands import command_of
+from eros.cli.log import show_warnings
 from eros.cli.starts import Pages, read_starts
 from eros.cli.terminal import say
 from eros.core import urls
@@ -20,6 +21,7 @@ def command(given: Pages, location: Location, scope: ScopeOption = "prefix") -> 
     starts = read_starts(given, scope)
     if any(urls.credentials(start.url) for start in starts if "@" in start.url):
         raise UsageError("a password is never stored: leave it out of the URL, and give the robot --auth")
+    show_warnings()
     with closing(location.open(durable=True)) as db:
         added = links.add_starts(db, starts, time.time())
     known = f", and {len(starts) - added:,} known already" * (added < len(starts))

@@ -7,10 +7,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from twisted.internet.defer import CancelledError, Deferred
-from twisted.logger import LogEvent, LogLevel, formatEvent, globalLogBeginner
 from twisted.python.failure import Failure
 
-from eros.cli.terminal import say
+from eros.cli.log import show_warnings
 from eros.runtime import output
 from eros.runtime.daemon import steady_reactor
 from eros.runtime.tasks import Reactor, T
@@ -19,7 +18,7 @@ from eros.runtime.tasks import Reactor, T
 def run(main: Callable[[Reactor], Coroutine[Deferred[Any], Any, T]]) -> T:
     """Ctrl-C or SIGTERM cancels it, lets it clean up, and is then raised as KeyboardInterrupt."""
     reactor = steady_reactor()
-    globalLogBeginner.beginLoggingTo([_warn], redirectStandardIO=False)  # type: ignore[list-item]
+    show_warnings()
     outcomes: list[T | Failure] = []
     stopping = False
 
@@ -66,11 +65,3 @@ def _never_blocking(is_interrupted: Callable[[], bool]) -> Iterator[None]:
         except KeyboardInterrupt:
             output.drain_or_drop(queued)
             raise
-
-
-def _warn(event: LogEvent) -> None:
-    if event.get("log_level") in (LogLevel.warn, LogLevel.error, LogLevel.critical):
-        say(f"eros: {formatEvent(event)}")
-        if failure := event.get("log_failure"):
-            for line in failure.getTraceback().splitlines():
-                say(line)
