@@ -44,7 +44,7 @@ class Cost:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class DoorCosts:
     first: dict[str, Cost]
     again: dict[str, Cost]
     sample: Record
@@ -52,7 +52,7 @@ class Comparison:
 
 async def compare(
     reactor: Reactor, source: Path | None, tell: Callable[[str], object], fatal: Fatal
-) -> Comparison:
+) -> DoorCosts:
     async with AsyncExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="eros-demo-")))
         root = scratch / "site"
@@ -81,7 +81,7 @@ async def compare(
         first = await crawl_each_way("First crawl")
         sample = _sample(stores[_SUMMARIES], web.url)
         demo_site.rebuild(root, _file(sample, root))
-        return Comparison(first, await crawl_each_way("After a rebuild"), sample)
+        return DoorCosts(first, await crawl_each_way("After a rebuild"), sample)
 
 
 def _ways(offer: Offer, published: Offer | FilesOffer) -> dict[str, RobotOptions]:

@@ -36,7 +36,7 @@ class Decoder:
     def __init__(self, names: list[str], limit: int) -> None:
         if len(names) > _MOST_CODINGS:
             raise FetchError(f"the body is compressed more than {_MOST_CODINGS} times over")
-        self._layers = [_Layer(name) for name in reversed(names)]
+        self._layers = [_Coding(name) for name in reversed(names)]
         self._sizes = [0] * (len(names) + 1)
         self.limit = limit
 
@@ -67,7 +67,7 @@ class _Frame(ABC):
     def expand(self, data: bytes) -> Iterator[bytes]: ...
 
 
-class _Layer:
+class _Coding:
     """One coding: a series of frames, each known by its first bytes."""
 
     def __init__(self, name: str) -> None:

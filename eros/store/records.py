@@ -14,7 +14,7 @@ from eros.store.keys import Key, by_site, key_of, keys, number
 from eros.store.sites import SiteRow
 
 
-class _Stored(NamedTuple):
+class _RecordRow(NamedTuple):
     record: Record | None = None
     content_key: int | None = None
     validators: str | None = None
@@ -30,9 +30,11 @@ class RecordRows:
         query = (
             "SELECT site, id, record, content_key, validators FROM records WHERE site = $1 AND id = ANY($2)"
         )
-        self._stored = defaultdict[Key, _Stored](_Stored)
+        self._stored = defaultdict[Key, _RecordRow](_RecordRow)
         for rows in db.gather(query, by_site(known)):
-            self._stored |= {(site, id): _Stored(read_record(data), *rest) for site, id, data, *rest in rows}
+            self._stored |= {
+                (site, id): _RecordRow(read_record(data), *rest) for site, id, data, *rest in rows
+            }
         self._db, self._whole_text = db, whole_text
         self._records, self._validators, self._history, self._replaced = (list[Row]() for _ in range(4))
         self._counts: dict[int, Row] = {}
@@ -60,7 +62,7 @@ class RecordRows:
         self._records.append(
             (*key, record.url, site.change, record.status, *found_by, validators, json.encode(record))
         )
-        self._stored[key] = _Stored(record, content_key, validators)
+        self._stored[key] = _RecordRow(record, content_key, validators)
         if titled:
             self.titles.add(titled)
         if before.content_key is not None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from eros.summary.head import Metadata
 from eros.summary.names import Name, name_of
-from eros.summary.structured import Graph, Item, as_text, shown_text, types_of
+from eros.summary.structured import Item, ItemGraph, as_text, shown_text, types_of
 from eros.summary.tree import Element, holds
 
 # How many elements after the headline may hold the byline. A publishing system's markup is far wordier.
@@ -74,7 +74,7 @@ class Byline(NamedTuple):
     published: str | None
 
 
-def find_byline(head: Metadata, graph: Graph, headline: Element | None, *, elaborate: bool) -> Byline:
+def find_byline(head: Metadata, graph: ItemGraph, headline: Element | None, *, elaborate: bool) -> Byline:
     items = [item for item in graph.items if _NOT_THE_PAGE.isdisjoint(types_of(item))]
     near = _near(headline, _ELABORATE_REACH if elaborate else _REACH)
     authors = chain(_stated_authors(head, graph, items), _shown_authors(near))
@@ -116,7 +116,7 @@ def _is_linked(heading: Element) -> bool:
     return any("#" not in link.get("href", "#") for link in links)
 
 
-def _stated_authors(head: Metadata, graph: Graph, items: list[Item]) -> Iterator[str | None]:
+def _stated_authors(head: Metadata, graph: ItemGraph, items: list[Item]) -> Iterator[str | None]:
     for item in items:
         if "author" in item:
             names = dict.fromkeys(_as_name(as_text(each)) for each in graph.values(item, ["author"])[:20])
@@ -149,7 +149,7 @@ def _as_name(text: str) -> str | None:
     return name if len(name) < _LINE and name.count(" ") < 10 and not _NOT_A_NAME.search(name) else None
 
 
-def _stated_dates(head: Metadata, graph: Graph, items: list[Item]) -> Iterator[str | None]:
+def _stated_dates(head: Metadata, graph: ItemGraph, items: list[Item]) -> Iterator[str | None]:
     for name in "datePublished", "dateCreated":
         yield from (graph.text(item, name) for item in items if name in item)
     yield from map(head.meta.get, _DATE_METAS)

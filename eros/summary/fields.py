@@ -12,7 +12,7 @@ from eros.core.options import SummaryOptions
 from eros.core.records import SHELL, Record
 from eros.summary.links import SRCSET, Base
 from eros.summary.selecting import compiled
-from eros.summary.structured import Graph, shown_text
+from eros.summary.structured import ItemGraph, shown_text
 from eros.summary.tree import Element
 
 _VALUE_LENGTH = 100_000
@@ -41,7 +41,7 @@ def with_values(
     is_shell = record.skipped == SHELL and "noindex" not in (record.robots or ())
     if not (record.has_content or is_shell):
         return record
-    graph = Graph(record.data or ())
+    graph = ItemGraph(record.data or ())
     found = (matched.get(field.name) if field.selector else _look_up(graph, field) for field in fields)
     values = {
         field.name: value[:_VALUE_LENGTH]
@@ -67,7 +67,7 @@ def _value(element: Element, attribute: str | None, base: Base) -> str | None:
     return (base.resolve(written) or written) if _URL_ATTRIBUTE.fullmatch(name) else written
 
 
-def _look_up(graph: Graph, field: Field) -> str | None:
+def _look_up(graph: ItemGraph, field: Field) -> str | None:
     kind, *path = field.path
     return next(filter(None, (graph.text(item, *path) for item in graph.of_type(kind))), None)
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from eros.summary.head import Metadata
 from eros.summary.sizes import Sizes
-from eros.summary.structured import Graph, types_of
+from eros.summary.structured import ItemGraph, types_of
 from eros.summary.tree import Element, holds
 
 _FORUM = re.compile(
@@ -44,7 +44,7 @@ class PageTree:
                 self.sizes.drop(element)
 
 
-def is_elaborate(root: Element, head: Metadata, graph: Graph) -> bool:
+def is_elaborate(root: Element, head: Metadata, graph: ItemGraph) -> bool:
     """Whether a publishing system made the page: it describes itself to other sites, or has many scripts."""
     if _MANUAL_GENERATOR.search(head.meta.get("generator", "").lower()):
         return bool(graph.of_type("BlogPosting"))
@@ -53,7 +53,7 @@ def is_elaborate(root: Element, head: Metadata, graph: Graph) -> bool:
     return next(islice(root.iter("script"), _MANY_SCRIPTS, None), None) is not None
 
 
-def genre_of(root: Element, head: Metadata, graph: Graph, *, elaborate: bool, dated: bool) -> Genre:
+def genre_of(root: Element, head: Metadata, graph: ItemGraph, *, elaborate: bool, dated: bool) -> Genre:
     types = [name for item in graph.items for name in types_of(item)]
     stated = head.meta.get("og:type", "").lower()
     generator = head.meta.get("generator", "").lower()

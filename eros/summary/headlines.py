@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from eros.summary.head import Metadata
-from eros.summary.structured import Graph, shown_text
+from eros.summary.structured import ItemGraph, shown_text
 from eros.summary.tree import Element, opening_of
 
 _LONGEST = 300
@@ -19,7 +19,7 @@ class Headline(NamedTuple):
     heading: Element | None
 
 
-def find_headline(root: Element, head: Metadata, graph: Graph) -> Headline:
+def find_headline(root: Element, head: Metadata, graph: ItemGraph) -> Headline:
     """A heading is believed if the page's stated titles repeat it. Otherwise it may be a logo or a motto."""
     stated = [
         head.meta.get("og:title"),
@@ -55,7 +55,7 @@ def _text(heading: Element) -> str:
     return text.strip()
 
 
-def _site_names(head: Metadata, graph: Graph) -> set[str]:
+def _site_names(head: Metadata, graph: ItemGraph) -> set[str]:
     names = [head.meta.get("og:site_name"), head.meta.get("application-name")]
     names += (graph.text(item, "name") for item in graph.of_type("WebSite"))
     host = (

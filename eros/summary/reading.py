@@ -25,7 +25,7 @@ from eros.summary.headlines import find_headline
 from eros.summary.links import Base
 from eros.summary.markup import Rewriter
 from eros.summary.selecting import unmatched
-from eros.summary.structured import Graph, read_items
+from eros.summary.structured import ItemGraph, read_items
 from eros.summary.text import HEADINGS, Text, read_text
 
 # A page that refreshes to another this soon, and says this little, is a redirect.
@@ -158,7 +158,7 @@ def _read_page(
     )
 
     may_be_shell = obstacles.may_be_shell(root)
-    graph = Graph(items if is_described else ())
+    graph = ItemGraph(items if is_described else ())
     elaborate = is_elaborate(root, head, graph)
     rewriter.before_pruning(styles)
     content.remove_unseen(root, styles)

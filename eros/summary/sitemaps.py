@@ -33,7 +33,7 @@ _DATE = re.compile(r"<(?:[\w.-]+:)?(?:lastmod|updated|pubDate|published|date)>([
 _URL_LINE = re.compile(r"(?:^|(?<=\r))[ \t]*(https?://[^\r\n\t]+)", re.IGNORECASE | re.MULTILINE)
 
 
-class Listed(NamedTuple):
+class SitemapLinks(NamedTuple):
     name: str
     pages: tuple[str, ...] = ()
     sitemaps: tuple[str, ...] = ()
@@ -51,7 +51,7 @@ def read_sitemap(response: Response) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return _resolved(base, (line[1] for line in _URL_LINE.finditer(text))), ()
 
 
-def read_xml(response: Response) -> Listed | None:
+def read_xml(response: Response) -> SitemapLinks | None:
     """None if this XML is neither a sitemap nor a feed."""
     return _scan(_text(response), Base(response.url))
 
@@ -95,14 +95,14 @@ def _gunzip(packed: bytes) -> bytes:
     return bytes(body)
 
 
-def _scan(text: str, base: Base) -> Listed | None:
+def _scan(text: str, base: Base) -> SitemapLinks | None:
     text = _without_comments(text)
     if not (root := _ROOT.search(text, 0, 4096)):
         return None
     found = _resolved(base, _written(text, root, base))
     if root[2].lower() == "sitemapindex":
-        return Listed("a sitemap", (), found)
-    return Listed("a sitemap" if root[2].lower() == "urlset" else "a feed", found)
+        return SitemapLinks("a sitemap", (), found)
+    return SitemapLinks("a sitemap" if root[2].lower() == "urlset" else "a feed", found)
 
 
 def _without_comments(text: str) -> str:

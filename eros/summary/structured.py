@@ -53,7 +53,7 @@ def read_items(root: Element, base: Base) -> tuple[Item, ...]:
     return tuple(items)
 
 
-class Graph:
+class ItemGraph:
     """A page's items, for looking things up. `items` has the nested ones too, after those that hold them."""
 
     def __init__(self, outermost: Iterable[Item]) -> None:

@@ -7,7 +7,7 @@ from msgspec import msgpack
 from eros.core.limits import DATA_CHARACTERS
 from eros.summary import tree
 from eros.summary.links import Base
-from eros.summary.structured import Graph, read_items
+from eros.summary.structured import ItemGraph, read_items
 
 
 def items(html):
@@ -87,7 +87,7 @@ def test_microdata_that_refers_to_itself_stays_within_the_limit():
 
 def test_a_path_goes_through_lists_and_references():
     article = {"@type": ["schema:Article"], "author": [{"@id": "#a"}, "Bo"], "free": False, "words": 0}
-    graph = Graph([{"@type": "WebPage", "mainEntity": article}, {"@id": "#a", "name": "Ann", "age": 3}])
+    graph = ItemGraph([{"@type": "WebPage", "mainEntity": article}, {"@id": "#a", "name": "Ann", "age": 3}])
     assert graph.of_type("article") == [article]
     paths = ["author"], ["author", "age"], ["author", "1"], ["free"], ["words"], ["author", "none"]
     assert [graph.text(article, *path) for path in paths] == ["Ann", "3", "Bo", "false", "0", None]

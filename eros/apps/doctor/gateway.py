@@ -20,7 +20,7 @@ _SCRIPTS = 10
 _SHOWN = 3
 
 
-class _Route(Enum):
+class _Answerer(Enum):
     GATEWAY = auto()
     OTHER_SITE = auto()  # The gateway got it, under another name or scheme than its own.
     APPLICATION = auto()
@@ -33,9 +33,9 @@ async def check_gateway(
     """Unless the server has said that it has a gateway, there is nothing to tell of one that is not met."""
     asked = list(dict.fromkeys([*(page.url for page in pages), *_scripts(site, pages)]))
     routes = {url: _route(await _ask(fetcher, url, (PROBE_HEADER,))) for url in asked}
-    reached = [url for url in asked if routes[url] is _Route.GATEWAY]
-    missed = [url for url in asked if routes[url] is _Route.APPLICATION]
-    if _Route.OTHER_SITE in routes.values():
+    reached = [url for url in asked if routes[url] is _Answerer.GATEWAY]
+    missed = [url for url in asked if routes[url] is _Answerer.APPLICATION]
+    if _Answerer.OTHER_SITE in routes.values():
         detail = "robots reach it under another host name or scheme than --site, so it serves them nothing"
         remedy = (
             "if TLS ends before nginx, write https for $scheme in its files; and pass the Host on to nginx"
@@ -78,13 +78,13 @@ async def _ask(fetcher: Fetcher, url: str, headers: Headers = ()) -> Response | 
         return None
 
 
-def _route(response: Response | None) -> _Route:
+def _route(response: Response | None) -> _Answerer:
     if not response or response.status in (401, 403, 429):
-        return _Route.HARMLESS
+        return _Answerer.HARMLESS
     statuses = ",".join(response.header_values("cache-status"))
-    for route, reply in (_Route.GATEWAY, PROBED), (_Route.OTHER_SITE, PROBED_FOR_OTHER_SITE):
+    for route, reply in (_Answerer.GATEWAY, PROBED), (_Answerer.OTHER_SITE, PROBED_FOR_OTHER_SITE):
         if dict(reply.headers)["cache-status"] in statuses:
             return route
     # nginx makes a file's tag of its time and size, with a hyphen between.
     is_file = response.header("last-modified") and "-" in (response.header("etag") or "")
-    return _Route.HARMLESS if is_file else _Route.APPLICATION
+    return _Answerer.HARMLESS if is_file else _Answerer.APPLICATION
