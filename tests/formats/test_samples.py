@@ -277,3 +277,9 @@ def test_todays_server_answers_the_requests_sealed_or_not(samples, world):
     for order, then in zip(samples.orders(), samples.objects("parcels.jsonl"), strict=True):
         said = [(record.url, record.title) for record in robot.parcel(order, asks[order.id]).records]
         assert said == [(record["url"], record.get("title")) for record in then["records"]]
+
+
+def test_adding_a_url_to_an_older_store_says_where_the_backup_is(tmp_path):
+    dumps.load_sqlite(Samples(VERSIONS[0]).text("robot.sql"), tmp_path / "robot.db")
+    [backup] = re.findall("stays in (.*)", eros("add", "--state", tmp_path, f"{PLAIN}/more").stderr)
+    assert Path(backup).is_file()
