@@ -34,7 +34,7 @@ class _Pointers(NamedTuple):
     dates: dict[str, str]
 
 
-class Stored(NamedTuple):
+class StoredEntry(NamedTuple):
     """`relinked`: the page now links to other pages than before."""
 
     entry: CatalogEntry
@@ -49,12 +49,12 @@ def store(
     now: float,
     seen: int = 0,
     listed: bool = False,
-) -> Stored:
+) -> StoredEntry:
     """`catalog.store`, which also says when the URL is due again, and brings forward those it tells of."""
     # A notice, or a change of its parent, may have reached the entry while it was being read.
     old = catalog.find(db, [target.key]).get(target.key, target) if target.id else target
     if isinstance(outcome, Kept) and outcome.unread:
-        return Stored(catalog.store(db, old, outcome, now, seen, listed))
+        return StoredEntry(catalog.store(db, old, outcome, now, seen, listed))
     differs = isinstance(outcome, Withheld) and old.status is not None
     differs |= isinstance(outcome, Published) and outcome.entry.fingerprints != old.fingerprints
     before = _pointers(db, old) if old.id and differs else None
@@ -85,7 +85,7 @@ def store(
             new.id,
         ),
     )
-    return Stored(new, relinked)
+    return StoredEntry(new, relinked)
 
 
 def notify(db: Connection, changed: Collection[str], now: float) -> int:
