@@ -65,6 +65,8 @@ def command(
         results = answer()
     except NoIndex:  # The query came upon damage.
         results = answer()
+    for note in results.notes:
+        say(note)
     first = (page - 1) * limit + 1
     for place, hit in enumerate(results.hits, first):
         if as_json:

@@ -37,10 +37,14 @@ class Hit(Struct, frozen=True):
 
 
 class Results(Struct, frozen=True):
-    """`total` pages match, of which at most MOST_HITS can be had."""
+    """`total` pages match, of which at most MOST_HITS can be had.
+
+    `notes` are sentences for the reader: which words were corrected or completed, and what was excluded.
+    """
 
     total: int
     hits: list[Hit]
+    notes: list[str] = []
 
 
 class _Passage(NamedTuple):

@@ -49,6 +49,7 @@ class _SearchView(Struct, frozen=True):
     pages: int
     indexing: bool
     hits: list[ranking.Hit]
+    notes: list[str]
 
 
 class _CrawlView(stats.CrawlTotals, frozen=True, kw_only=True):
@@ -103,7 +104,7 @@ def _search(asked: UiRequest) -> _SearchView:
     if asked.index_error and indexing and not found.total:
         raise ErosError(asked.index_error)
     pages = -(-min(found.total, ranking.MOST_HITS) // limit)
-    return _SearchView(query, found.total, page, pages, indexing, found.hits)
+    return _SearchView(query, found.total, page, pages, indexing, found.hits, found.notes)
 
 
 def _crawl(asked: UiRequest) -> _CrawlView:
