@@ -15,6 +15,7 @@ from eros.core.errors import ErosError, UsageError
 from eros.core.options import SummaryType
 from eros.core.records import Record
 from eros.core.urls import as_typed
+from eros.policy.rendering import RenderMode
 from eros.policy.scope import ScopeName
 from eros.robot.options import CrawlOptions, DaemonOptions
 from eros.store.changes import ChangeCursor
@@ -52,6 +53,11 @@ def crawl(
     field: Mapping[str, str] | str | Iterable[str] | None = None,
     assets: bool | None = None,
     # How they are fetched
+    render: RenderMode | None = None,
+    wait_for: str | None = None,
+    click: str | Iterable[str] | None = None,
+    render_timeout: float | None = None,
+    browser: FilePath | None = None,
     delay: float | None = None,
     delay_factor: float | None = None,
     per_site: int | None = None,

@@ -54,6 +54,8 @@ class Digest(Struct, frozen=True, omit_defaults=True):
     location: str | None = None
     unreadable: bool = False  # it needs an extra that is not installed here
     obstacle: bool = False  # a challenge stood in for the page
+    rendered: bool = False
+    shell: bool = False  # scripts have yet to fill it, though it may have a sentence or two of its own
     shell_title: str | None = None
     unmatched: tuple[str, ...] = ()  # which of the selectors "select" and "drop" matched nothing
 

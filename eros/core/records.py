@@ -48,6 +48,10 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     location: str | None = None
     duplicate_of: str | None = None
 
+    # Whether the page's scripts were run; or else whether it waits for them to fill it.
+    rendered: bool | None = None
+    shell: bool | None = None
+
     content_type: str | None = None
     size: int | None = None
     modified: datetime | None = None

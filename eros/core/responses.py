@@ -14,6 +14,8 @@ Headers = tuple[tuple[str, str], ...]
 TEMPORARY_REDIRECTS = frozenset({302, 303, 307})
 REDIRECTS = TEMPORARY_REDIRECTS | {301, 308}
 GONE = frozenset({404, 410})
+# It marks a page whose scripts have been run, wherever that is stored or sent.
+RENDERED = ("eros-rendered", "1")
 
 # Apache adds the coding to a tag that it sends, and then knows the tag only without it.
 _CODED_TAG = re.compile(r'-(gzip|deflate|br|zstd)(?="$)')
@@ -38,6 +40,10 @@ class Response(Struct, frozen=True):
 
     def header_values(self, name: str) -> list[str]:
         return [value for each, value in self.headers if each == name]
+
+    @property
+    def is_rendered(self) -> bool:
+        return RENDERED in self.headers
 
     @property
     def location(self) -> str | None:

@@ -20,6 +20,8 @@ _PARTS = re.compile(r"(https?://)([^/@]*@)?(\[[^\]]*\]|[^/:]*)(:\d+)?(.*)", re.D
 # A site's root, then a path with nothing to escape and no segment that begins with a dot.
 _SIMPLE = re.compile(r"(https?://[\w.:-]{1,260}+/)(?:[\w~-][\w.~-]*+/?+)*+", re.ASCII)
 _OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(//|(?!\d+([/?#]|$)))", re.IGNORECASE)
+# A bare `#/` is the page itself, and `#!` a link that leads nowhere. An anchor may follow a route.
+_ROUTE = re.compile(r"#(?:!/?+|/)[^#]+")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 # They mean the same, escaped or not. RFC 3986 allows the last few only escaped, but browsers send them bare.
 _PLAIN = frozenset(string.ascii_letters + string.digits + "-._~" + "[]{}|^`")
@@ -80,7 +82,7 @@ def typed(text: str) -> str:
         raise UsageError(
             f"{quoted(given, 60)}... is longer than the {URL_LENGTH} characters allowed in a URL"
         )
-    return without_fragment(url)
+    return without_anchor(url)
 
 
 def as_typed(text: str) -> str:
@@ -91,6 +93,16 @@ def as_typed(text: str) -> str:
 
 def without_fragment(url: str) -> str:
     return url.partition("#")[0]
+
+
+def route(url: str) -> str:
+    """The fragment by which a script chooses a page, such as `#/cart`; empty if there is none."""
+    return found[0] if "#" in url and (found := _ROUTE.match(url, url.index("#"))) else ""
+
+
+def without_anchor(url: str) -> str:
+    """The URL of the page alone: without its fragment, unless that is a route."""
+    return without_fragment(url) + route(url) if "#" in url else url
 
 
 def without_credentials(url: str) -> str:
@@ -125,17 +137,17 @@ def is_secure(url: str) -> bool:
 
 
 def target(url: str) -> str:
-    """Path and query, as a request line has them."""
+    """Path and query, as a request line has them, and any route."""
     return url[url.index("/", 8) :]
 
 
 def path(url: str) -> str:
-    return target(url).partition("?")[0]
+    return target(url).partition("#")[0].partition("?")[0]
 
 
 def folder(url: str) -> str:
     """The URL up to the last slash of its path."""
-    return url[: url.partition("?")[0].rindex("/") + 1]
+    return url[: url.partition("#")[0].partition("?")[0].rindex("/") + 1]
 
 
 def extension(url: str) -> str:
@@ -145,8 +157,10 @@ def extension(url: str) -> str:
 
 
 def tidy(url: str) -> str:
-    """The URL to fetch: without fragment, credentials, session ids and campaign tags."""
-    url = without_credentials(without_fragment(url))
+    """The URL to fetch: without anchor, credentials, session ids and campaign tags."""
+    if "#" in url:
+        return tidy(without_fragment(url)) + route(url)
+    url = without_credentials(url)
     if "?" not in url and ";" not in url and "(" not in url:
         return url
     front, mark, query = url.partition("?")

@@ -39,12 +39,14 @@ class HttpConnection:
     def is_reusable(self) -> bool:
         return self._reply.is_complete and self._reply.keeps_alive and self.stream.is_quiet
 
-    async def ask(self, method: str, target: str, headers: Iterable[tuple[str, str]]) -> tuple[int, Headers]:
+    async def ask(
+        self, method: str, target: str, headers: Iterable[tuple[str, str]], body: bytes = b""
+    ) -> tuple[int, Headers]:
         """Sends a request, and returns the status and headers of the reply."""
         fields = [f"{name.title()}: {value}" for name, value in headers]
         if not (_TARGET.fullmatch(target) and all(map(_FIELD.fullmatch, fields))):
             raise FetchError("the request has a character that HTTP forbids")
-        self.stream.write("\r\n".join([f"{method} {target} HTTP/1.1", *fields, "\r\n"]).encode())
+        self.stream.write("\r\n".join([f"{method} {target} HTTP/1.1", *fields, "\r\n"]).encode() + body)
         self._reply = reply = ReplyParser()
         while reply.headers is None:
             await self._receive()

@@ -1,6 +1,7 @@
 """The one HTTP client: the robot's, and the server's for --origin."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 from twisted.logger import Logger
@@ -29,6 +30,13 @@ _WITHHELD = frozenset(
 )
 
 _log = Logger()
+
+
+class _Outgoing(NamedTuple):
+    method: str
+    url: str
+    headers: Headers
+    body: bytes
 
 
 class Fetcher:
@@ -118,6 +126,8 @@ class Fetcher:
         clip: bool = False,
         wanted: Callable[[Response], bool] | None = None,
         connect_to: str | None = None,
+        method: str = "GET",
+        body: bytes = b"",
     ) -> Response:
         """Makes one request, and follows no redirect. Raises FetchError. May be cancelled.
 
@@ -127,7 +137,7 @@ class Fetcher:
         """
         seconds = self._options.timeout * min(attempt + 1, _MOST_TIMEOUT_FACTOR)
         route = await self._dialler.route(urls.origin(url), trust, seconds / 2, connect_to)
-        connection, raw = await self._ask(route, url, headers, seconds)
+        connection, raw = await self._ask(route, _Outgoing(method, url, headers, body), seconds)
         try:
             self._keep_cookies(route.site, raw)
             self._warn_if_withheld(route.site, raw)
@@ -151,13 +161,11 @@ class Fetcher:
         self._pool.closed = True
         await self._dialler.close()
 
-    async def _ask(
-        self, route: Route, url: str, headers: Headers, seconds: float
-    ) -> tuple[HttpConnection, Response]:
-        if connection := self._pool.take(route.key):
-            # The server may have given this connection up just as we took it. A GET is safe to repeat.
+    async def _ask(self, route: Route, request: _Outgoing, seconds: float) -> tuple[HttpConnection, Response]:
+        if request.method != "POST" and (connection := self._pool.take(route.key)):
+            # The server may have given this connection up just as we took it. A POST is unsafe to repeat.
             try:
-                head = await self._exchange(connection, route, url, headers, seconds)
+                head = await self._exchange(connection, route, request, seconds)
             except BadReply:
                 pass
             else:
@@ -167,22 +175,25 @@ class Fetcher:
         if self._pool.closed:
             raise FetchError("stopped", passing=True)
         connection = await self._dialler.dial(route, seconds / 2, self._usual["user-agent"])
-        return connection, await self._exchange(connection, route, url, headers, seconds)
+        return connection, await self._exchange(connection, route, request, seconds)
 
     async def _exchange(
-        self, connection: HttpConnection, route: Route, url: str, headers: Headers, seconds: float
+        self, connection: HttpConnection, route: Route, request: _Outgoing, seconds: float
     ) -> Response:
+        method, url, headers, body = request
         target = urls.target(urls.without_fragment(url))
         fields = {"host": route.site.partition("//")[2]} | self._usual | self._private_headers(route.site)
         fields |= {name.lower(): value for name, value in headers}
         if cookies := self._jar.header(url, self._reactor.seconds()):
             fields["cookie"] = f"{fields['cookie']}; {cookies}" if "cookie" in fields else cookies
+        if body or method == "POST":
+            fields["content-length"] = str(len(body))
         if route.proxy and not urls.is_secure(url):
             target = route.site + target
             fields.update(route.proxy.headers)
         try:
             connection.stream.set_timeout(seconds, "waiting for a reply")
-            return Response(url, *await connection.ask("GET", target, fields.items()))
+            return Response(url, *await connection.ask(method, target, fields.items(), body))
         except BaseException:
             connection.stream.abort()
             raise

@@ -18,6 +18,7 @@ from eros.core.responses import Headers, Response, updated
 from eros.fetch import FetchError
 from eros.policy import logins, soft404
 from eros.policy.judge import Failed, Retry
+from eros.policy.rendering import RenderOptions, can_render
 from eros.policy.traits import Traits
 
 _HOPS = 4
@@ -28,6 +29,7 @@ class HasTraits(Protocol):
     def traits(self) -> Traits | None: ...
 
 
+T = TypeVar("T")
 P = TypeVar("P", bound=HasTraits)
 Parser = Callable[[Response], Awaitable[P | Failed]]
 
@@ -51,6 +53,13 @@ def validators(response: Response) -> Headers:
     return conditions and conditions + response.directives
 
 
+class RenderStep(Struct, frozen=True):
+    """`render` runs a page in the browser, and raises ErosError."""
+
+    options: RenderOptions
+    render: Callable[[Response], Awaitable[Response]]
+
+
 @dataclass(eq=False)
 class PageReader(Generic[P]):
     """`get` is a `PoliteSite`'s. `allows` says which other URLs may be asked for on the way to a page.
@@ -66,12 +75,15 @@ class PageReader(Generic[P]):
     limit: int = DOCUMENT_BYTES
     probes: dict[str, Traits | None] = field(default_factory=dict)
     respellings: int = 2
+    rendering: RenderStep | None = None
     _probing: DeferredLock = field(default_factory=DeferredLock)
     _hides_missing: bool | None = None
 
     async def fetch(self, url: str, held: Headers = (), **how: object) -> Response | Unchanged | Failed:
         """`held` are the `validators` of what we hold. `how` are keywords of `Fetcher.get`."""
         get = partial(self.get, **{"limit": self.limit, "wanted": summary.wanted} | how)
+        if self.rendering and self.rendering.options.wants(url, is_shell=False):
+            held = ()  # A 304 would say nothing of what the page's scripts load.
         conditions, spelling = tuple(each for each in held if each[0].startswith("if-")), url
         try:
             response = await get(url, headers=conditions)
@@ -87,11 +99,28 @@ class PageReader(Generic[P]):
                 response = whole.updated_by(response) if whole.status == 200 else whole
         except FetchError as error:
             return _failed(error)
+        if urls.route(url) and response.status == 200 and not (self.rendering and can_render(response)):
+            return Response(url, 301, (("location", urls.without_fragment(url)),))  # It is only an anchor.
         return replace(response, url=url)
 
-    async def read(self, response: Response, parse: Parser[P]) -> P | Missing | Failed:
-        try:
+    async def parse(self, response: Response, parse: Callable[[Response], Awaitable[T]]) -> T | Failed:
+        """Renders the page first, if it is to be; or afterwards, if what `parse` gives says `is_shell`."""
+        step, url = self.rendering if can_render(response) else None, response.url
+        if not (step and step.options.wants(url, is_shell=False)):
             page = await parse(response)
+            if not (step and getattr(page, "is_shell", False)):
+                return page
+        try:
+            rendered = await step.render(response)
+        except ErosError as error:
+            return Failed(f"it could not be rendered: {error}", response.status)
+        return await parse(rendered)
+
+    async def read(
+        self, response: Response, parse: Parser[P], *, may_render: bool = True
+    ) -> P | Missing | Failed:
+        try:
+            page = await (self.parse(response, parse) if may_render else parse(response))
         except ErosError as error:
             return Failed(str(error), response.status)
         if not isinstance(page, Failed) and await self.is_missing(response.url, page.traits):
@@ -172,7 +201,7 @@ class PageReader(Generic[P]):
             page = None
             with suppress(ErosError):
                 if (response := await self._follow(made_up)) and response.status == 200:
-                    page = await self.parse_probe(response)
+                    page = await self.parse(response, self.parse_probe)
             self.probes[made_up] = None if page is None or isinstance(page, Failed) else page.traits
         return self.probes.get(made_up)
 

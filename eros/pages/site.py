@@ -4,7 +4,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from eros.core.addresses import Trust
+from eros.core import urls
+from eros.core.addresses import Trust, is_loopback, passed_on
 from eros.core.reasons import FailReason
 from eros.core.responses import Response
 from eros.fetch import Fetcher, FetchError, read_robots
@@ -65,6 +66,17 @@ class PoliteSite:
         """Takes the keywords of `Fetcher.get`. Raises FetchError."""
         return await self._in_turn(partial(self._get, url, how))
 
+    async def in_one_turn(self, work: Callable[[Callable[..., Awaitable[Response]]], Awaitable[T]]) -> T:
+        """For what a page loads. `work` is given a `get` that does not wait, and the site rests after it."""
+        get = partial(self._fetcher.get, trust=self._trust, connect_to=self._connect_to)
+        return await self._in_turn(partial(work, get), is_timed=False)
+
+    async def trust_passed_on(self) -> Trust:
+        """To the sites that its pages name. A stand-in's address says nothing of where the site is."""
+        if self._connect_to:
+            return Trust.LOCAL if is_loopback(urls.host(self.origin)) else Trust.PUBLIC
+        return passed_on(self._trust, await self._fetcher.locate(self.origin, self._trust))
+
     def rest(self, response_time: float = 0.0) -> None:
         """Begins the pause that follows a request."""
         assert self._pace
@@ -103,7 +115,7 @@ class PoliteSite:
             self.troubles = 0
         return response
 
-    async def _in_turn(self, request: Callable[[], Awaitable[T]]) -> T:
+    async def _in_turn(self, request: Callable[[], Awaitable[T]], *, is_timed: bool = True) -> T:
         reactor, pace = self._reactor, self._pace
         assert pace
         self.waiting += 1
@@ -118,4 +130,4 @@ class PoliteSite:
                     try:
                         return await request()
                     finally:
-                        self.rest(reactor.seconds() - began)
+                        self.rest((reactor.seconds() - began) * is_timed)

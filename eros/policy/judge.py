@@ -59,7 +59,7 @@ def judge(
 
 def outage(response: Response, digest: Digest) -> str | None:
     """How this answer shows that it stands in for the page; None if it may be the page's own."""
-    if digest.obstacle or digest.unreadable:
+    if digest.obstacle or digest.unreadable or (digest.rendered and digest.skipped):
         return digest.skipped
     if response.status in _WITHDRAWN or response.status in REDIRECTS:
         return None

@@ -32,6 +32,9 @@ def probe_urls(url: str, traits: Traits) -> Iterator[str]:
     """
     if not suspect(url, traits):
         return
+    if route := urls.route(url):
+        yield probe_url(urls.without_fragment(url) + ("#!" if route.startswith("#!") else "#"))
+        return
     site, path = urls.origin(url), urls.path(url)
     yield probe_url(site)
     if not traits.apology:

@@ -13,7 +13,7 @@ from eros.core.compression import zstd
 from eros.core.limits import DATA_DEPTH, KIB, MIB, URL_LENGTH
 from eros.core.options import Selectors, SummaryOptions
 from eros.core.records import AVOID, NOT_MODIFIED, USE_HTTP, Record, read_record
-from eros.core.urls import is_serialized
+from eros.core.urls import is_serialized, without_anchor
 from eros.protocol.fields import Malformed
 from eros.protocol.requests import CURSOR
 
@@ -131,7 +131,12 @@ def _read(line: bytes, site: str, sound: set[str]) -> Record | None:
         except _UNREADABLE:
             return None
     url = record.url
-    if not url.startswith(site + "/") or len(url) > URL_LENGTH or "#" in url or not is_serialized(url):
+    if (
+        not url.startswith(site + "/")
+        or len(url) > URL_LENGTH
+        or without_anchor(url) != url
+        or not is_serialized(url)
+    ):
         return None
     is_sound = _has_sound_values(record) and _has_sound_urls(record, sound)
     return record if is_sound else Record(url, verdict=USE_HTTP)
@@ -169,4 +174,5 @@ def _has_sound_urls(record: Record, sound: set[str]) -> bool:
     if not all(map(is_serialized, unseen)):
         return False
     sound.update(unseen)
-    return "#" not in "".join(record.links or ())
+    links = record.links or ()
+    return "#" not in "".join(links) or all(without_anchor(link) == link for link in links)

@@ -10,7 +10,7 @@ from eros.core.errors import UsageError
 from eros.core.limits import KEYWORDS
 from eros.core.options import SummaryOptions
 from eros.core.robots import ROBOT
-from eros.core.urls import origin, resolve, without_fragment
+from eros.core.urls import origin, resolve, without_anchor
 from eros.protocol.fields import Fields, Malformed, write_fields
 from eros.protocol.messages import KEY
 
@@ -118,7 +118,7 @@ def batches(request: Request, urls: Iterable[str], sealed: bool) -> tuple[list[t
 def _serialized(text: str) -> str:
     if (url := resolve(text, text)) is None:
         raise Malformed("a request names something that is not an http or https URL")
-    return without_fragment(url)
+    return without_anchor(url)
 
 
 def _option_fields(options: SummaryOptions) -> list[tuple[str, object]]:

@@ -28,7 +28,8 @@ async def audit(
     if isinstance(page, Failed):
         raise AskFailed(f"{published.url} cannot be compared with the site: {page.reason}")
     is_comparable = feed.index.summarizer == summary.VERSION and not feed.index.selectors
-    for name in Record.__struct_fields__ if is_comparable else ("status", "title"):
+    compared = Record.__struct_fields__ if is_comparable else ("status", "title")
+    for name in ("status",) if published.rendered else compared:
         if name not in _NOT_COMPARED and getattr(published, name) != getattr(page.record, name):
             what = "text" if name == "hash" else name
             raise AskFailed(f"the feed is stale: it and the site differ in the {what} of {published.url}")

@@ -16,7 +16,7 @@ from eros.core.records import NOT_MODIFIED, SHELL, Record
 from eros.core.responses import TEMPORARY_REDIRECTS, Response
 from eros.core.robots import ROBOT
 from eros.pages.pacer import Pacer
-from eros.pages.reader import Missing, PageReader, Unchanged, validators
+from eros.pages.reader import Missing, PageReader, RenderStep, Unchanged, validators
 from eros.policy import logins, soft404
 from eros.policy.judge import Failed, Retry
 from eros.policy.links import Role, probe_record
@@ -54,6 +54,7 @@ class HttpDoor:
         is_in_scope: Callable[[str], Awaitable[bool]],
         on_page: Callable[[str, str | None, bool], None],
         mazes: MazeGuard,
+        rendering: RenderStep | None,
         changed: Signal,
         fatal: Fatal,
     ) -> None:
@@ -63,7 +64,9 @@ class HttpDoor:
         self._is_in_scope, self._on_page, self._changed = is_in_scope, on_page, changed
         self._mazes = mazes
         self._tasks = Tasks(fatal)
-        self._reader = PageReader(site.polite.get, site.allows, partial(self._parse, None), options.max_size)
+        self._reader = PageReader(
+            site.polite.get, site.allows, partial(self._parse, None), options.max_size, rendering=rendering
+        )
         self._queue: deque[Entry] = deque()
         self._lanes = self._fetching = 0
         self._unstored_bytes = self._storing_bytes = 0
@@ -201,7 +204,8 @@ class HttpDoor:
         self, entry: Entry, response: Response, held: Deferred[None] | None = None, *, as_probe: bool = False
     ) -> None:
         probes = len(self._reader.probes)
-        page = await self._reader.read(response, partial(self._parse, entry))
+        is_page = entry.found.role is Role.PAGE and not as_probe
+        page = await self._reader.read(response, partial(self._parse, entry), may_render=is_page)
         if page == _FORBIDDEN and entry.held is not None and await self._is_gone(entry):
             page = ParsedPage(Record(entry.url, 403, skipped=soft404.DENIED))
         self._unstored_bytes += len(response.body)
@@ -240,7 +244,9 @@ class HttpDoor:
         if page.is_unreadable:
             self._say_once(entry.url, f"{record.skipped}, then crawl with --refresh")
         elif page.is_shell and entry.found.role is Role.PAGE:
-            self._say_once(entry.url, f"{SHELL}, and the robot runs none")
+            self._say_once(
+                entry.url, f"{SHELL}. To run them, add --render auto (and --refresh, in this crawl)"
+            )
         elif record.location and self._site.is_member and logins.leads_to_sign_in(entry.url, record.location):
             self._say_once(entry.url, logins.EXPIRED)
         record = under_terms(record, self._site.robots, ROBOT, self._options.plan.records.purpose)
@@ -248,7 +254,7 @@ class HttpDoor:
             stamped(record, "http", self._pacer.reactor.seconds()),
             entry.found,
             page.traits.gist if page.traits else None,
-            () if page.is_unreadable else validators(response),
+            () if page.is_unreadable or record.shell or record.rendered else validators(response),
             page.sitemaps,
             page.sign_outs,
             self._site.has_cookies(),

@@ -22,6 +22,7 @@ from eros.core.options import RecordOptions
 from eros.fetch import Fetcher, FetchOptions
 from eros.policy.links import Plan
 from eros.policy.politeness import Politeness
+from eros.policy.rendering import RenderOptions
 from eros.policy.revisit import DAY, Revisits
 from eros.policy.rules import Rules
 from eros.policy.scope import ScopeOption
@@ -71,6 +72,7 @@ class RobotOptions:
     connections: Annotated[int, whole("Requests at once in all.", 10_000)] = 64
     max_size: Annotated[int, scaled("Mebibytes in one document.", 1024)] = DOCUMENT_BYTES
     fetch: FetchOptions = field(default_factory=FetchOptions)
+    rendering: RenderOptions = field(default_factory=RenderOptions)
     eros: Annotated[
         Offer | FilesOffer | None,
         Option(

@@ -11,12 +11,13 @@ from eros.client import Order, UDPClient
 from eros.client.client import Watch
 from eros.core import urls
 from eros.core.addresses import Address, Trust
-from eros.core.records import AVOID, USE_HTTP, Record
+from eros.core.records import AVOID, SHELL, USE_HTTP, Record
 from eros.core.robots import ROBOT, Robots
 from eros.fetch.errors import TooLarge
 from eros.policy.judge import Failed
 from eros.policy.links import Discovery, FoundLink, Plan
 from eros.policy.outcomes import Arrival, Failure, Outcome
+from eros.policy.rendering import RenderOptions
 from eros.policy.rules import Rules
 from eros.policy.terms import under_terms
 from eros.protocol.orders import Unreachable
@@ -40,6 +41,7 @@ class ParcelReader:
     offload: Offload
     plan: Plan
     max_size: int
+    rendering: RenderOptions = field(default_factory=RenderOptions)
     _counted: Counter[Address] = field(default_factory=Counter)
     _warned: set[str] = field(default_factory=set)
     _has_met_silence: bool = False
@@ -94,7 +96,7 @@ class ParcelReader:
                 outcomes.append(Failure(record.url, Failed(str(TooLarge(self.max_size)))))
                 continue
             record = await summarized_here(self.workers, record, plan.summary, plan.records)
-            if record.verdict in (USE_HTTP, AVOID):
+            if record.verdict in (USE_HTTP, AVOID) or self._is_ours_to_render(record):
                 use_http.append(record.url)
             else:
                 record = under_terms(record, robots, ROBOT, plan.records.purpose)
@@ -105,6 +107,11 @@ class ParcelReader:
         avoided = [record.url for record in records if heeds and record.verdict == AVOID]
         delivery = Delivery(request, parcel.head, use_http, left_out, moved, order, files, avoided)
         return Update(lease, trust, outcomes=outcomes, links=links, delivery=delivery)
+
+    def _is_ours_to_render(self, record: Record) -> bool:
+        is_unrendered = record.content_type == "text/html" and not record.rendered
+        is_shell = bool(record.shell) or record.skipped == SHELL  # An older server says only the second.
+        return is_unrendered and self.rendering.wants(record.url, is_shell=is_shell)
 
 
 def _wanted(

@@ -12,7 +12,7 @@ from eros.core.digest import Digest
 from eros.core.errors import ErosError
 from eros.core.fields import Field
 from eros.core.options import RecordOptions, Selectors, SummaryOptions, with_data
-from eros.core.records import AVOID, NOT_MODIFIED, SHELL, USE_HTTP, Record
+from eros.core.records import AVOID, NOT_MODIFIED, USE_HTTP, Record
 from eros.core.responses import Response
 from eros.policy import logins
 from eros.policy.judge import Failed, judge
@@ -52,7 +52,7 @@ def read_page(
         _traits(digest),
         digest.unreadable,
         logins.sign_outs(digest) if as_member else (),
-        is_shell=digest.skipped == SHELL,
+        is_shell=digest.shell,
         feed=digest.feed,
     )
 

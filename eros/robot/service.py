@@ -19,6 +19,8 @@ from eros.core.errors import UsageError
 from eros.core.limits import MIB
 from eros.core.text import counted
 from eros.fetch import Fetcher
+from eros.pages.browser import Browser
+from eros.pages.loader import Loader, render_step
 from eros.pages.pacer import Pacer
 from eros.policy import unmatched
 from eros.policy.outcomes import Totals
@@ -74,6 +76,7 @@ class Robot(Service):
         database: Database,
         workers: Workers,
         fetcher: Fetcher,
+        browser: Browser | None = None,
         client: UDPClient,
         offload: Offload,
         fatal: Fatal,
@@ -84,13 +87,16 @@ class Robot(Service):
         self.tally = Counter[str]()
         self._name, self._workers, self._fetcher, self._client = name, workers, fetcher, client
         self._offload, self._fatal, self._release = offload, fatal, release
+        self._browser, self._loader = browser, Loader(reactor, fetcher)
         self._dropped = 0
         self._warned: set[str] = set()
         self._budget = Budget(options.max_pages)
         self._pacer = Pacer(reactor, options.per_site, options.connections, workers.size)
         self._authorizer = Authorizer(fetcher, database, starts, options.stays)
         self._rescorer = Rescorer(options.plan.strategy, database, offload)
-        self._parcels = ParcelReader(reactor, client, workers, offload, options.plan, options.max_size)
+        self._parcels = ParcelReader(
+            reactor, client, workers, offload, options.plan, options.max_size, options.rendering
+        )
         self._feed_files = LRUCache[str, bytes](_FEED_CACHE_BYTES, len)
         self._writer = Writer(database, offload, self._pacer, options.plan, self._count, fatal)
         self.scheduler = Scheduler(
@@ -124,6 +130,8 @@ class Robot(Service):
         await self._writer.stopService()
         self._warn_of_selectors()
         self._client.close()
+        if self._browser:
+            await self._browser.close()
         await self._fetcher.close()
         await self._workers.close()
         # If the database has failed us, the leases run out by themselves.
@@ -146,6 +154,7 @@ class Robot(Service):
                 self._is_in_scope,
                 files.note_page,
                 guard,
+                render_step(self._browser, self._loader, site.polite, site.allows) if self._browser else None,
                 changed,
                 fatal,
             ),
@@ -228,6 +237,7 @@ def open_robot(
     if options.role == "destination" and (starts or not location.database):
         raise UsageError("--role destination needs --database, and takes no URLs: give those to a crawler")
     fetcher, name = options.fetcher(reactor, options.fetch), token_hex(8)
+    browser = Browser(reactor, options.rendering) if options.rendering.is_on else None
     with ExitStack() as undo:
         lock = None if location.database else undo.enter_context(claim(location.state))
         connection = location.open()
@@ -250,6 +260,7 @@ def open_robot(
         database=Database(reactor, connection),
         workers=Workers(reactor, cores()),
         fetcher=fetcher,
+        browser=browser,
         client=UDPClient(reactor, socket),
         offload=partial(in_thread, reactor),
         fatal=fatal,

@@ -102,16 +102,20 @@ def within_limit(links: tuple[str, ...]) -> tuple[str, ...]:
     return links
 
 
-def find_links(root: Element, base: Base, url: str) -> Links:
-    """The links of the page at `url`. Those that stay on the page are among its anchors alone."""
+def find_links(root: Element, base: Base, url: str, *, routes: bool = False) -> Links:
+    """The links of the page at `url`. Those that stay on the page are among its anchors alone.
+
+    `routes` are pages of their own only where scripts are run.
+    """
     # Most links differ only in their fragments. The mark stays, or a space before it would be trimmed.
     written = {
-        (reference[: reference.find("#") + 1] or reference, rel): None for _, reference, rel in _leading(root)
+        ((not routes and reference[: reference.find("#") + 1]) or reference, rel): None
+        for _, reference, rel in _leading(root)
     }
     followed: dict[str, bool] = {}
     for reference, rel in written:
         if link := base.resolve(reference):
-            target = link.partition("#")[0]
+            target = urls.without_anchor(link)
             if not followed.get(target):
                 followed[target] = not rel or "nofollow" not in rel.replace(",", " ").split()
     followed.pop(url, None)

@@ -6,6 +6,7 @@ from eros.core.responses import Response
 from eros.summary.tree import Element, has_text
 
 CHALLENGE = "a challenge page: the site asks for proof of a browser or a person"
+STILL_EMPTY = "the page is still empty when its scripts have run"
 
 # A page with more words than this has something of its own to say.
 FEW_WORDS = 120
@@ -44,6 +45,14 @@ _PLACEHOLDER = re.compile(
 )
 _PLEA = re.compile(r"enable|turn on|require|need|disabled|without|loading|wait", re.IGNORECASE)
 _MOUNT_POINTS = frozenset({"root", "app", "__next", "__nuxt", "___gatsby", "app-root", "svelte"})
+# A place for a script to fill, a notice that it is about to, or a script that writes markup.
+_AWAITS_SCRIPTS = re.compile(
+    rf"""(\bid=["']?({"|".join(sorted(_MOUNT_POINTS))})(["'\s][^<>]{{0,200}})?|<[a-z-]{{1,30}}-(app|root)\b[^<>]{{0,200}})>\s*</"""
+    r"|>\s*+(loading|please wait)(\s*|\b[^<>]{0,40}(\.\.\.|…|&hellip;)\s*)<"
+    r"""|\.innerHTML\s*\+?=|\.insertAdjacentHTML\(|document\.write\((?!\s*(unescape|['"]<s))""",
+    re.IGNORECASE,
+)
+_SCRIPT = re.compile(r"<script\b(?![^<>]{0,200}json)", re.IGNORECASE)
 _PICTURES = ("img", "frame", "iframe", "video", "audio", "object", "embed", "canvas", "input", "area")
 
 
@@ -67,9 +76,14 @@ def is_challenge(html: str, title: str, text: str, word_count: int) -> bool:
     return any(mark in html and mark not in text for mark in _CHALLENGE_MARKUP)
 
 
-def may_be_shell(root: Element) -> bool:
+def awaits_scripts(html: str) -> bool:
+    """Whether a page of few words expects a script to bring the rest."""
+    return bool(_SCRIPT.search(html) and _AWAITS_SCRIPTS.search(html))
+
+
+def may_be_shell(root: Element, *, rendered: bool = False) -> bool:
     """Whether the page has scripts, and nothing to show beside its text. Asked before the tree is pruned."""
-    if not any("json" not in script.get("type", "") for script in root.iter("script")):
+    if not (rendered or any("json" not in script.get("type", "") for script in root.iter("script"))):
         return False
     return all(_is_decoration(element) for element in root.iter(*_PICTURES))
 

@@ -51,6 +51,8 @@ def project(
         digest.status,
         skipped=digest.skipped or (_NOINDEX if withheld and not digest.location else None),
         location=digest.location,
+        rendered=digest.rendered or None,
+        shell=digest.shell or None,
         content_type=digest.content_type,
         size=digest.size,
         modified=digest.modified,

@@ -51,7 +51,7 @@ class Extras(NamedTuple):
 
 
 def read(response: Response, selectors: Selectors, extras: Extras) -> Parsed:
-    bare = Digest(response.url, response.status)
+    bare = Digest(response.url, response.status, rendered=response.is_rendered)
     if obstacles.is_announced_challenge(response):
         return Parsed(_challenged(bare))
     if response.status in REDIRECTS:
@@ -132,7 +132,7 @@ def _read_page(
     base = Base(response.url, encoding)
     if head.base:
         base = Base(base.resolve(head.base) or response.url, encoding)
-    found = links.find_links(root, base, response.url)
+    found = links.find_links(root, base, response.url, routes=known.rendered)
     styles = tree.having(root, "style")
     is_described = "schema.org" in html or "ld+json" in html  # Manuals are spared the search.
     items = read_items(root, base) if is_described or "data" in extras.parts else ()
@@ -157,7 +157,7 @@ def _read_page(
         packed_inventory=msgpack.encode(inventory),
     )
 
-    may_be_shell = obstacles.may_be_shell(root)
+    may_be_shell = obstacles.may_be_shell(root, rendered=known.rendered)
     graph = ItemGraph(items if is_described else ())
     elaborate = is_elaborate(root, head, graph)
     rewriter.before_pruning(styles)
@@ -181,7 +181,11 @@ def _read_page(
     ):
         return Parsed(replace(digest, location=digest.refresh))
     if may_be_shell and said.word_count < obstacles.FEW_WORDS and obstacles.is_placeholder(root, said.text):
-        return Parsed(replace(digest, skipped=SHELL, shell_title=said.title), matched=matched)
+        reason = obstacles.STILL_EMPTY if known.rendered else SHELL
+        digest = replace(digest, skipped=reason, shell=not known.rendered, shell_title=said.title)
+        return Parsed(digest, matched=matched)
+    if said.word_count < obstacles.FEW_WORDS and is_web_page and obstacles.awaits_scripts(html):
+        digest = replace(digest, shell=not known.rendered)
     if not extras.markdown:
         return Parsed(replace(digest, content=said), matched=matched)
     from eros.summary.rendering import to_markdown

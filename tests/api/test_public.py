@@ -13,8 +13,9 @@ SUMMARY = "type keywords words parts markdown select drop field"
 SIGNATURES = {
     "summarize": f"data url * content_type {SUMMARY}",
     "crawl": f"""*urls state database config refresh scope max_pages depth include exclude skip_extensions
-        skip_dynamic maze no_mazes strategy topic {SUMMARY} assets delay delay_factor per_site connections
-        timeout max_size contact ca_file header auth eros no_eros audit purpose patience""",
+        skip_dynamic maze no_mazes strategy topic {SUMMARY} assets render wait_for click render_timeout
+        browser delay delay_factor per_site connections timeout
+        max_size contact ca_file header auth eros no_eros audit purpose patience""",
     "Reader": "state * database",
     "Reader.pages": "self",
     "Reader.all": "self",
