@@ -27,6 +27,8 @@ _OTHER_MATTERS = re.compile(
     r"|(?:subscribe|sign up) (?:to|for) (?:our|the)|newsletter$|(?:\d+ )?comments$)",
     re.IGNORECASE,
 )
+_SENTENCE = 90
+_REMEMBERED = 50_000  # characters of earlier posts
 _PARTS_OF_A_TEXT = frozenset({"p", "ul", "ol", "dl", "pre", "blockquote"})
 
 
@@ -44,7 +46,11 @@ def posts(scope: Element, sizes: Sizes) -> list[Element]:
     bodies = Counter(holder for each in marked for holder in each.iterancestors())
     found = outermost([each for each in marked if each not in wrappers or bodies[each] > 2])
     is_most = sum(sizes[post].prose for post in found) >= sizes[scope].prose / 2
-    return found if len(found) > 1 and is_most else []
+    if len(found) < 2 or not is_most:
+        return []
+    for quotation in list(_quoted_again(found)):
+        sizes.drop(quotation)
+    return found
 
 
 def body(scope: Element, page: PageTree) -> Element:
@@ -71,6 +77,17 @@ def body(scope: Element, page: PageTree) -> Element:
     return best
 
 
+def _quoted_again(posts: list[Element]) -> Iterator[Element]:
+    """Quotations of the posts just above. They are known by their middle, since they open with a name."""
+    earlier = ""
+    for post in posts:
+        for quotation in outermost(list(post.iterdescendants("blockquote"))):
+            middle = len(text := text_of(quotation)) // 2
+            if middle > 15 and text[middle - 12 : middle + 12] in earlier:
+                yield quotation
+        earlier = (earlier + text_of(post))[-_REMEMBERED:]
+
+
 def _marked_body(scope: Element, sizes: Sizes) -> Element:
     """The one element that is called the article's body. If little lies beside it, that is the lead."""
     holders = scope.iter("div", "article", "section")
@@ -89,7 +106,7 @@ def _repeats(scope: Element, sizes: Sizes) -> Iterator[Element]:
     seen: set[str] = set()
     for element in scope.iter("p", "div", "li"):
         if (
-            sizes[element].text > 60
+            sizes[element].text > _SENTENCE
             and not holds(element, "p", "div", "li")
             and not is_within(element, "table")
         ):

@@ -73,7 +73,7 @@ class _Finder:
         """Manuals are read in bulk, so only some blocks are looked at, and only suspects are measured."""
         passed: set[Element] = set()
         for element, name in self._plain_suspects():
-            if name < Name.MENU or element in passed or element in self.kept:
+            if name < Name.MENU or name is Name.FOLDED or element in passed or element in self.kept:
                 continue
             if is_tab_list(element) and self.sizes[element].text:
                 passed.update(element.iter(*_HOLDERS))
@@ -110,11 +110,20 @@ class _Finder:
         if name is Name.EXTRA and self.genre is Genre.ARTICLE and _is_exhibit(element, self.sizes[element]):
             return False
         size, whole = self.sizes[element], self.sizes[self.scope]
+        if (
+            self.genre is Genre.OTHER
+            and self.scope.tag != "html"
+            and element.tag not in _LANDMARKS
+            and size.text > max(5 * PASSAGE, whole.text / 3)
+        ):
+            return False  # A listing may be named after its filters or its pages.
+        if name is Name.FOLDED:
+            return size.prose < size.text / 2 and size.text < whole.text / 2
         if name >= Name.EXTRA:
             # A wrapper of the whole page may be named after the sidebar that it leaves room for.
             return size.prose <= whole.prose / 2 and size.text < max(5 * PASSAGE, 0.8 * whole.text)
-        if name is Name.TRIMMING and self.genre not in (Genre.ARTICLE, Genre.THREAD):
-            return False
+        if name is Name.TRIMMING and self.genre is Genre.OTHER:
+            return False  # The items of a listing have headers, dates and links.
         return self._is_menu(element) and size.text < whole.text / 2
 
     def _is_plain_boilerplate(self, element: Element, name: Name) -> bool:

@@ -8,6 +8,7 @@ from html import escape
 from itertools import chain, islice
 from typing import NamedTuple
 
+from eros.summary.genres import is_teaser_heading
 from eros.summary.head import Metadata
 from eros.summary.names import Name, name_of
 from eros.summary.structured import Item, ItemGraph, as_text, shown_text, types_of
@@ -93,7 +94,7 @@ def _near(headline: Element | None, reach: int) -> list[Element]:
     after = (each for holder in holders for sibling in holder.itersiblings() for each in sibling.iter())
     near = []
     for element in islice(after, reach):
-        is_teaser = element.tag in ("h2", "h3") and _is_linked(element)
+        is_teaser = element.tag in ("h2", "h3") and is_teaser_heading(element)
         if is_teaser or (element.tag in ("div", "section", "ol") and _are_comments(element)):
             break
         near.append(element)
@@ -111,12 +112,7 @@ def _are_comments(element: Element) -> bool:
     return name_of(element) is Name.COMMENTS and holds(element, "p", "li", "time")
 
 
-def _is_linked(heading: Element) -> bool:
-    links = chain(heading.iter("a"), heading.iterancestors("a"))
-    return any("#" not in link.get("href", "#") for link in links)
-
-
-def _stated_authors(head: Metadata, graph: ItemGraph, items: list[Item]) -> Iterator[str | None]:
+def _stated_authors(head: Metadata, graph: Graph, items: list[Item]) -> Iterator[str | None]:
     for item in items:
         if "author" in item:
             names = dict.fromkeys(_as_name(as_text(each)) for each in graph.values(item, ["author"])[:20])

@@ -91,7 +91,10 @@ def _lies_outside(root: Element, mains: list[Element], page: PageTree) -> bool:
     prose = sizes[root].prose - sum(sizes[main].prose for main in mains)
     if page.kept.isdisjoint(mains) and any(each.tag == "article" for each in page.kept):
         return prose > PASSAGE
-    return prose > 2 * max(PASSAGE, sum(sizes[main].text for main in mains))
+    inside = sum(sizes[main].text for main in mains)
+    if page.genre is Genre.OTHER and sizes[root].text > 3 * inside:  # A listing has little prose.
+        return True
+    return prose > 2 * max(PASSAGE, inside)
 
 
 def _is_passage(element: Element) -> bool:

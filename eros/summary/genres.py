@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import islice
+from itertools import chain, islice
 
 from eros.summary.head import Metadata
 from eros.summary.sizes import Sizes
@@ -18,7 +18,9 @@ _MANUAL_GENERATOR = re.compile(
     r"|gitbook|mintlify|mediawiki"
 )
 _SOCIAL = ("og:title", "og:type", "og:image", "og:site_name", "og:description", "twitter:card")
-_MANY_SCRIPTS = 10
+_MANY_SCRIPTS = 5
+_MANY_TEASERS = 10
+_MANY_FORUM_BLOCKS = 9
 
 
 class Genre(Enum):
@@ -46,28 +48,25 @@ class PageTree:
 
 def is_elaborate(root: Element, head: Metadata, graph: ItemGraph) -> bool:
     """Whether a publishing system made the page: it describes itself to other sites, or has many scripts."""
-    if _MANUAL_GENERATOR.search(head.meta.get("generator", "").lower()):
+    if _is_by_manual_generator(head):
         return bool(graph.of_type("BlogPosting"))
     if graph.items or not head.meta.keys().isdisjoint(_SOCIAL):
         return True
     return next(islice(root.iter("script"), _MANY_SCRIPTS, None), None) is not None
 
 
-def genre_of(root: Element, head: Metadata, graph: ItemGraph, *, elaborate: bool, dated: bool) -> Genre:
+def genre_of(root: Element, head: Metadata, graph: Graph, url: str, *, elaborate: bool, dated: bool) -> Genre:
     types = [name for item in graph.items for name in types_of(item)]
     stated = head.meta.get("og:type", "").lower()
-    generator = head.meta.get("generator", "").lower()
-    if _MANUAL_GENERATOR.search(generator) and not elaborate:
+    if _is_by_manual_generator(head) and not elaborate:
         return Genre.PLAIN
-    if (
-        "DiscussionForumPosting" in types
-        or "QAPage" in types
-        or _FORUM.search(_labels(root, head) + generator)
-    ):
+    is_article = any(name.endswith(("Article", "BlogPosting")) for name in types)
+    if "DiscussionForumPosting" in types or "QAPage" in types or _is_called_forum(root, head, url):
         return Genre.THREAD
-    if "CollectionPage" in types or stated == "product.group":
+    if elaborate and sum("forum" in each.get("class", "") for each in root.iter("div")) >= _MANY_FORUM_BLOCKS:
+        return Genre.THREAD
+    if "CollectionPage" in types or "Recipe" in types or stated == "product.group":
         return Genre.OTHER
-    is_article = stated == "article" or any(name.endswith(("Article", "BlogPosting")) for name in types)
     if (
         stated.endswith("product")
         or "ProductGroup" in types
@@ -75,15 +74,32 @@ def genre_of(root: Element, head: Metadata, graph: ItemGraph, *, elaborate: bool
     ):
         return Genre.OTHER if "ItemList" in types else Genre.PRODUCT
     has_code = holds(root, "pre")
-    if dated and (is_article or stated != "website") and (elaborate or not has_code):
-        return Genre.ARTICLE
-    if not elaborate or has_code:
+    if not (elaborate or dated) or (has_code and not (elaborate and dated)):
         return Genre.PLAIN
-    return Genre.ARTICLE if is_article else Genre.OTHER
+    if is_article or "article:published_time" in head.meta:
+        return Genre.ARTICLE
+    # Many sites call each of their pages an article, and a listing shows the dates of what it lists.
+    may_be_article = stated == "article" or (dated and stated != "website")
+    if may_be_article and sum(map(is_teaser_heading, root.iter("h2", "h3"))) < _MANY_TEASERS:
+        return Genre.ARTICLE
+    return Genre.OTHER if elaborate and not has_code else Genre.PLAIN
 
 
-def _labels(root: Element, head: Metadata) -> str:
-    """What the page's template and address are called."""
+def is_teaser_heading(heading: Element) -> bool:
+    """Whether it is a link to another page."""
+    links = chain(heading.iter("a"), heading.iterancestors("a"))
+    return any("#" not in link.get("href", "#") for link in links)
+
+
+def _is_by_manual_generator(head: Metadata) -> bool:
+    return _MANUAL_GENERATOR.search(head.meta.get("generator", "").lower()) is not None
+
+
+def _is_called_forum(root: Element, head: Metadata, url: str) -> bool:
+    """By its software, its template, or its host and folders. An article's own name may have any word."""
     names = [value for element in (root, *root.iterchildren("body")) for value in element.values()]
-    folders = (head.canonical or "").rstrip("/").rpartition("/")[0]
-    return " ".join([*names, folders, ""]).lower().replace("_", " ")
+    folders = (head.canonical or url).rstrip("/").rpartition("/")[0]
+    return (
+        _FORUM.search(" ".join([*names, folders, head.meta.get("generator", "")]).lower().replace("_", " "))
+        is not None
+    )

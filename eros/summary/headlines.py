@@ -21,28 +21,43 @@ class Headline(NamedTuple):
 
 def find_headline(root: Element, head: Metadata, graph: ItemGraph) -> Headline:
     """A heading is believed if the page's stated titles repeat it. Otherwise it may be a logo or a motto."""
-    stated = [
-        head.meta.get("og:title"),
-        head.title,
-        *(graph.text(item, "headline") for item in graph.items[:20]),
-    ]
     sites = _site_names(head, graph)
-    titles = [_without_site(title[:_LONGEST], sites) for title in stated if title]
+    titles = _stated_titles(head, graph, sites)
     known = {word for title in titles for word in _words(title)}
-    first = None
-    for tags, share in (("h1",), 0), (("h2", "h3"), 0.6):
-        headings = {each: _text(each) for each in islice(root.iter(*tags), _HEADINGS_TRIED)}
-        repeated = {
-            each: _repeated(text, known) for each, text in headings.items() if _key(text) not in sites
-        }
-        best = max(repeated, key=repeated.__getitem__, default=None)
-        if best is not None and repeated[best] > share * len(known):
-            return Headline(headings[best], best)
-        if not share:
-            first = next((each for each in repeated if headings[each]), None)
-    if titles:
-        return Headline(titles[0], first)
-    return Headline(None if first is None else _text(first), first)
+    first = _headings(root, sites, "h1")
+    heading = _closest(first, known, 0) or _closest(_headings(root, sites, "h2", "h3"), known, 0.85)
+    if heading is None:
+        heading = first[0] if first else Headline(None, None)
+    if titles and _share(heading.text, known) < 0.9:
+        return Headline(titles[0], heading.heading)
+    return heading
+
+
+def _stated_titles(head: Metadata, graph: Graph, sites: set[str]) -> list[str]:
+    title = head.title or ""
+    stated = [head.meta.get("og:title"), title, *(graph.text(item, "headline") for item in graph.items[:20])]
+    # One that is a part of the title has lost the site's name already.
+    return [
+        text[:_LONGEST] if text != title and text in title else _without_site(text[:_LONGEST], sites)
+        for text in stated
+        if text and (text == title or _key(text) not in sites)
+    ]
+
+
+def _headings(root: Element, sites: set[str], *tags: str) -> list[Headline]:
+    found = (Headline(_text(each), each) for each in islice(root.iter(*tags), _HEADINGS_TRIED))
+    return [each for each in found if each.text and _key(each.text) not in sites]
+
+
+def _closest(headings: list[Headline], known: set[str], least: float) -> Headline | None:
+    """The heading that has most of the known words, more than this share of them, and few others."""
+    alike = {
+        each: len(known.intersection(_words(each.text)))
+        for each in headings
+        if _share(each.text, known) >= 0.6
+    }
+    best = max(alike, key=alike.__getitem__, default=None)
+    return best if best and alike[best] > least * len(known) else None
 
 
 def _text(heading: Element) -> str:
@@ -68,27 +83,24 @@ def _site_names(head: Metadata, graph: ItemGraph) -> set[str]:
 
 
 def _without_site(title: str, sites: set[str]) -> str:
-    """The site's name comes last, unless it is known to come first or the first part is far shorter."""
+    """The site's name comes last, unless it is known to come first."""
     first, _, rest = title.partition(": ")
     if rest and _key(first) in sites:
         return rest
     parts = _SEPARATOR.split(title)  # The separators are at the odd places.
     if len(parts) == 1:
         return title
-    is_first = _key(parts[-1]) not in sites and (
-        _key(parts[0]) in sites or len(parts[-1]) > max(40, 3 * len(parts[0]))
-    )
+    is_first = _key(parts[0]) in sites and _key(parts[-1]) not in sites
     return "".join(parts[2:] if is_first else parts[:-2]) or title
 
 
-def _repeated(text: str, known: set[str]) -> int:
-    words = _words(text)
-    shared = len(known.intersection(words))
-    return shared if shared >= 0.6 * len(set(words)) else 0
+def _share(text: str | None, known: set[str]) -> float:
+    words = set(_words(text))
+    return len(words & known) / max(len(words), 1)
 
 
-def _words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
+def _words(text: str | None) -> list[str]:
+    return _WORD.findall((text or "").casefold())
 
 
 def _key(text: str) -> str:

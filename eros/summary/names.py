@@ -11,13 +11,14 @@ class Name(IntEnum):
     """An element with several names counts as the highest. Manuals use the lowest for their content."""
 
     NONE = 0
-    TRIMMING = 1  # boilerplate around an article, if it is short or mostly links
-    CONTROL = 2  # the same on any page but a plain one
-    MENU = 3  # the same on any page
-    EXTRA = 4  # boilerplate on any page but a plain one
-    SIDEBAR = 5  # the same, and a menu on a plain page
-    BOILERPLATE = 6
-    COMMENTS = 7
+    TRIMMING = 1  # boilerplate if it is short or mostly links, but not on a listing or a plain page
+    CONTROL = 2  # the same, on a listing too
+    MENU = 3  # the same, on any page
+    FOLDED = 4  # boilerplate on any page but a plain one, unless it is mostly prose
+    EXTRA = 5  # boilerplate on any page but a plain one
+    SIDEBAR = 6  # the same, and a menu on a plain page
+    BOILERPLATE = 7
+    COMMENTS = 8
 
 
 # A word here also stands for two that follow each other, as in "cookie-banner".
@@ -27,19 +28,19 @@ _VOCABULARY = {
         bottom teaser overlay toc
     """,
     Name.CONTROL: """
-        search actions tools button buttons btn filter next prev previous aside form sticky account
-        print
+        search actions tools button buttons btn filter next prev previous aside form sticky account print
     """,
     Name.MENU: """
         nav navbar navigation navheader navfooter navbox topnav subnav sidenav menu menubar mainmenu submenu
         masthead topbar bottombar toplang bottomlang pageheader siteheader globalheader
     """,
+    Name.FOLDED: "drawer dropdown filters facets",
     Name.EXTRA: """
         related recommended recommendation recommendations recirc popular trending upsell upsells crosssell
-        ad ads sponsor sponsored modal popup popover dialog drawer dropdown tooltip bio author signature
-        copyright login tags rail caption credit credits disclaimer disclosure filters facets cta timestamp
-        reviews visuallyhidden sronly screenreader social subscription signup cookie cookies byline
-        nocontent
+        ad ads sponsor sponsored modal popup popover dialog tooltip bio author signature copyright login
+        tags rail caption credit credits disclaimer disclosure cta timestamp reviews visuallyhidden
+        hiddenaccessible offscreen assistive sronly screenreader social subscription signup cookie cookies
+        byline nocontent
     """,
     Name.SIDEBAR: """
         sidebar
@@ -47,8 +48,8 @@ _VOCABULARY = {
     Name.BOILERPLATE: """
         relatedposts relatedarticles relatedstories outbrain taboola share sharing sharedaddy socials
         newsletter subscribe optin consent gdpr cookiebanner cookienotice cookiebar promo advert
-        advertisement breadcrumb breadcrumbs pagination pager toolbar footer editsection jumplink jumpto
-        skiplink noprint printfooter catlinks copybutton copybtn copycode codecopy
+        advertisement breadcrumb breadcrumbs pagination pager toolbar footer expandlink editsection jumplink
+        jumpto skiplink noprint printfooter catlinks copybutton copybtn copycode codecopy
     """,
     Name.COMMENTS: """
         comments commentlist commentform commentsection disqus respond replies kommentar kommentare
@@ -62,7 +63,13 @@ _NOT_ITS_OWN = re.compile(
     r"(?<![^\s_-])(?:has|with|without|no|not|is)[-_A-Z]\S*|(?<!\S)(?:tag|category)-\S+|(?<!\S)\S*[:[]\S*"
 )
 _COMMENT = re.compile(r"(?<!\S)[Cc]omment(?![a-z])")  # A manual may have a "deprecation-comment".
+_HIDDEN = re.compile(r"(?<!\S)(?:hidden|hide|d-none|is-hidden)(?!\S)")
+_SHOWN = re.compile(
+    r"(?::|\bd-\w+-)(?:block|flex|grid|inline|table)|tab|pane"
+)  # on wide screens, or on a click
 _TABS = re.compile(r"\btab(?:s|bed)?\b")
+# Build tools make up names, in which a short word such as "ad" turns up by chance.
+_HASH = re.compile(r"[^\W_]*\d[a-zA-Z][^\W_]*|__[^\W_]*[A-Z][^\W_]{0,3}\b(?<=__.{5})")
 _LONGEST = 500
 # The id of a section or a definition is made from its heading, which may be about cookies or comments.
 _NAMED_BY_ID = frozenset({"div", "ul", "ol", "p", "table", "tr", "td", "form", "aside", "center"})
@@ -71,9 +78,10 @@ _NAMED_BY_ID = frozenset({"div", "ul", "ol", "p", "table", "tr", "td", "form", "
 def _meaning(names: str) -> Name:
     if _COMMENT.search(names):
         return Name.COMMENTS
-    words = " ".join(_WORD.findall(_NOT_ITS_OWN.sub("", names[:_LONGEST]))).lower().split()
+    words = " ".join(_WORD.findall(_HASH.sub("", _NOT_ITS_OWN.sub("", names[:_LONGEST])))).lower().split()
     pairs = map(str.__add__, words, words[1:])
-    return max((_MEANINGS.get(word, Name.NONE) for word in (*words, *pairs)), default=Name.NONE)
+    least = Name.FOLDED if _HIDDEN.search(names) and not _SHOWN.search(names) else Name.NONE
+    return max((_MEANINGS.get(word, least) for word in (*words, *pairs)), default=least)
 
 
 _meanings = Memo(_meaning, 20_000)

@@ -165,7 +165,7 @@ def _read_page(
     digest = replace(digest, unmatched=unmatched(root, selectors)) if selectors else digest
     headline = find_headline(root, head, graph)
     byline = find_byline(head, graph, headline.heading, elaborate=elaborate)
-    genre = genre_of(root, head, graph, elaborate=elaborate, dated=byline.published is not None)
+    genre = genre_of(root, head, graph, response.url, elaborate=elaborate, dated=byline.published is not None)
     main = content.main_content(root, selectors, genre, headline.heading)
     rewriter.after_pruning(main)
     said = _content(head, read_text(main, with_ids=not HEADINGS.keys().isdisjoint(extras.parts)), extras)

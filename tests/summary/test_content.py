@@ -1,6 +1,6 @@
 import pytest
 
-from tests.summary.samples import PROSE, record
+from tests.summary.samples import PROSE, record, response
 
 LINKS = '<a href="/a">Alpha</a> <a href="/b">Beta</a>'
 SITE = '<title>Lamps | Coast Post</title><meta property="og:site_name" content="Coast Post">'
@@ -90,6 +90,9 @@ def test_an_article_loses_what_is_added_to_it(extra):
         '<div class="code-toolbar"><pre>Kept = 1</pre></div>',
         '<div class="social-embed"><blockquote>Kept</blockquote></div>',
         '<aside class="note">Kept</aside>',
+        '<div class="table_root__adKqa" id="c4ad474">Kept</div>',
+        f'<div class="dropdown">Kept {REMARK}</div>',
+        '<div class="hidden md:block">Kept</div>',
         "<h3><button>Kept?</button></h3>",
         '<ul class="nav tabs"><li><a href="#one">Kept</a><li><a href="#two">Other</a></ul>',
     ],
@@ -152,6 +155,21 @@ def test_a_thread_is_its_title_and_the_bodies_of_its_posts():
 def test_comments_are_the_content_where_there_is_no_article(head):
     posts = "".join(f'<li class="comment">{word}. {REMARK}' for word in ("One", "Two", "Three"))
     assert lines(f'{head}<h1>Lamps</h1><ol class="comments">{posts}</ol>') == ["Lamps", "One", "Two", "Three"]
+
+
+def test_a_post_does_not_repeat_the_post_that_it_quotes():
+    posts = [
+        REMARK,
+        f"<blockquote>Keeper said: {REMARK}</blockquote>True",
+        f"<blockquote>{PROSE}</blockquote>",
+    ]
+    page = "<h1>Lamps</h1>" + "".join(f'<div class="message-body">{post}</div>' for post in posts)
+    assert lines(response(page, url="http://example.org/forum/lamps")) == ["Lamps", "I", "True", "The"]
+
+
+def test_a_listing_that_calls_itself_an_article_keeps_its_items():
+    items = "".join(f'<div class="info"><h2><a href="/{n}">Bell {n}</a></h2></div>' for n in range(12))
+    assert lines(f"{NEWS}<main><h1>Lamps</h1>{STORY}{items}</main>").count("Bell") == 12
 
 
 def test_replies_stay_under_a_long_question():
