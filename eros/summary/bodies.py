@@ -9,7 +9,7 @@ from eros.summary.genres import Genre, PageTree
 from eros.summary.names import is_tab_list
 from eros.summary.sizes import PASSAGE, Size, Sizes
 from eros.summary.text import BLOCKS, HEADINGS
-from eros.summary.tree import Element, holds, is_within, outermost, text_of
+from eros.summary.tree import Element, holds, is_within, opening_of, outermost, text_of
 
 _POST = re.compile(
     r"(?:message|post|comment|reply|answer|msg)[-_]{0,2}(?:body|content|text)(?![\w-])", re.IGNORECASE
@@ -145,7 +145,12 @@ def _headed_otherwise(scope: Element, sizes: Sizes) -> Iterator[Element]:
         size = sizes[section := next(holders)]
         # A paper's "Related work" is prose.
         is_aside = size.prose <= sizes[scope].prose / 2 and (not leads_away or size.linked > size.text / 10)
-        if is_aside and section is not scope and text in text_of(section)[:90] and not holds(section, "pre"):
+        if (
+            is_aside
+            and section is not scope
+            and text in opening_of(section, _SENTENCE)
+            and not holds(section, "pre")
+        ):
             yield section
 
 

@@ -7,10 +7,10 @@ from functools import cached_property
 from itertools import islice, takewhile
 
 from eros.summary.genres import Genre, PageTree
-from eros.summary.names import Name, is_tab_list, name_of
+from eros.summary.names import Name, is_called_tabs, is_tab_list, name_of
 from eros.summary.sizes import PASSAGE, Size, Sizes
 from eros.summary.text import BLOCKS, HEADINGS
-from eros.summary.tree import Element, has_text, holds, is_within, opening_of, text_of
+from eros.summary.tree import Element, has_text, holds, is_within, opening_of
 
 _ROLES = frozenset(
     {"navigation", "banner", "contentinfo", "complementary", "search"}
@@ -223,12 +223,15 @@ def _is_in_sentence(element: Element) -> bool:
 
 def _is_whole_heading(button: Element) -> bool:
     """As the questions of a folded list are."""
-    return any(text_of(heading) == text_of(button) for heading in button.iterancestors(*HEADINGS))
+    return any(
+        opening_of(heading, _LABEL) == opening_of(button, _LABEL)
+        for heading in button.iterancestors(*HEADINGS)
+    )
 
 
 def _is_tab(button: Element) -> bool:
     parent = button.getparent()
-    return button.get("role") == "tab" or (parent is not None and is_tab_list(parent))
+    return button.get("role") == "tab" or (parent is not None and is_called_tabs(parent))
 
 
 def _skips_menu(link: Element) -> bool:

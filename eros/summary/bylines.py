@@ -19,34 +19,12 @@ _REACH = 12
 _ELABORATE_REACH = 250
 _LINE = 120
 
-_AUTHOR_METAS = (
-    "author",
-    "article:author",
-    "citation_author",
-    "dc.creator",
-    "dcterms.creator",
-    "parsely-author",
-)
+_AUTHOR_METAS = ("author", "article:author", "citation_author", "dc.creator", "dcterms.creator")
 _DATE_METAS = (
     *("article:published_time", "og:article:published_time", "datepublished", "citation_publication_date"),
-    *(
-        "citation_date",
-        "dc.date.issued",
-        "dcterms.issued",
-        "dcterms.created",
-        "dc.date",
-        "dcterms.date",
-        "date",
-    ),
-    *(
-        "pubdate",
-        "publishdate",
-        "publish-date",
-        "publish_date",
-        "parsely-pub-date",
-        "sailthru.date",
-        "ms.date",
-    ),
+    *("citation_date", "dc.date.issued", "dcterms.issued", "dcterms.created", "dc.date", "dcterms.date"),
+    *("date", "pubdate", "publishdate", "publish-date", "publish_date", "parsely-pub-date"),
+    *("sailthru.date", "ms.date"),
 )
 # What others have added to the page has authors and dates of its own.
 _NOT_THE_PAGE = frozenset(
@@ -112,7 +90,7 @@ def _are_comments(element: Element) -> bool:
     return name_of(element) is Name.COMMENTS and holds(element, "p", "li", "time")
 
 
-def _stated_authors(head: Metadata, graph: Graph, items: list[Item]) -> Iterator[str | None]:
+def _stated_authors(head: Metadata, graph: ItemGraph, items: list[Item]) -> Iterator[str | None]:
     for item in items:
         if "author" in item:
             names = dict.fromkeys(_as_name(as_text(each)) for each in graph.values(item, ["author"])[:20])

@@ -55,13 +55,19 @@ def is_elaborate(root: Element, head: Metadata, graph: ItemGraph) -> bool:
     return next(islice(root.iter("script"), _MANY_SCRIPTS, None), None) is not None
 
 
-def genre_of(root: Element, head: Metadata, graph: Graph, url: str, *, elaborate: bool, dated: bool) -> Genre:
+def genre_of(
+    root: Element, head: Metadata, graph: ItemGraph, url: str, *, elaborate: bool, dated: bool
+) -> Genre:
     types = [name for item in graph.items for name in types_of(item)]
     stated = head.meta.get("og:type", "").lower()
     if _is_by_manual_generator(head) and not elaborate:
         return Genre.PLAIN
+    has_code = holds(root, "pre")
     is_article = any(name.endswith(("Article", "BlogPosting")) for name in types)
-    if "DiscussionForumPosting" in types or "QAPage" in types or _is_called_forum(root, head, url):
+    if "DiscussionForumPosting" in types or "QAPage" in types:
+        return Genre.THREAD
+    # A manual may have a folder about threads.
+    if (elaborate or not has_code) and _is_called_forum(root, head, url):
         return Genre.THREAD
     if elaborate and sum("forum" in each.get("class", "") for each in root.iter("div")) >= _MANY_FORUM_BLOCKS:
         return Genre.THREAD
@@ -73,7 +79,6 @@ def genre_of(root: Element, head: Metadata, graph: Graph, url: str, *, elaborate
         or (types.count("Product") == 1 and not is_article)
     ):
         return Genre.OTHER if "ItemList" in types else Genre.PRODUCT
-    has_code = holds(root, "pre")
     if not (elaborate or dated) or (has_code and not (elaborate and dated)):
         return Genre.PLAIN
     if is_article or "article:published_time" in head.meta:

@@ -33,7 +33,7 @@ def find_headline(root: Element, head: Metadata, graph: ItemGraph) -> Headline:
     return heading
 
 
-def _stated_titles(head: Metadata, graph: Graph, sites: set[str]) -> list[str]:
+def _stated_titles(head: Metadata, graph: ItemGraph, sites: set[str]) -> list[str]:
     title = head.title or ""
     stated = [head.meta.get("og:title"), title, *(graph.text(item, "headline") for item in graph.items[:20])]
     # One that is a part of the title has lost the site's name already.

@@ -99,5 +99,10 @@ def is_tab_list(element: Element) -> bool:
     """The labels of tabs look like a menu, but say what the text below them is."""
     if element.get("role") == "tablist":
         return True
-    is_named = _TABS.search(element.get("class", "")) is not None
-    return is_named and all(link.get("href", "#").startswith("#") for link in element.iter("a"))
+    return is_called_tabs(element) and all(
+        link.get("href", "#").startswith("#") for link in element.iter("a")
+    )
+
+
+def is_called_tabs(element: Element) -> bool:
+    return _TABS.search(element.get("class", "")) is not None
