@@ -18,7 +18,7 @@ from eros.core.responses import Headers, Response, updated
 from eros.fetch import FetchError
 from eros.policy import logins, soft404
 from eros.policy.judge import Failed, Retry
-from eros.policy.rendering import RenderOptions, can_render
+from eros.policy.rendering import RenderOptions, can_render, not_rendered
 from eros.policy.traits import Traits
 
 _HOPS = 4
@@ -113,7 +113,7 @@ class PageReader(Generic[P]):
         try:
             rendered = await step.render(response)
         except ErosError as error:
-            return Failed(f"it could not be rendered: {error}", response.status)
+            return not_rendered(error)
         return await parse(rendered)
 
     async def read(

@@ -7,9 +7,10 @@ from typing import Annotated, Literal, get_args
 from msgspec import Struct
 
 from eros.core import urls
-from eros.core.errors import UsageError
+from eros.core.errors import ErosError, UsageError
 from eros.core.option_types import Option, choice, seconds
 from eros.core.responses import Response
+from eros.policy.judge import Failed
 
 RenderMode = Literal["never", "auto", "always"]
 
@@ -52,6 +53,10 @@ class RenderOptions:
 def can_render(response: Response) -> bool:
     is_html = "html" in (response.header("content-type") or "text/html").lower()
     return response.status == 200 and is_html and bool(response.body) and not response.is_rendered
+
+
+def not_rendered(error: ErosError) -> Failed:
+    return Failed(f"it could not be rendered: {error}", 200)
 
 
 class Glance(Struct, frozen=True):

@@ -57,6 +57,7 @@ class Workers:
         self.reactor = reactor
         self.linger = linger
         self.size = size
+        self.low_priority = low_priority
         self._program = (
             _LOWER_PRIORITY * low_priority + f"from eros.runtime.worker import main; main({memory})"
         )

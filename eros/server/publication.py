@@ -9,6 +9,7 @@ from eros.core.limits import MIB
 from eros.core.option_types import Option, flag, number, path, scaled, seconds, whole
 from eros.core.options import Selectors
 from eros.policy.mazes import MazeOptions
+from eros.policy.rendering import RenderOptions
 from eros.policy.revisit import DAY, Revisits
 
 _YEAR = 365 * 24 * 3600
@@ -36,6 +37,7 @@ class PublisherOptions:
         False
     )
     selectors: Selectors = field(default_factory=Selectors)
+    rendering: RenderOptions = field(default_factory=RenderOptions)
     rescan: Annotated[float, seconds("The least time between two looks at a page.", _YEAR)] = 300
     rescan_max: Annotated[
         float, seconds("A page of an origin that does not change is read ever less often, up to this.", _YEAR)

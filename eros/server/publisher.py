@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 from twisted.internet.defer import Deferred
@@ -26,6 +27,9 @@ from eros.server.status import Fault
 from eros.server.walk.files import Files
 from eros.server.walk.parsing import on_site
 from eros.server.walk.walk import OUTAGE_SECONDS, DocumentSource, Walk
+
+if TYPE_CHECKING:
+    from eros.pages.browser import Browser
 
 # How long a request may keep its turn while the URLs that it names are read.
 _TURN_SECONDS = 0.5
@@ -60,13 +64,16 @@ class Publisher(TaskService):
         self.options = options = _checked(options)
         self.site = options.site
         self.has_gateway = False
+        self.browser = self._open_browser()
         self._source = self._open_source()
         self._opened_at: float = reactor.seconds()
 
         # The bounds and pauses are left out: they change how a pass goes, not what it would find.
+        rendering = options.rendering
         settings = view_of(
             summary.VERSION, options.site, str(options.root), options.origin,
             options.start, options.exclude, options.selectors, options.mazes.maze, options.ignore_nofollow,
+            *([rendering.render, rendering.wait_for, rendering.click] if rendering.is_on else []),
         )  # fmt: skip
         connection = catalog.open_catalog(state)
         with connection.writing():
@@ -78,13 +85,24 @@ class Publisher(TaskService):
         self.database = Database(reactor, connection)
         self.walk = Walk(reactor, options, self._source, self.database, gate, robots, latest, mazes)
 
+    def _open_browser(self) -> "Browser | None":
+        if not self.options.rendering.is_on:
+            return None
+        from eros.pages.browser import Browser
+
+        return Browser(self._reactor, self.options.rendering, low_priority=self._workers.low_priority)
+
     def _open_source(self) -> DocumentSource:
         options = self.options
+        if options.root and self.browser:
+            from eros.server.walk.rendered_files import RenderedFiles
+
+            return RenderedFiles(self._reactor, options.root, options, self._workers, self.browser)
         if options.root:
             return Files(options.root, options, self._workers)
         from eros.server.walk.origin import Origin  # The fetcher is large, and --root does without it.
 
-        return Origin(self._reactor, options, self._workers, self._gate, self._stored_response)
+        return Origin(self._reactor, options, self._workers, self._gate, self._stored_response, self.browser)
 
     def _stored_response(self, key: str) -> Deferred[bytes | None]:
         return self.database.run(catalog.stored_response, key)
@@ -98,6 +116,8 @@ class Publisher(TaskService):
 
     async def _stop(self) -> None:
         await self.tasks.cancel()
+        if self.browser:
+            await self.browser.close()
         await self._source.close()
         await self.database.close()
 

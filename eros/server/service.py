@@ -34,7 +34,6 @@ class Server(Service):
         self._fatal = fatal
         self._gate = Gate(options.idle)
         self._workers = Workers(reactor, low_priority=options.priority == "lowest")
-        self._idleness = Idleness(lambda: self._workers.pids) if options.idle else None
         self._activity = 0
         self._trouble: str | None = None
         self._gate_open_at: float = reactor.seconds()
@@ -49,6 +48,7 @@ class Server(Service):
         self._publisher = Publisher(
             reactor, options.publisher, options.state, self._workers, self._gate, fatal=fatal
         )
+        self._idleness = Idleness(self._own_processes) if options.idle else None
         self.offer = Offer(urls.host(self._publisher.site), self._socket.port, key.public)
 
         self._database = Database(reactor, connection)
@@ -131,6 +131,10 @@ class Server(Service):
         before, self._activity = self._activity, len(self._workers.pids) + len(self._udp.outbox)
         if self._activity < before and not self._workers.pids:
             return_memory()
+
+    def _own_processes(self) -> list[int]:
+        browser = self._publisher.browser
+        return self._workers.pids + (browser.pids if browser else [])
 
     def _report_trouble(self) -> None:
         before, self._trouble = self._trouble, self._publisher.trouble

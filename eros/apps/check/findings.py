@@ -92,7 +92,8 @@ def _examine(documents: Iterator[Record], reader: Snapshot, target: CheckTarget)
         report.pages += page.links is not None
         report.shells += page.skipped == SHELL
         for link, text, kind in _links(page):
-            url, _, fragment = link.partition("#")
+            url = urls.without_anchor(link) if page.rendered else urls.without_fragment(link)
+            fragment = link[len(url) + 1 :]
             result = follow(url)
             if (result.was_left and not result.hops) or (fragment and target.ignores(link)):
                 report.left += 1

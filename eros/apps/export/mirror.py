@@ -78,7 +78,10 @@ def _local(name: str, find: _Rewrite, base: str, reference: str) -> str | None:
     """A path from the file `name`; or the whole URL of what the mirror lacks."""
     if not (url := urls.resolve(base, reference)):
         return None
-    target, mark, fragment = url.partition("#")
+    target = (
+        page if urls.route(url) and find(page := urls.without_anchor(url)) else urls.without_fragment(url)
+    )
+    _, mark, fragment = url.removeprefix(target).partition("#")
     if not (found := find(target)):
         return url
     if found == name and mark:

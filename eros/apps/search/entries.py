@@ -141,7 +141,7 @@ def _links(record: Record) -> Iterator[tuple[int, str]]:
     own, followed = key_of(record.url), frozenset(record.followed())
     yield from ((key, "") for key in map(key_of, record.links or ()) if key != own)
     for anchor in record.anchors or ():
-        if (url := urls.without_fragment(anchor.url)) in followed and (key := key_of(url)) != own:
+        if (url := urls.without_anchor(anchor.url)) in followed and (key := key_of(url)) != own:
             yield key, composed(anchor.text)
 
 

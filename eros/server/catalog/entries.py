@@ -96,6 +96,7 @@ class Published(Struct, frozen=True):
     document: Document
     modified: datetime | None = None
     traits: Traits | None = None
+    is_shell: bool = False
 
 
 class Withheld(Struct, frozen=True):

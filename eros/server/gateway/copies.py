@@ -83,6 +83,8 @@ def _listed(db: Connection, key: str) -> CatalogEntry | None:
 def _may_share(response: Response, request: GatewayRequest) -> bool:
     if not request.is_a_robot and _forbids_reuse(response):
         return False  # A robot may have it, as a search engine would keep it.
+    if response.is_rendered and not request.is_a_robot:
+        return False  # A person needs the page's scripts, which it has lost.
     if not request.is_unattended and _has_login(response):
         return False
     if response.status in TEMPORARY_REDIRECTS and "cookie" in request.headers:

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from email.utils import formatdate
 from functools import cache
+from hashlib import sha256
 from itertools import accumulate
 from mimetypes import MimeTypes
 from pathlib import Path, PurePosixPath
@@ -17,7 +18,7 @@ from msgspec import structs
 
 from eros import summary
 from eros.core import urls
-from eros.core.limits import MIB
+from eros.core.limits import DOCUMENT_BYTES, MIB
 from eros.core.responses import Response
 from eros.core.robots import ROBOTS_BYTES, Robots
 from eros.core.text import decode_saved
@@ -103,6 +104,7 @@ class Tree:
         self.root = _resolved(root)
         self._options = options
         self._restrictions: dict[PurePosixPath, str | None] = {}
+        self._load_stamp = cache(lambda url: load_stamp(self.load(url)))
 
     def read(self, target: CatalogEntry) -> ReadResult:
         try:
@@ -113,6 +115,20 @@ class Tree:
             if error.errno in (errno.EACCES, errno.EPERM, errno.ELOOP, errno.EINVAL):
                 return Withheld(f"it cannot be read: {error.strerror}")
             return Failed(f"it cannot be read: {error.strerror}")
+
+    def load(self, url: str) -> Response:
+        """A file of any type that a page in the browser asks for; 404 if it is withheld."""
+        if not isinstance(path := self._locate(url), Withheld):
+            with suppress(OSError), _open(self._on_disk(path)) as file:
+                body, kind = file.read(DOCUMENT_BYTES + 1), _types().guess_type(path.name)[0] or "text/plain"
+                if len(body) <= DOCUMENT_BYTES and not _holds_php(kind, body):
+                    return Response(url, 200, (("content-type", kind),), body)
+        return Response(url, 404)
+
+    def _is_unchanged(self, held: str | None, stamp: str) -> bool:
+        """A rendered page's stamp goes on with a `load_stamp` for each file that it loaded."""
+        own, *loaded = (held or "").split(" ")
+        return own == stamp and all(each == self._load_stamp(each.partition("=")[2]) for each in loaded)
 
     def objection(self, path: PurePosixPath) -> str | None:
         """Why this name under the root is withheld, by itself or by what it leads to."""
@@ -166,25 +182,28 @@ class Tree:
         is_restricted = len(rules) > _HTACCESS_BYTES or restricts(decode_saved(rules))
         return f"{name} restricts access" if is_restricted else None
 
-    def _read(self, target: CatalogEntry) -> ReadResult:
-        if not urls.is_under(target.url, self._options.site + self._options.folder):
+    def _locate(self, url: str) -> PurePosixPath | Withheld:
+        if not urls.is_under(url, self._options.site + self._options.folder):
             return Withheld("it is outside the site's folder", missing=True)
-        names = urls.path(target.url).split("/")[self._options.folder.count("/") :]
+        names = urls.path(url).split("/")[self._options.folder.count("/") :]
         *folders, last = (os.fsdecode(unquote_to_bytes(name)) for name in names)
         if not all(folders) or any("/" in name or "\0" in name or name == "." for name in (*folders, last)):
             return Withheld("web servers differ on what its path means")
         path = PurePosixPath(*folders, last)
-        if reason := self.objection(path):
-            return Withheld(reason)
-        if not last:
+        return Withheld(reason) if (reason := self.objection(path)) else path
+
+    def _read(self, target: CatalogEntry) -> ReadResult:
+        if isinstance(path := self._locate(target.url), Withheld):
+            return path
+        if urls.path(target.url).endswith("/"):
             return self._read_index(target, path)
-        if self._options.is_hosted and self._has(longer := path.with_name(f"{last}.html")):
+        if self._options.is_hosted and self._has(longer := path.with_name(f"{path.name}.html")):
             reason = (
                 "hosts differ on which of two files it means" if self._has(path) else self.objection(longer)
             )
             return Withheld(reason) if reason else self._read_file(target, longer)
         if os.path.isdir(self._on_disk(path)):
-            front, mark, query = target.url.partition("?")
+            front, mark, query = urls.without_fragment(target.url).partition("?")
             return self._parse(target, Response(target.url, 301, (("location", f"{front}/{mark}{query}"),)))
         if not path.suffix and any(self._has(path.with_suffix(ending)) for ending in (".html", ".php")):
             return Withheld("the web server may answer it with a file of a longer name")
@@ -207,7 +226,7 @@ class Tree:
         with _open(self._on_disk(path)) as file:
             facts = os.fstat(file.fileno())
             stamp = f"{facts.st_ino}-{facts.st_size}-{facts.st_mtime_ns}-{facts.st_ctime_ns}"
-            if stamp == target.stamp:
+            if self._is_unchanged(target.stamp, stamp):
                 return Kept()
             if not (kind := "application/xml" if target.is_sitemap else _type(path.name)):
                 return Withheld("it is not of a known document type")
@@ -216,13 +235,25 @@ class Tree:
                 response = structs.replace(response, body=file.read(target.limit + 1))
         if len(response.body) > target.limit:
             return Withheld(f"it is larger than {target.limit // MIB} MiB")
-        if "html" in kind and b"<?php" in response.body:
+        if _holds_php(kind, response.body):
             return Withheld("it holds PHP source")
         settled = abs(time.time() - facts.st_ctime) > _TICK_SECONDS
         return self._parse(target, response, stamp if settled else None)
 
     def _parse(self, target: CatalogEntry, response: Response, stamp: str | None = None) -> ReadResult:
         return parse(target, response, self._options.selectors, stamp, self._options.ignore_nofollow)
+
+
+def load_file(root: Path, options: PublisherOptions, url: str) -> Response:
+    return Tree(root, options).load(url)
+
+
+def load_stamp(loaded: Response) -> str:
+    return f"{sha256(loaded.body).hexdigest()[:16]}={loaded.url}"
+
+
+def _holds_php(kind: str, body: bytes) -> bool:
+    return "html" in kind and b"<?php" in body
 
 
 def _open(path: Path | str) -> BinaryIO:

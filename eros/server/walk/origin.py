@@ -1,6 +1,7 @@
 """Documents from the real web server, asked as an anonymous visitor would: one at a time, with pauses."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -13,6 +14,8 @@ from eros.core.digest import ANY_ROBOT
 from eros.core.responses import Headers, Response, updated
 from eros.core.robots import Robots
 from eros.fetch import Fetcher, FetchError, FetchOptions, RobotsUnavailable
+from eros.pages.browser import Browser
+from eros.pages.loader import Loader, render_step
 from eros.pages.pacer import Pacer
 from eros.pages.reader import PageReader, Unchanged, validators
 from eros.pages.site import PoliteSite
@@ -42,6 +45,7 @@ class Origin:
         workers: Workers,
         gate: Gate,
         stored: Callable[[str], Awaitable[bytes | None]],
+        browser: Browser | None = None,
     ) -> None:
         assert options.origin
         self._reactor, self._options, self._address = reactor, options, options.origin
@@ -57,10 +61,13 @@ class Origin:
         self._site.open(self._address)
         self._robots = Robots.parse(b"")
         self.requests = 0
-        self._reader = PageReader(self._get, self._allows, self._parse_probe, respellings=0)
+        self._loader = Loader(reactor, self._fetcher)
+        step = render_step(browser, self._loader, self._site, self._allows) if browser else None
+        self._reader = PageReader(self._get, self._allows, self._parse_probe, respellings=0, rendering=step)
 
     async def robots(self) -> bytes:
         self._reader.probes.clear()
+        self._loader.forget()
         self.requests += 1
         try:
             return await self._site.robots()
@@ -106,7 +113,8 @@ class Origin:
                 return Withheld("it redirects with a cookie, which a robot must get for itself", links)
             if urls.key(urls.tidy(location)) == target.key:
                 return Withheld("it redirects to itself")
-        return await self._parse(target, response)
+        parse_it = partial(self._parse, target)
+        return await (parse_it(response) if target.is_sitemap else self._reader.parse(response, parse_it))
 
     async def _parse(self, target: CatalogEntry, response: Response) -> ReadResult:
         stamp = _stamp(validators(response))

@@ -77,7 +77,7 @@ def parse(
     document = document_of(_links(digest, ignore_nofollow), digest, response if whole else None)
     if links and not content:  # It may be a news feed.
         document = document._replace(dates=_dates(response, ""))
-    return Published(response.status, entry, document, digest.modified, found)
+    return Published(response.status, entry, document, digest.modified, found, digest.shell)
 
 
 def _is_for_sitemap(digest: Digest) -> bool:
