@@ -45,6 +45,7 @@ class Hit:
     headers: Message
     time: float
     connection: socket.socket
+    body: bytes = b""
 
 
 def prose(seed, words=60):
@@ -144,7 +145,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         target = self.requestline.split()[1]
-        hit = Hit(self.command, target, self.headers, time.monotonic(), self.connection)
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        hit = Hit(self.command, target, self.headers, time.monotonic(), self.connection, body)
         self.server.hits.append(hit)
         routes = self.server.routes
         answer = routes.get(target, None if target == "/robots.txt" else routes.get("*"))
@@ -162,7 +164,7 @@ class _Handler(BaseHTTPRequestHandler):
                 for piece in [answer] if isinstance(answer, bytes) else answer:
                     self.wfile.write(piece)
 
-    do_HEAD = do_CONNECT = do_GET
+    do_HEAD = do_POST = do_DELETE = do_CONNECT = do_GET
 
     def _reply(self, reply):
         body = reply.body.encode() if isinstance(reply.body, str) else reply.body
