@@ -16,7 +16,7 @@ from eros.core.errors import ErosError
 from eros.core.limits import DOCUMENT_BYTES
 from eros.core.responses import Headers, Response, updated
 from eros.fetch import FetchError
-from eros.policy import logins, soft404
+from eros.policy import soft404
 from eros.policy.judge import Failed, Retry
 from eros.policy.rendering import RenderOptions, can_render, not_rendered
 from eros.policy.traits import Traits
@@ -164,7 +164,6 @@ class PageReader(Generic[P]):
         redirect: Response,
         parse_held: Parser[P] | None,
         *,
-        as_member: bool,
         has_cookies: Callable[[], bool],
     ) -> Response | Failed:
         """The page, if a redirect only fetches a cookie; the failure, if it leads to one; else the redirect.
@@ -172,20 +171,18 @@ class PageReader(Generic[P]):
         `parse_held` is given for a page that we hold, which a site's troubles must not take from us.
         """
         try:
-            if not (end := await self._follow(redirect.location)):
+            if not (end := await self.follow(redirect.location)):
                 return redirect
             if end.url == redirect.url:
                 return redirect if end.location else end
-            if parse_held and as_member and logins.asks_password(end):
-                return Failed(logins.EXPIRED, redirect.status, Retry.AFTER_LOGIN)
             with suppress(ErosError):
                 if parse_held and isinstance(failed := await parse_held(end), Failed):
                     return failed
-            return (has_cookies() and await self._follow(redirect.url, hops=1)) or redirect
+            return (has_cookies() and await self.follow(redirect.url, hops=1)) or redirect
         except FetchError as error:
             return _failed(error)
 
-    async def _follow(self, url: str | None, hops: int = _HOPS) -> Response | None:
+    async def follow(self, url: str | None, hops: int = _HOPS) -> Response | None:
         """The last answer on the way from a URL, as far as that is allowed."""
         response = None
         for _ in range(hops):
@@ -200,7 +197,7 @@ class PageReader(Generic[P]):
         if made_up not in self.probes and len(self.probes) < soft404.MOST_PROBES:
             page = None
             with suppress(ErosError):
-                if (response := await self._follow(made_up)) and response.status == 200:
+                if (response := await self.follow(made_up)) and response.status == 200:
                     page = await self.parse(response, self.parse_probe)
             self.probes[made_up] = None if page is None or isinstance(page, Failed) else page.traits
         return self.probes.get(made_up)

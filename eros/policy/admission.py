@@ -74,7 +74,7 @@ def admit(
         if is_new or not link.refusal:
             _merge(row, link, plan, again)
         if link.refusal == logins.SIGN_OUT and row.start is None:
-            row.move(Event.FOUND_FORBIDDEN, link.refusal)
+            row.move(Event.FOUND_SIGN_OUT, link.refusal)
         if origin and (is_start or (not was_pending and (row.state == State.PENDING or row.relink))):
             work[origin] = NewWork(trust, reach if whole or is_start else Reach.NONE, whole).joined(
                 work.get(origin)

@@ -8,7 +8,6 @@ from msgspec import Struct
 from eros.core.digest import Digest
 from eros.core.reasons import FailReason
 from eros.core.responses import GONE, REDIRECTS, Response
-from eros.policy import logins
 from eros.policy.politeness import PASSING
 
 # Not 401, or a refresh with a forgotten or expired password would empty the crawl.
@@ -27,6 +26,7 @@ _NOTICE = re.compile(
 class Retry(Enum):
     NEVER = auto()
     SOON = auto()
+    NEXT_RUN = auto()
     AFTER_LOGIN = auto()
 
 
@@ -36,9 +36,7 @@ class Failed(Struct, frozen=True):
     retry: Retry = Retry.NEVER
 
 
-def judge(
-    response: Response, digest: Digest, *, replaces: bool, as_member: bool = False, as_publisher: bool = False
-) -> Failed | None:
+def judge(response: Response, digest: Digest, *, replaces: bool, as_publisher: bool = False) -> Failed | None:
     """None if the response is to be believed, whether it brings a page, a redirect or a 404.
 
     More proof is asked of one that `replaces` content that we hold with something else. A robot takes
@@ -48,8 +46,6 @@ def judge(
     if digest.obstacle:
         is_invited_back = status == 429 or (status in PASSING and response.header("retry-after"))
         return Failed(digest.skipped or "", status, Retry.SOON if is_invited_back else Retry.NEVER)
-    if replaces and as_member and logins.demands_login(response, digest):
-        return Failed(logins.EXPIRED, status, Retry.AFTER_LOGIN)
     if status in PASSING or status >= 500 or (status == 403 and not as_publisher):
         return Failed(FailReason.HTTP(status), status, Retry.SOON if status in PASSING else Retry.NEVER)
     if replaces and (reason := outage(response, digest)):

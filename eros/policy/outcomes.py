@@ -16,7 +16,9 @@ from eros.policy.judge import Failed, Retry
 from eros.policy.links import Discovery, FoundLink, Plan, Role, links_of, probe_record, unscored
 from eros.policy.states import Event, UrlRow
 
+# Pages that asked for a login. One that is only turned away does not show that ours has expired.
 LOCKED_OUT = "locked out"
+TURNED_AWAY = "turned away"
 
 
 class Arrival(Struct, frozen=True, gc=False):
@@ -153,7 +155,8 @@ def _receive(row: UrlRow, held: Record | None, arrival: Arrival, plan: Plan, now
         if row.role != found.role or (record.location and row.start != found.start):
             row.move(Event.WANTED_AGAIN)
     opens = [scope.prefix(row.start, record.url)] if row.start is not None and not record.location else []
-    links = arrival.links if differs or is_start or record.location else ()
+    is_news = differs or is_start or record.location
+    links = [link for link in arrival.links if is_news or link.refusal == logins.SIGN_OUT]
     counts_as = _counts_as(record, held, differs) + unmatched.misses(record, plan.records)
     return Change(counts_as, record if differs else None, is_new_content, opens, links)
 
@@ -167,7 +170,9 @@ def _fail(row: UrlRow, failure: Failure, plan: Plan, now: float) -> list[str]:
     row.failed_status, row.tried_at, row.retry_at = failed.status, now, retry_at
     row.revisit_at = None if retry_at else now + plan.revisits.every
     row.attempts += 1
-    return [] if retry_at else ["failed", LOCKED_OUT] if failed.retry is Retry.AFTER_LOGIN else ["failed"]
+    if failed.reason == logins.EXPIRED:
+        return ["failed", LOCKED_OUT if failed.retry is Retry.AFTER_LOGIN else TURNED_AWAY]
+    return [] if retry_at else ["failed"]
 
 
 def _essence(record: Record) -> Record:

@@ -36,6 +36,7 @@ class Event(Enum):
     FOUND_OUT_OF_SCOPE = auto()
     FOUND_OFF_TOPIC = auto()
     FOUND_FORBIDDEN = auto()
+    FOUND_SIGN_OUT = auto()
     WANTED_AGAIN = auto()
     # A visit takes it in hand.
     SELECTED = auto()
@@ -96,6 +97,7 @@ TRANSITIONS: Mapping[Event, Transition] = {
     Event.FOUND_OUT_OF_SCOPE: Transition(OUTSIDE, State.OUT_OF_SCOPE),
     Event.FOUND_OFF_TOPIC: Transition(OUTSIDE, State.OFF_TOPIC),
     Event.FOUND_FORBIDDEN: Transition(WAITING, State.FORBIDDEN),
+    Event.FOUND_SIGN_OUT: Transition(ANY, State.FORBIDDEN, _TAKEN | {"request": None}),
     Event.WANTED_AGAIN: Transition(TRIED | {State.RULED_OUT}, State.PENDING, _PENDING),
     Event.SELECTED: Transition(ANY, State.SELECTED, _TAKEN),
     Event.REQUESTED: Transition(ANY, State.REQUESTED, _TAKEN),

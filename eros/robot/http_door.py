@@ -25,6 +25,7 @@ from eros.policy.politeness import ATTEMPTS
 from eros.policy.states import Event
 from eros.policy.terms import under_terms
 from eros.policy.traits import Traits
+from eros.robot.login_watch import HeldNear, LoginWatch
 from eros.robot.mazes import MazeGuard
 from eros.robot.options import RobotOptions
 from eros.robot.reading import ParsedPage, read_page, read_sitemap, stamped
@@ -41,8 +42,8 @@ _log = Logger()
 class HttpDoor:
     """Adds an outcome to the site's for each entry that it takes, and then fires `changed`.
 
-    `in_hand` counts the entries that have none yet. `is_in_scope` asks the store about a URL. `on_page`
-    hears of each page: its URL, the feed that it offers, and whether it is a start page.
+    `in_hand` counts the entries that have none yet. `is_in_scope` and `held_near` ask the store about
+    a URL. `on_page` hears of each page: its URL, the feed that it offers, and whether it is a start page.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class HttpDoor:
         workers: Workers,
         pacer: Pacer,
         is_in_scope: Callable[[str], Awaitable[bool]],
+        held_near: HeldNear,
         on_page: Callable[[str, str | None, bool], None],
         mazes: MazeGuard,
         rendering: RenderStep | None,
@@ -67,6 +69,7 @@ class HttpDoor:
         self._reader = PageReader(
             site.polite.get, site.allows, partial(self._parse, None), options.max_size, rendering=rendering
         )
+        self._login = LoginWatch(site, self._reader, held_near)
         self._queue: deque[Entry] = deque()
         self._lanes = self._fetching = 0
         self._unstored_bytes = self._storing_bytes = 0
@@ -74,6 +77,7 @@ class HttpDoor:
         self._freed_lanes: list[Deferred[None]] = []
         self._last_served: str | None = None
         self._said: set[str] = set()
+        self._is_first_as_member = False
 
     @property
     def is_starved(self) -> bool:
@@ -89,6 +93,8 @@ class HttpDoor:
         return bool(self._held_lanes)
 
     def open(self) -> None:
+        # The first page is read before any other is asked for, since it may say that one of them logs out.
+        self._is_first_as_member = self._site.is_member
         self._reader.probes = json.decode(self._site.notes.probe or "{}", type=dict[str, Traits | None])
 
     def note_writing(self) -> None:
@@ -105,7 +111,10 @@ class HttpDoor:
         self.sitemaps_in_hand |= {entry.url for entry in entries if entry.found.role is Role.SITEMAP}
         while self._freed_lanes:
             settle(self._freed_lanes.pop(), None)
-        while self._queue and self._lanes < self._options.per_site:
+        self._open_lanes()
+
+    def _open_lanes(self) -> None:
+        while self._queue and self._lanes < (1 if self._is_first_as_member else self._options.per_site):
             self._lanes += 1
             self._tasks.start(self._lane())
 
@@ -118,6 +127,7 @@ class HttpDoor:
 
     async def close(self) -> None:
         await self._tasks.cancel()
+        self._site.outcomes += self._login.second_thoughts()
         self._release(self._unstored_bytes)
 
     def _release(self, size: int) -> None:
@@ -127,6 +137,9 @@ class HttpDoor:
     async def _lane(self) -> None:
         while self._queue:
             entry = self._queue.popleft()
+            if entry.url in self._site.sign_outs and entry.found.start is None:
+                self._finish(Move(entry.url, Event.FOUND_SIGN_OUT, logins.SIGN_OUT))
+                continue
             self._fetching += 1
             maze = await self._mazes.refusal(entry)
             fetched = None if maze and not self._options.plan.probe else await self._fetch(entry)
@@ -145,13 +158,18 @@ class HttpDoor:
                 self._finish(self._outcome(entry, fetched))
             elif maze:  # A link check asks for it, but goes no further.
                 await self._read(entry, fetched, as_probe=True)
-            elif fetched.status not in TEMPORARY_REDIRECTS and self._site.mazes.is_sample(entry.url):
+            elif fetched.status not in TEMPORARY_REDIRECTS and (
+                self._is_first_as_member or self._site.mazes.is_sample(entry.url)
+            ):
                 await self._read(entry, fetched)  # It may show that the next is not worth a request.
             elif fetched.status not in TEMPORARY_REDIRECTS:
                 self._tasks.start(self._read(entry, fetched))
             else:  # It may be a detour for a cookie, without which the next pages would all go the same way.
                 await self._read(entry, fetched, held := Deferred[None]())
                 await held
+            if self._is_first_as_member:
+                self._is_first_as_member = False
+                self._open_lanes()
             await self._reader.wait_for_probes()  # Pages that wait for one are outside the pacer's backlog.
         self._lanes -= 1
 
@@ -170,9 +188,8 @@ class HttpDoor:
             and await self._may_be_detour(entry, fetched)
         ):
             parse_held = None if entry.held is None else partial(self._parse, entry)
-            return await self._reader.look_behind(
-                fetched, parse_held, as_member=site.is_member, has_cookies=site.has_cookies
-            )
+            behind = await self._reader.look_behind(fetched, parse_held, has_cookies=site.has_cookies)
+            return fetched if self._login.is_refusal(behind) else behind
         return fetched
 
     async def _may_be_detour(self, entry: Entry, redirect: Response) -> bool:
@@ -197,15 +214,20 @@ class HttpDoor:
         with self._pacer.reading(len(response.body)):
             if entry and entry.found.role is Role.SITEMAP and response.status == 200:
                 return await self._workers.run(read_sitemap, response)
-            known = entry and entry.held, self._site.is_member
+            known = entry and entry.held, self._site.may_be_member
             return await self._workers.run(read_page, response, plan.summary, plan.records, *known)
+
+    async def _parse_and_watch(self, entry: Entry, response: Response) -> ParsedPage | Failed:
+        page = await self._parse(entry, response)
+        is_to_be_rendered = self._reader.rendering and isinstance(page, ParsedPage) and page.is_shell
+        return page if is_to_be_rendered else await self._login.check(entry, response, page)
 
     async def _read(
         self, entry: Entry, response: Response, held: Deferred[None] | None = None, *, as_probe: bool = False
     ) -> None:
         probes = len(self._reader.probes)
         is_page = entry.found.role is Role.PAGE and not as_probe
-        page = await self._reader.read(response, partial(self._parse, entry), may_render=is_page)
+        page = await self._reader.read(response, partial(self._parse_and_watch, entry), may_render=is_page)
         if page == _FORBIDDEN and entry.held is not None and await self._is_gone(entry):
             page = ParsedPage(Record(entry.url, 403, skipped=soft404.DENIED))
         self._unstored_bytes += len(response.body)
@@ -231,6 +253,8 @@ class HttpDoor:
     def _outcome(self, entry: Entry, answer: Unchanged | Failed) -> Outcome:
         if isinstance(answer, Unchanged):
             return Arrival(Record(entry.url, verdict=NOT_MODIFIED), entry.found, validators=answer.validators)
+        if answer.reason == logins.EXPIRED:
+            self._say_once(entry.url, logins.EXPIRED)
         attempts, now = entry.attempts + 1, self._pacer.reactor.seconds()
         again = answer.retry is Retry.SOON and attempts < ATTEMPTS
         return Failure(entry.url, answer, now + self._options.politeness.backoff(attempts) if again else None)
@@ -247,8 +271,6 @@ class HttpDoor:
             self._say_once(
                 entry.url, f"{SHELL}. To run them, add --render auto (and --refresh, in this crawl)"
             )
-        elif record.location and self._site.is_member and logins.leads_to_sign_in(entry.url, record.location):
-            self._say_once(entry.url, logins.EXPIRED)
         record = under_terms(record, self._site.robots, ROBOT, self._options.plan.records.purpose)
         return Arrival(
             stamped(record, "http", self._pacer.reactor.seconds()),
@@ -256,7 +278,7 @@ class HttpDoor:
             page.traits.gist if page.traits else None,
             () if page.is_unreadable or record.shell or record.rendered else validators(response),
             page.sitemaps,
-            page.sign_outs,
+            page.sign_outs if self._site.is_member else (),
             self._site.has_cookies(),
         )
 

@@ -33,6 +33,8 @@ class ParsedPage(Struct, frozen=True):
     is_no_sitemap: bool = False
     is_shell: bool = False
     feed: str | None = None
+    login_sign: logins.Sign | None = None
+    script_target: str | None = None
 
 
 def read_page(
@@ -47,13 +49,15 @@ def read_page(
     parsed = replace(options, parts=(*options.parts, "anchors")) if needs_anchors else options
     digest, record = summary.summarize(response, parsed, wanted.selectors, wanted.field)
     replaces = held is not None and held != number(record.hash or "")
-    return judge(response, digest, replaces=replaces, as_member=as_member) or ParsedPage(
+    return judge(response, digest, replaces=replaces) or ParsedPage(
         replace(record, anchors=None) if needs_anchors else record,
         _traits(digest),
         digest.unreadable,
         logins.sign_outs(digest) if as_member else (),
         is_shell=digest.shell,
         feed=digest.feed,
+        login_sign=logins.page_sign(response, digest) if as_member else None,
+        script_target=logins.script_target(response, digest) if as_member else None,
     )
 
 

@@ -49,6 +49,7 @@ from eros.runtime.tasks import Fatal, Offload, Reactor, Signal, Tasks, in_thread
 from eros.runtime.workers import Workers
 from eros.store import links, robots, runs, scopes
 from eros.store.location import Location
+from eros.store.records import held_near
 from eros.store.visits import LeasedSite
 
 _CLOCKS_APART = 2.0
@@ -152,6 +153,7 @@ class Robot(Service):
                 self._workers,
                 self._pacer,
                 self._is_in_scope,
+                lambda url: self.database.run(held_near, url),
                 files.note_page,
                 guard,
                 render_step(self._browser, self._loader, site.polite, site.allows) if self._browser else None,

@@ -48,6 +48,7 @@ class ActiveSite:
         self.notes = copy(stored.notes)
         self.outcomes: list[Outcome] = []
         self.storing: Sequence[Outcome] = ()  # Those of the last update, until it is written.
+        self.sign_outs: set[str] = set()  # The URLs that its pages have called so during this visit.
         self.robots = Robots.OPEN
         self.mazes = Mazes(options.plan.rules.mazes, self.notes.mazes)
         self.polite = PoliteSite(fetcher, pacer, options.politeness, self.origin, stored.trust)
@@ -65,6 +66,11 @@ class ActiveSite:
     @property
     def is_member(self) -> bool:
         """Whether the crawl has had credentials for it, in this run or before."""
+        return self.notes.has_login > 0
+
+    @property
+    def may_be_member(self) -> bool:
+        """Also if it has pages from a release that kept no note of credentials."""
         return bool(self.notes.has_login)
 
     @property
@@ -97,7 +103,8 @@ class ActiveSite:
     async def open(self, run_began: float) -> None:
         """Finds its address and its rules. Raises FetchError."""
         stored, read_at = self.stored, self.notes.robots_at
-        self.notes.has_login |= self._fetcher.has_credentials(self.origin)
+        if self._fetcher.has_credentials(self.origin):
+            self.notes.has_login = 1
         self._address = self._update.address = await self._fetcher.locate(self.origin, stored.trust)
         is_stale = read_at is None or read_at < max(run_began, self._clock.seconds() - _ROBOTS_LIFE)
         if stored.cut_short or not is_stale:
@@ -187,7 +194,7 @@ class ActiveSite:
         )
 
     def _signs_out(self, url: str) -> bool:
-        return self.is_member and logins.is_sign_out(url)
+        return self.is_member and (url in self.sign_outs or logins.is_sign_out(url))
 
     def _sitemaps(self) -> list[FoundLink]:
         """A private copy of a site names its public self's sitemaps, which are of no use here."""

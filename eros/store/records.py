@@ -94,6 +94,16 @@ class RecordRows:
         db.many("DELETE FROM bands WHERE site = $1 AND id = $2", [row[:2] for row in self._replaced])
 
 
+def held_near(db: Connection, url: str) -> list[tuple[str, int]]:
+    """The pages with other content that were stored just before and after this one, with their keys."""
+    ours = "FROM records WHERE site = $1 AND id = $2"
+    query = f"""SELECT url, content_key FROM records WHERE site = $1
+        AND content_key <> (SELECT content_key {ours}) AND change {{}} (SELECT change {ours})
+        ORDER BY change {{}} LIMIT 1"""
+    sides = query.format(">", "ASC"), query.format("<", "DESC")
+    return [(other, key) for side in sides for other, key in db.all(side, *key_of(url))]
+
+
 def repeats(db: Connection, arrivals: Collection[Arrival]) -> dict[tuple[int, int], int]:
     """By site and gist, how many other pages have it, as far as that matters. Most have none."""
     gists, ids = defaultdict[int, set[int]](set), defaultdict[int, list[int]](list)

@@ -62,6 +62,7 @@ def outdated_pages(db: Connection) -> int:
     query = "SELECT count(*) FROM records JOIN urls USING (site, id) WHERE content_key IS NOT NULL"
     if not (count := int(db.value(f"{query} AND checked_at < $1", before))):
         db.execute("DELETE FROM settings WHERE name = 'outdated_before'")
+        db.execute("UPDATE sites SET has_login = 0 WHERE has_login = -1")  # None of their pages needed one.
     return count
 
 

@@ -6,8 +6,10 @@ ALTER TABLE partings RENAME TO former_keys;
 ALTER TABLE former_keys RENAME COLUMN twin TO content_key;
 ALTER TABLE requests RENAME COLUMN brief TO choices;
 
--- The crawl has been to the site with credentials.
+-- 1 if the crawl has been to the site with credentials. Version 1 kept no note of it, so a site whose
+-- pages came by HTTP has -1 until they have all been read again.
 ALTER TABLE sites ADD COLUMN has_login INTEGER NOT NULL DEFAULT 0;
+UPDATE sites SET has_login = -1 WHERE pages > 0 AND coalesce(door, 'http') = 'http';
 -- JSON: the feeds that its pages link to, and how far their audit has come.
 ALTER TABLE sites ADD COLUMN feeds TEXT;
 CREATE INDEX sites_with_records ON sites (due) WHERE change > 0;
@@ -21,6 +23,9 @@ DROP INDEX urls_out_of_scope;
 UPDATE urls SET cause = NULL WHERE cause IS NOT NULL AND state NOT IN ('failed', 'skipped');
 UPDATE urls SET cause = CASE WHEN retry_at IS NULL THEN 'passing' ELSE 'retry' END
 WHERE state = 'failed' AND (start IS NOT NULL OR retry_at IS NOT NULL);
+-- Version 1 gave a page up when its worker died once, which may have been no fault of the page's.
+UPDATE urls SET cause = 'passing'
+WHERE state = 'failed' AND cause IS NULL AND reason = 'crashed the process that read it';
 UPDATE urls SET cause = 'login' WHERE state = 'received' AND start IS NOT NULL
     AND (SELECT status FROM records WHERE records.site = urls.site AND records.id = urls.id) = 401;
 CREATE INDEX urls_by_cause ON urls (cause, site, retry_at) WHERE cause IS NOT NULL;
