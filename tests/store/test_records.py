@@ -7,6 +7,7 @@ from eros.core.records import Record
 from eros.store import runs
 from eros.store.changes import ChangeCursor
 from eros.store.reader import reading
+from eros.store.records import held_near
 from tests.support.store import A, B, record
 from tests.support.web import prose
 
@@ -101,3 +102,10 @@ def test_a_page_that_leaves_its_twin_gives_way_however_often_it_changes_after(st
         store.receive(A + "/a", text=text)
     changes = store.read(lambda reader: reader.changes.records(cursor))
     assert [each.text for each in changes] == ["Yet another", "The same"]
+
+
+def test_the_pages_held_near_one_are_its_neighbours_that_have_other_content(store):
+    store.start(A + "/")
+    for name, said in {"a": "One", "b": "Two", "c": "Three", "copy": "Three", "d": "Four"}.items():
+        store.receive(f"{A}/{name}", text=said)
+    assert [url for url, _ in store.db.transact(held_near, A + "/c")] == [A + "/d", A + "/b"]
