@@ -57,6 +57,11 @@ class Lab(Daemons):
         """Unless told otherwise it reads the site once, however long the first robot takes."""
         return self.server(site, "--root", root, "--rescan", "3600", *options)
 
+    def publish(self, site: str, root: Path, **watching: object) -> Run:
+        """Writes the feed as files, and offers it in robots.txt."""
+        (root / "robots.txt").write_text(f"User-agent: *\nDisallow:\n\n# Eros: {site}eros/index.json\n")
+        return self.run(PROGRAMS / "eros", "publish", root, "--site", site, **watching)
+
     def crawl(self, site: str, *options: str, state: Path | None = None, **watching: object) -> Run:
         folder = state or self.folder()
         return self.run(*crawl_command(site, folder, *options), folder=folder, **watching)
