@@ -19,7 +19,9 @@ from eros.policy.mazes import MazeOptions
 from eros.protocol import files
 from eros.runtime.connection import Connection
 from eros.runtime.tasks import Reactor, in_thread
-from eros.server.catalog import catalog
+from eros.server.catalog import catalog, documents
+from eros.server.catalog.entries import SITEMAP, CatalogEntry
+from eros.server.exposure import is_noindex, singled_out
 from eros.server.files import shards
 from eros.server.files.builder import MARKDOWN, SUMMARY, TEXT, Built, FeedBuilder
 from eros.server.publication import PublisherOptions
@@ -95,9 +97,12 @@ def _outcome(survey: Survey, index_url: str, truncated: bool) -> tuple[int, dict
                 withheld[entry.withheld or "a link names it, but there is no such file"].append(entry.url)
             elif name := shards.denied_to(robots, readers, entry.url):
                 withheld[f"robots.txt disallows it to {name}, which may read the feed"].append(entry.url)
+            elif entry.text_size and (reason := _own_objection(db, entry)):
+                withheld[reason].append(entry.url)
             else:
                 pages += entry.text_size > 0
             yield entry.url
+        yield from (each.url for each in catalog.entries(db, _LISTED, SITEMAP + front) if each.status == 200)
 
     with closing(catalog.open_catalog(survey.state, read_only=True)) as db, db.reading():
         for url, reason in unreached(options, robots, listed(db), truncated):
@@ -105,3 +110,10 @@ def _outcome(survey: Survey, index_url: str, truncated: bool) -> tuple[int, dict
             if is_document and url != f"{front}robots.txt":
                 withheld[reason].append(url)
     return pages, dict(withheld)
+
+
+def _own_objection(db: Connection, entry: CatalogEntry) -> str | None:
+    digest = documents.digest_in(db.value("SELECT short_digest FROM documents WHERE id = $1", entry.id))
+    if name := singled_out(digest):
+        return f"it has a directive for {name} alone, which a file cannot carry"
+    return "it says noindex" if is_noindex(digest) else None

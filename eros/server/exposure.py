@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from eros.core import urls
 from eros.core.digest import ANY_ROBOT, Digest
-from eros.core.robots import Robots
+from eros.core.robots import ROBOT, Robots
 from eros.policy.mazes import MAZE
 from eros.policy.traps import TRAP
 from eros.policy.views import has_action
@@ -68,6 +68,13 @@ def file_objection(path: PurePosixPath, exclude: Sequence[str]) -> str | None:
 def is_noindex(digest: Digest) -> bool:
     """Whether the page asks any robot at all not to keep it."""
     return any(directive == "noindex" for _, directive in digest.robots)
+
+
+def singled_out(digest: Digest) -> str | None:
+    """A robot that the page bars more than it does others, or ours if it tells that anything of its own."""
+    general = digest.directives(ANY_ROBOT)
+    particular = (each for each in digest.robots if each[1] not in general)
+    return next((name for name, said in particular if said in ("noindex", "nofollow") or name == ROBOT), None)
 
 
 def is_script(name: str) -> bool:

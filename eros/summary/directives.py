@@ -13,6 +13,11 @@ _MEANINGS = {
 }
 # These take a value after a colon, as in "max-image-preview: none", and so look like a robot's name.
 _SETTING = re.compile(r"(max-[\w-]{1,20}|unavailable_after)\s*:\s*[^,;\s]*")
+# Meta names that are no robot's, and whose content may well be "none": MkDocs has that for a description.
+_NO_ROBOT = re.compile(
+    r"description|keywords|author|generator|application-name|referrer|theme-color|color-scheme|format-detection"
+    r"|(msapplication|apple)-.*|(dc|dcterms)\..*|.*:.*"
+)
 _ADDRESSEE = re.compile(r"\s*([a-z][\w.-]*)(?:/[\w.]+)?\s*:")
 
 _REFRESH = re.compile(
@@ -30,10 +35,12 @@ class Refresh(NamedTuple):
 
 
 def robots_in_meta(name: str, content: str) -> Iterator[tuple[str, str]]:
-    """Any meta element may bear the name of a robot, so all are read. Each directive begins with "no"."""
+    """Nearly any meta element may bear the name of a robot. Each directive begins with "no"."""
     addressee = ANY_ROBOT if name == "robots" else name
     said = content.lower()
-    if "no" in said and len(words := re.split(r"[\s,;]+", _SETTING.sub("", said))) < 20:
+    if "no" not in said or _NO_ROBOT.fullmatch(name):
+        return
+    if len(words := re.split(r"[\s,;]+", _SETTING.sub("", said))) < 20:
         for word in words:
             for directive in _MEANINGS.get(word, ()):
                 yield addressee, directive

@@ -108,6 +108,24 @@ async def test_it_leaves_out_what_any_of_its_readers_is_denied(reactor, host):
         f"/p{n}.html" for n in (1, 2, 3, 4)
     ]
     assert done.withheld["robots.txt disallows it to a, which may read the feed"] == [host.url("/p1.html")]
+    assert done.withheld["it has a directive for c alone, which a file cannot carry"] == [
+        host.url("/p3.html")
+    ]
+    assert done.pages == 17
+
+
+async def test_it_names_a_page_that_says_noindex_and_not_the_sitemap_that_it_read(reactor, host):
+    sitemap = f"<urlset><url><loc>{host.url('/p1.html')}</loc></url></urlset>"
+    write(host.top, {"p1.html": page("P1", head="<meta name=robots content=none>"), "sitemap.xml": sitemap})
+    done = await host.publish(reactor)
+    assert (done.pages, done.withheld) == (20, {"it says noindex": [host.url("/p1.html")]})
+
+
+@pytest.mark.parametrize("name", ["description", "msapplication-config", "twitter:card"])
+async def test_a_meta_element_that_says_none_to_no_robot_withholds_nothing(reactor, host, name):
+    write(host.top, {"p1.html": page("P1", head=f'<meta name="{name}" content="None">')})
+    await host.publish(reactor)
+    assert published(host)["/p1.html"].title == "P1"
 
 
 @pytest.mark.parametrize(
@@ -170,7 +188,7 @@ async def test_the_doctor_finds_a_stale_feed_a_guarded_page_and_a_missing_file(r
     write(host.top, {"p1.html": page("Edited")})
     host.routes["/p2.html"] = Reply("Who are you?", 403)
     assert (await findings(reactor, host.url()))[2:] == [
-        ("failed", f"the feed is stale: it and the site differ in the text of {host.url('/p1.html')}"),
+        ("failed", f"the feed is stale: it and the site differ in the title of {host.url('/p1.html')}"),
         ("failed", f"{host.url('/p2.html')} cannot be compared with the site: HTTP 403"),
         ("failed", "19 of 21 sampled pages are the same in the feed and at the site"),
     ]

@@ -13,7 +13,7 @@ from eros.core.digest import ANY_ROBOT, Digest
 from eros.core.limits import MIB
 from eros.core.options import INVENTORY_PARTS, Selectors, SummaryOptions
 from eros.core.records import AVOID, NOT_MODIFIED, USE_HTTP, Record
-from eros.core.robots import ROBOT, Robots
+from eros.core.robots import Robots
 from eros.policy.terms import under_terms
 from eros.protocol import parcel
 from eros.protocol.requests import Request
@@ -21,7 +21,7 @@ from eros.runtime.connection import Connection
 from eros.server.catalog import documents
 from eros.server.catalog.catalog import open_catalog
 from eros.server.catalog.entries import SLICE_SECONDS, CatalogEntry
-from eros.server.exposure import allows
+from eros.server.exposure import allows, singled_out
 
 # Stands in the catalog for the Markdown of a page that kills the worker.
 UNRENDERABLE = b""
@@ -150,10 +150,8 @@ class _Summarizer:
 
 def _for_any_robot(record: Record, digest: Digest) -> Record | None:
     """For a file, which must stay the same while the page does, and cannot address one robot alone."""
-    general = digest.directives(ANY_ROBOT)
-    for name, directive in digest.robots:
-        if directive not in general and (directive in ("noindex", "nofollow") or name == ROBOT):
-            return None
+    if singled_out(digest):
+        return None
     # A date in the footer changes a page's size. That of a large one is kept, for --max-size.
     size = record.size if digest.links is None or (record.size or 0) > MIB else None
     return structs.replace(record, modified=None, size=size)
