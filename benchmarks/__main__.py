@@ -19,7 +19,18 @@ import eros
 from benchmarks.figures import Figure, Unmeasurable
 from benchmarks.lab import Lab
 
-WITH_TARGETS = ("wire", "recrawl", "files", "cpu", "wide", "distance", "fairness", "scale", "visitors", "wiki")
+WITH_TARGETS = (
+    "wire",
+    "recrawl",
+    "files",
+    "cpu",
+    "wide",
+    "distance",
+    "fairness",
+    "scale",
+    "visitors",
+    "wiki",
+)
 # These are programs of their own, and print their own tables.
 PROGRAMS = ("search", "frontier", "cluster")
 PARTS = (*WITH_TARGETS, *PROGRAMS)

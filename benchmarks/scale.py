@@ -57,7 +57,9 @@ def by_files(lab: Lab) -> Iterator[Figure]:
     yield Figure("Files of a feed", files, 20_000, f"for {LARGE:,} pages", unit="", ceiling=True)
 
 
-def _growth(rows: Iterable[tuple[str, Callable]], small: tuple, large: tuple, most: float) -> Iterator[Figure]:
+def _growth(
+    rows: Iterable[tuple[str, Callable]], small: tuple, large: tuple, most: float
+) -> Iterator[Figure]:
     for (name, written), few, many in zip(rows, small, large, strict=True):
         detail = f"{written(many)} at {LARGE:,} pages, {written(few)} at {SMALL:,}"
         yield Figure(f"Ten times the pages, {name}", many / few, most, detail, ceiling=True)

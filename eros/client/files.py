@@ -62,16 +62,20 @@ class LayerReader:
         """A record for each URL, under that spelling. One that the feed lacks has the verdict USE_HTTP."""
         by_shard: dict[str | None, list[str]] = {}
         for url in named:
-            choose = partial(files.holding, path=files.path_of(url))
-            by_shard.setdefault(await self._descend(choose) if self.speaks_for(url) else None, []).append(url)
+            by_shard.setdefault(await self.shard_of(url, {}), []).append(url)
         found = []
         for name, wanted in by_shard.items():
-            held = {urls.key(record.url): record for record in await self._shard(name)} if name else {}
+            held = {urls.key(record.url): record for record in await self.shard(name)} if name else {}
             found += [held.get(urls.key(url)) or Record(url, verdict=USE_HTTP) for url in wanted]
         return found
 
-    async def sample(self, prefix: str, turn: int) -> Record | None:
-        """A page under the prefix. Successive turns lead to different shards, and in time to every page."""
+    async def shard_of(self, url: str, held: Mapping[str, bytes]) -> str | None:
+        """The name of the one that would hold the URL. `held` is as for `walk`."""
+        choose = partial(files.holding, path=files.path_of(url))
+        return await self._descend(choose, held) if self.speaks_for(url) else None
+
+    async def sample(self, prefix: str, turn: int, held: Mapping[str, bytes]) -> tuple[str | None, int]:
+        """A shard under the prefix, and a turn among its pages. Successive turns lead to different shards."""
 
         def choose(entries: list[files.Listed]) -> files.Listed | None:
             nonlocal turn
@@ -80,9 +84,7 @@ class LayerReader:
             turn, place = divmod(turn, len(entries))
             return entries[place]
 
-        records = await self._shard(name) if (name := await self._descend(choose)) else ()
-        pages = [each for each in records if each.hash and urls.is_under(each.url, prefix)]
-        return pages[turn % len(pages)] if pages else None
+        return await self._descend(choose, held), turn
 
     async def walk(self, prefix: str, held: Mapping[str, bytes]) -> AsyncIterator[FeedFile]:
         """Every file that has pages under the prefix. `held` has the caller's, with the bodies of lists."""
@@ -100,24 +102,26 @@ class LayerReader:
             elif name in held:
                 yield FeedFile(name, True)
             else:
-                yield FeedFile(name, False, records=await self._shard(name))
+                yield FeedFile(name, False, records=await self.shard(name))
 
-    async def _descend(self, choose: Callable[[list[files.Listed]], files.Listed | None]) -> str | None:
+    async def shard(self, name: str) -> tuple[Record, ...]:
+        parcel = await self.offload(partial(unpack, await self._file(name), urls.origin(self.folder)))
+        if parcel.head.options != self.layer.options:
+            raise Malformed(f"{name} belongs to another layer")
+        return tuple(record for record in parcel.records if self.speaks_for(record.url))
+
+    async def _descend(
+        self, choose: Callable[[list[files.Listed]], files.Listed | None], held: Mapping[str, bytes]
+    ) -> str | None:
         """The shard that is reached by choosing an entry of each list."""
         name = self.layer.root
         for _ in range(files.MOST_LEVELS + 1):
             if not files.is_list(name):
                 return name
-            if not (entry := choose(files.read_list(await self._file(name)))):
+            if not (entry := choose(files.read_list(held.get(name) or await self._file(name)))):
                 return None
             name = entry.name
         raise Malformed("its lists do not end")
-
-    async def _shard(self, name: str) -> tuple[Record, ...]:
-        parcel = await self.offload(partial(unpack, await self._file(name), urls.origin(self.folder)))
-        if parcel.head.options != self.layer.options:
-            raise Malformed(f"{name} belongs to another layer")
-        return tuple(record for record in parcel.records if self.speaks_for(record.url))
 
     async def _file(self, name: str) -> bytes:
         if (data := self.cache.get(name)) is None:

@@ -1,6 +1,6 @@
 """Collecting a site's pages from the feed that it has published as files."""
 
-from collections.abc import Iterable, MutableMapping
+from collections.abc import Iterable, Mapping, MutableMapping
 from functools import partial
 
 from msgspec import Struct, json
@@ -16,6 +16,7 @@ from eros.core.addresses import Trust
 from eros.core.records import Record
 from eros.core.responses import Response
 from eros.core.robots import ROBOT
+from eros.policy.fingerprints import Fingerprint
 from eros.policy.outcomes import Move
 from eros.policy.states import Event
 from eros.protocol.discovery import FilesOffer, files_offers
@@ -118,7 +119,7 @@ class FilesReader:
                 if feed := await self._opened(offer, request):
                     if named := tuple(filter(feed.speaks_for, request.urls)):
                         records = await feed.find(named)
-                        await self._audit(feed, records)
+                        await self._audit(feed, map(Fingerprint.of, records))
                         await self._store(
                             feed, Request(request.site, ROBOT, request.options, urls=named), records
                         )
@@ -146,12 +147,12 @@ class FilesReader:
         return self._feeds[offer]
 
     async def _read_feed(self, feed: LayerReader, first: Request, prefix: str) -> None:
-        await self._audit_feed(feed, prefix)
         held = await self._database.run(feed_files.held, prefix) if first.cursor == _CURSOR else {}
+        await self._audit_feed(feed, prefix, held)
         walk, dropped, clock = feed.walk(prefix, held), set(held), self._parcels.reactor
 
         async def transport(request: Request) -> Outline:
-            records, lists, shards = list[Record](), dict[str, bytes](), dict[str, list[str]]()
+            records, lists, shards = list[Record](), dict[str, bytes](), dict[str, list[Fingerprint]]()
             end: End = "done"
             deadline = clock.seconds() + _BATCH_SECONDS
             async for file in walk:
@@ -161,7 +162,7 @@ class FilesReader:
                 if file.body:
                     lists[file.name] = file.body
                 else:
-                    shards[file.name] = [record.url for record in file.records]
+                    shards[file.name] = await self._fingerprints(file.records)
                     records += file.records
                     if len(records) >= _BATCH_RECORDS or clock.seconds() >= deadline:
                         end = "more"
@@ -200,24 +201,41 @@ class FilesReader:
         self._keep_notes()
         return parcel.outline
 
-    async def _audit_feed(self, feed: LayerReader, prefix: str) -> None:
+    async def _audit_feed(self, feed: LayerReader, prefix: str, held: Mapping[str, bytes]) -> None:
         """The folder's own page comes first, and then others in turn."""
+
+        async def pages_of(shard: str | None) -> list[Fingerprint]:
+            if shard is None:
+                return []
+            if shard in held:
+                pages = await self._database.run(feed_files.fingerprints, prefix, shard)
+            else:
+                pages = await self._fingerprints(await feed.shard(shard))
+            return [page for page in pages if page.hash and urls.is_under(page.url, prefix)]
+
         audited = self._audited.setdefault(feed.offer, set())
         if self._options.audit and not audited:
-            await self._audit(feed, await feed.find([prefix]))
+            pages = await pages_of(await feed.shard_of(prefix, held))
+            await self._audit(feed, (page for page in pages if urls.key(page.url) == urls.key(prefix)))
         for _ in range(2 * self._options.audit):  # A turn may lead to a page that has just been audited.
             if len(audited) < self._options.audit:
                 self._notes.turn += 1
-                await self._audit(feed, filter(None, [await feed.sample(prefix, self._notes.turn)]))
+                shard, turn = await feed.sample(prefix, self._notes.turn, held)
+                if pages := await pages_of(shard):
+                    await self._audit(feed, [pages[turn % len(pages)]])
 
-    async def _audit(self, feed: LayerReader, records: Iterable[Record]) -> None:
+    async def _audit(self, feed: LayerReader, pages: Iterable[Fingerprint]) -> None:
         audited, site = self._audited.setdefault(feed.offer, set()), self._site
         get = partial(site.polite.get, limit=self._options.max_size, wanted=summary.wanted)
-        for record in records:
-            is_news = record.hash and record.url not in audited
-            if len(audited) < self._options.audit and is_news and site.allows(record.url):
-                audited.add(record.url)
-                await audit(feed, record, get, self._parcels.workers)
+        for page in pages:
+            if len(audited) >= self._options.audit:
+                return
+            if page.hash and page.url not in audited and site.allows(page.url):
+                audited.add(page.url)
+                await audit(feed, page, site.robots, get, self._parcels.workers)
+
+    async def _fingerprints(self, records: Iterable[Record]) -> list[Fingerprint]:
+        return await self._parcels.offload(lambda: list(map(Fingerprint.of, records)))
 
     async def _get_file(self, url: str, limit: int) -> Response:
         site = self._site

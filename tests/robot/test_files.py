@@ -252,6 +252,55 @@ async def test_each_refresh_audits_the_start_page_and_other_pages(reactor, host,
     assert len(set(audited)) > 5
 
 
+async def test_an_audit_fetches_no_file_that_the_crawl_holds(reactor, host, crawl):
+    await host.publish(reactor)
+    await crawl(host.url())
+    host.hits.clear()
+    await crawl("--refresh")
+    assert [path for path in host.paths if "/eros/" in path] == ["/eros/index.json"]
+    assert len(host.pages_asked) == 3
+
+
+async def test_an_audit_of_a_held_shard_notices_a_link_that_the_feed_lacks(reactor, host, crawl, logged):
+    await host.publish(reactor)
+    await crawl(host.url())
+    front = (host.top / "index.html").read_text()
+    write(host.top, {"index.html": front + '<a href="new.html"></a>', "new.html": page("New")})
+    assert "New" in (await crawl("--refresh")).titles
+    assert "differ in the links or other details" in warned(logged)[0]
+
+
+@pytest.mark.parametrize(
+    ("in_robots_txt", "in_headers", "door"),
+    [(True, False, "eros"), (True, True, "eros"), (False, True, "http")],
+)
+@pytest.mark.parametrize("selectors", [Selectors(), Selectors(drop="h3")], ids=["plain", "selectors"])
+async def test_a_feed_is_used_unless_it_lacks_the_sites_terms(
+    reactor, host, crawl, logged, selectors, in_robots_txt, in_headers, door
+):
+    host.offer("User-agent: *\nContent-Signal: ai-train=no" * in_robots_txt)
+    host.headers = {"Content-Usage": "train-ai=n"} if in_headers else {}
+    await host.publish(reactor, selectors=selectors)
+    done = await crawl(host.url())
+    assert [(each.via, each.usage) for each in done.pages.values()] == [(door, {"train-ai": False})] * 41
+    assert ["terms of use" in line for line in warned(logged)] == [True] * (door == "http")
+
+
+@pytest.mark.parametrize(("target", "door"), [("/{}", "eros"), ("/p{}", "http")], ids=["itself", "another"])
+async def test_a_host_may_redirect_a_page_to_its_name_without_the_ending(reactor, host, crawl, target, door):
+    await host.publish(reactor)
+    for name in NAMES:
+        write(host.top, {f"p{name}": (host.top / name).read_text()})
+        host.routes[f"/{name}"] = Reply(
+            "", 308, headers={"Location": target.format(name.removesuffix(".html"))}
+        )
+    done = await crawl(host.url())
+    assert (len(done.pages), {each.via for each in done.pages.values() if each.title != "Home"}) == (
+        41,
+        {door},
+    )
+
+
 async def test_a_feed_with_selectors_is_audited_by_status_and_title(reactor, host, crawl, logged):
     await host.publish(reactor, selectors=Selectors(drop="h3"))
     assert (doors(await crawl(host.url())), warned(logged)) == ({"eros"}, [])

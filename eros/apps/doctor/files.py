@@ -18,6 +18,7 @@ from eros.core.responses import Response
 from eros.core.robots import ROBOT, Robots
 from eros.core.text import counted
 from eros.fetch import Fetcher
+from eros.policy.fingerprints import Fingerprint
 from eros.protocol.discovery import FilesOffer
 from eros.protocol.fields import Malformed
 from eros.robot.audit import audit
@@ -80,7 +81,7 @@ async def check_files(
     faults = []
     for page in chosen:
         try:
-            await audit(feed, page, partial(get_from_site, fetcher), workers)
+            await audit(feed, Fingerprint.of(page), robots, partial(get_from_site, fetcher), workers)
         except AskFailed as error:
             faults.append(str(error))
     for fault in faults[:_SHOWN]:

@@ -40,7 +40,7 @@ CREATE TABLE feed_files (
     site BIGINT NOT NULL,
     scope BIGINT NOT NULL,
     name TEXT NOT NULL,
-    content BYTEA NOT NULL,  -- a list as it was published; for a shard, the ids of its URLs as JSON
+    content BYTEA NOT NULL,  -- a list as it was published; for a shard, fingerprints of its pages as JSON
     read_at DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (site, scope, name)
 );
