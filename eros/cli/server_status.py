@@ -97,7 +97,7 @@ def _total(counts: Mapping[str, int], noun: str) -> str:
 
 
 def _catalog(figures: Mapping[str, int]) -> str:
-    others = (f"{figures[name]:,} {name}" for name in ("withheld", "unread") if figures[name])
+    others = (f"{figures[name]:,} {name}" for name in ("withheld", "avoided", "unread") if figures[name])
     return ", ".join([counted(figures["pages"], "page"), *others, f"{amount(figures['bytes'])} on disk"])
 
 

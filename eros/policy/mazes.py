@@ -5,7 +5,7 @@ views, and have led to nothing new. Losing a real page is worse than wasting req
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from enum import Enum, auto
 from fnmatch import fnmatchcase
@@ -19,9 +19,9 @@ from eros.core import urls
 from eros.core.option_types import Option, flag
 from eros.core.records import Record
 from eros.policy import views
-from eros.policy.duplicates import overlaps, shingles
+from eros.policy.duplicates import shingles
 from eros.policy.revisit import DAY
-from eros.policy.views import ANY, Parameter, Shape, Target, target_of
+from eros.policy.views import ANY, HASH, Parameter, Shape, Target, target_of
 
 # Every reason for avoiding a URL begins with this.
 MAZE = "maze: "
@@ -37,14 +37,18 @@ _LARGEST_SAMPLE = 64
 _RECHECKS = frozenset(2**power for power in range(4, 40))
 _RARE_RECHECKS = frozenset(4**power for power in range(3, 20))
 _MOST_SHAPES = 500
+_MOST_NEWEST = 100
 # So many pages must suggest a shape that only its path sets apart.
 _SUGGESTIONS = 3
 
 # In runs of three words: what a view may add to its page, and what a list may say of each of its links.
 _CAPTION = 12
 _TEASER = 40
-_READ = 20_000
-_VERSION_CONTROL = re.compile(r"(?<![a-z])(commit|changeset|check-in|revision|diff)", re.IGNORECASE)
+# In characters.
+_READ, _OPENING = 20_000, 1000
+_VERSION_CONTROL = re.compile(
+    r"(?<![a-z])(commit|changeset|check-in|revision|diff)(diff|s)?(?![a-z])", re.IGNORECASE
+)
 _WHOLE_HASH = 40
 
 
@@ -84,20 +88,25 @@ class _Doubt(Enum):
 class Evidence(Struct, omit_defaults=True):
     """`streak` counts the views since the last page that was none, and `sign` is that of the latest.
 
-    `of` is as in `views.View`. Links with the hash `newest` may be the only way to a repository's files.
+    `of` is as in `views.View`. Links with a hash in `newest` may be the only way to a repository's files. It
+    has each by the page that gave it, and is None once a revision has been found to have a plain URL too.
     """
 
     needed: int
     of: str | None = None
     streak: int = 0
     sign: Sign | None = None
-    newest: str | None = None
+    newest: dict[str, str] | None = None
     avoided: int = 0
     sampled_at: float = 0
 
     @property
     def is_maze(self) -> bool:
         return self.streak >= self.needed
+
+    @property
+    def is_tried(self) -> bool:
+        return self.sign is not None or self.is_wanted
 
     @property
     def is_wanted(self) -> bool:
@@ -132,7 +141,8 @@ class Mazes:
     def covering(self, url: str) -> tuple[Shape, Evidence] | None:
         """The learnt maze that the URL is in."""
         for shape, evidence in self._matching(url):
-            if evidence.is_maze and not (evidence.newest and target_of(url).hashes == [evidence.newest]):
+            is_newest = evidence.newest and set(target_of(url).hashes) <= set(evidence.newest.values())
+            if evidence.is_maze and not is_newest:
                 return shape, evidence
         return None
 
@@ -162,7 +172,7 @@ class Mazes:
     def _originals(self, url: str) -> list[str]:
         """The pages of which a URL may be a view, the likeliest first."""
         target, found = target_of(url), []
-        for shape, evidence in sorted(self._matching(url), key=lambda each: each[0].is_combination):
+        for shape, evidence in self._matching(url):
             if evidence.of:
                 found.append(urls.origin(url) + evidence.of.replace(ANY, shape.subject_in(target)))
             elif shape.is_combination:
@@ -201,9 +211,12 @@ class Mazes:
         links, known = [*links], len(self._shapes)
         for shape, of in sorted(views.views_among(url, links, self._is_incidental), key=str):
             if shape not in self._shapes and self._is_common(shape):
-                self._shapes[shape] = Evidence(_sample(shape), of, newest=_newest(shape, links))
+                is_pinned = shape.has_hash and not shape.is_well_known
+                self._shapes[shape] = Evidence(_sample(shape), of, newest={} if is_pinned else None)
+            if (evidence := self._shapes.get(shape)) and evidence.newest is not None:
+                self.is_changed |= _note_newest(evidence.newest, shape, url, links)
         if len(self._shapes) > known:
-            spare = sorted(self._shapes, key=lambda shape: self._shapes[shape].sign is not None)
+            spare = sorted(self._shapes, key=lambda shape: self._shapes[shape].is_tried)
             for shape in spare[: max(len(spare) - _MOST_SHAPES, 0)]:
                 del self._shapes[shape]
             self._index()
@@ -219,7 +232,7 @@ class Mazes:
         """
         matching = self._matching(page.url)
         # An edit form says nothing of the other shapes that its URL happens to have.
-        telling = [each for each in matching if each[0].is_well_known or each[0].has_hash]
+        telling = [each for each in matching if each[0].is_familiar]
         telling = [each for each in matching if not telling or each in telling or each[0].is_combination]
         were_mazes = [evidence for _, evidence in telling if evidence.is_maze]
         found = [(*each, self._judge(each[0], page, original)) for each in telling]
@@ -236,28 +249,38 @@ class Mazes:
         self.notice(page.url, unknown, is_indexed=False)
         leads_on = any(self._is_new_page(link, [shape for shape, _ in matching]) for link in others)
         for shape, evidence, verdict in found:
-            is_familiar = shape.is_well_known or shape.has_hash
             if verdict is _Doubt.OWN_CONTENT:
                 evidence.streak = 0
-                evidence.needed += _LARGE_SAMPLE if is_familiar else _LARGEST_SAMPLE
+                evidence.needed += _LARGE_SAMPLE if shape.is_familiar else _LARGEST_SAMPLE
             elif leads_on:
                 evidence.streak = 0
-                evidence.needed += 1 if is_familiar else _LARGE_SAMPLE
+                evidence.needed += 1 if shape.is_familiar else _LARGE_SAMPLE
         self._index()
         self.is_changed = True
         return not all(evidence.is_maze for evidence in were_mazes)
 
     def _index(self) -> None:
         self._open = tuple(each for each in self._shapes.items() if not each[1].is_wanted)
-        self._by_path = tuple(each for each in self._open if not (each[0].marks or each[0].subjects))
-        self._is_forge = any(shape.has_hash and each.sign is Sign.REVISION for shape, each in self._open)
+        by_mark = defaultdict[Parameter | None, list[tuple[Shape, Evidence]]](list)
+        for shape, evidence in self._open:
+            by_mark[shape.marks[0] if shape.marks else None].append((shape, evidence))
+        self._by_mark = dict(by_mark)
+        self._is_forge = any(
+            shape.has_hash and each.sign is Sign.REVISION and each.streak > 1 for shape, each in self._open
+        )
         self._has_late = any(starmap(_is_late, self._open))
         seen = (shape for shape, evidence in self._open if evidence.streak and not shape.may_name_pages)
         self._incidental = {shape.marks[0] for shape in seen if len(shape.marks) == 1}
 
     def _matching(self, url: str) -> list[tuple[Shape, Evidence]]:
-        shapes = self._open if "?" in url else self._by_path
-        return [each for each in shapes if each[0].covers(target_of(url), self._is_incidental)]
+        if not self._open:
+            return []
+        target = target_of(url)
+        marks = ((name, form) for name, value in target.parameters for form in (value, ANY, HASH))
+        found = (
+            each for mark in dict.fromkeys([*marks, None, (ANY, ANY)]) for each in self._by_mark.get(mark, ())
+        )
+        return [each for each in found if each[0].covers(target, self._is_incidental)]
 
     def _has_shape(self, url: str, shape: Shape) -> bool:
         return shape.covers(target_of(url), self._is_incidental)
@@ -275,54 +298,55 @@ class Mazes:
         return self._suggested[shape] >= _SUGGESTIONS
 
     def _is_new_page(self, link: str, own: list[Shape]) -> bool:
-        return not views.has_action[link] and not any(
-            shape in own or shape.is_well_known or shape.has_hash or evidence.streak
-            for shape, evidence in self._matching(link)
-        )
+        """A diff links to more diffs and logs, but a list may link to real pages that are named like them."""
+        matching = self._matching(link)
+        if any(
+            shape in own or evidence.streak or (shape.marks and shape.is_well_known)
+            for shape, evidence in matching
+        ):
+            return False
+        is_familiar = views.has_action[link] or any(shape.is_familiar for shape, _ in matching)
+        return not (is_familiar and any(shape.is_familiar for shape in own))
 
     def _judge(self, shape: Shape, page: Record, original: Record | None) -> Sign | _Doubt:
         site = urls.origin(page.url) + "/"
         is_noindex = self._has_indexed and "noindex" in (page.robots or ())
-        is_narrow = shape.is_well_known or not (shape.may_name_pages or shape.has_hash)
         if page.status not in (200, 401, 403) and not page.location:
             return _Doubt.UNCLEAR
         if _is_revision(shape, page, original, self._is_forge):
             return Sign.REVISION
+        # With no page that it could be a view of, it may be a draft among real pages.
+        if not (page.has_content or original or "nofollow" in (page.robots or ())):
+            return _Doubt.UNCLEAR
         # Numbered pages that link to one another are pagination.
-        if is_noindex and (is_narrow or not any(self._has_shape(link, shape) for link in page.followed())):
+        is_paged = not shape.is_narrow and any(self._has_shape(link, shape) for link in page.followed())
+        if is_noindex and not is_paged:
             return Sign.NOINDEX
         if not page.has_content:
             # A file that we cannot read may be what the site is for, and so may a redirect to another site.
             is_local = (page.location or "").startswith(site)
-            is_shut = is_narrow and (is_local or page.status in (401, 403))
+            is_shut = shape.is_narrow and (is_local or page.status in (401, 403))
             return Sign.EMPTY if shape.is_well_known or is_shut else _Doubt.UNCLEAR
         # A manual has the same page in many versions and languages, and only some of them differ.
         if not (shape.marks or shape.is_well_known):
             return _Doubt.OWN_CONTENT
         if not (original and original.has_content):
             sign = self._shapes[shape].sign
-            is_known = sign is not Sign.NOINDEX and (shape.is_well_known or sign is Sign.REPEATS)
-            return _Doubt.UNCLEAR if is_known else _Doubt.OWN_CONTENT
+            is_likely = sign is Sign.REPEATS or shape.is_order or (shape.is_well_known and self._is_forge)
+            return _Doubt.UNCLEAR if is_likely and sign is not Sign.NOINDEX else _Doubt.OWN_CONTENT
         if page.hash == original.hash:
             return Sign.REPEATS
-        if not (page.text and original.text):
-            return _Doubt.OWN_CONTENT
-        if not (is_narrow or shape.is_combination):
-            is_declared = page.canonical == original.url
-            is_copy = (
-                is_declared
-                and _is_alike(page.title, original.title)
-                and _novelty(page, original)[0] <= _CAPTION
-            )
-            return Sign.REPEATS if is_copy else _Doubt.OWN_CONTENT
-        if page.canonical == original.url and overlaps(page.text, original.text):
-            return Sign.REPEATS
+        return self._compare(shape, page, original) if page.text and original.text else _Doubt.OWN_CONTENT
+
+    def _compare(self, shape: Shape, page: Record, original: Record) -> Sign | _Doubt:
         new, size = _novelty(page, original)
-        allowed = size // 2 if shape.is_well_known else min(_CAPTION, size // 4)
-        if urls.path(page.url) == urls.path(
-            original.url
-        ):  # A list that is sorted or filtered shows other things.
-            listed = set(page.followed()) - set(original.links or ())
+        is_alike, is_declared = _is_alike(page.title, original.title), page.canonical == original.url
+        if not (shape.is_narrow or shape.is_combination):
+            return Sign.REPEATS if is_declared and is_alike and new <= _CAPTION else _Doubt.OWN_CONTENT
+        allowed = size // 2 if shape.is_well_known or is_declared else min(_CAPTION, size // 4) * is_alike
+        # A list that is sorted or filtered shows other things, and says a little of each.
+        if urls.path(page.url) == urls.path(original.url):
+            site, listed = urls.origin(page.url) + "/", set(page.followed()) - set(original.links or ())
             allowed += _TEASER * sum(link.startswith(site) and not self.is_sample(link) for link in listed)
         return Sign.REPEATS if new <= allowed else _Doubt.UNCLEAR if new <= _CAPTION else _Doubt.OWN_CONTENT
 
@@ -348,27 +372,31 @@ def _only_adds(link: Target, page: Target, offered: set[Parameter]) -> bool:
     return link.path == page.path and offered.issuperset(link.parameters)
 
 
-def _newest(shape: Shape, links: list[str]) -> str | None:
-    """A log lists the newest revision first."""
-    if not shape.has_hash or shape.is_well_known:
-        return None
-    targets = (each for each in map(target_of, links) if shape.covers(each, lambda _: False))
-    return next((each.hashes[0] for each in targets), None)
+def _note_newest(newest: dict[str, str], shape: Shape, url: str, links: list[str]) -> bool:
+    """The first page to link to revisions has the newest first; and a list of files names one throughout."""
+    if target_of(url).hashes or (len(newest) >= _MOST_NEWEST and url not in newest):
+        return False
+    hashes = [each.hashes[0] for each in map(target_of, links) if shape.covers(each, lambda _: False)]
+    if is_noted := bool(hashes) and (not newest or url in newest or hashes.count(hashes[0]) > 2):
+        newest[url] = hashes[0]
+    return is_noted
 
 
 def _is_revision(shape: Shape, page: Record, original: Record | None, is_forge: bool) -> bool:
     """A hash alone is no proof, since a site may name its pages so."""
-    has_same_title = bool(original and _is_alike(page.title, original.title))
     if not shape.is_revision:  # A file's log or blame is a way into its revisions.
         hashes = (each for link in page.links or () for each in target_of(link).hashes)
         signs = is_forge, original is not None, _WHOLE_HASH in map(len, hashes)
         return shape.is_well_known and not shape.is_order and page.has_content and sum(signs) >= 2
     if not shape.has_hash:
-        return has_same_title
-    own, said = target_of(page.url).hashes[0], f"{page.title or ''} {(page.text or '')[:1000]}"
-    is_named = _VERSION_CONTROL.search(f"{urls.target(page.url)} {said}") or views.has_action[page.url]
-    is_copy = original and has_same_title and urls.target(original.url) != "/"
-    return bool(is_forge or is_named or is_copy) and (len(own) >= _WHOLE_HASH or own[:7] in said)
+        return bool(original and _is_alike(page.title, original.title))
+    own, name = target_of(page.url).hashes[0], f"{urls.target(page.url)} {page.title or ''}"
+    opening = f"{page.title or ''} {(page.text or '')[:_OPENING]}"
+    is_whole, is_shown = len(own) >= _WHOLE_HASH, own[:7] in opening
+    is_copy = original and page.title and page.title == original.title and urls.target(original.url) != "/"
+    if is_forge or is_copy or _VERSION_CONTROL.search(name):
+        return is_whole or is_shown
+    return is_whole and is_shown and bool(_VERSION_CONTROL.search(opening))
 
 
 def _is_alike(title: str | None, original: str | None) -> bool:

@@ -100,6 +100,15 @@ class Shape(Struct, frozen=True, array_like=True):
         return any(map(_is_well_known, self.marks)) or not _ACTIONS.isdisjoint(_segments(self.path.lower()))
 
     @property
+    def is_familiar(self) -> bool:
+        return self.is_well_known or self.has_hash
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether its URLs can hardly be anything but views."""
+        return self.is_well_known or not (self.may_name_pages or self.has_hash)
+
+    @property
     def may_name_pages(self) -> bool:
         """Whether it has a number or a name of its own, as pagination and the items of a list do."""
         varies = self.path.count(ANY) > 1 or any(value == ANY for _, value in self.marks)
@@ -209,9 +218,8 @@ def _revision(target: Target) -> Shape:
     """It stands for all the repositories of a forge, and all their files."""
     segments = target.path.split("/")
     if place := next((place for place, each in enumerate(segments) if _FIND_HASH.fullmatch(each)), 0):
-        return Shape(
-            "/" + ANY * (place > 2) + "/" * (place > 2) + f"{segments[place - 1]}/" * (place > 1) + HASH + ANY
-        )
+        above = f"/{ANY}/{segments[place - 1]}" if place > 2 else "/".join(segments[:place])
+        return Shape(f"{above}/{HASH}{ANY}")
     name = next(name for name, value in target.parameters if _FIND_HASH.fullmatch(value))
     return Shape("/" + ANY, (), ((name, HASH),))
 

@@ -27,11 +27,13 @@ MAZES = [
     (apps.forge, 30),
     (apps.forge_without_plain_urls, 30),
     (apps.shop, 120),
+    (apps.sorted_menu, 55),
 ]
 NO_MAZES = [
     apps.queries,
     partial(apps.queries, "/index.php?title={}", NAMES),
     apps.papers,
+    apps.catalogue,
     apps.forum,
     apps.tabs,
     apps.lists_that_lead_on,
@@ -103,6 +105,15 @@ async def test_a_maze_whose_pages_have_become_real_is_read(site, crawl):
     await crawl(served.url())
     served.routes |= (real := {f"/w/{name}?mostra=storia": page(f"Story of {name}") for name in NAMES})
     assert (await crawl("--refresh")).pages.keys() >= set(map(served.url, real))
+
+
+async def test_the_files_of_a_new_commit_are_read_where_they_have_no_plain_url(site, crawl):
+    routes, files = apps.forge_without_plain_urls()
+    served = site(routes)
+    await crawl(served.url())
+    newer = {f"/repo/files/{'a1' * 20}/{name}": page(f"Newer {name}") for name in NAMES[: len(files)]}
+    served.routes |= newer | {"/": page("Repository", links(*newer))}
+    assert (await crawl("--refresh")).pages.keys() >= set(map(served.url, newer))
 
 
 async def test_a_named_maze_is_not_even_sampled(site, crawl):

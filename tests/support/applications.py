@@ -6,7 +6,7 @@ Each function returns the routes, and the targets of the pages that a crawl must
 from hashlib import sha1
 from urllib.parse import parse_qsl, urlencode
 
-from tests.support.web import links, page, prose
+from tests.support.web import links, moved, page, prose
 
 NOINDEX = '<meta name="robots" content="noindex">'
 NAMES = list(dict.fromkeys(prose("names", 40).split()))
@@ -134,5 +134,26 @@ def translated_manual():
 
 
 def papers():
-    """Its pages are named by hashes."""
-    return queries("/paper?id={}", [sha1(name.encode()).hexdigest() for name in NAMES], drafts=0)
+    """Its pages are named by hashes, use a forge's words, and have the site's name in their titles."""
+    hashes = [sha1(name.encode()).hexdigest() for name in NAMES]
+    about = "<p>A different committee asked for a revision.</p>"
+    routes = {
+        f"/paper?id={each}": page(f"{name} - Papers", about) for each, name in zip(hashes, NAMES, strict=True)
+    }
+    return routes | {"/": page("Home", links("/paper", *routes)), "/paper": page("Papers")}, list(routes)
+
+
+def catalogue():
+    """Its real pages have a well-known action, and some have moved."""
+    targets = [f"/index.php?action=info&item={number}" for number in range(60)]
+    routes = {each: moved("/") if number % 3 else page(each) for number, each in enumerate(targets)}
+    return routes | {"/": page("Home", links(*targets))}, targets[::3]
+
+
+def sorted_menu():
+    """The only link to one list has an order in it."""
+    routes = {"/": page("Home", links(*(f"/list?of={name}" for name in NAMES), "/list?of=sale&sort=price"))}
+    for name in NAMES:
+        orders = [f"/list?of={name}&sort={order}" for order in ("name", "price")]
+        routes |= dict.fromkeys([f"/list?of={name}", *orders], page(name, links(*orders)))
+    return routes | {"/list?of=sale&sort=price": page("Sale")}, ["/list?of=sale&sort=price"]

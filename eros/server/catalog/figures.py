@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from eros.core import urls
+from eros.policy.mazes import MAZE
 from eros.server.catalog.catalog import FILE, bytes_used, open_catalog
 from eros.server.catalog.entries import SITEMAP
 
@@ -26,9 +27,11 @@ def read_figures(state: Path) -> CatalogFigures:
     if not (state / FILE).exists():
         return CatalogFigures({})
     with closing(open_catalog(state, read_only=True)) as db, db.reading():
+        avoided = db.value(f"SELECT count(*) {_LISTED} AND withheld LIKE $1", MAZE + "%")
         counts = {
             "pages": db.value(f"SELECT count(*) {_LISTED} AND status = 200"),
-            "withheld": db.value(f"SELECT count(*) {_LISTED} AND status IS NULL"),
+            "withheld": db.value(f"SELECT count(*) {_LISTED} AND status IS NULL") - avoided,
+            "avoided": avoided,
             "unread": db.value("SELECT count(*) FROM frontier WHERE state > 0"),
             "passes": db.value("SELECT coalesce(max(number), 0) FROM passes"),
             "bytes": bytes_used(db),
