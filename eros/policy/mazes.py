@@ -231,9 +231,10 @@ class Mazes:
         adds nothing against its shape.
         """
         matching = self._matching(page.url)
-        # An edit form says nothing of the other shapes that its URL happens to have.
-        telling = [each for each in matching if each[0].is_familiar]
-        telling = [each for each in matching if not telling or each in telling or each[0].is_combination]
+        # An edit form says nothing of the other shapes that its URL happens to have. A sorted list does.
+        telling = [each for each in matching if each[0].is_familiar] or matching
+        if any(shape.is_order for shape, _ in telling):
+            telling += [each for each in matching if each[0].is_combination and each not in telling]
         were_mazes = [evidence for _, evidence in telling if evidence.is_maze]
         found = [(*each, self._judge(each[0], page, original)) for each in telling]
         for shape, evidence, verdict in found:
@@ -365,7 +366,7 @@ def _sample(shape: Shape) -> int:
 def _is_late(shape: Shape, evidence: Evidence) -> bool:
     """Shapes that real pages often have keep their place in the crawl's order until there is a sign."""
     is_view = bool(shape.marks) and not shape.may_name_pages
-    return is_view or shape.is_well_known or shape.is_combination or evidence.streak > 0
+    return is_view or shape.is_well_known or evidence.streak > 0
 
 
 def _only_adds(link: Target, page: Target, offered: set[Parameter]) -> bool:
