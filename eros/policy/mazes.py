@@ -52,9 +52,16 @@ _VERSION_CONTROL = re.compile(
 _WHOLE_HASH = 40
 
 
+def _glob(text: str) -> str:
+    if not text.strip():
+        raise ValueError("an empty glob would make a maze of the whole site")
+    return text
+
+
 class MazeOptions(Struct, frozen=True):
     maze: Annotated[
-        tuple[str, ...], Option("Stay out of the URLs that match, as out of a maze.", "GLOB", repeats=True)
+        tuple[str, ...],
+        Option("Stay out of the URLs that match, as out of a maze.", "GLOB", _glob, repeats=True),
     ] = ()
     no_mazes: Annotated[bool, flag("Learn no mazes: read edit forms, diffs and sort orders too.")] = False
 

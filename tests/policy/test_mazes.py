@@ -17,7 +17,7 @@ def mazes():
     made = Mazes(MazeOptions())
     for name in "ABC":
         made.notice(f"{SITE}/wiki/{name}", [edit(name)], is_indexed=True)
-        made.learn(Record(edit(name), 200, robots=("noindex",)), None, [], 0, again=False)
+        made.learn(Record(edit(name), 200, robots=("nofollow", "noindex")), None, [], 0, again=False)
     return made
 
 
@@ -43,7 +43,7 @@ def test_one_page_that_is_read_again_and_again_makes_no_maze():
     mazes = Mazes(MazeOptions())
     mazes.notice(f"{SITE}/wiki/A", [edit("A")], is_indexed=True)
     for turn in range(9):
-        mazes.learn(Record(edit("A"), 200, robots=("noindex",)), None, [], 0, again=turn > 0)
+        mazes.learn(Record(edit("A"), 200, robots=("nofollow", "noindex")), None, [], 0, again=turn > 0)
     assert not mazes.covering(edit("B"))
 
 

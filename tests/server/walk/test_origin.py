@@ -15,6 +15,7 @@ from eros.server.gate import Gate
 from eros.server.publication import PublisherOptions
 from eros.server.publisher import NotYet, Publisher
 from eros.server.walk import outages
+from tests.support.applications import NAMES, wiki
 from tests.support.inline import InlineWorkers
 from tests.support.publisher import said
 from tests.support.web import Reply, Site, in_turn, links, moved, page, text
@@ -26,7 +27,8 @@ WHOLE = {"/": "Home", "/a": "A", "/b": "B", "/c": "C"}
 
 class Served:
     def __init__(self, reactor, state, routes, options):
-        self.reactor, self.site, self.cursor, self.failures = reactor, Site(dict(routes)), None, []
+        self.site = options.pop("site", None) or Site(dict(routes))
+        self.reactor, self.cursor, self.failures = reactor, None, []
         options = PublisherOptions(
             SITE, origin=self.site.origin, **{"rescan": 0, "delay_factor": 0} | options
         )
@@ -278,3 +280,23 @@ async def test_a_trap_is_bounded_and_the_same_at_each_pass(serve):
     assert 10 < len(feed) < 600
     assert "avoid" in feed.values()
     assert await served.changes() == ()
+
+
+async def test_a_maze_is_remembered_after_a_restart_and_read_once_its_pages_are_real(
+    reactor, tmp_path, serve
+):
+    routes, _ = wiki(views=["/w/{}?x=storia"])
+    first = Served(reactor, tmp_path, routes, {})
+    avoided = [path for path, word in said(await first.changes()).items() if word == "avoid"]
+    await first.publisher.stopService()
+    assert len(avoided) > len(NAMES) / 2
+
+    served = serve(routes, site=first.site)
+    assert served.publisher.is_in_maze(SITE + "/w/unheard-of?x=storia")
+    assert not served.publisher.is_in_maze(SITE + "/w/unheard-of")
+    assert (await served.named("/w/unheard-of?x=storia", trusted=False)).verdict == "avoid"
+    assert set(avoided).isdisjoint(served.site.paths)
+
+    served.site.routes |= {f"/w/{name}?x=storia": page(f"Story of {name}") for name in NAMES}
+    feed = said(await served.changes())
+    assert all(feed[path].startswith("Story") for path in avoided)
