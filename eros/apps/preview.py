@@ -1,39 +1,28 @@
 """What a server would give to robots and what it would withhold, found by running one that has no port."""
 
-import os
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
-from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
-from urllib.parse import quote, unquote_to_bytes
+from pathlib import Path
 
 from msgspec import Struct, structs
 from twisted.internet.defer import CancelledError
-from twisted.python.failure import Failure
 
 from eros import summary
-from eros.core import urls
-from eros.core.errors import ErosError
+from eros.apps.survey import surveying, unreached
 from eros.core.options import SummaryOptions
 from eros.core.records import AVOID, Record
 from eros.core.robots import ROBOT, Robots
 from eros.protocol.parcel import ParcelHead, unpack
 from eros.protocol.requests import Request
 from eros.runtime.connection import Connection
-from eros.runtime.tasks import Reactor, sleep
-from eros.runtime.workers import Workers
+from eros.runtime.tasks import Reactor
 from eros.server.catalog import catalog, packing, passes
 from eros.server.catalog.entries import CatalogEntry
-from eros.server.exposure import url_objection
-from eros.server.gate import Gate
 from eros.server.publication import PublisherOptions
 from eros.server.publisher import Publisher
-from eros.server.walk.files import INDEXES, Tree
 
 _TITLES = SummaryOptions("C", keywords=0, words=0, parts=("title",))
-_UNREACHED = "no link or sitemap leads to it"
-_POLL = 0.25
 _IN_A_PARCEL = 1000
 
 
@@ -73,42 +62,23 @@ async def preview(
     watch: Callable[[WalkProgress], None] = lambda _: None,
 ) -> list[Line]:
     """Raises ErosError if the site cannot be read."""
-    with TemporaryDirectory(prefix="eros-preview-") as folder:
-        workers, state, is_whole = Workers(reactor), Path(folder), False
-        failures: list[Failure] = []
-        publisher = Publisher(reactor, options, state, workers, Gate(0), fatal=failures.append)
-        publisher.startService()
-        try:
-            await _walk(reactor, publisher, failures, watch)
-            is_whole = True
-        except CancelledError:
-            pass
-        finally:
-            await publisher.stopService()
-            await workers.close()
-        with closing(catalog.open_catalog(state, read_only=True)) as db:
+    async with surveying(reactor, options) as survey:
+        publisher, finished = survey.publisher, None
+        with suppress(CancelledError):
+            finished = await survey.walk(lambda: publisher.database.run(_progress).addCallback(watch))
+        await survey.stop()
+        with closing(catalog.open_catalog(survey.state, read_only=True)) as db:
             entries = list(catalog.entries(db, "listed AND key LIKE 'http%'"))
-            last = passes.last(db)
-        lines = _with_rules([*_lines(state, publisher, robot, entries)], publisher)
-    if options.root and is_whole:
-        lines += _unreached(options.root, publisher, lines, truncated=bool(last and last.truncated))
+        lines = _with_rules([*_lines(survey.state, publisher, robot, entries)], publisher)
+    if options.root and finished:
+        left = unreached(
+            publisher.options, publisher.walk.robots, [each.url for each in lines], finished.truncated
+        )
+        lines += (Line(url, withheld=reason) for url, reason in left)
     lines.sort(key=lambda line: line.url)
-    if not is_whole:
+    if not finished:
         raise Interrupted(lines)
     return lines
-
-
-async def _walk(
-    reactor: Reactor, publisher: Publisher, failures: list[Failure], watch: Callable[[WalkProgress], None]
-) -> None:
-    publisher.walk.want_pass(reactor.seconds())
-    while not (publisher.walk.is_at_rest or failures):
-        watch(await publisher.database.run(_progress))
-        await sleep(reactor, _POLL)
-    if failures:
-        failures[0].raiseException()
-    if publisher.trouble:
-        raise ErosError(publisher.trouble)
 
 
 def _progress(db: Connection) -> WalkProgress:
@@ -163,44 +133,9 @@ def _with_rules(lines: list[Line], publisher: Publisher) -> list[Line]:
     return [with_rule(line) if line.avoided else line for line in lines]
 
 
-def _unreached(root: Path, publisher: Publisher, lines: list[Line], *, truncated: bool) -> list[Line]:
-    reached = {os.fsdecode(unquote_to_bytes(urls.path(line.url)[1:])) for line in lines}
-    unreached = f"{_UNREACHED}, or the walk stopped short of it" if truncated else _UNREACHED
-    tree, found = Tree(root, publisher.options), []
-    for path in _files(tree, PurePosixPath()):
-        if not _is_among(path, reached):
-            url = f"{publisher.site}/{quote(os.fsencode(path))}{'/' * os.path.isdir(tree.root / path)}"
-            reason = tree.objection(path) or url_objection(
-                url, publisher.walk.robots, publisher.options.exclude
-            )
-            found.append(Line(url, withheld=reason or unreached))
-    return found
-
-
 def _notice(record: Record) -> str | None:
     if record.has_content:
         return None
     return (
         f"redirects to {record.location}" if record.location else record.skipped or f"status {record.status}"
     )
-
-
-def _files(tree: Tree, folder: PurePosixPath) -> Iterator[PurePosixPath]:
-    """Every name under the folder. One that is a link, or a folder withheld whole, is not entered."""
-    try:
-        names = list(os.scandir(tree.root / folder))
-    except OSError:
-        yield folder
-        return
-    for each in names:
-        path = folder / each.name
-        if each.is_dir(follow_symlinks=False) and not tree.objection(path):
-            yield from _files(tree, path)
-        elif not os.path.isdir(each) or tree.objection(path):
-            yield path
-
-
-def _is_among(path: PurePosixPath, reached: set[str]) -> bool:
-    name = str(path)
-    is_index = path.name in INDEXES and name.removesuffix(path.name) in reached
-    return is_index or name in reached or f"{name}/" in reached

@@ -1,7 +1,7 @@
 """Reading a site as a server would, but with no port and no state, and finding what that left out."""
 
 import os
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -13,7 +13,7 @@ from twisted.python.failure import Failure
 from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.robots import Robots
-from eros.runtime.tasks import Reactor
+from eros.runtime.tasks import Reactor, sleep
 from eros.runtime.workers import Workers
 from eros.server.catalog import passes
 from eros.server.exposure import url_objection
@@ -23,6 +23,7 @@ from eros.server.publisher import Publisher
 from eros.server.walk.files import INDEXES, Tree
 
 _UNREACHED = "no link or sitemap leads to it"
+_POLL = 0.05
 
 
 @dataclass(frozen=True)
@@ -33,18 +34,24 @@ class Survey:
     state: Path
     _failures: list[Failure]
 
-    def check(self) -> None:
-        """Raises whatever keeps the walk from going on."""
-        if self._failures:
-            self._failures[0].raiseException()
-        if trouble := self.publisher.trouble:
-            raise ErosError(trouble)
-
-    async def walk(self) -> passes.Pass:
-        """Reads the whole site."""
-        while not (finished := await self.publisher.walked(0, 1)):
-            self.check()
+    async def walk(self, watch: Callable[[], Awaitable[object]] | None = None) -> passes.Pass:
+        """Reads the whole site, and calls `watch` now and then. Raises whatever keeps it from going on."""
+        publisher = self.publisher
+        while not (finished := await publisher.walked(0, _POLL)):
+            if self._failures:
+                self._failures[0].raiseException()
+            if publisher.trouble:
+                raise ErosError(publisher.trouble)
+            if watch:
+                await watch()
+            await sleep(self.reactor, _POLL)
         return finished
+
+    async def stop(self) -> None:
+        """The catalog stays, to be read."""
+        if self.publisher.running:
+            await self.publisher.stopService()
+            await self.workers.close()
 
 
 @asynccontextmanager
@@ -53,11 +60,11 @@ async def surveying(reactor: Reactor, options: PublisherOptions) -> AsyncIterato
         workers, failures = Workers(reactor), list[Failure]()
         publisher = Publisher(reactor, options, Path(state), workers, Gate(0), fatal=failures.append)
         publisher.startService()
+        survey = Survey(reactor, publisher, workers, Path(state), failures)
         try:
-            yield Survey(reactor, publisher, workers, Path(state), failures)
+            yield survey
         finally:
-            await publisher.stopService()
-            await workers.close()
+            await survey.stop()
 
 
 def unreached(
