@@ -10,24 +10,43 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from eros.api.client import Client
     from eros.api.crawling import crawl
-    from eros.api.reader import Reader
+    from eros.api.pages import Finding, check, get
+    from eros.api.reader import Hit, Reader
     from eros.api.summarizing import summarize
     from eros.core.errors import ErosError, UsageError
     from eros.core.records import Anchor, Heading, Record
 
 __version__ = "0.1.0"
 
-__all__ = ["Anchor", "Client", "ErosError", "Heading", "Reader", "Record", "UsageError", "crawl", "summarize"]
+__all__ = [
+    "Anchor",
+    "Client",
+    "ErosError",
+    "Finding",
+    "Heading",
+    "Hit",
+    "Reader",
+    "Record",
+    "UsageError",
+    "check",
+    "crawl",
+    "get",
+    "summarize",
+]
 
 _HOMES = {
     "Anchor": "eros.core.records",
     "Client": "eros.api.client",
     "ErosError": "eros.core.errors",
+    "Finding": "eros.api.pages",
     "Heading": "eros.core.records",
+    "Hit": "eros.api.reader",
     "Reader": "eros.api.reader",
     "Record": "eros.core.records",
     "UsageError": "eros.core.errors",
+    "check": "eros.api.pages",
     "crawl": "eros.api.crawling",
+    "get": "eros.api.pages",
     "summarize": "eros.api.summarizing",
 }
 

@@ -47,7 +47,7 @@ def test_the_python_api_crawls_by_eros(elsewhere, daemons, tmp_path):
         code = f"import eros; print(sorted((p.title, p.via) for p in eros.crawl({site.url()!r}, delay=0)))"
         done = python(code, **elsewhere)
     assert done.stdout == "[('Home', 'eros'), ('Quince', 'eros')]\n", done.stderr
-    assert "eros.api.child" in (tmp_path / "programs").read_text()
+    assert "eros.cli.child" in (tmp_path / "programs").read_text()
 
 
 def test_a_running_robot_is_seen_and_keeps_others_out(elsewhere, daemons, tmp_path):

@@ -1,14 +1,12 @@
 """`eros.crawl`."""
 
-import shutil
-from collections.abc import Generator, Iterable, Mapping
-from contextlib import ExitStack, closing, suppress
-from pathlib import Path
-from tempfile import mkdtemp
-from typing import Literal
+from collections.abc import AsyncGenerator, Generator, Iterable, Mapping
+from contextlib import closing, suppress
+from functools import partial
+from typing import Any, Literal
 
-from eros.api import child
 from eros.api.keywords import FilePath, read_keywords, typed_urls
+from eros.cli import child
 from eros.cli.starts import Starts, read_starts
 from eros.core.configuration import Choices, build
 from eros.core.errors import ErosError, UsageError
@@ -18,10 +16,31 @@ from eros.core.urls import as_typed
 from eros.policy.rendering import RenderMode
 from eros.policy.scope import ScopeName
 from eros.robot.options import CrawlOptions, DaemonOptions
+from eros.robot.service import RobotWatch, run_robot
+from eros.robot.success import require_success
+from eros.runtime.tasks import Reactor
 from eros.store.changes import ChangeCursor
 from eros.store.location import Location
 from eros.store.reader import reading
 from eros.store.stream import PageStream
+
+
+class Crawl(Generator[Record, None, None]):
+    """The pages of a crawl, for one `for` loop or one `async for` loop."""
+
+    def __init__(self, steps: Generator[Record | None, None, None]) -> None:
+        self._steps = steps
+
+    def send(self, value: None, /) -> Record:
+        while (page := self._steps.send(value)) is None:
+            pass
+        return page
+
+    def throw(self, *exception: Any) -> Record:
+        return self._steps.throw(*exception) or next(self)
+
+    def __aiter__(self) -> AsyncGenerator[Record, None]:
+        return child.without_blocking(self._steps)
 
 
 def crawl(
@@ -73,8 +92,8 @@ def crawl(
     audit: int | None = None,
     purpose: str | None = None,
     patience: float | None = None,
-) -> Generator[Record, None, None]:
-    """Crawls from these URLs, and yields each page with content once, as it comes.
+) -> Crawl:
+    """Crawls from these URLs, and yields each page with content once, as it comes: to `for` or `async for`.
 
     The keywords are the options of `eros crawl`; None leaves an option at its default. The crawl begins with
     the iteration, and ends when that is done or dropped. Its state is temporary unless one is given.
@@ -82,10 +101,6 @@ def crawl(
     A mistake in the arguments raises UsageError at once. A crawl that fails raises ErosError from the loop.
     """
     given = {name: value for name, value in locals().items() if name != "urls"}
-    if isinstance(header, Mapping):
-        given["header"] = [f"{name}: {value}" for name, value in header.items()]
-    if isinstance(auth, tuple | list):
-        given["auth"] = ":".join(map(str, auth))
     choices = read_keywords(CrawlOptions, given, DaemonOptions)
     options = build(CrawlOptions, choices)
     named = Starts(iter(typed_urls(urls, as_typed)), options.scope)
@@ -95,25 +110,33 @@ def crawl(
         if not location:
             raise UsageError("give a URL to start from, or the state of a crawl to resume")
         location.open_to_read().close()
-    return _pages(starts, choices, location)
+    return Crawl(_steps(starts, choices, location))
 
 
-def _pages(starts: Starts, choices: Choices, location: Location | None) -> Generator[Record, None, None]:
-    with ExitStack() as stack:
-        is_temporary = not location
-        if not location:
-            location = Location(Path(mkdtemp(prefix="eros-")))
-            stack.callback(shutil.rmtree, location.state, ignore_errors=True)
-        since = _cursor(location)
-        robot = stack.enter_context(child.running(child.CrawlJob(starts, choices, location, is_temporary)))
+async def _crawl(
+    starts: Starts, choices: Choices, reactor: Reactor, location: Location, watch: RobotWatch
+) -> None:
+    robot = await run_robot(reactor, location, build(CrawlOptions, choices).robot, starts, watch=watch)
+    require_success(location, starts, robot.tally)
+
+
+def _steps(
+    starts: Starts, choices: Choices, location: Location | None
+) -> Generator[Record | None, None, None]:
+    """The pages, and None each moment while there is none."""
+    since = _cursor(location) if location else ChangeCursor()
+    with child.running(partial(_crawl, starts, choices), location) as robot:
         while not (robot.has_store or robot.result):
             robot.listen()
+            yield None
         if robot.has_store:
-            stream = PageStream(stack.enter_context(closing(location.open_to_read())), since)
-            while not robot.result:
-                robot.listen()
-                yield from stream.new_pages()
-            yield from stream.rest()
+            with closing(robot.location.open_to_read()) as db:
+                stream = PageStream(db, since)
+                while not robot.result:
+                    robot.listen()
+                    yield None
+                    yield from stream.new_pages()
+                yield from stream.rest()
         if robot.result and robot.result.error:
             raise robot.result.error
 

@@ -18,6 +18,10 @@ def read_keywords(target: Target, keywords: Mapping[str, object], *others: Targe
             raise BadOption(name, f"{keywords[name]!r} is neither True nor False")
     if isinstance(fields := keywords.get("field"), Mapping):
         keywords = {**keywords, "field": [f"{name}={source}" for name, source in fields.items()]}
+    if isinstance(header := keywords.get("header"), Mapping):
+        keywords = {**keywords, "header": [f"{name}: {value}" for name, value in header.items()]}
+    if isinstance(auth := keywords.get("auth"), tuple | list):
+        keywords = {**keywords, "auth": ":".join(map(str, auth))}
     return configuration.read(target, keywords, lambda: others)
 
 

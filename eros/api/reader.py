@@ -7,12 +7,16 @@ from typing import Self
 from msgspec import DecodeError, convert, json
 
 from eros.api.keywords import FilePath, call, typed_url
+from eros.apps.search.ranking import MOST_HITS, Hit
+from eros.apps.search.searching import search_crawl
 from eros.core import urls
 from eros.core.errors import UsageError
 from eros.core.records import Record
 from eros.store.changes import ChangeCursor, CrawlId
 from eros.store.location import Location
 from eros.store.reader import reading
+
+__all__ = ["Hit", "Reader"]
 
 # A cursor has numbers by origin. The crawl's id is one more key, so that it is still a dict of numbers.
 _CRAWL = "crawl "
@@ -25,7 +29,7 @@ class Reader:
     """
 
     def __init__(self, state: FilePath | None = None, *, database: str | None = None) -> None:
-        location = call(Location, {"state": state, "database": database})
+        self._location = location = call(Location, {"state": state, "database": database})
         self._open = ExitStack()
         self._reader = self._open.enter_context(reading(location))
 
@@ -40,6 +44,12 @@ class Reader:
     def get(self, url: str) -> Record | None:
         """The record of this URL, with or without content; None if the crawl has not met it."""
         return self._reader.get(urls.tidy(typed_url(url)))
+
+    def search(self, query: str, *, limit: int = 10) -> list[Hit]:
+        """The best hits, as `eros search` finds them. It alone sees the crawl as it is now."""
+        if not (isinstance(query, str) and isinstance(limit, int) and 1 <= limit <= MOST_HITS):
+            raise UsageError(f"give the query as a str, and a limit from 1 to {MOST_HITS:,}")
+        return search_crawl(self._location, query, limit=limit).hits
 
     def cursor(self) -> dict[str, int]:
         """Marks this moment for a later reader's `changes`. It can be kept as JSON."""

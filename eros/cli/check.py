@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
@@ -26,11 +26,9 @@ from eros.policy.links import Plan
 from eros.policy.mazes import MazeOptions
 from eros.policy.rules import Rules
 from eros.policy.scope import Start
-from eros.robot.options import RequestOptions
+from eros.robot.options import RequestOptions, RobotOptions
 from eros.store.location import GivenLocation, Location
 
-# Of a state that nobody will read again.
-_LINKS_ALONE = {"parts": (), "words": 0, "keywords": 0}
 # A link in a menu is on every page.
 _NAMED_SOURCES = 10
 _INDENT = " " * 11
@@ -75,28 +73,33 @@ def _target(
     )
 
 
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions:
+    checked: Annotated[CheckTarget, Group(_target)]
+    no_mazes: Annotated[bool, flag("Also check the links on edit forms, diffs and sort orders.")] = False
+    robot: RequestOptions
+
+    def for_robot(self, *, is_kept: bool) -> RobotOptions:
+        """A state that nobody will read again needs the links alone."""
+        options = replace(self.robot, plan=Plan(rules=Rules(mazes=MazeOptions(no_mazes=self.no_mazes))))
+        return options if is_kept else replace(options, summary={"parts": (), "words": 0, "keywords": 0})
+
+
 @command_of("check")
 def command(
-    *,
-    checked: Annotated[CheckTarget, Group(_target)],
-    no_mazes: Annotated[bool, flag("Also check the links on edit forms, diffs and sort orders.")] = False,
-    as_json: AsJson = False,
-    location: Location,
-    given: GivenLocation,
-    options: RequestOptions,
+    *, options: CheckOptions, as_json: AsJson = False, location: Location, given: GivenLocation
 ) -> None:
     """Finds broken links, images and anchors, and exits 1 if there are any.
 
     The state is temporary unless --state or --database names one. With no URL or DIR, the crawl that is
     there is judged as it stands, without a request.
     """
-    options = replace(options, plan=Plan(rules=Rules(mazes=MazeOptions(no_mazes=no_mazes))))
+    checked, robot = options.checked, options.for_robot(is_kept=bool(given))
     with ExitStack() as stack:
         if checked.url and not given:
             location = Location(Path(stack.enter_context(TemporaryDirectory(prefix="eros-"))))
-            options = replace(options, summary=_LINKS_ALONE)
         if checked.url:
-            run(lambda reactor: crawl(reactor, location, checked, options, show_progress))
+            run(lambda reactor: crawl(reactor, location, checked, robot, show_progress))
         report = judge(location, checked)
     for finding in report.findings:
         if as_json:

@@ -1,19 +1,16 @@
 """`eros get`."""
 
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from eros.apps.get import get_pages
 from eros.cli.commands import command_of
 from eros.cli.progress import show_progress
 from eros.cli.running import run
 from eros.cli.starts import Pages, read_starts
 from eros.cli.terminal import print_record
 from eros.core.errors import UsageError
-from eros.policy.links import Plan
-from eros.policy.rules import Rules
 from eros.robot.options import GetOptions
-from eros.robot.service import run_robot
 from eros.robot.success import require_success
 from eros.store.location import Location
 from eros.store.reader import reading
@@ -24,12 +21,9 @@ def command(pages: Pages, options: GetOptions) -> None:
     """Prints the records of these pages, and of the redirects on the way to them, an object a line."""
     if not (starts := list(read_starts(pages))):
         raise UsageError("the list holds no URL")
-    # A redirect may lead anywhere; no link is followed.
-    starts = [start._replace(scope="web") for start in starts]
-    options = replace(options, plan=Plan(rules=Rules(depth=0, extensions=())))
     with TemporaryDirectory(prefix="eros-") as state:
         location = Location(Path(state))
-        robot = run(lambda reactor: run_robot(reactor, location, options, starts, watch=show_progress))
+        robot = run(lambda reactor: get_pages(starts, options, reactor, location, show_progress))
         with reading(location, duplicates=False) as reader:
             for start in starts:
                 for record in reader.follow(start.url):

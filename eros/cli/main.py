@@ -25,6 +25,7 @@ _COMMANDS = {
     "export": "Write out a crawl's pages.",
     "search": "Search a crawl.",
     "serve": "Search and watch a crawl in a browser.",
+    "mcp": "Let an agent search and read a crawl.",
     "check": "Find broken links on a site, or in a folder.",
     "stats": "Describe a crawl in figures.",
     "graph": "Rank, export and replay a crawl's link graph.",

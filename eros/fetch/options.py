@@ -86,7 +86,7 @@ class FetchOptions:
             "Basic auth, for the start URLs' sites alone.", "USER:PASSWORD", parse_credentials, name="auth"
         ),
     ] = field(default=None, repr=False)
-    environment: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+    environment: Mapping[str, str] = field(default_factory=os.environ.copy, repr=False)
     timeout: Annotated[float, seconds("The wait for a reply; it grows on each retry.", 3600, 0.01)] = 30.0
     cookies: bool = True
 

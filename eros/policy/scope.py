@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple, get_args
 
 from eros.core import urls
-from eros.core.addresses import is_numeric, registered_domain
+from eros.core.addresses import Trust, is_numeric, registered_domain
 from eros.core.option_types import choice
 
 ScopeName = Literal["prefix", "site", "domain", "web"]
@@ -35,11 +35,15 @@ class Reach(IntEnum):
 
 
 class Start(NamedTuple):
-    """Without `scheme_typed`, its `http://` is our guess, and no consent to send a secret unencrypted."""
+    """Without `scheme_typed`, its `http://` is our guess, and no consent to send a secret unencrypted.
+
+    One that an agent has named has less `trust` than one that the user typed.
+    """
 
     url: str
     scope: ScopeName = "prefix"
     scheme_typed: bool = True
+    trust: Trust = Trust.TYPED
 
     @classmethod
     def of(cls, given: str, scope: ScopeName = "prefix") -> "Start":

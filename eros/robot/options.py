@@ -124,10 +124,15 @@ def checked_summary(wanted: RecordOptions) -> RecordOptions:
     return wanted
 
 
-# The shares of `eros get`, `eros check` and `eros ask`.
+# The shares of `eros get`, `eros check`, `eros mcp` and `eros ask`.
 _CRAWLING = "max_pages", "plan", "topic", "assets", "refresh", "history", "role"
 GetOptions = Annotated[RobotOptions, Group(_checked, without=_CRAWLING)]
 RequestOptions = Annotated[RobotOptions, Group(_checked, without=(*_CRAWLING, "summary"))]
+# An agent chooses the sites, so it is given no secret to send to them.
+_SECRET = "headers", "credentials", "eros"
+AgentOptions = Annotated[
+    RobotOptions, Group(_checked, without=(*{*_CRAWLING} - {"plan"}, "strategy", "summary", *_SECRET))
+]
 AskOptions = Annotated[RecordOptions, Group(checked_summary, without=["assets", "purpose"])]
 
 

@@ -224,6 +224,9 @@ class Robot(Service):
             self.scheduler.tasks.watch(self.database.run(runs.count_dropped, dropped))
 
 
+RobotWatch = Callable[[Robot], Coroutine[Deferred[Any], Any, object]]
+
+
 @interruptible()
 def open_robot(
     reactor: Reactor,
@@ -276,7 +279,7 @@ async def run_robot(
     options: RobotOptions,
     starts: Collection[Start],
     *,
-    watch: Callable[[Robot], Coroutine[Deferred[Any], Any, object]] | None = None,
+    watch: RobotWatch | None = None,
     stopped: Callable[[Robot], object] = lambda robot: None,
 ) -> Robot:
     """Runs a robot until nothing is left, with `watch` beside it. `stopped` is called however it ends."""

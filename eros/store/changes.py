@@ -4,16 +4,21 @@ Each site numbers its changes, and each record has the number of its latest.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from eros.core.errors import UsageError
 from eros.core.records import Record
+from eros.policy.edits import Edit
+from eros.store.records import read_edit
 from eros.runtime.connection import Connection
 from eros.store.duplicates import Originals
 
 # The keys of one of the crawl's URLs, and the instant at which it was first read. That never changes, and
 # another crawl, even of the same site, read it at another instant or not at all.
 CrawlId = tuple[int, int, float]
+
+_MAY_BE_DUPLICATE = """canonical <> id OR EXISTS
+    (SELECT 1 FROM records AS other WHERE other.content_key = records.content_key AND other.id <> records.id)"""
 
 
 class ChangeCursor(NamedTuple):
@@ -29,6 +34,13 @@ class Version(NamedTuple):
     key: tuple[int, int]
     change: int
     is_page: bool
+
+
+class PageChange(NamedTuple):
+    url: str
+    at: float
+    kind: Literal["new", "changed", "gone"]
+    edit: Edit | None
 
 
 class WrongCursor(UsageError):
@@ -82,16 +94,31 @@ class ChangeLog:
         self.check(since)
         return filter(None, (self._stored(*key) for key in self._affected(since)))
 
+    def latest(self, since: float, most: int) -> list[PageChange]:
+        """The changes of content after that time, the latest first, as far as the history goes back."""
+        rows = self._db.all(
+            """SELECT url, at,
+                CASE WHEN hash IS NULL THEN 'gone' WHEN at = first_at THEN 'new' ELSE 'changed' END, edit
+            FROM history JOIN urls USING (site, id) WHERE at > $1 ORDER BY at DESC, url LIMIT $2""",
+            since,
+            most,
+        )
+        return [PageChange(url, at, kind, read_edit(edit)) for url, at, kind, edit in rows]
+
     def versions(self) -> Iterator[Version]:
         """Of every record, in the order of the keys. Only a page that may be a duplicate is decoded."""
         for site, id, change, has_content, may_be_duplicate in self._db.each(
-            """SELECT site, id, change, content_key IS NOT NULL, canonical <> id OR EXISTS
-                (SELECT 1 FROM records AS other
-                WHERE other.content_key = records.content_key AND other.id <> records.id)
-            FROM records ORDER BY site, id"""
+            f"SELECT site, id, change, content_key IS NOT NULL, {_MAY_BE_DUPLICATE} FROM records ORDER BY site, id"
         ):
             record = self._stored(site, id) if has_content and may_be_duplicate else None
             yield Version((site, id), change, record.has_content if record else bool(has_content))
+
+    def count_duplicates(self, most: int) -> int | None:
+        """How many pages an export leaves out. None if over `most` would have to be looked at to tell."""
+        query = f"SELECT site, id FROM records WHERE content_key IS NOT NULL AND ({_MAY_BE_DUPLICATE}) LIMIT $1"
+        if len(candidates := self._db.all(query, most + 1)) > most:
+            return None
+        return sum(bool((record := self._stored(*key)) and record.duplicate_of) for key in candidates)
 
     def differences(self, held: Iterable[Version], *, everything: bool) -> Iterator[Record]:
         """The pages that are new or changed, and the records of those that are pages no longer.

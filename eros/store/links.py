@@ -78,14 +78,14 @@ def add_starts(db: Connection, starts: Collection[Start], now: float) -> int:
 
 
 def _add_starts(db: Connection, starts: list[Start], now: float) -> int:
-    links = defaultdict[Reach, list[FoundLink]](list)
+    links = defaultdict[tuple[Trust, Reach], list[FoundLink]](list)
     for start in starts:
         found = Discovery(depth=0, score=START_SCORE, start=start.path)
-        links[start.reach].append(FoundLink(tidy(start.url), found))
+        links[Trust(start.trust), start.reach].append(FoundLink(tidy(start.url), found))
     locked = sites.lock(db, {origin(start.url) for start in starts})
-    schemes.note(db, starts)
+    schemes.note(db, [start for start in starts if start.trust == Trust.TYPED])
     return add(
-        db, [Referral(None, Trust.TYPED, reach, each) for reach, each in links.items()], locked, Plan(), now
+        db, [Referral(None, *terms, each) for terms, each in links.items()], locked, Plan(), now
     ).pending
 
 
@@ -93,11 +93,11 @@ def _in_key_order(starts: Iterable[Start]) -> Iterator[Start]:
     """In any other order, each commit would write every page of the indexes again. SQLite sorts on disk."""
     try:
         with closing(sqlite3.connect("")) as scratch:
-            scratch.execute("CREATE TABLE starts (site, id, url, scope, scheme_typed)")
+            scratch.execute("CREATE TABLE starts (site, id, url, scope, scheme_typed, trust)")
             scratch.executemany(
-                "INSERT INTO starts VALUES (?, ?, ?, ?, ?)", (keys(each.url) + each for each in starts)
+                "INSERT INTO starts VALUES (?, ?, ?, ?, ?, ?)", (keys(each.url) + each for each in starts)
             )
-            query = "SELECT url, scope, scheme_typed FROM starts ORDER BY site, id, rowid"
+            query = "SELECT url, scope, scheme_typed, trust FROM starts ORDER BY site, id, rowid"
             yield from map(Start._make, scratch.execute(query))
     except sqlite3.OperationalError as error:
         raise StorageError(f"cannot sort the start URLs in the temporary folder: {error}") from None

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from msgspec.structs import replace
 
 from eros.core import urls
+from eros.core.addresses import Trust
 from eros.core.records import Record, read_record
 from eros.policy.rules import REDIRECTS
 from eros.runtime.connection import UNDECODABLE, Connection, Row
@@ -85,6 +86,10 @@ class Snapshot:
 
     def is_in_scope(self, url: str) -> bool:
         return bool(scopes.covered(self._db, [url]))
+
+    def trust_in(self, url: str) -> Trust:
+        """Which addresses the URL's site may have, by the way that the crawl came to it."""
+        return Trust(self._db.value("SELECT trust FROM sites WHERE site = $1", keys(url)[0]) or Trust.PUBLIC)
 
     def robots_txt(self, url: str) -> bytes:
         return sites.robots_of(self._db, urls.origin(url))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import json
 
 from eros.core.records import Record, read_record
+from eros.policy.edits import Edit, edit_between
 from eros.policy.outcomes import Arrival, Change
 from eros.policy.traps import MOST_REPEATS
 from eros.runtime.connection import Connection, Row
@@ -37,6 +38,7 @@ class RecordRows:
             }
         self._db, self._whole_text = db, whole_text
         self._records, self._validators, self._history, self._replaced = (list[Row]() for _ in range(4))
+        self._withheld: list[Key] = []
         self._counts: dict[int, Row] = {}
         self.titles: set[int] = set()
 
@@ -68,7 +70,12 @@ class RecordRows:
         if before.content_key is not None:
             self._replaced.append((*key, before.content_key, site.change))
         if change.is_new_content:
-            self._history.append((*key, site.change, now, content))
+            old = before.record if before.content_key is not None else None
+            # A page that is there and may no longer be kept leaves nothing of what it said.
+            is_withheld = not (content or record.location or (record.status or 0) >= 400)
+            edit = json.encode(edit_between(old, record)) if old and not is_withheld else None
+            self._history.append((*key, site.change, now, content, edit))
+            self._withheld += [key] * is_withheld
         return more
 
     def save(self) -> None:
@@ -84,7 +91,8 @@ class RecordRows:
         )
         db.many("UPDATE sites SET change = $2, pages = $3 WHERE site = $1", self._counts.values())
         db.many("UPDATE records SET validators = $3 WHERE site = $1 AND id = $2", self._validators)
-        db.many("INSERT INTO history (site, id, change, at, hash) VALUES ($1, $2, $3, $4, $5)", self._history)
+        db.many("INSERT INTO history (site, id, change, at, hash, edit) VALUES ($1, $2, $3, $4, $5, $6)", self._history)
+        db.many("UPDATE history SET edit = NULL WHERE site = $1 AND id = $2", self._withheld)
         db.many(
             """INSERT INTO former_keys (site, content_key, change) SELECT $1, $3, $4
             WHERE EXISTS (SELECT 1 FROM records WHERE content_key = $3 AND id <> $2)
@@ -102,6 +110,10 @@ def held_near(db: Connection, url: str) -> list[tuple[str, int]]:
         ORDER BY change {{}} LIMIT 1"""
     sides = query.format(">", "ASC"), query.format("<", "DESC")
     return [(other, key) for side in sides for other, key in db.all(side, *key_of(url))]
+
+
+def read_edit(stored: bytes | None) -> Edit | None:
+    return json.decode(stored, type=Edit) if stored else None
 
 
 def repeats(db: Connection, arrivals: Collection[Arrival]) -> dict[tuple[int, int], int]:

@@ -2,12 +2,14 @@
 
 from msgspec import Struct
 
+from eros.policy.edits import Edit
+from eros.store.records import read_edit
 from eros.runtime.connection import Connection
 from eros.store.keys import keys
 
 
 class UrlReport(Struct, frozen=True):
-    """`history` has the time and the hash of each change, the latest last."""
+    """`history` has the time and the hash of each change, the latest last, and `edits` what each was."""
 
     url: str
     state: str
@@ -26,6 +28,7 @@ class UrlReport(Struct, frozen=True):
     visits: int
     changes: int
     history: list[tuple[float, str | None]]
+    edits: list[Edit | None]
 
 
 def url_report(db: Connection, url: str) -> UrlReport | None:
@@ -37,6 +40,7 @@ def url_report(db: Connection, url: str) -> UrlReport | None:
     )
     if not row:
         return None
-    history = db.all("SELECT at, hash FROM history WHERE site = $1 AND id = $2 ORDER BY change", *keys(url))
-    values = *row[:6], row[6] is not None, bool(row[7]), bool(row[8]), *row[9:], history
+    changes = db.all("SELECT at, hash, edit FROM history WHERE site = $1 AND id = $2 ORDER BY change", *keys(url))
+    history = [(at, hash) for at, hash, _ in changes]
+    values = *row[:6], row[6] is not None, bool(row[7]), bool(row[8]), *row[9:], history, [read_edit(edit) for *_, edit in changes]
     return UrlReport(*values)

@@ -1,6 +1,7 @@
 """A crawl in figures: how much it holds, what it has been doing lately, and what went wrong."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from msgspec import Struct, json
 
@@ -113,6 +114,12 @@ class Statistics:
         """How many URLs each maze keeps out, by the reason that they are given."""
         query = "SELECT reason, count(*) FROM urls WHERE cause = 'rule' AND reason LIKE $1 GROUP BY 1"
         return dict(self._db.all(query, MAZE + "%"))
+
+    def ending(self) -> Literal["finished", "stopped", "killed"]:
+        """How the last run ended, if no robot runs now. One that stops as it should gives up its row."""
+        if self._db.value("SELECT 1 FROM robots WHERE role = 'crawler' LIMIT 1"):
+            return "killed"
+        return "stopped" if self._db.value("SELECT 1 FROM sites WHERE due IS NOT NULL LIMIT 1") else "finished"
 
     def last_read(self) -> float | None:
         latest: float | None = self._db.value("SELECT max(checked_at) FROM urls")

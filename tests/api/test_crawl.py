@@ -25,7 +25,7 @@ def temporary(tmp_path, monkeypatch):
 
 def robots(parent=None):
     return [
-        each for each in psutil.Process(parent).children() if "eros.api.child" in " ".join(each.cmdline())
+        each for each in psutil.Process(parent).children() if "eros.cli.child" in " ".join(each.cmdline())
     ]
 
 

@@ -7,19 +7,25 @@ import sys
 import pytest
 
 import eros
-from eros.cli import ask, crawl
+from eros.cli import ask, check, crawl, get
 
 SUMMARY = "type keywords words parts markdown select drop field"
+RENDER = "render wait_for click render_timeout browser"
 SIGNATURES = {
     "summarize": f"data url * content_type {SUMMARY}",
     "crawl": f"""*urls state database config refresh scope max_pages depth include exclude skip_extensions
         skip_dynamic maze no_mazes strategy topic {SUMMARY} assets render wait_for click render_timeout
         browser delay delay_factor per_site connections timeout
         max_size contact ca_file header auth eros no_eros audit purpose patience""",
+    "get": f"""url * config {SUMMARY} purpose {RENDER} delay timeout max_size contact ca_file
+        header auth eros no_eros audit patience""",
+    "check": f"""target * config scope ignore offline base clean_urls no_mazes {RENDER} delay delay_factor
+        per_site connections timeout max_size contact ca_file header auth eros no_eros patience""",
     "Reader": "state * database",
     "Reader.pages": "self",
     "Reader.all": "self",
     "Reader.get": "self url",
+    "Reader.search": "self query * limit",
     "Reader.cursor": "self",
     "Reader.changes": "self since",
     "Reader.close": "self",
@@ -47,7 +53,7 @@ def python(script):
 
 
 def test_the_public_names_are_these():
-    names = "Anchor Client ErosError Heading Reader Record UsageError crawl summarize"
+    names = "Anchor Client ErosError Finding Heading Hit Reader Record UsageError check crawl get summarize"
     assert eros.__all__ == names.split()
     assert all(getattr(eros, name).__doc__ for name in eros.__all__)
     assert issubclass(eros.UsageError, eros.ErosError)
@@ -55,7 +61,10 @@ def test_the_public_names_are_these():
 
 
 def test_the_signatures_are_these():
-    found = {name: shape(getattr(eros, name)) for name in ("summarize", "crawl", "Reader", "Client")}
+    found = {
+        name: shape(getattr(eros, name))
+        for name in ("summarize", "crawl", "get", "check", "Reader", "Client")
+    }
     for kind in eros.Reader, eros.Client:
         found |= {f"{kind.__name__}.{name}": shape(it) for name, it in vars(kind).items() if name[0] != "_"}
     assert found == {name: text.split() for name, text in SIGNATURES.items()}
@@ -68,7 +77,13 @@ def test_a_record_has_these_attributes():
 
 
 @pytest.mark.parametrize(
-    ("function", "command"), [(eros.crawl, crawl.command), (eros.Client.ask, ask.command)]
+    ("function", "command"),
+    [
+        (eros.crawl, crawl.command),
+        (eros.get, get.command),
+        (eros.check, check.command),
+        (eros.Client.ask, ask.command),
+    ],
 )
 def test_every_keyword_is_the_name_of_an_option(function, command):
     assert keywords(function) <= {each.name for each in command.params}

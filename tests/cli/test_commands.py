@@ -235,7 +235,7 @@ def test_every_command_loads_and_none_installs_a_reactor():
 def test_no_command_loads_pyopenssl():
     pytest.importorskip("OpenSSL")
     program = """if True:
-        import sys, eros.api.child, eros.taps.robot, eros.taps.server
+        import sys, eros.cli.child, eros.taps.robot, eros.taps.server
         from eros.cli.main import command
         from eros.runtime.daemon import steady_reactor
         for name in command.list_commands(None):

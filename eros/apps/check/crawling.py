@@ -1,14 +1,11 @@
 """Running the robot for a check."""
 
-from collections.abc import Callable, Coroutine
 from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import Any
-
-from twisted.internet.defer import Deferred
 
 from eros.apps.check.fetchers import CheckFetcher, FolderFetcher
+from eros.apps.check.findings import CheckReport, judge
 from eros.apps.check.targets import BuiltSite, CheckTarget
 from eros.core.options import PARTS, RecordOptions
 from eros.policy.links import Plan
@@ -16,7 +13,7 @@ from eros.policy.politeness import Politeness
 from eros.policy.rules import Rules
 from eros.protocol.discovery import Offer
 from eros.robot.options import RobotOptions
-from eros.robot.service import Robot, run_robot
+from eros.robot.service import RobotWatch, run_robot
 from eros.runtime.daemon import interruptible
 from eros.runtime.state import claim
 from eros.runtime.tasks import Reactor
@@ -27,12 +24,19 @@ _FOLDER_CONNECTIONS = 4
 _NEEDED_PARTS = "anchors", "ids", "assets"
 
 
+async def check(
+    target: CheckTarget, options: RobotOptions, reactor: Reactor, location: Location, watch: RobotWatch
+) -> CheckReport:
+    await crawl(reactor, location, target, options, watch)
+    return judge(location, target)
+
+
 async def crawl(
     reactor: Reactor,
     location: Location,
     target: CheckTarget,
     options: RobotOptions,
-    watch: Callable[[Robot], Coroutine[Deferred[Any], Any, object]] | None = None,
+    watch: RobotWatch | None = None,
 ) -> None:
     """Reads the target's pages afresh into the store, and asks once for all else that they name."""
     starts, run = target.starts(), partial(run_robot, reactor, location, watch=watch)

@@ -32,6 +32,8 @@ class Referrer(Struct, frozen=True, order=True, gc=False):
 
 
 class Finding(Struct, frozen=True):
+    """A link that is broken, unchecked or moved, with the pages that hold it."""
+
     url: str
     verdict: LinkState
     reason: str

@@ -27,7 +27,7 @@ def write_markdown(records: Iterable[Record], folder: Folder, reader: Snapshot) 
     for record in records:
         name = file_name(record.url, ".md")
         if record.has_content:
-            text = _markdown(record, reader.record_options.selectors).strip()
+            text = markdown_of(record, reader.record_options.selectors).strip()
             folder.write(name, f"---\n{_front_matter(record)}---\n\n{text}\n".encode())
         else:
             folder.remove(name)
@@ -52,7 +52,7 @@ def _front_matter(record: Record) -> str:
     return _NOT_IN_YAML.sub(lambda character: f"\\u{ord(character[0]):04x}", text)
 
 
-def _markdown(record: Record, selectors: Selectors) -> str:
+def markdown_of(record: Record, selectors: Selectors) -> str:
     """The best that the crawl has kept."""
     if record.markdown is not None:
         return record.markdown

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -21,6 +21,7 @@ from eros.store.reports import UrlReport
 
 _MOST_LISTED = 500
 _MOST_ERRORS = 50
+_MOST_DUPLICATES = 2000
 _STEPS, _STEP_SECONDS = 60, 5
 _N = TypeVar("_N", int, float)
 
@@ -47,15 +48,21 @@ class _SearchView(Struct, frozen=True):
     total: int
     page: int
     pages: int
+    limit: int
     indexing: bool
     hits: list[ranking.Hit]
     notes: list[str]
 
 
 class _CrawlView(stats.CrawlTotals, frozen=True, kw_only=True):
-    """`readings` counts the URLs read in each step of time up to `until`: now, or the last reading."""
+    """`readings` counts the URLs read in each step of time up to `until`: now, or the last reading.
+
+    `duplicates` are among the `pages`; it is null if they are too many to count at once.
+    """
 
     running: bool
+    phase: Literal["running", "finished", "stopped", "killed"]
+    duplicates: int | None
     per_minute: int
     readings: list[int]
     step_seconds: int
@@ -104,7 +111,7 @@ def _search(asked: UiRequest) -> _SearchView:
     if asked.index_error and indexing and not found.total:
         raise ErosError(asked.index_error)
     pages = -(-min(found.total, ranking.MOST_HITS) // limit)
-    return _SearchView(query, found.total, page, pages, indexing, found.hits, found.notes)
+    return _SearchView(query, found.total, page, pages, limit, indexing, found.hits, found.notes)
 
 
 def _crawl(asked: UiRequest) -> _CrawlView:
@@ -115,8 +122,11 @@ def _crawl(asked: UiRequest) -> _CrawlView:
         until = asked.now if running else reader.stats.last_read() or asked.now
         readings = reader.stats.readings(until, _STEPS, _STEP_SECONDS)
         error_count, errors = reader.stats.errors(_MOST_ERRORS)
+        ending, duplicates = reader.stats.ending(), reader.changes.count_duplicates(_MOST_DUPLICATES)
     return _CrawlView(
         running=running,
+        phase="running" if running else ending,
+        duplicates=duplicates,
         per_minute=sum(readings[-60 // _STEP_SECONDS :]) * running,
         readings=readings,
         step_seconds=_STEP_SECONDS,

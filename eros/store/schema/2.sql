@@ -35,6 +35,8 @@ WHERE state = 'pending' AND checked_at IS NOT NULL;
 -- A sitemap is read only when no page is pending.
 UPDATE urls SET urgent = -1 WHERE role = 'sitemap' AND urgent = 0;
 
+ALTER TABLE history ADD COLUMN edit BYTEA;  -- JSON: how it differed from the version before
+
 -- The files that the crawl holds of each feed that it reads as files.
 CREATE TABLE feed_files (
     site BIGINT NOT NULL,

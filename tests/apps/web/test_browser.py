@@ -35,7 +35,7 @@ def tab(chromium):
 
     def opened():
         tab = chromium.new_page()
-        tab.on("console", lambda message: faults.append(message.text))
+        tab.on("console", lambda message: "net::ERR_" in message.text or faults.append(message.text))
         tab.on("pageerror", faults.append)
         tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         tab.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
@@ -130,4 +130,28 @@ def test_the_crawl_view_follows_a_running_robot_by_itself(daemons, tab):
         expect(tab.locator("#errors")).to_contain_text("HTTP 404", timeout=30_000)
         expect(tab.locator("#sites tbody td")).to_contain_text([site.origin, "HTTP", "1"])
         expect(tab.locator("#frontier")).to_contain_text("Received2")
+
+        (link := tab.locator("#sites a")).focus()
+        site.routes["/more"] = page("Pear")
+        eros("add", site.url("/more"), "--state", ui.daemon.state)
+        expect(tab.locator("#sites tbody td").nth(2)).to_have_text("2", timeout=30_000)
+        expect(link).to_be_focused()
+        for label in "Resume updates", "Pause updates":
+            tab.locator("#pause").click()
+            expect(tab.locator("#pause")).to_have_text(label)
+        ui.daemon.kill()
+        expect(tab.locator("#offline")).to_be_visible(timeout=30_000)
+        expect(tab.locator("#state")).to_be_hidden()
     tab.goto("about:blank")
+
+
+@in_browser
+def test_back_shows_its_own_query_and_j_goes_on_from_a_details_link(ui, tab):
+    tab.goto(ui.url + "?q=porcelain")
+    tab.keyboard.type("/steep\n")
+    tab.wait_for_url("**/?q=steep")
+    tab.go_back()
+    expect(tab.get_by_role("searchbox")).to_have_value("porcelain")
+    tab.locator(".where a").nth(2).focus()
+    tab.keyboard.type("j")
+    expect(tab.locator("a.hit").nth(3)).to_be_focused()

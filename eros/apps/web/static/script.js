@@ -3,6 +3,11 @@
 
 const pause = document.getElementById("pause");
 const offline = document.getElementById("offline");
+const held = document.getElementById("held");
+let isPaused = false;
+
+// After Back, a browser would show what was last typed above the hits of the page's own query.
+addEventListener("pageshow", () => document.querySelector("form.search")?.reset());
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input")) return;
@@ -14,23 +19,32 @@ document.addEventListener("keydown", (event) => {
     box.select();
   } else if (step) {
     const hits = [...document.querySelectorAll("a.hit")];
-    hits[hits.indexOf(document.activeElement) + step]?.focus();
+    const current = document.activeElement.closest(".hits li")?.querySelector("a.hit");
+    hits[hits.indexOf(current) + step]?.focus();
   }
 });
 
-// A part is left alone while someone has a link in it focused, or text in it selected.
-function inUse(part) {
+function isSelected(part) {
   const selection = getSelection();
-  return part.contains(document.activeElement) || (!selection.isCollapsed && selection.containsNode(part, true));
+  return !selection.isCollapsed && selection.containsNode(part, true);
+}
+
+// A link that has the focus keeps it.
+function replace(part, news) {
+  const focused = part.contains(document.activeElement) && document.activeElement.href;
+  part.replaceWith(news);
+  if (focused) [...news.querySelectorAll("a")].find((link) => link.href === focused)?.focus({ preventScroll: true });
 }
 
 async function refresh() {
   const reply = await fetch(location.href);
   if (!reply.ok) throw new Error(reply.statusText);
   const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
-  for (const part of document.querySelectorAll("[data-live]")) {
+  const parts = [...document.querySelectorAll("[data-live]")];
+  if (held) held.hidden = !parts.some(isSelected);
+  for (const part of parts) {
     const news = fresh.getElementById(part.id);
-    if (news && !news.isEqualNode(part) && !inUse(part)) part.replaceWith(news);
+    if (news && !news.isEqualNode(part) && !isSelected(part)) replace(part, news);
   }
 }
 
@@ -39,16 +53,22 @@ async function keepFresh() {
   while (document.querySelector("[data-live]")) {
     // A crawl so large that its figures are slow to count is asked less often.
     await new Promise((resume) => setTimeout(resume, 1000 + Math.min(4 * took, 30000)));
-    if (document.hidden || pause?.ariaPressed === "true") continue;
+    if (document.hidden || isPaused) continue;
     const began = performance.now();
     const failed = await refresh().then(() => false, () => true);
     took = performance.now() - began;
-    if (offline) offline.hidden = !failed;
+    if (offline) {
+      offline.hidden = !failed;
+      document.getElementById("state").hidden = failed;
+    }
   }
 }
 
 if (pause) {
   pause.hidden = false;
-  pause.addEventListener("click", () => (pause.ariaPressed = String(pause.ariaPressed !== "true")));
+  pause.addEventListener("click", () => {
+    isPaused = pause.classList.toggle("paused");
+    pause.textContent = isPaused ? "Resume updates" : "Pause updates";
+  });
 }
 keepFresh();
