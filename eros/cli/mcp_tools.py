@@ -18,7 +18,6 @@ from eros.apps import agents
 from eros.apps.get import get_page
 from eros.apps.search.searching import search_crawl
 from eros.cli import child
-from eros.core import urls
 from eros.core.addresses import Trust
 from eros.core.errors import ErosError
 from eros.core.options import Selectors
@@ -80,11 +79,18 @@ def server(location: Location, robot: RobotOptions | None) -> MCPServer:
 
 
 def _add_robot(tools: MCPServer, location: Location, robot: RobotOptions) -> None:
+    def allowed(given: str) -> tuple[str, str]:
+        """The URL and its fragment. A typed URL would overrule --exclude."""
+        url, _, fragment = agents.web_url(given).partition("#")
+        if reason := robot.plan.rules.exclusion(url):
+            raise ErosError(f"{url}: {reason}")
+        return url, fragment
+
     @tools.tool(annotations=_FETCHES, structured_output=False)
     async def fetch(url: str, max_characters: _Size = _SIZE, part: _Part = 1) -> str:
         """Gives a public web page, or one section of it, as it is now and as Markdown. It is not stored."""
         with _as_tool_error():
-            url, _, fragment = agents.web_url(url).partition("#")
+            url, fragment = allowed(url)
             start = Start(url, trust=await to_thread.run_sync(_trust, location, url))
             record = await _done(partial(get_page, start, replace(robot, summary={"markdown": True})))
             return await to_thread.run_sync(
@@ -95,7 +101,7 @@ def _add_robot(tools: MCPServer, location: Location, robot: RobotOptions) -> Non
     async def crawl(url: str, max_pages: Annotated[int, Field(ge=1, le=1000)] = 20) -> dict[str, int]:
         """Adds a public page, and those in its folder that it leads to, to the crawl: one a second."""
         with _as_tool_error():
-            start = Start(urls.without_fragment(agents.web_url(url)), trust=Trust.PUBLIC)
+            start = Start(allowed(url)[0], trust=Trust.PUBLIC)
             return await _done(partial(_crawl, start, robot, max_pages), location)
 
 

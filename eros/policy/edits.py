@@ -1,7 +1,7 @@
 """What changed between two versions of a page, in a size that can be kept for every change."""
 
-from itertools import islice
-from os.path import commonprefix
+from itertools import islice, takewhile
+from operator import eq
 
 from msgspec import Struct
 
@@ -27,9 +27,12 @@ def edit_between(old: Record, new: Record) -> Edit:
     if not new.has_content:
         return Edit(former_title)
     before, after = _lines(old), _lines(new)
-    removed, added = [line for line in before if line not in after], [line for line in after if line not in before]
+    removed, added = (
+        [line for line in before if line not in after],
+        [line for line in after if line not in before],
+    )
     pairs = zip(removed[:_LINES], added, strict=False)
-    starts = [len(commonprefix(pair)) for pair in pairs] + [0] * _LINES
+    starts = [sum(takewhile(bool, map(eq, *pair))) for pair in pairs] + [0] * _LINES
     return Edit(
         former_title if old.title != new.title else None,
         tuple(islice(map(_excerpt, removed, starts), _LINES)),

@@ -9,16 +9,16 @@ from typing import Literal, NamedTuple
 from eros.core.errors import UsageError
 from eros.core.records import Record
 from eros.policy.edits import Edit
-from eros.store.records import read_edit
 from eros.runtime.connection import Connection
 from eros.store.duplicates import Originals
+from eros.store.records import read_edit
 
 # The keys of one of the crawl's URLs, and the instant at which it was first read. That never changes, and
 # another crawl, even of the same site, read it at another instant or not at all.
 CrawlId = tuple[int, int, float]
 
-_MAY_BE_DUPLICATE = """canonical <> id OR EXISTS
-    (SELECT 1 FROM records AS other WHERE other.content_key = records.content_key AND other.id <> records.id)"""
+_MAY_BE_DUPLICATE = """canonical <> id OR EXISTS (SELECT 1 FROM records AS other
+    WHERE other.content_key = records.content_key AND other.id <> records.id)"""
 
 
 class ChangeCursor(NamedTuple):
@@ -108,14 +108,17 @@ class ChangeLog:
     def versions(self) -> Iterator[Version]:
         """Of every record, in the order of the keys. Only a page that may be a duplicate is decoded."""
         for site, id, change, has_content, may_be_duplicate in self._db.each(
-            f"SELECT site, id, change, content_key IS NOT NULL, {_MAY_BE_DUPLICATE} FROM records ORDER BY site, id"
+            f"""SELECT site, id, change, content_key IS NOT NULL, {_MAY_BE_DUPLICATE}
+            FROM records ORDER BY site, id"""
         ):
             record = self._stored(site, id) if has_content and may_be_duplicate else None
             yield Version((site, id), change, record.has_content if record else bool(has_content))
 
     def count_duplicates(self, most: int) -> int | None:
         """How many pages an export leaves out. None if over `most` would have to be looked at to tell."""
-        query = f"SELECT site, id FROM records WHERE content_key IS NOT NULL AND ({_MAY_BE_DUPLICATE}) LIMIT $1"
+        query = (
+            f"SELECT site, id FROM records WHERE content_key IS NOT NULL AND ({_MAY_BE_DUPLICATE}) LIMIT $1"
+        )
         if len(candidates := self._db.all(query, most + 1)) > most:
             return None
         return sum(bool((record := self._stored(*key)) and record.duplicate_of) for key in candidates)

@@ -91,7 +91,10 @@ class RecordRows:
         )
         db.many("UPDATE sites SET change = $2, pages = $3 WHERE site = $1", self._counts.values())
         db.many("UPDATE records SET validators = $3 WHERE site = $1 AND id = $2", self._validators)
-        db.many("INSERT INTO history (site, id, change, at, hash, edit) VALUES ($1, $2, $3, $4, $5, $6)", self._history)
+        db.many(
+            "INSERT INTO history (site, id, change, at, hash, edit) VALUES ($1, $2, $3, $4, $5, $6)",
+            self._history,
+        )
         db.many("UPDATE history SET edit = NULL WHERE site = $1 AND id = $2", self._withheld)
         db.many(
             """INSERT INTO former_keys (site, content_key, change) SELECT $1, $3, $4

@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from eros.policy.edits import Edit
-from eros.store.records import read_edit
 from eros.runtime.connection import Connection
 from eros.store.keys import keys
+from eros.store.records import read_edit
 
 
 class UrlReport(Struct, frozen=True):
@@ -40,7 +40,17 @@ def url_report(db: Connection, url: str) -> UrlReport | None:
     )
     if not row:
         return None
-    changes = db.all("SELECT at, hash, edit FROM history WHERE site = $1 AND id = $2 ORDER BY change", *keys(url))
+    changes = db.all(
+        "SELECT at, hash, edit FROM history WHERE site = $1 AND id = $2 ORDER BY change", *keys(url)
+    )
     history = [(at, hash) for at, hash, _ in changes]
-    values = *row[:6], row[6] is not None, bool(row[7]), bool(row[8]), *row[9:], history, [read_edit(edit) for *_, edit in changes]
+    values = (
+        *row[:6],
+        row[6] is not None,
+        bool(row[7]),
+        bool(row[8]),
+        *row[9:],
+        history,
+        [read_edit(edit) for *_, edit in changes],
+    )
     return UrlReport(*values)

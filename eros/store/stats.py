@@ -119,7 +119,9 @@ class Statistics:
         """How the last run ended, if no robot runs now. One that stops as it should gives up its row."""
         if self._db.value("SELECT 1 FROM robots WHERE role = 'crawler' LIMIT 1"):
             return "killed"
-        return "stopped" if self._db.value("SELECT 1 FROM sites WHERE due IS NOT NULL LIMIT 1") else "finished"
+        return (
+            "stopped" if self._db.value("SELECT 1 FROM sites WHERE due IS NOT NULL LIMIT 1") else "finished"
+        )
 
     def last_read(self) -> float | None:
         latest: float | None = self._db.value("SELECT max(checked_at) FROM urls")

@@ -101,12 +101,13 @@ def test_an_agents_url_is_trusted_as_a_link_is(crawled, tmp_path):
             ("crawl", {"url": private.url()}),
             ("fetch", {"url": secrets.as_uri()}),
             ("fetch", {"url": site.url().replace("//", "//name:password@")}),
-            options=["--allow-crawl", "--delay", "0"],
+            ("fetch", {"url": site.url("/zoo")}),
+            options=["--allow-crawl", "--delay", "0", "--exclude", "*/zoo"],
         )
     assert {"fetch", "crawl"} < names
     assert "title: More of it" in fetched.content[0].text
     assert added.structured_content["new_pages"] == 2
-    assert ([each.is_error for each in refused], private.hits) == ([True] * 4, [])
+    assert ([each.is_error for each in refused], private.hits) == ([True] * 5, [])
 
 
 def test_it_needs_a_crawl_and_takes_no_credentials(tmp_path):

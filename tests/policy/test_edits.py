@@ -14,7 +14,10 @@ def test_it_tells_the_lines_fields_and_title_that_differ():
 
 def test_a_long_line_is_shown_where_it_differs():
     edit = edit_between(*(version(f"{'before ' * 100}{word}{' after' * 100}") for word in ("cat", "dog")))
-    assert [("cat" in line, len(line)) for line in (*edit.removed, *edit.added)] == [(True, 202), (False, 202)]
+    assert [("cat" in line, len(line)) for line in (*edit.removed, *edit.added)] == [
+        (True, 202),
+        (False, 202),
+    ]
 
 
 def test_a_page_that_has_gone_leaves_its_title():

@@ -13,7 +13,6 @@ from eros.core.text import amount, counted, moment, printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment
-
     from markupsafe import Markup
 
 # With one of these, a page could have its title drawn backwards, and ours after it.
@@ -74,7 +73,9 @@ def _as_address(text: str) -> "Markup":
 
     host = _HOST.match(text)
     assert host
-    return Markup('{}<span class="host">{}</span>{}').format(text[: host.start(3)], host[3], text[host.end() :])
+    return Markup('{}<span class="host">{}</span>{}').format(
+        text[: host.start(3)], host[3], text[host.end() :]
+    )
 
 
 def _readable(url: str, with_scheme: bool = False) -> str:

@@ -84,7 +84,16 @@ def test_every_reply_forbids_other_hosts(ui):
 
 def test_a_url_that_is_not_on_the_web_is_never_a_link():
     hit = Hit("javascript:alert(1)", "javascript:alert(1)", "Title", [], "", [], 1)
-    shown = {"query": "q", "total": 1, "page": 1, "pages": 1, "limit": 10, "indexing": False, "notes": [], "hits": [hit]}
+    shown = {
+        "query": "q",
+        "total": 1,
+        "page": 1,
+        "pages": 1,
+        "limit": 10,
+        "indexing": False,
+        "notes": [],
+        "hits": [hit],
+    }
     body = as_page(200, "search.html", asked=UiRequest(Location(), 0, "/", {}, 0, None), **shown).body
     assert b">Title</span>" in body
     assert b'href="javascript' not in body

@@ -1,7 +1,6 @@
 """What the UI says of a crawl, on both databases."""
 
 import re
-
 from html import unescape
 
 import pytest
@@ -23,12 +22,18 @@ ARABIC = "/%D8%A3%D8%AE%D8%A8%D8%A7%D8%B1"
 
 
 def words(html):
-    return " ".join(unescape(re.sub(r"</?(span|a|code)\b[^>]*>|(<[^>]*>)", lambda tag: " " * bool(tag[2]), html)).split())
+    return " ".join(
+        unescape(re.sub(r"</?(span|a|code)\b[^>]*>|(<[^>]*>)", lambda tag: " " * bool(tag[2]), html)).split()
+    )
 
 
 @pytest.fixture
 def site():
-    routes = {"/a": page("A", "<p>It costs 3."), "/twin": page("A", "<p>It costs 3."), ARABIC: page("gpj\u202e.exe")}
+    routes = {
+        "/a": page("A", "<p>It costs 3."),
+        "/twin": page("A", "<p>It costs 3."),
+        ARABIC: page("gpj\u202e.exe"),
+    }
     routes |= {"/b": page("B" * 500), "/refused": Reply(status=403)}
     with Site({"/": page("Home", links(*routes, "/lost"))} | routes) as made:
         yield made
@@ -64,12 +69,16 @@ async def test_the_history_says_what_changed_and_a_deleted_page_keeps_its_title(
     site.routes["/a"] = None
     await run("--refresh")
     said = words(shown("/page", url=site.url("/a")))
-    assert "A Gone 404" in said
+    assert "Crawl A Gone" in said
     assert "State gone: the site answers 404" in said
 
 
 async def test_a_page_that_may_no_longer_be_kept_leaves_no_text_in_the_history(run, site, shown):
-    for body, head in ("It costs 3.", ""), ("It costs 4.", ""), ("", '<meta name="robots" content="noindex">'):
+    for body, head in (
+        ("It costs 3.", ""),
+        ("It costs 4.", ""),
+        ("", '<meta name="robots" content="noindex">'),
+    ):
         site.routes["/a"] = page("A", f"<p>{body}", head)
         await run("--refresh")
     assert "It costs" not in shown("/api/page", url=site.url("/a"))
