@@ -18,7 +18,7 @@ _MANUAL_GENERATOR = re.compile(
     r"|gitbook|mintlify|mediawiki"
 )
 _SOCIAL = ("og:title", "og:type", "og:image", "og:site_name", "og:description", "twitter:card")
-_MANY_SCRIPTS = 5
+_MANY_SCRIPTS = 12  # Sphinx has about ten, and names no generator in its indexes.
 _MANY_TEASERS = 10
 _MANY_FORUM_BLOCKS = 9
 
