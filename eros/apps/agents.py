@@ -24,22 +24,24 @@ from eros.store.reader import reading
 _NAMED_SECTIONS = 50
 
 
-def web_url(given: str) -> str:
-    """With its fragment. It is never the name of a file, and brings no credentials."""
+def web_url(given: str) -> tuple[str, str]:
+    """A page's URL, and the anchor in it. It is never the name of a file, and brings no credentials."""
     url = urls.typed(given)
     if urls.credentials(url):
         raise UsageError("a URL may not hold a name or a password")
-    return url + "".join(given.strip().partition("#")[1:])
+    fragment = "".join(given.strip().partition("#")[1:])
+    return urls.tidy(url), fragment.removeprefix(urls.route(url)).removeprefix("#")
 
 
-def read(location: Location, url: str, size: int, part: int) -> str:
+def read(location: Location, given: str, size: int, part: int) -> str:
+    url, anchor = web_url(given)
     with reading(location) as reader:
-        record = next(reversed(reader.follow(urls.tidy(url))), None)
+        record = next(reversed(reader.follow(url)), None)
         if record and record.duplicate_of:
             record = reader.get(record.duplicate_of)
         if not record:
-            raise ErosError(f"the crawl has not met {urls.tidy(url)}")
-        return excerpt(record, reader.record_options.selectors, url.partition("#")[2], size, part)
+            raise ErosError(f"the crawl has not met {url}")
+        return excerpt(record, reader.record_options.selectors, anchor, size, part)
 
 
 def excerpt(record: Record, selectors: Selectors, fragment: str, size: int, part: int) -> str:

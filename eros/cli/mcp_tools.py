@@ -65,7 +65,7 @@ def server(location: Location, robot: RobotOptions | None) -> MCPServer:
     def read(url: str, max_characters: _Size = _SIZE, part: _Part = 1) -> str:
         """Gives a page of the crawl as Markdown. With a heading's #fragment, it gives only that section."""
         with _as_tool_error():
-            return agents.read(location, agents.web_url(url), max_characters, part)
+            return agents.read(location, url, max_characters, part)
 
     @tools.tool(annotations=_READS)
     def changes(since: str | None = None, limit: Annotated[int, Field(ge=1, le=500)] = 50) -> dict[str, Any]:
@@ -81,7 +81,7 @@ def server(location: Location, robot: RobotOptions | None) -> MCPServer:
 def _add_robot(tools: MCPServer, location: Location, robot: RobotOptions) -> None:
     def allowed(given: str) -> tuple[str, str]:
         """The URL and its fragment. A typed URL would overrule --exclude."""
-        url, _, fragment = agents.web_url(given).partition("#")
+        url, fragment = agents.web_url(given)
         if reason := robot.plan.rules.exclusion(url):
             raise ErosError(f"{url}: {reason}")
         return url, fragment

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # With one of these, a page could have its title drawn backwards, and ours after it.
 _OVERRIDES = dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)])
-_HOST = re.compile(r"(\w+://)?([^/?]*?)([^/?]{0,21})(?=[/?]|$)")
+_HOST = re.compile(r"(\w+://)?([^/?]*?)([^/?]{0,15})(?=[/?]|$)")
 
 
 class UiResponse(NamedTuple):
