@@ -38,6 +38,14 @@ def test_systemd_understands_every_line(unit, tmp_path):
 
 
 @pytest.mark.parametrize("unit", UNITS)
+def test_the_drop_in_for_rendering_fits_and_gives_little_away(unit, tmp_path):
+    (tmp_path / f"{unit}.d").mkdir()
+    (tmp_path / f"{unit}.d/render.conf").write_text((ETC / "render.conf").read_text())
+    analyze("verify", "--recursive-errors=no", installed(unit, tmp_path))
+    analyze("security", "--offline=true", "--threshold=25", tmp_path / unit)
+
+
+@pytest.mark.parametrize("unit", UNITS)
 def test_exposure_is_at_most_2(unit):
     analyze("security", "--offline=true", "--threshold=20", ETC / unit)
 

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
+from eros.core import urls
 from eros.core.records import Heading, Record
 
 
@@ -42,5 +43,7 @@ def sections(record: Record) -> Iterator[Section]:
 
 def _section(url: str, headings: list[Heading], text: str, at: int) -> Section:
     if ids := [heading.id for heading in headings if heading.id]:
+        if (route := urls.route(url)) and "?" not in route:
+            url += "?"  # Some routers would take the anchor for part of the route's path.
         url += "#" + quote(ids[-1], safe="!$&'()*+,/:;=?@[]")
     return Section(url, tuple(heading.text for heading in headings), text, at)

@@ -21,7 +21,7 @@ _PARTS = re.compile(r"(https?://)([^/@]*@)?(\[[^\]]*\]|[^/:]*)(:\d+)?(.*)", re.D
 _SIMPLE = re.compile(r"(https?://[\w.:-]{1,260}+/)(?:[\w~-][\w.~-]*+/?+)*+", re.ASCII)
 _OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(//|(?!\d+([/?#]|$)))", re.IGNORECASE)
 # A bare `#/` is the page itself, and `#!` a link that leads nowhere. An anchor may follow a route.
-_ROUTE = re.compile(r"#(?:!/?+|/)[^#]+")
+_ROUTE = re.compile(r"#(?:!/?+|/)[^#]*[^#?]")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 # They mean the same, escaped or not. RFC 3986 allows the last few only escaped, but browsers send them bare.
 _PLAIN = frozenset(string.ascii_letters + string.digits + "-._~" + "[]{}|^`")

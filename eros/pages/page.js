@@ -79,8 +79,8 @@
       let html = root.cloneNode().outerHTML.replace("</html>", "") + root.getHTML({shadowRoots}) + "</html>";
       // The scripts have done their work, and must not do it again for a robot that runs them.
       html = html.replace(/<(script|noscript)(?=[\s>])(?![^>]*json["'])[\s\S]*?<\/\1>/g, "");
-      // docsify names a heading by the route's query.
-      if (window.$docsify) html = html.replace(/(href="[^"#]*#\/[^"?]*)\?id=/g, "$1#");
+      // docsify names a heading by the route's query. The `?` keeps the link working there.
+      if (window.$docsify) html = html.replace(/(href="[^"#]*#\/[^"?]*)\?id=/g, "$1?#");
       return {url: location.href, html: html.length > limit ? null : "<!doctype html>" + html.toWellFormed()};
     },
   })});

@@ -95,7 +95,7 @@ def _examine(documents: Iterator[Record], reader: Snapshot, target: CheckTarget)
         report.shells += page.skipped == SHELL
         for link, text, kind in _links(page):
             url = urls.without_anchor(link) if page.rendered else urls.without_fragment(link)
-            fragment = link[len(url) + 1 :]
+            fragment = link.removeprefix(url).partition("#")[2]
             result = follow(url)
             if (result.was_left and not result.hops) or (fragment and target.ignores(link)):
                 report.left += 1
