@@ -30,6 +30,7 @@ WITH_TARGETS = (
     "scale",
     "visitors",
     "wiki",
+    "rendering",
 )
 # These are programs of their own, and print their own tables.
 PROGRAMS = ("search", "frontier", "cluster")

@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
 
-import psutil
 from msgspec import ValidationError
 from twisted.internet.defer import DeferredLock
 from twisted.internet.interfaces import IDelayedCall
@@ -52,7 +51,7 @@ class Browser:
 
     @property
     def pids(self) -> list[int]:
-        return [process.pid for process in self._devtools.processes] if self._devtools else []
+        return list(self._devtools.memory) if self._devtools else []
 
     async def render(self, response: Response, load: Load) -> Response:
         """The page as its scripts leave it, with all that they ask for answered by `load`.
@@ -136,10 +135,8 @@ class Browser:
         self._set_timer(_WATCH_SECONDS, self._watch, devtools, deadline)
         if self._reactor.seconds() >= deadline:
             devtools.kill(f"its scripts kept the browser busy for {self.options.render_timeout:g} s")
-        for process in devtools.processes:
-            with suppress(psutil.Error):
-                if process.memory_info().rss > _PAGE_MEMORY:
-                    devtools.kill(f"its scripts took more than {_PAGE_MEMORY // MIB} MiB of memory")
+        elif max(devtools.memory.values(), default=0) > _PAGE_MEMORY:
+            devtools.kill(f"its scripts took more than {_PAGE_MEMORY // MIB} MiB of memory")
 
     def _set_timer(self, seconds: float | None, *call: object) -> None:
         if self._timer and self._timer.active():

@@ -10,7 +10,6 @@ from itertools import count
 from tempfile import mkdtemp
 from typing import Any
 
-import psutil
 from msgspec import json
 from twisted.internet.defer import Deferred
 from twisted.internet.protocol import ProcessProtocol
@@ -36,7 +35,10 @@ _FLAGS = (
     *("--block-new-web-contents", "--blink-settings=imagesEnabled=false", "--disable-remote-fonts"),
     *("--disable-background-networking", "--disable-component-update", "--disable-extensions"),
     *("--disable-gpu", "--disable-breakpad", "--mute-audio", "--password-store=basic", "--use-mock-keychain"),
-    "--disable-features=BackForwardCache,RenderDocument,HttpsUpgrades,MediaRouter,OptimizationHints,Translate",
+    "--disable-features=HttpsUpgrades,MediaRouter,OptimizationHints,Translate,AutofillServerCommunication"
+    # These make new processes, frames or windows for each page, and cost a quarter of its CPU time.
+    ",BackForwardCache,RenderDocument,ProactivelySwapBrowsingInstance,SpareRendererForSitePerProcess"
+    ",PaintHolding,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI",
 )
 # The rest of our environment may hold secrets.
 _INHERITED = ("PATH", "LANG", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "XDG_RUNTIME_DIR", "CHROME_DEVEL_SANDBOX")
@@ -83,12 +85,17 @@ class DevTools(ProcessProtocol):
         self._process = reactor.spawnProcess(self, argv[0], argv, env=environment, childFDs=pipes)
 
     @property
-    def processes(self) -> list[psutil.Process]:
+    def memory(self) -> dict[int, int]:
+        """The resident bytes of each of its processes, by their ids."""
+        import psutil  # A crawl that starts no browser does without it.
+
+        sizes = {}
         with suppress(psutil.Error):
-            if self._process.pid:
-                first = psutil.Process(self._process.pid)
-                return [first, *first.children(recursive=True)]
-        return []
+            first = psutil.Process(self._process.pid) if self._process.pid else None
+            for process in (first, *first.children(recursive=True)) if first else ():
+                with suppress(psutil.Error):
+                    sizes[process.pid] = process.memory_info().rss
+        return sizes
 
     def send(self, method: str, session: str | None = None, **parameters: object) -> int:
         """For a command whose result is of no interest."""
@@ -109,9 +116,9 @@ class DevTools(ProcessProtocol):
         """Whatever is being asked fails for this reason."""
         if not self.failure:
             self.failure = BrowserError(reason)
-            for process in self.processes:
-                with suppress(psutil.Error):
-                    process.send_signal(signal.SIGKILL)
+            for pid in self.memory:
+                with suppress(OSError):
+                    os.kill(pid, signal.SIGKILL)
             self._process.loseConnection()
             while self._waiting:
                 settle(self._waiting.popitem()[1], self.failure)

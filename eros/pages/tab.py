@@ -18,6 +18,7 @@ from eros.runtime.tasks import Reactor, Tasks, sleep
 _GLANCE_SECONDS = 0.1
 _MOST_PRESSES = 50
 _MOST_DIALOGS = 20
+_MOST_DOCUMENTS = 10
 _MOST_REQUESTS = 1000
 _MOST_BYTES = 128 * MIB
 _REQUESTS_AT_ONCE = 6
@@ -62,7 +63,7 @@ class Tab:
         self._follows = False  # Whether the page may go on to another.
         self._moved_to: str | None = None
         self._document = Response("", 200)
-        self._requests = self._bytes = self._dialogs = 0
+        self._requests = self._bytes = self._dialogs = self._documents = 0
         self._lanes = DeferredSemaphore(_REQUESTS_AT_ONCE)
         self._tasks = Tasks(lambda failure: devtools.kill(f"a request failed: {failure.value!r}"))
         devtools.on_event = self._on_event
@@ -81,6 +82,7 @@ class Tab:
                     break
                 self.settling.pressed(self._reactor.seconds())
                 await self._settle()
+                self._moved_to = None  # A link that was pressed leads nowhere.
                 has_more = self.settling.last.size > size
                 if has_more or not presses:  # A second press may fold away what the first has shown.
                     page = await self._snapshot()
@@ -117,7 +119,6 @@ class Tab:
         await self._settle(awaited)
 
     async def _settle(self, awaited: str | None = None) -> None:
-        self._moved_to = None
         while True:
             await sleep(self._reactor, _GLANCE_SECONDS)
             try:
@@ -169,7 +170,10 @@ class Tab:
                 response, self._given = self._given, None
             elif is_page and not self._follows and request.url != urls.without_fragment(self._document.url):
                 self._moved_to = request.url if request.method == "GET" else None
-            elif (is_page and (self._follows or request.method == "GET")) or event["resourceType"] in _LOADED:
+            elif is_page and (self._follows or request.method == "GET") and self._documents < _MOST_DOCUMENTS:
+                self._documents += 1
+                response = await self._fetch(number, request)
+            elif event["resourceType"] in _LOADED:
                 response = await self._fetch(number, request)
             if is_page and response:
                 self._document = response

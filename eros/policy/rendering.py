@@ -16,6 +16,8 @@ RenderMode = Literal["never", "auto", "always"]
 
 # A page has settled when nothing has happened on it for this long.
 _QUIET_SECONDS = 0.5
+# And for this many glances, which on a busy machine take longer, as do the page's scripts.
+_QUIET_GLANCES = 4
 # The wait for what may never come: an end to "Loading...", to a long poll, or to a ticker's changes.
 _PATIENCE_SECONDS = 5.0
 # A press may take this long to show any effect.
@@ -76,6 +78,7 @@ class Settling:
     last: Glance = field(default_factory=Glance)
     _changed_at: float = 0.0
     _active_at: float = 0.0
+    _quiet_glances: int = 0
     _pressed_at: float | None = None
     _pending: set[str] = field(default_factory=set)
     _answered: Counter[str] = field(default_factory=Counter)
@@ -88,7 +91,7 @@ class Settling:
         if request in self._pending:
             self._pending.remove(request)
             self._answered[_without_query(url)] += 1
-            self._active_at = now
+            self._active_at, self._quiet_glances = now, 0
 
     def pressed(self, now: float) -> None:
         self._pressed_at = now
@@ -99,7 +102,8 @@ class Settling:
         if glance.scrolled != last.scrolled or not (glance.is_parsed and self._active_at):
             self._acted(now)
         if glance.size != last.size:
-            self._changed_at = now
+            self._changed_at, self._quiet_glances = now, 0
+        self._quiet_glances += 1
         if glance.lacks_awaited or (self._pending and glance.is_loading):
             return False
         unchanged, idle = now - self._changed_at, now - self._active_at
@@ -107,10 +111,12 @@ class Settling:
             return min(unchanged, idle) >= _PATIENCE_SECONDS
         if self._changed_at == self._pressed_at:
             return idle >= _PRESS_SECONDS
-        return min(unchanged, idle) >= _QUIET_SECONDS or idle >= _PATIENCE_SECONDS
+        is_quiet = min(unchanged, idle) >= _QUIET_SECONDS and self._quiet_glances > _QUIET_GLANCES
+        return is_quiet or idle >= _PATIENCE_SECONDS
 
     def _acted(self, now: float) -> None:
         self._changed_at = self._active_at = now
+        self._quiet_glances = 0
         self._answered.clear()
 
 

@@ -10,6 +10,7 @@ from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
 from eros import summary
+from eros.core import urls
 from eros.core.limits import SITEMAP_BYTES
 from eros.core.reasons import FailReason
 from eros.core.records import NOT_MODIFIED, SHELL, Record
@@ -232,6 +233,8 @@ class HttpDoor:
             page = ParsedPage(Record(entry.url, 403, skipped=soft404.DENIED))
         self._unstored_bytes += len(response.body)
         self._pacer.note_backlog(len(response.body))
+        if entry.held is not None and isinstance(page, ParsedPage) and _lacks_browser(page.record):
+            page = Failed(f"{SHELL}: add --render auto", response.status)
         if len(self._reader.probes) > probes:
             self._site.notes.probe = json.encode(self._reader.probes).decode()
         if isinstance(page, Missing):
@@ -292,3 +295,9 @@ class HttpDoor:
         self.sitemaps_in_hand.discard(outcome.url)
         self._site.outcomes.append(outcome)
         self._changed.fire()
+
+
+def _lacks_browser(record: Record) -> bool:
+    """Whether this is all that is to be had of a page without rendering. It must not replace content."""
+    is_route_dropped = urls.route(record.url) and record.location == urls.without_fragment(record.url)
+    return record.skipped == SHELL or bool(is_route_dropped)

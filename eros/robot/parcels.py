@@ -109,9 +109,9 @@ class ParcelReader:
         return Update(lease, trust, outcomes=outcomes, links=links, delivery=delivery)
 
     def _is_ours_to_render(self, record: Record) -> bool:
-        is_unrendered = record.content_type == "text/html" and not record.rendered
+        is_page = record.content_type == "text/html" or bool(urls.route(record.url))
         is_shell = bool(record.shell) or record.skipped == SHELL  # An older server says only the second.
-        return is_unrendered and self.rendering.wants(record.url, is_shell=is_shell)
+        return is_page and not record.rendered and self.rendering.wants(record.url, is_shell=is_shell)
 
 
 def _wanted(

@@ -64,6 +64,11 @@ def test_a_quiet_page_has_settled_in_half_a_second():
     assert settled_at(lambda at, _: Glance(100)) == 6
 
 
+def test_a_starved_page_is_given_its_glances_however_long_they_take():
+    settling = Settling()
+    assert [settling.is_settled(Glance(100), now) for now in (1, 2, 3, 4, 5)] == [False] * 4 + [True]
+
+
 def test_loading_is_waited_for_but_not_for_ever():
     assert 25 <= settled_at(lambda at, _: Glance(100) if at >= 20 else Glance(7, is_loading=True)) <= 26
     assert 50 <= settled_at(lambda at, _: Glance(7, is_loading=True)) <= 52

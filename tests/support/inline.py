@@ -28,7 +28,7 @@ class InlineDatabase:
 
 
 class InlineWorkers:
-    pids, size = (), 1
+    pids, size, low_priority = (), 1, False
 
     def run(self, function, *arguments, seconds=None):
         function, arguments = pickle.loads(pickle.dumps((function, arguments)))

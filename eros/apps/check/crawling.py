@@ -21,7 +21,7 @@ from eros.store import checks, runs
 from eros.store.location import Location
 
 _FOLDER_CONNECTIONS = 4
-_NEEDED_PARTS = "anchors", "ids", "assets"
+NEEDED_PARTS = "anchors", "ids", "assets"
 
 
 async def check(
@@ -42,7 +42,7 @@ async def crawl(
     starts, run = target.starts(), partial(run_robot, reactor, location, watch=watch)
     kept = _make_ready(location, afresh=True).summary.parts
     parts = tuple(
-        part for part in PARTS if part in _NEEDED_PARTS or part in options.summary.get("parts", kept)
+        part for part in PARTS if part in NEEDED_PARTS or part in options.summary.get("parts", kept)
     )
     plan = Plan(
         rules=Rules(extensions=(), exclude=target.ignore, mazes=options.plan.rules.mazes),

@@ -7,11 +7,11 @@ from functools import lru_cache
 from msgspec import Struct
 
 from eros.apps.check import verdicts
+from eros.apps.check.crawling import NEEDED_PARTS
 from eros.apps.check.targets import BuiltSite, CheckTarget
 from eros.apps.check.verdicts import LinkResult, LinkState, Redirect
 from eros.core import urls
 from eros.core.errors import ErosError
-from eros.core.options import INVENTORY_PARTS
 from eros.core.records import SHELL, Record
 from eros.policy import scope
 from eros.robot.success import trouble
@@ -61,7 +61,7 @@ def judge(location: Location, target: CheckTarget) -> CheckReport:
     """The worst findings come first. Raises ErosError if the site could not be read at all."""
     with reading(location, duplicates=False) as reader:
         report = _examine(_documents(reader, target), reader, target)
-        report.has_anchors = INVENTORY_PARTS.issubset(reader.record_options.summary.parts)
+        report.has_anchors = set(NEEDED_PARTS) <= set(reader.record_options.summary.parts)
     if target.url and not report.pages:
         raise ErosError(f"there is no page to check at {target.name(target.url)}")
     if report.shells and report.shells == report.pages and not report.count("broken"):

@@ -62,7 +62,7 @@ class BuiltSite(CheckTarget):
 
     def path(self, url: str) -> str | None:
         """What follows the folder's URL, without a query; None if it is not in the folder."""
-        whole, base = urls.key(urls.tidy(url)).partition("?")[0], urls.key(self.url)
+        whole, base = urls.key(urls.tidy(urls.without_fragment(url))).partition("?")[0], urls.key(self.url)
         return whole[len(base) :] if (whole + "/").startswith(base) else None
 
     def ignores(self, url: str) -> bool:
