@@ -36,8 +36,9 @@ def shows(title, more=""):
 
 async def test_a_crawl_gets_what_a_visitor_would_see_and_asks_for_nothing_forbidden(reactor, tmp_path):
     (secret := tmp_path / "secret.js").write_text("document.title = 'Leaked'")
-    stray = f"""fetch("/private/a"); fetch("/gone", {{method: "DELETE"}}); new WebSocket(`ws://${{location.host}}/ws`);
-        document.head.append(Object.assign(document.createElement("script"), {{src: "{secret.as_uri()}"}}));"""
+    stray = f"""fetch("/private/a"); fetch("/gone", {{method: "DELETE"}});
+        new WebSocket(`ws://${{location.host}}/ws`);
+        document.head.appendChild(document.createElement("script")).src = "{secret.as_uri()}";"""
     home = shows("Home", links("#/route", "/more", "/moves", "/plain") + '<img src="/photo.png">')
     route = shows("Route", '<div id="host"></div><p style="margin-top: 6000px" id="end">.</p>')
     route += """host.attachShadow({mode: "open"}).innerHTML = "<p>In the shadow</p>";

@@ -10,10 +10,12 @@ from eros.pages.browser import Browser
 from eros.pages.tab import BrowserRequest
 from eros.policy.rendering import RenderOptions
 from tests.support.daemons import Daemons
-from tests.support.gateway import BROWSER, ROBOT, gateway  # noqa: F401
+from tests.support.gateway import BROWSER, ROBOT
 from tests.support.publisher import write
-from tests.support.robot import crawl, parsing_in_process  # noqa: F401
+from tests.support.robot import crawl, parsing_in_process
 from tests.support.web import Reply, Site, links, page
+
+__all__ = ["parsing_in_process"]
 
 SHELL = '<title>App</title><div id="app"></div><script src="/app.js"></script>'
 AUTO = "--render", "auto", "--browser", sys.executable
@@ -57,7 +59,9 @@ async def test_a_robot_renders_what_a_server_has_not(reactor, tmp_path):
     assert done.titles == ["Shop", "Shop#/two"]
 
 
-async def test_a_folder_is_rendered_once_for_robots_and_never_for_people(gateway, rendered, tmp_path, monkeypatch):  # noqa: F811
+async def test_a_folder_is_rendered_once_for_robots_and_never_for_people(
+    gateway, rendered, tmp_path, monkeypatch
+):
     monkeypatch.setattr("eros.server.walk.files._TICK_SECONDS", 0)
     root = write(tmp_path / "www", {"index.html": SHELL, "data.txt": "Old"})
     served = gateway({}, origin=None, root=root)

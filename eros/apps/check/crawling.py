@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from eros.apps.check.fetchers import CheckFetcher, FolderFetcher
-from eros.apps.check.findings import CheckReport, judge
+from eros.apps.check.findings import NEEDED_PARTS, CheckReport, judge
 from eros.apps.check.targets import BuiltSite, CheckTarget
 from eros.core.options import PARTS, RecordOptions
 from eros.policy.links import Plan
@@ -21,7 +21,6 @@ from eros.store import checks, runs
 from eros.store.location import Location
 
 _FOLDER_CONNECTIONS = 4
-NEEDED_PARTS = "anchors", "ids", "assets"
 
 
 async def check(

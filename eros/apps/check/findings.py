@@ -7,7 +7,6 @@ from functools import lru_cache
 from msgspec import Struct
 
 from eros.apps.check import verdicts
-from eros.apps.check.crawling import NEEDED_PARTS
 from eros.apps.check.targets import BuiltSite, CheckTarget
 from eros.apps.check.verdicts import LinkResult, LinkState, Redirect
 from eros.core import urls
@@ -18,6 +17,8 @@ from eros.robot.success import trouble
 from eros.store.checks import LastTry
 from eros.store.location import Location
 from eros.store.reader import Snapshot, reading
+
+NEEDED_PARTS = "anchors", "ids", "assets"
 
 # Each holds the ids of a page.
 _REMEMBERED_PAGES = 4096
