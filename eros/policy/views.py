@@ -160,16 +160,19 @@ class View(NamedTuple):
 
 @lru_cache(maxsize=2048)
 def target_of(url: str) -> Target:
-    path, _, query = urls.target(urls.key(url)).replace(ANY, "%2A").partition("?")
-    pairs = (each.partition("=") for each in _SEPARATOR.split(query) if each)
-    return Target(path, tuple((name, value) for name, _, value in pairs))
+    path, _, query = urls.target(urls.key(url)).replace(ANY, "%2A").replace(HASH, "%23").partition("?")
+    return Target(path, tuple(_parameter(each) for each in _SEPARATOR.split(query) if each))
+
+
+def _parameter(written: str) -> Parameter:
+    name, _, value = written.partition("=")
+    return name, value
 
 
 def without(url: str, is_dropped: Callable[[Parameter], bool]) -> str:
     """The URL without some of its parameters."""
     front, _, query = url.partition("?")
-    pairs = zip(filter(None, _SEPARATOR.split(query)), target_of(url).parameters, strict=True)
-    kept = [written for written, each in pairs if not is_dropped(each)]
+    kept = [each for each in _SEPARATOR.split(query) if each and not is_dropped(_parameter(each))]
     return front + "?" * bool(kept) + ("&" if "&" in query else ";").join(kept)
 
 

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from eros.core.records import Record
@@ -64,3 +66,23 @@ def test_a_glob_matches_a_folder_a_query_or_the_whole_url(glob):
     options = MazeOptions(maze=(glob,))
     assert options.refusal(f"{SITE}/cal/a%C3%B1o?view=week") == f"maze: it matches --maze {glob}"
     assert options.refusal(f"{SITE}/calories") is None
+
+
+def test_no_url_is_too_odd_to_learn_from():
+    pick = random.Random(1)
+    pieces = [*"//??&;==*#.(+1x", ";%61=", "%2F", "edit", "/log/", "action=edit", "sort=", "HEAD", "a1" * 20]
+    for _ in range(60):
+        mazes, pages = Mazes(MazeOptions()), [SITE + "/"]
+        for _ in range(20):
+            url = pick.choice(pages)
+            found = [pick.choice([url, SITE + "/"]) + "".join(pick.choices(pieces, k=3)) for _ in range(5)]
+            page = Record(url, 200, hash="1", title="T", text=url, links=tuple(found))
+            mazes.compared_with(page)
+            mazes.learn(page, pick.choice([page, None]), found, 0, again=False)
+            mazes.notice(url, found, is_indexed=True)
+            assert mazes.late_among(found) <= set(found)
+            pages += found
+        again = Mazes(MazeOptions(), mazes.dump())
+        assert [again.needed_originals(url) for url in pages] == [
+            mazes.needed_originals(url) for url in pages
+        ]
