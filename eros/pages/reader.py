@@ -19,6 +19,7 @@ from eros.fetch import FetchError
 from eros.policy import soft404
 from eros.policy.judge import Failed, Retry
 from eros.policy.rendering import RenderOptions, can_render, not_rendered
+from eros.policy.outages import Presence, Sighting
 from eros.policy.traits import Traits
 
 _HOPS = 4
@@ -152,6 +153,18 @@ class PageReader(Generic[P]):
                 )
                 self._hides_missing = is_refused and await self._status(served) == 200
         return bool(self._hides_missing)
+
+    async def look_at(self, url: str, parse_held: Parser[P]) -> Sighting:
+        """Whether a visitor to the URL gets a page, or is sent on to one that we may not ask for."""
+        try:
+            if not (end := await self._follow(url)):
+                return Sighting(url, Presence.UNTOLD)
+        except FetchError as error:
+            return Sighting(url, Presence.FAILED, str(error))
+        if isinstance(page := await self.read(end, parse_held), Failed):
+            return Sighting(url, Presence.FAILED, page.reason)
+        is_missing = end.status >= 400 or isinstance(page, Missing)
+        return Sighting(url, Presence.VANISHED if is_missing else Presence.SERVED)
 
     async def _status(self, url: str) -> int | None:
         with suppress(FetchError):

@@ -28,6 +28,7 @@ class Retry(Enum):
     SOON = auto()
     NEXT_RUN = auto()
     AFTER_LOGIN = auto()
+    AFTER_OUTAGE = auto()
 
 
 class Failed(Struct, frozen=True):

@@ -19,6 +19,8 @@ from eros.policy.states import Event, UrlRow
 # Pages that asked for a login. One that is only turned away does not show that ours has expired.
 LOCKED_OUT = "locked out"
 TURNED_AWAY = "turned away"
+# Pages that were kept when their whole site was missing.
+IN_OUTAGE = "in an outage"
 
 
 class Arrival(Struct, frozen=True, gc=False):
@@ -170,6 +172,8 @@ def _fail(row: UrlRow, failure: Failure, plan: Plan, now: float) -> list[str]:
     row.failed_status, row.tried_at, row.retry_at = failed.status, now, retry_at
     row.revisit_at = None if retry_at else now + plan.revisits.every
     row.attempts += 1
+    if failed.retry is Retry.AFTER_OUTAGE:
+        return ["failed", IN_OUTAGE]
     if failed.reason == logins.EXPIRED:
         return ["failed", LOCKED_OUT if failed.retry is Retry.AFTER_LOGIN else TURNED_AWAY]
     return [] if retry_at else ["failed"]

@@ -20,6 +20,7 @@ from eros.pages.pacer import Pacer
 from eros.pages.reader import Missing, PageReader, RenderStep, Unchanged, validators
 from eros.policy import logins, soft404
 from eros.policy.judge import Failed, Retry
+from eros.policy.outages import SITE_MISSING
 from eros.policy.links import Role, probe_record
 from eros.policy.outcomes import Arrival, Failure, Move, Outcome
 from eros.policy.politeness import ATTEMPTS
@@ -29,6 +30,7 @@ from eros.policy.traits import Traits
 from eros.robot.login_watch import HeldNear, LoginWatch
 from eros.robot.mazes import MazeGuard
 from eros.robot.options import RobotOptions
+from eros.robot.outages import OutageGuard
 from eros.robot.reading import ParsedPage, read_page, read_sitemap, stamped
 from eros.robot.site import ActiveSite
 from eros.runtime.tasks import Fatal, Signal, Tasks, settle
@@ -58,6 +60,7 @@ class HttpDoor:
         on_page: Callable[[str, str | None, bool], None],
         mazes: MazeGuard,
         rendering: RenderStep | None,
+        outages: OutageGuard,
         changed: Signal,
         fatal: Fatal,
     ) -> None:
@@ -65,7 +68,7 @@ class HttpDoor:
         self.sitemaps_in_hand: set[str] = set()
         self._site, self._options, self._workers, self._pacer = site, options, workers, pacer
         self._is_in_scope, self._on_page, self._changed = is_in_scope, on_page, changed
-        self._mazes = mazes
+        self._mazes, self._outages = mazes, outages
         self._tasks = Tasks(fatal)
         self._reader = PageReader(
             site.polite.get, site.allows, partial(self._parse, None), options.max_size, rendering=rendering
@@ -76,7 +79,6 @@ class HttpDoor:
         self._unstored_bytes = self._storing_bytes = 0
         self._held_lanes: list[Deferred[None]] = []
         self._freed_lanes: list[Deferred[None]] = []
-        self._last_served: str | None = None
         self._said: set[str] = set()
         self._is_first_as_member = False
 
@@ -150,7 +152,7 @@ class HttpDoor:
                 and entry.held is not None
                 and (isinstance(fetched, Unchanged) or fetched.status == 200)
             ):
-                self._last_served = entry.url
+                self._outages.note_served(entry.url)
             if self._site.polite.seems_down:
                 self.give_back()
             if fetched is None:
@@ -231,6 +233,9 @@ class HttpDoor:
         page = await self._reader.read(response, partial(self._parse_and_watch, entry), may_render=is_page)
         if page == _FORBIDDEN and entry.held is not None and await self._is_gone(entry):
             page = ParsedPage(Record(entry.url, 403, skipped=soft404.DENIED))
+        elif (response.status == 404 or isinstance(page, Missing)) and await self._is_outage(entry):
+            self._say_once(entry.url, SITE_MISSING)
+            page = Failed(SITE_MISSING, response.status, Retry.AFTER_OUTAGE)
         self._unstored_bytes += len(response.body)
         self._pacer.note_backlog(len(response.body))
         if entry.held is not None and isinstance(page, ParsedPage) and _lacks_browser(page.record):
@@ -250,8 +255,12 @@ class HttpDoor:
         self._finish(outcome)
 
     async def _is_gone(self, entry: Entry) -> bool:
-        served = self._last_served or entry.found.referrer or self._site.origin + "/"
+        served = self._outages.last_served or entry.found.referrer or self._site.origin + "/"
         return not self._site.is_member and await self._reader.hides_missing(entry.url, served)
+
+    async def _is_outage(self, entry: Entry) -> bool:
+        look = partial(self._reader.look_at, parse_held=partial(self._parse, entry))
+        return entry.held is not None and await self._outages.is_down(look)
 
     def _outcome(self, entry: Entry, answer: Unchanged | Failed) -> Outcome:
         if isinstance(answer, Unchanged):

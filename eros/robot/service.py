@@ -33,6 +33,7 @@ from eros.robot.files import FilesReader
 from eros.robot.http_door import HttpDoor
 from eros.robot.mazes import MazeGuard
 from eros.robot.options import RobotOptions
+from eros.robot.outages import OutageGuard
 from eros.robot.parcels import ParcelReader
 from eros.robot.rescorer import Rescorer
 from eros.robot.scheduler import Scheduler
@@ -157,6 +158,7 @@ class Robot(Service):
                 files.note_page,
                 guard,
                 render_step(self._browser, self._loader, site.polite, site.allows) if self._browser else None,
+                OutageGuard(self.reactor, self.database, site),
                 changed,
                 fatal,
             ),

@@ -8,7 +8,8 @@ from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.text import counted
 from eros.policy import logins
-from eros.policy.outcomes import LOCKED_OUT, TURNED_AWAY
+from eros.policy.outages import SITE_MISSING
+from eros.policy.outcomes import IN_OUTAGE, LOCKED_OUT, TURNED_AWAY
 from eros.policy.scope import Start
 from eros.store.location import Location
 from eros.store.reader import Snapshot, reading
@@ -17,7 +18,7 @@ _STARTS_EXAMINED = 1000
 
 
 def require_success(location: Location, starts: Collection[Start], tally: Counter[str]) -> None:
-    """Raises ErosError if the run was locked out of pages, or got nothing."""
+    """Raises ErosError if the run was locked out of pages, met an outage, or got nothing."""
     if tally[LOCKED_OUT]:
         unread = counted(tally[LOCKED_OUT] + tally[TURNED_AWAY], "page")
         raise ErosError(f"{unread} kept as before, or left for the next run: {logins.EXPIRED}")

@@ -135,3 +135,12 @@ def repeats(db: Connection, arrivals: Collection[Arrival]) -> dict[tuple[int, in
         [(site, list(gists[site]), ids[site]) for site in gists],
     )
     return {(site, gist): count for site, rows in zip(gists, found, strict=True) for gist, count in rows}
+
+
+def sample(db: Connection, site: int, count: int) -> list[str]:
+    """The site's page that was read last, and so many more. Ids are hashes, so those lie all over it."""
+    pages = """SELECT urls.url FROM records JOIN urls ON urls.site = records.site AND urls.id = records.id
+        WHERE records.site = $1 AND content_key IS NOT NULL"""
+    latest = db.all(f"{pages} ORDER BY checked_at DESC LIMIT 1", site)
+    others = db.all(f"{pages} ORDER BY records.id LIMIT $2", site, count)
+    return list(dict.fromkeys(url for (url,) in (*latest, *others)))

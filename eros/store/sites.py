@@ -39,6 +39,7 @@ class SiteNotes(Struct):
     has_login: int = 0
     feeds: str | None = None
     mazes: str | None = None
+    vanished_at: float | None = None
 
 
 NOTES = ", ".join(SiteNotes.__struct_fields__)

@@ -1,11 +1,13 @@
-"""Tells a page that was deleted from a site that is down, by looking at other pages."""
+"""The signs of an outage in what the walk reads, and the pages that it looks at for `policy.outages`."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from math import inf
 
 from msgspec import Struct
 
 from eros.core.responses import REDIRECTS, TEMPORARY_REDIRECTS
 from eros.policy.judge import Failed
+from eros.policy.outages import SAMPLED, Patience, Presence, Sighting, find_outage
 from eros.runtime.connection import Connection
 from eros.runtime.database import Database
 from eros.server.catalog import catalog, documents, passes
@@ -15,7 +17,6 @@ from eros.server.walk.parsing import SourceDown
 # A front page that has vanished by itself is given this long to come back.
 _GRACE_SECONDS = 10.0
 _HOPS = 3
-_SAMPLED = 5
 
 ReadOne = Callable[[CatalogEntry], Awaitable[ReadResult]]
 
@@ -49,19 +50,23 @@ def suggests_outage(target: CatalogEntry, outcome: ReadResult) -> bool:
 
 
 async def check_site(site: str, database: Database, read: ReadOne, waited: float, patience: float) -> None:
-    """Raises SourceDown. The front page decides; where there is none, the first pages that we met do."""
-    front, outcome = await _front_page(site, database, read)
+    """Raises SourceDown. Where there is no front page, the first pages that we met speak for the site."""
+
+    async def others() -> AsyncIterator[Sighting]:
+        for page in await database.run(_first_pages):
+            yield _sighting(page, await read(page))
+
+    front = _sighting(*await _front_page(site, database, read))
+    if reason := await find_outage(front, others(), waited, Patience(inf, _GRACE_SECONDS, patience)):
+        raise SourceDown(reason)
+
+
+def _sighting(target: CatalogEntry, outcome: ReadResult) -> Sighting:
     if isinstance(outcome, Failed):
-        raise SourceDown(f"cannot read {front.url}: {outcome.reason}")
+        return Sighting(target.url, Presence.FAILED, outcome.reason)
     if isinstance(outcome, Kept) or (isinstance(outcome, Published) and outcome.status == 200):
-        return
-    if _is_lost(front, outcome) and waited < _GRACE_SECONDS:
-        raise SourceDown(f"the front page, {front.url}, has vanished")
-    if waited < patience and (sample := await database.run(_first_pages)):
-        for page in sample:
-            if not _is_lost(page, await read(page)):
-                return
-        raise SourceDown(f"the first pages have all vanished, such as {sample[0].url}")
+        return Sighting(target.url, Presence.SERVED)
+    return Sighting(target.url, Presence.VANISHED if _is_lost(target, outcome) else Presence.UNTOLD)
 
 
 async def _front_page(site: str, database: Database, read: ReadOne) -> tuple[CatalogEntry, ReadResult]:
@@ -77,7 +82,7 @@ async def _front_page(site: str, database: Database, read: ReadOne) -> tuple[Cat
 
 
 def _first_pages(db: Connection) -> list[CatalogEntry]:
-    first = catalog.entries(db, "listed AND text_hash IS NOT NULL ORDER BY id LIMIT $1", _SAMPLED)
+    first = catalog.entries(db, "listed AND text_hash IS NOT NULL ORDER BY id LIMIT $1", SAMPLED)
     return passes.targets(db, [entry.url for entry in first])
 
 

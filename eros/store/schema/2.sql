@@ -12,6 +12,8 @@ ALTER TABLE sites ADD COLUMN has_login INTEGER NOT NULL DEFAULT 0;
 UPDATE sites SET has_login = -1 WHERE pages > 0 AND coalesce(door, 'http') = 'http';
 -- JSON: the feeds that its pages link to, and how far their audit has come.
 ALTER TABLE sites ADD COLUMN feeds TEXT;
+-- Since when all its pages have seemed to be missing.
+ALTER TABLE sites ADD COLUMN vanished_at DOUBLE PRECISION;
 CREATE INDEX sites_with_records ON sites (due) WHERE change > 0;
 -- Sites that --max-pages held back now wait for the next run, at a time that never comes.
 UPDATE sites SET due = 1e18
