@@ -18,8 +18,8 @@ from eros.core.responses import Headers, Response, updated
 from eros.fetch import FetchError
 from eros.policy import soft404
 from eros.policy.judge import Failed, Retry
-from eros.policy.rendering import RenderOptions, can_render, not_rendered
 from eros.policy.outages import Presence, Sighting
+from eros.policy.rendering import RenderOptions, can_render, not_rendered
 from eros.policy.traits import Traits
 
 _HOPS = 4
@@ -157,11 +157,11 @@ class PageReader(Generic[P]):
     async def look_at(self, url: str, parse_held: Parser[P]) -> Sighting:
         """Whether a visitor to the URL gets a page, or is sent on to one that we may not ask for."""
         try:
-            if not (end := await self._follow(url)):
+            if not (end := await self.follow(url)):
                 return Sighting(url, Presence.UNTOLD)
         except FetchError as error:
             return Sighting(url, Presence.FAILED, str(error))
-        if isinstance(page := await self.read(end, parse_held), Failed):
+        if isinstance(page := await self.read(end, parse_held, may_render=False), Failed):
             return Sighting(url, Presence.FAILED, page.reason)
         is_missing = end.status >= 400 or isinstance(page, Missing)
         return Sighting(url, Presence.VANISHED if is_missing else Presence.SERVED)

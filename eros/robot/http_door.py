@@ -20,8 +20,8 @@ from eros.pages.pacer import Pacer
 from eros.pages.reader import Missing, PageReader, RenderStep, Unchanged, validators
 from eros.policy import logins, soft404
 from eros.policy.judge import Failed, Retry
-from eros.policy.outages import SITE_MISSING
 from eros.policy.links import Role, probe_record
+from eros.policy.outages import SITE_MISSING
 from eros.policy.outcomes import Arrival, Failure, Move, Outcome
 from eros.policy.politeness import ATTEMPTS
 from eros.policy.states import Event

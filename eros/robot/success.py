@@ -22,6 +22,8 @@ def require_success(location: Location, starts: Collection[Start], tally: Counte
     if tally[LOCKED_OUT]:
         unread = counted(tally[LOCKED_OUT] + tally[TURNED_AWAY], "page")
         raise ErosError(f"{unread} kept as before, or left for the next run: {logins.EXPIRED}")
+    if kept := tally[IN_OUTAGE]:
+        raise ErosError(f"{counted(kept, 'page')} kept as before: {SITE_MISSING}")
     if any(tally[outcome] for outcome in ("new", "changed", "unchanged")):
         return
     with reading(location) as reader:

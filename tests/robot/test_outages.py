@@ -35,7 +35,8 @@ def test_a_site_that_answers_404_for_everything_fails_the_command_and_loses_noth
 
 
 @pytest.mark.parametrize(
-    "front", [None, Reply(status=403), Reply(status=500), moved("/docs/"), "<title>Down for maintenance</title>"]
+    "front",
+    [None, Reply(status=403), Reply(status=500), moved("/docs/"), "<title>Down for maintenance</title>"],
 )
 def test_a_folder_is_kept_while_the_front_page_is_not_served_either(world, front):
     world.web.routes = folder("docs")
@@ -85,7 +86,14 @@ def test_an_only_page_or_a_410_is_believed_at_once(world, count, status):
 
 def test_pages_are_gone_after_one_outage_of_a_week_but_not_after_two_short_ones(world):
     pages = folder("docs", 2)
-    for routes, days, expected in (pages, 0, 3), ({}, 30, 3), (pages, 1, 3), ({}, 30, 3), ({}, 6, 3), ({}, 2, 0):
+    for routes, days, expected in (
+        (pages, 0, 3),
+        ({}, 30, 3),
+        (pages, 1, 3),
+        ({}, 30, 3),
+        ({}, 6, 3),
+        ({}, 2, 0),
+    ):
         world.web.routes = routes
         world.run(days * DAY)
         world.crawl(f"{SITE}/docs/", "--refresh")

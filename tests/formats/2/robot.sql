@@ -14,18 +14,18 @@ CREATE INDEX hosts_by_owner ON hosts (owner) WHERE owner IS NOT NULL;
 CREATE TABLE addresses ( host TEXT NOT NULL, address TEXT NOT NULL, first_seen DOUBLE PRECISION NOT NULL, last_seen DOUBLE PRECISION NOT NULL, PRIMARY KEY (host, address) );
 INSERT INTO addresses VALUES ('example.net', '192.0.2.3', 4000000000.05, 4000007200.750003);
 INSERT INTO addresses VALUES ('example.org', '198.51.100.1', 4000000000.05, 4000007200.750003);
-CREATE TABLE sites ( site BIGINT PRIMARY KEY, origin TEXT NOT NULL, host TEXT NOT NULL, trust INTEGER NOT NULL, reach INTEGER NOT NULL, due DOUBLE PRECISION, revisit_at DOUBLE PRECISION, not_before DOUBLE PRECISION NOT NULL DEFAULT 0, change BIGINT NOT NULL DEFAULT 0, pages BIGINT NOT NULL DEFAULT 0, robots_at DOUBLE PRECISION, robots_failures INTEGER NOT NULL DEFAULT 0, door TEXT, note TEXT, eros_after DOUBLE PRECISION NOT NULL DEFAULT 0, eros_bytes BIGINT NOT NULL DEFAULT 0, eros_stands_for BIGINT NOT NULL DEFAULT 0, probe TEXT, robots BYTEA , has_login INTEGER NOT NULL DEFAULT 0, feeds TEXT, mazes TEXT);
-INSERT INTO sites VALUES (-8652159244967512475, 'http://example.net', 'example.net', 2, 0, 4000007203.2000027, 4000010801.801003, 0.0, 7, 4, 4000007200.750003, 0, 'http', NULL, 0.0, 0, 0, NULL, CAST('' AS BLOB), 0, NULL, NULL);
-INSERT INTO sites VALUES (8455395824533521276, 'http://example.org', 'example.org', 2, 0, 4000007203.2000027, 4000007200.4560013, 0.0, 7, 4, 4000007200.750003, 0, 'eros', NULL, 0.0, 5490, 1078, NULL, CAST('User-agent: *
+CREATE TABLE sites ( site BIGINT PRIMARY KEY, origin TEXT NOT NULL, host TEXT NOT NULL, trust INTEGER NOT NULL, reach INTEGER NOT NULL, due DOUBLE PRECISION, revisit_at DOUBLE PRECISION, not_before DOUBLE PRECISION NOT NULL DEFAULT 0, change BIGINT NOT NULL DEFAULT 0, pages BIGINT NOT NULL DEFAULT 0, robots_at DOUBLE PRECISION, robots_failures INTEGER NOT NULL DEFAULT 0, door TEXT, note TEXT, eros_after DOUBLE PRECISION NOT NULL DEFAULT 0, eros_bytes BIGINT NOT NULL DEFAULT 0, eros_stands_for BIGINT NOT NULL DEFAULT 0, probe TEXT, robots BYTEA , has_login INTEGER NOT NULL DEFAULT 0, feeds TEXT, vanished_at DOUBLE PRECISION, mazes TEXT);
+INSERT INTO sites VALUES (-8652159244967512475, 'http://example.net', 'example.net', 2, 0, 4000007203.2000027, 4000010801.801003, 0.0, 7, 4, 4000007200.750003, 0, 'http', NULL, 0.0, 0, 0, NULL, CAST('' AS BLOB), 0, NULL, NULL, NULL);
+INSERT INTO sites VALUES (8455395824533521276, 'http://example.org', 'example.org', 2, 0, 4000007203.2000027, 4000007200.4560013, 0.0, 7, 4, 4000007200.750003, 0, 'eros', NULL, 0.0, 5488, 1078, NULL, CAST('User-agent: *
 Disallow: /private/
 
-Eros: udp://eros.test/-yvCaaFFmdLI9blQh9LM8ptAY4mxZNfWJ4hQDCaAy0I
-' AS BLOB), 0, NULL, NULL);
+Eros: udp://eros.test/JB2EgminKcPT6eL3Lz4EKsuDPMLUC7B0apa3Lm7Bcng
+' AS BLOB), 0, NULL, NULL, NULL);
 CREATE INDEX sites_by_due ON sites (due) WHERE due IS NOT NULL;
 CREATE INDEX sites_by_revisit ON sites (revisit_at) WHERE revisit_at IS NOT NULL;
 CREATE TABLE scopes ( site BIGINT NOT NULL, id BIGINT NOT NULL, prefix TEXT NOT NULL, cursor TEXT, wanted_at DOUBLE PRECISION, begun_for DOUBLE PRECISION, read_at DOUBLE PRECISION, revisit_at DOUBLE PRECISION, PRIMARY KEY (site, id) );
 INSERT INTO scopes VALUES (-8652159244967512475, -5464092941811306777, 'http://example.net/', NULL, NULL, NULL, NULL, 4000093600.750003);
-INSERT INTO scopes VALUES (8455395824533521276, 4654873767771525413, 'http://example.org/', 'cacf4a556563.0615e13a1efc9817.9.0', 4000007200.7000027, 4000007200.7000027, 4000003600.4560013, 4000007200.4560013);
+INSERT INTO scopes VALUES (8455395824533521276, 4654873767771525413, 'http://example.org/', 'fdb81a79ebd9.0615e13a1efc9817.9.0', 4000007200.7000027, 4000007200.7000027, 4000003600.4560013, 4000007200.4560013);
 CREATE INDEX scopes_wanted ON scopes (site, length(prefix)) WHERE wanted_at IS NOT NULL;
 CREATE TABLE urls ( site BIGINT NOT NULL, id BIGINT NOT NULL, url TEXT NOT NULL, state TEXT NOT NULL, cause TEXT, reason TEXT, failed_status INTEGER, role TEXT NOT NULL, depth INTEGER, referrer TEXT, score DOUBLE PRECISION NOT NULL, hops INTEGER NOT NULL, start TEXT, urgent INTEGER NOT NULL DEFAULT 0, relink INTEGER NOT NULL DEFAULT 0, fed INTEGER NOT NULL DEFAULT 0, by_http INTEGER NOT NULL DEFAULT 0, request TEXT, attempts INTEGER NOT NULL DEFAULT 0, tried_at DOUBLE PRECISION, retry_at DOUBLE PRECISION, first_at DOUBLE PRECISION, checked_at DOUBLE PRECISION, visits INTEGER NOT NULL DEFAULT 0, changes INTEGER NOT NULL DEFAULT 0, revisit_at DOUBLE PRECISION, PRIMARY KEY (site, id) );
 INSERT INTO urls VALUES (-8652159244967512475, -5464092941811306777, 'http://example.net/', 'received', NULL, NULL, NULL, 'page', 0, NULL, 1.0, 0, '/', 0, 0, 0, 0, NULL, 0, NULL, NULL, 4000000000.1000004, 4000007201.801003, 2, 1, 4000010801.801003);
@@ -85,7 +85,7 @@ INSERT INTO history VALUES (-8652159244967512475, -9111202264364835593, 6, 40000
 INSERT INTO history VALUES (-8652159244967512475, -5464092941811306777, 7, 4000007201.801003, 'b9a5d992cc544a52', CAST('{"removed":["link link link link"],"added":["link link link linklink"]}' AS BLOB));
 CREATE INDEX history_by_time ON history (at);
 CREATE TABLE requests ( site BIGINT NOT NULL, request TEXT NOT NULL, "order" TEXT NOT NULL, destination TEXT, choices TEXT, queued INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (site, request) );
-INSERT INTO requests VALUES (8455395824533521276, 'f55b3dc25d9fb29a5e109042e0497161', '{"id":"f55b3dc25d9fb29a5e109042e0497161","server":["198.51.100.1",2100],"key":"-yvCaaFFmdLI9blQh9LM8ptAY4mxZNfWJ4hQDCaAy0I","request":{"site":"http://example.org","options":{"type":"T","keywords":20,"words":null,"parts":["title","bold","italic","h1","h2","h3","meta","anchors","ids","assets"],"markdown":true,"date":null},"prefix":"http://example.org/","cursor":"cacf4a556563.0615e13a1efc9817.9.0","reply_key":"t82-w-irKs_5PKkS9eiegEewGVWwnD7u5UfjoUhVF5c"}}', NULL, NULL, 0);
+INSERT INTO requests VALUES (8455395824533521276, '0b65ed44da6d978c22fe082de1e865ba', '{"id":"0b65ed44da6d978c22fe082de1e865ba","server":["198.51.100.1",2100],"key":"JB2EgminKcPT6eL3Lz4EKsuDPMLUC7B0apa3Lm7Bcng","request":{"site":"http://example.org","options":{"type":"T","keywords":20,"words":null,"parts":["title","bold","italic","h1","h2","h3","meta","anchors","ids","assets"],"markdown":true,"date":null},"prefix":"http://example.org/","cursor":"fdb81a79ebd9.0615e13a1efc9817.9.0","reply_key":"kmPAEuquwdNOQCC9ZsboYOwUHS9jJQAFJZOGvb0fW3M"}}', NULL, NULL, 0);
 CREATE INDEX requests_by_destination ON requests (destination) WHERE destination IS NOT NULL;
 CREATE TABLE reports ( site BIGINT NOT NULL, request TEXT NOT NULL, report TEXT NOT NULL, PRIMARY KEY (site, request) );
 CREATE INDEX sites_with_records ON sites (due) WHERE change > 0;
