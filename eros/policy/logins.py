@@ -54,14 +54,14 @@ class Weight(Enum):
     PLAIN = auto()
 
 
-class Sign(Struct, frozen=True):
+class LoginSign(Struct, frozen=True):
     """An answer may be turning a visitor away. URLs that are turned away alike have the same `answer`."""
 
     answer: str
     weight: Weight
 
 
-STATUS_SIGNS = {401: Sign("401", Weight.PLAIN), 403: Sign("403", Weight.SLIGHT)}
+STATUS_SIGNS = {401: LoginSign("401", Weight.PLAIN), 403: LoginSign("403", Weight.SLIGHT)}
 
 
 def is_sign_out(url: str) -> bool:
@@ -104,7 +104,7 @@ def script_target(response: Response, digest: Digest) -> str | None:
     return urls.resolve(digest.url, found[1].decode(errors="replace")) if found else None
 
 
-def page_sign(response: Response, digest: Digest) -> Sign | None:
+def page_sign(response: Response, digest: Digest) -> LoginSign | None:
     """Of a sign-in form, or a notice that asks for a login."""
     if response.status != 200 or digest.content_type != "text/html" or digest.location:
         return None
@@ -122,12 +122,12 @@ def page_sign(response: Response, digest: Digest) -> Sign | None:
     else:
         return None
     unechoed = said.text.replace(urls.target(digest.url), "")
-    return Sign(str(fingerprint([said.title or "", unechoed])), weight)
+    return LoginSign(str(fingerprint([said.title or "", unechoed])), weight)
 
 
 def redirect_sign(
-    url: str, target: str, end: Sign | None, *, is_read: bool, is_temporary: bool
-) -> Sign | None:
+    url: str, target: str, end: LoginSign | None, *, is_read: bool, is_temporary: bool
+) -> LoginSign | None:
     """`is_read` is whether a page with content could be read behind the redirect, and `end` is its sign."""
     place = target.partition("?")[0]
     if (is_read and not end) or urls.target(target) == urls.target(
@@ -136,5 +136,5 @@ def redirect_sign(
         return None
     weight, is_named = end.weight if end else Weight.SLIGHT, leads_to_sign_in(url, target)
     if weight is Weight.PLAIN or is_sign_in(target) or (is_named and (is_temporary or not end)):
-        return Sign(place, Weight.PLAIN)
-    return Sign(place, weight) if is_temporary or is_named else None
+        return LoginSign(place, Weight.PLAIN)
+    return LoginSign(place, weight) if is_temporary or is_named else None

@@ -15,7 +15,7 @@ from eros.pages.reader import PageReader
 from eros.policy import logins
 from eros.policy.judge import Failed, Retry
 from eros.policy.links import Role
-from eros.policy.logins import Sign, Weight
+from eros.policy.logins import LoginSign, Weight
 from eros.policy.outcomes import Failure
 from eros.robot.reading import ParsedPage
 from eros.robot.site import ActiveSite
@@ -69,7 +69,7 @@ class LoginWatch:
         return [Failure(url, Failed(logins.EXPIRED, retry=Retry.AFTER_LOGIN)) for url in self._misread]
 
     async def _weigh(
-        self, entry: Entry, status: int, page: ParsedPage | Failed, sign: Sign, is_loss: bool
+        self, entry: Entry, status: int, page: ParsedPage | Failed, sign: LoginSign, is_loss: bool
     ) -> ParsedPage | Failed:
         locked_out = Failed(logins.EXPIRED, status, Retry.AFTER_LOGIN)
         is_plain, is_start = sign.weight is Weight.PLAIN, entry.found.start is not None
@@ -96,7 +96,7 @@ class LoginWatch:
             alike[name] = None if isinstance(page, Failed) else entry.url
         return page
 
-    async def _others_give(self, sign: Sign, entry: Entry, is_loss: bool) -> bool:
+    async def _others_give(self, sign: LoginSign, entry: Entry, is_loss: bool) -> bool:
         """Whether a page that had other content now gives the same answer."""
         if entry.held is not None and not is_loss:
             return False
@@ -112,7 +112,7 @@ class LoginWatch:
                         return True
         return False
 
-    async def _sign(self, response: Response, page: ParsedPage | Failed, is_loss: bool) -> Sign | None:
+    async def _sign(self, response: Response, page: ParsedPage | Failed, is_loss: bool) -> LoginSign | None:
         if isinstance(page, Failed) or not (target := page.record.location or page.script_target):
             return _own_sign(page)
         url, is_temporary = response.url, response.status not in (301, 308)
@@ -127,7 +127,7 @@ class LoginWatch:
         return logins.redirect_sign(url, target, sign, is_read=is_read, is_temporary=is_temporary)
 
 
-def _own_sign(page: ParsedPage | Failed) -> Sign | None:
+def _own_sign(page: ParsedPage | Failed) -> LoginSign | None:
     if isinstance(page, Failed):  # A challenge has another reason, whatever its status.
         return logins.STATUS_SIGNS.get(page.status or 0) if FailReason.HTTP.match(page.reason) else None
     if page.login_sign and page.login_sign.weight is not Weight.PLAIN and page.traits and page.traits.apology:

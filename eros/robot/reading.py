@@ -33,7 +33,7 @@ class ParsedPage(Struct, frozen=True):
     is_no_sitemap: bool = False
     is_shell: bool = False
     feed: str | None = None
-    login_sign: logins.Sign | None = None
+    login_sign: logins.LoginSign | None = None
     script_target: str | None = None
 
 
