@@ -21,6 +21,13 @@ from eros.summary import check_selectors
 _START_SECONDS = 60.0
 _LINGER_SECONDS = 60.0
 _WATCH_SECONDS = 1.0
+_VIEWPORT = {
+    "width": 1280,
+    "height": 2400,
+    "deviceScaleFactor": 1,
+    "mobile": False,
+    "dontSetVisibleSize": True,
+}
 _PAGE_MEMORY = 1024 * MIB
 # Chromium grows with the pages that it has seen, and starting it costs as much as a few of them.
 _PAGES_IN_A_LIFE = 200
@@ -122,11 +129,13 @@ class Browser:
         context = await call("Target.createBrowserContext")  # It keeps nothing on disk.
         await call("Browser.setDownloadBehavior", None, behavior="deny", **context)
         await call("Fetch.enable")  # For the whole browser, and so for workers and frames too.
-        target = await call(
-            "Target.createTarget", None, url="about:blank", width=1280, height=2400, **context
-        )
+        target = await call("Target.createTarget", None, url="about:blank", **context)
         self._frame = target["targetId"]
         self._session = (await call("Target.attachToTarget", None, flatten=True, **target))["sessionId"]
+        # Chromium paints its window though nobody looks. So it has no toolbar, and only seems tall.
+        window = (await call("Browser.getWindowForTarget", self._session))["windowId"]
+        await call("Browser.setWindowBounds", windowId=window, bounds={"windowState": "fullscreen"})
+        await call("Emulation.setDeviceMetricsOverride", self._session, **_VIEWPORT)
         await call("Page.enable", self._session)
         source = files(__package__).joinpath("page.js").read_text("utf-8")
         await call("Page.addScriptToEvaluateOnNewDocument", self._session, source=source)

@@ -15,7 +15,7 @@ from eros.pages.devtools import BrowserError, DevTools, Message
 from eros.policy.rendering import Glance, RenderOptions, Settling
 from eros.runtime.tasks import Reactor, Tasks, sleep
 
-_GLANCE_SECONDS = 0.1
+_GLANCE_SECONDS = 0.13
 _MOST_PRESSES = 50
 _MOST_DIALOGS = 20
 _MOST_DOCUMENTS = 10

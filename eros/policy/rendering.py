@@ -9,10 +9,13 @@ from msgspec import Struct
 from eros.core import urls
 from eros.core.errors import ErosError, UsageError
 from eros.core.option_types import Option, choice, seconds
+from eros.core.records import SHELL
 from eros.core.responses import Response
 from eros.policy.judge import Failed
 
 RenderMode = Literal["never", "auto", "always"]
+
+UNRENDERED = f"{SHELL}. To run them, add --render auto (and --refresh, in this crawl)"
 
 # A page has settled when nothing has happened on it for this long.
 _QUIET_SECONDS = 0.5

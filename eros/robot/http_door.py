@@ -24,6 +24,7 @@ from eros.policy.links import Role, probe_record
 from eros.policy.outages import SITE_MISSING
 from eros.policy.outcomes import Arrival, Failure, Move, Outcome
 from eros.policy.politeness import ATTEMPTS
+from eros.policy.rendering import UNRENDERED
 from eros.policy.states import Event
 from eros.policy.terms import under_terms
 from eros.policy.traits import Traits
@@ -280,9 +281,7 @@ class HttpDoor:
         if page.is_unreadable:
             self._say_once(entry.url, f"{record.skipped}, then crawl with --refresh")
         elif page.is_shell and entry.found.role is Role.PAGE:
-            self._say_once(
-                entry.url, f"{SHELL}. To run them, add --render auto (and --refresh, in this crawl)"
-            )
+            self._say_once(entry.url, UNRENDERED)
         record = under_terms(record, self._site.robots, ROBOT, self._options.plan.records.purpose)
         return Arrival(
             stamped(record, "http", self._pacer.reactor.seconds()),

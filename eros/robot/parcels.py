@@ -17,7 +17,7 @@ from eros.fetch.errors import TooLarge
 from eros.policy.judge import Failed
 from eros.policy.links import Discovery, FoundLink, Plan
 from eros.policy.outcomes import Arrival, Failure, Outcome
-from eros.policy.rendering import RenderOptions
+from eros.policy.rendering import UNRENDERED, RenderOptions
 from eros.policy.rules import Rules
 from eros.policy.terms import under_terms
 from eros.protocol.orders import Unreachable
@@ -45,6 +45,7 @@ class ParcelReader:
     _counted: Counter[Address] = field(default_factory=Counter)
     _warned: set[str] = field(default_factory=set)
     _has_met_silence: bool = False
+    _has_met_shell: bool = False
 
     @property
     def udp_seems_blocked(self) -> bool:
@@ -99,6 +100,9 @@ class ParcelReader:
             if record.verdict in (USE_HTTP, AVOID) or self._is_ours_to_render(record):
                 use_http.append(record.url)
             else:
+                if record.shell and not self._has_met_shell:
+                    self._has_met_shell = True
+                    _log.warn("{url}: {warning}", url=record.url, warning=UNRENDERED)
                 record = under_terms(record, robots, ROBOT, plan.records.purpose)
                 outcomes.append(Arrival(stamped(record, "eros", self.reactor.seconds())))
         links = [FoundLink(url, Discovery()) for url in (*use_http, *left_out)]

@@ -58,6 +58,8 @@ class Comparison:
             return fault("failed", f"is given by EROS, but the web server hangs up: {error}", _WITHHOLD)
         except ErosError as error:
             return fault("warning", f"cannot be read by HTTP: {error}", "see the web server's log")
+        if page.rendered and record.status == page.status:
+            return None  # We run no scripts, so there is no more to compare.
         if record.has_content:
             self.read.append(record)
             if record.hash == page.hash:
