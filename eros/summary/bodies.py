@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from itertools import islice
 
 from eros.summary.genres import Genre, PageTree
-from eros.summary.names import is_tab_list
+from eros.summary.names import is_called_body, is_tab_list
 from eros.summary.sizes import PASSAGE, Size, Sizes
-from eros.summary.text import BLOCKS, HEADINGS
+from eros.summary.text import BLOCKS, HEADINGS, is_in_sentence
 from eros.summary.tree import Element, holds, is_within, opening_of, outermost, text_of
 
 _POST = re.compile(
     r"(?:message|post|comment|reply|answer|msg)[-_]{0,2}(?:body|content|text)(?![\w-])", re.IGNORECASE
 )
-_BODY = re.compile(r"(?:article|entry|post|story)[-_]{0,2}(?:body|content|text)(?![\w-])", re.IGNORECASE)
 _OTHER_PAGES = re.compile(
     r"\W*(?:related|similar|recommended|you (?:may|might) (?:also|like)|recently viewed|trending"
     r"|more (?:from|stories|articles|posts|news|like)|most (?:popular|read)|read (?:next|more)"
@@ -27,6 +26,8 @@ _OTHER_MATTERS = re.compile(
     r"|(?:subscribe|sign up) (?:to|for) (?:our|the)|newsletter$|(?:\d+ )?comments$)",
     re.IGNORECASE,
 )
+_HOST = re.compile(r"https?://([^/]+)")
+_DOCUMENT = re.compile(r"\.(?:pdf|docx?|xlsx?|odt|csv|zip)$", re.IGNORECASE)
 _SENTENCE = 90
 _REMEMBERED = 50_000  # characters of earlier posts
 _PARTS_OF_A_TEXT = frozenset({"p", "ul", "ol", "dl", "pre", "blockquote"})
@@ -91,14 +92,10 @@ def _quoted_again(posts: list[Element]) -> Iterator[Element]:
 def _marked_body(scope: Element, sizes: Sizes) -> Element:
     """The one element that is called the article's body. If little lies beside it, that is the lead."""
     holders = scope.iter("div", "article", "section")
-    marked = outermost([each for each in holders if sizes[each].prose > PASSAGE and _is_body(each)])
+    marked = outermost([each for each in holders if sizes[each].prose > PASSAGE and is_called_body(each)])
     if len(marked) != 1 or sizes[marked[0]].prose < sizes[scope].prose / 4:
         return scope
     return marked[0] if sizes[scope].prose - sizes[marked[0]].prose > 2 * PASSAGE else scope
-
-
-def _is_body(element: Element) -> bool:
-    return element.get("itemprop") == "articleBody" or _BODY.search(element.get("class", "")) is not None
 
 
 def _repeats(scope: Element, sizes: Sizes) -> Iterator[Element]:
@@ -143,8 +140,9 @@ def _headed_otherwise(scope: Element, sizes: Sizes) -> Iterator[Element]:
             each for each in heading.iterancestors() if each is scope or sizes[each].text > len(text) + 30
         )
         size = sizes[section := next(holders)]
-        # A paper's "Related work" is prose.
-        is_aside = size.prose <= sizes[scope].prose / 2 and (not leads_away or size.linked > size.text / 10)
+        # A paper's "Related work" is prose, and "Recommended settings" may have links in its sentences.
+        has_teasers = size.linked > size.text / 10 and not all(map(is_in_sentence, section.iter("a")))
+        is_aside = size.prose <= sizes[scope].prose / 2 and (not leads_away or has_teasers)
         if (
             is_aside
             and section is not scope
@@ -203,6 +201,16 @@ def _link_lists(within: Element, sizes: Sizes) -> Iterator[Element]:
         if not size.linked or tag in ("table", "li") or tag in HEADINGS or is_tab_list(element):
             continue
         if tag in BLOCKS and not size.prose and size.linked > 0.7 * size.text:
-            yield element
+            if not _gives_sources(element):
+                yield element
         else:
             waiting += element
+
+
+def _gives_sources(block: Element) -> bool:
+    """A list that the author wrote of documents or of several sites, unlike one of the site's own stories."""
+    targets = [link.get("href", "") for link in block.iter("a")]
+    hosts = {host[1] for target in targets if (host := _HOST.match(target))}
+    is_varied = len(hosts) > max(1, len(targets) / 2) and block.tag in ("ul", "ol")
+    is_written = any(map(is_called_body, islice(block.iterancestors(), 2)))
+    return is_written and (is_varied or all(map(_DOCUMENT.search, targets)))

@@ -1,16 +1,16 @@
 """The blocks that a template adds to a page, known by their tags, roles, names and links."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, takewhile
 
 from eros.summary.genres import Genre, PageTree
-from eros.summary.names import Name, is_called_tabs, is_tab_list, name_of
+from eros.summary.names import Name, is_called_body, is_called_tabs, is_named_after, is_tab_list, name_of
 from eros.summary.sizes import PASSAGE, Size, Sizes
-from eros.summary.text import BLOCKS, HEADINGS
-from eros.summary.tree import Element, has_text, holds, is_within, opening_of
+from eros.summary.text import BLOCKS, HEADINGS, is_in_sentence
+from eros.summary.tree import Element, has_text, holds, is_within, opening_of, text_before
 
 _ROLES = frozenset(
     {"navigation", "banner", "contentinfo", "complementary", "search"}
@@ -28,7 +28,8 @@ _LABEL = 30
 def remove_boilerplate(scope: Element, page: PageTree, mains: Sequence[Element] = ()) -> None:
     """Whatever `mains` and the elements around them are called, they stay."""
     kept = page.kept.union(mains, *(main.iterancestors() for main in mains))
-    finder, sizes = _Finder(scope, page.genre, kept, page.sizes), page.sizes
+    headline = "" if page.headline is None else opening_of(page.headline, PASSAGE)
+    finder, sizes = _Finder(scope, page.genre, kept, page.sizes, headline), page.sizes
     if page.genre is Genre.PLAIN:
         found = list(finder.in_plain_page())
         if found and not has_text(scope, apart_from=frozenset(found)):
@@ -37,7 +38,8 @@ def remove_boilerplate(scope: Element, page: PageTree, mains: Sequence[Element] 
         # Menus have most of a page's elements, and need not be measured.
         page.drop([each for each in scope.iter("nav") if _is_site_menu(each) and each not in kept])
         found = list(finder.in_elaborate_page())
-        if sizes[scope].text - sum(sizes[each].text for each in found) < PASSAGE:
+        is_short = sizes[scope].text - sum(sizes[each].text for each in found) < PASSAGE
+        if is_short and not finder.has_body(set(found).__contains__):
             found = list(finder.in_plain_page())  # So little would be left that the names may have misled.
     page.drop([*found, *filter(_skips_menu, islice(scope.iter("a"), 5))])
 
@@ -48,6 +50,7 @@ class _Finder:
     genre: Genre
     kept: set[Element]
     sizes: Sizes
+    headline: str
 
     def in_elaborate_page(self) -> Iterator[Element]:
         waiting = list(self.scope) if self.sizes[self.scope].text else []
@@ -95,17 +98,22 @@ class _Finder:
                 for each in holder.iterchildren(*_HOLDERS)
             )
             for element in (each for child in near for each in (child, *child.iterchildren(*_HOLDERS))):
-                if (name := name_of(element)) not in (Name.MENU, Name.SIDEBAR) or is_within(
-                    element, "header"
-                ):
+                name = name_of(element)
+                if name not in (Name.MENU, Name.FOLDED, Name.SIDEBAR):
                     yield element, name
+                elif is_within(element, "header"):
+                    yield element, Name.MENU
+            if "mw-body" in scope.get("class", ""):  # A wiki's articles end in boxes of links to others.
+                yield from ((box, Name.BOILERPLATE) for box in scope.iterfind(".//div[@role='navigation']"))
             yield from ((button, self._implied_name(button)) for button in scope.iter("button"))
         yield from ((each, name) for each in _controls(scope) if (name := name_of(each)) is Name.BOILERPLATE)
 
     def _is_boilerplate(self, element: Element, name: Name) -> bool:
+        if is_in_sentence(element) if name < Name.BOILERPLATE else _is_amid_sentence(element):
+            return False
         if name is Name.COMMENTS:
             return self._are_comments(element)
-        if (name < Name.BOILERPLATE and _is_in_sentence(element)) or holds(element, "pre"):
+        if holds(element, "pre") or (name is Name.EXTRA and self._is_on_subject(element)):
             return False
         if name is Name.EXTRA and self.genre is Genre.ARTICLE and _is_exhibit(element, self.sizes[element]):
             return False
@@ -138,6 +146,12 @@ class _Finder:
         size = self.sizes[element]
         return size.prose < 2 * PASSAGE or size.linked > size.prose
 
+    def _is_on_subject(self, element: Element) -> bool:
+        size = self.sizes[element]
+        return (
+            size.prose > size.text / 2 and self.scope.tag != "html" and is_named_after(element, self.headline)
+        )
+
     def _is_beside_article(self, element: Element) -> bool:
         articles = {each for each in self.kept if each.tag == "article"}
         return bool(articles) and articles.isdisjoint(element.iterancestors())
@@ -159,6 +173,8 @@ class _Finder:
                 return Name.NONE
             case "form" if self.genre is not Genre.PRODUCT and self.genre is not Genre.PLAIN:
                 return Name.EXTRA if self.sizes[element].prose < PASSAGE else Name.NONE
+            case "time" if self.genre is Genre.ARTICLE and _is_stated_time(element):
+                return Name.NONE
             case "figcaption" | "time" if self.genre in (Genre.ARTICLE, Genre.THREAD):
                 return Name.EXTRA
         return Name.BOILERPLATE if element.tag in _LANDMARKS or element.get("role") in _ROLES else Name.NONE
@@ -183,7 +199,16 @@ class _Finder:
                 prose -= self.sizes[element].prose
             elif self.sizes[element].prose:
                 waiting += element
-        return prose > 0
+        return prose > 0 or self.has_body(lambda each: name_of(each) is Name.COMMENTS)
+
+    def has_body(self, is_left_out: Callable[[Element], bool]) -> bool:
+        """Whether an article's body is marked as such, and stays. It may be a poem or a short notice."""
+        bodies = filter(is_called_body, self.scope.iter("div", "section"))
+        return self.genre is Genre.ARTICLE and any(
+            has_text(body)
+            and not any(is_left_out(each) for each in (body, *body.iterancestors()) if each not in self.kept)
+            for body in bodies
+        )
 
 
 def _is_site_menu(nav: Element) -> bool:
@@ -213,12 +238,17 @@ def _is_exhibit(element: Element, size: Size) -> bool:
     return holds(element, "blockquote") or (is_picture and holds(element, "img"))
 
 
-def _is_in_sentence(element: Element) -> bool:
-    if element.tag in BLOCKS:
-        return False
-    previous, parent = element.getprevious(), element.getparent()
-    before = previous.tail if previous is not None else parent is not None and parent.text
-    return any(map(str.isalpha, f"{before or ''}{element.tail or ''}"))
+def _is_amid_sentence(element: Element) -> bool:
+    """Without it, the words on its two sides would run together."""
+    return element.tag not in BLOCKS and all(
+        any(map(str.isalpha, side)) for side in (text_before(element), element.tail or "")
+    )
+
+
+def _is_stated_time(element: Element) -> bool:
+    """It is part of what an article says, as in a timetable, and not the article's own date."""
+    holders = islice(element.iterancestors(), 5)
+    return is_within(element, "td", "dt") or any(map(is_called_body, holders))
 
 
 def _is_whole_heading(button: Element) -> bool:

@@ -31,7 +31,9 @@ def remove_unseen(root: Element, styles: dict[Element, str]) -> None:
             drop(element)
     for element in list(root.iter("noscript")):
         text = text_of(element)
-        if len(text) < (3 * PASSAGE if "javascript" in text.lower() else PASSAGE):
+        is_short = len(text) < (3 * PASSAGE if "javascript" in text.lower() else PASSAGE)
+        # Some forums have the whole page there, however short, and mark its posts for search engines.
+        if is_short and element.find(".//*[@itemprop='text']") is None:
             drop(element)
     for anchor in [anchor for anchor in root.iter("a") if anchor.text in _PERMALINK_MARKS]:
         if "#" in anchor.get("href", "") and len(anchor) == 0:

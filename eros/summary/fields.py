@@ -1,7 +1,7 @@
 """The values of `--field`: from a page's elements, or from its structured data."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 
 from msgspec import json
@@ -12,10 +12,11 @@ from eros.core.options import SummaryOptions
 from eros.core.records import SHELL, Record
 from eros.summary.links import SRCSET, Base
 from eros.summary.selecting import compiled
-from eros.summary.structured import ItemGraph, shown_text
+from eros.summary.structured import Item, ItemGraph, shown_text, types_of
 from eros.summary.tree import Element
 
 _VALUE_LENGTH = 100_000
+_NARROWER = {"article": ("BlogPosting", "ForumPosting", "Report"), "product": ("ProductGroup",)}
 _URL_ATTRIBUTE = re.compile(r"(?:.*[-:])?(?:href|src|url)|action|formaction|poster|cite|data|data-original")
 
 
@@ -69,7 +70,14 @@ def _value(element: Element, attribute: str | None, base: Base) -> str | None:
 
 def _look_up(graph: ItemGraph, field: Field) -> str | None:
     kind, *path = field.path
-    return next(filter(None, (graph.text(item, *path) for item in graph.of_type(kind))), None)
+    return next(filter(None, (graph.text(item, *path) for item in _of_kind(graph, kind))), None)
+
+
+def _of_kind(graph: ItemGraph, kind: str) -> Iterator[Item]:
+    """The items of that very type, and then of narrower ones, which schema.org mostly names after it."""
+    yield from graph.of_type(kind)
+    endings = (kind[:1].upper() + kind[1:], *_NARROWER.get(kind.lower(), ()))
+    yield from (item for item in graph.items if any(name.endswith(endings) for name in types_of(item)))
 
 
 def _as_page(shell: Record, options: SummaryOptions) -> Record:

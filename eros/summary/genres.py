@@ -13,6 +13,7 @@ from eros.summary.tree import Element, holds
 _FORUM = re.compile(
     r"(?<![a-z])(?:forums?|(?:show|view)?threads?|viewtopic|discourse|bbpress|phpbb|vbulletin)\b"
 )
+_TOPIC_VIEW = re.compile(r"viewtopic|(?:show|view)thread|vbulletin")
 _MANUAL_GENERATOR = re.compile(
     r"doc(?:s|book|utils|usaurus)|(?:java|rust|pan|ascii)doc|sphinx|doxygen|antora|starlight|v(?:it|u)epress"
     r"|gitbook|mintlify|mediawiki"
@@ -66,8 +67,7 @@ def genre_of(
     is_article = any(name.endswith(("Article", "BlogPosting")) for name in types)
     if "DiscussionForumPosting" in types or "QAPage" in types:
         return Genre.THREAD
-    # A manual may have a folder about threads.
-    if (elaborate or not has_code) and _is_called_forum(root, head, url):
+    if _is_called_forum(root, head, url, may_be_manual=has_code and not elaborate):
         return Genre.THREAD
     if elaborate and sum("forum" in each.get("class", "") for each in root.iter("div")) >= _MANY_FORUM_BLOCKS:
         return Genre.THREAD
@@ -100,11 +100,11 @@ def _is_by_manual_generator(head: Metadata) -> bool:
     return _MANUAL_GENERATOR.search(head.meta.get("generator", "").lower()) is not None
 
 
-def _is_called_forum(root: Element, head: Metadata, url: str) -> bool:
+def _is_called_forum(root: Element, head: Metadata, url: str, *, may_be_manual: bool) -> bool:
     """By its software, its template, or its host and folders. An article's own name may have any word."""
     names = [value for element in (root, *root.iterchildren("body")) for value in element.values()]
     folders = (head.canonical or url).rstrip("/").rpartition("/")[0]
-    return (
-        _FORUM.search(" ".join([*names, folders, head.meta.get("generator", "")]).lower().replace("_", " "))
-        is not None
-    )
+    said = " ".join([*names, head.meta.get("generator", "")]).lower().replace("_", " ")
+    if may_be_manual:  # It may have a folder or a page about threads.
+        return _TOPIC_VIEW.search(said) is not None
+    return _FORUM.search(f"{said} {folders.lower().replace('_', ' ')}") is not None

@@ -60,13 +60,15 @@ _MEANINGS = {word: name for name, words in _VOCABULARY.items() for word in words
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # "has-sidebar" is no sidebar, and a post that is filed under "tag-social" is no row of buttons.
 _NOT_ITS_OWN = re.compile(
-    r"(?<![^\s_-])(?:has|with|without|no|not|is)[-_A-Z]\S*|(?<!\S)(?:tag|category)-\S+|(?<!\S)\S*[:[]\S*"
+    r"(?<![^\s_-])(?:has|with|without|no|not|is)[-_A-Z]\S*|(?<!\S)\S*[:[]\S*"
+    r"|(?<!\S)(?:[a-z]+_cat|(?:[a-z]+_)?(?:tag|category))-\S+"
 )
 _COMMENT = re.compile(r"(?<!\S)[Cc]omment(?![a-z])")  # A manual may have a "deprecation-comment".
 _HIDDEN = re.compile(r"(?<!\S)(?:hidden|hide|d-none|is-hidden)(?!\S)")
 _SHOWN = re.compile(
     r"(?::|\bd-\w+-)(?:block|flex|grid|inline|table)|tab|pane"
 )  # on wide screens, or on a click
+_BODY = re.compile(r"(?:article|entry|post|story)[-_]{0,2}(?:body|content|text)(?![\w-])", re.IGNORECASE)
 _TABS = re.compile(r"\btab(?:s|bed)?\b")
 # Build tools make up names, in which a short word such as "ad" turns up by chance.
 _HASH = re.compile(r"[^\W_]*\d[a-zA-Z][^\W_]*|__[^\W_]*[A-Z][^\W_]{0,3}\b(?<=__.{5})")
@@ -93,6 +95,17 @@ def name_of(element: Element) -> Name:
     if (own := element.get("id")) and element.tag in _NAMED_BY_ID and "sect" not in classes:
         return max(name, Name.MENU if own in ("header", "path") else _meanings[own])
     return name
+
+
+def is_named_after(element: Element, headline: str) -> bool:
+    """As "cookie-table" is in a cookie policy, where it is no notice."""
+    names = f"{element.get('class')} {element.get('id')}".lower()
+    words = map(str.lower, _WORD.findall(headline))
+    return any(_MEANINGS.get(word) is Name.EXTRA and word.rstrip("s") in names for word in words)
+
+
+def is_called_body(element: Element) -> bool:
+    return element.get("itemprop") == "articleBody" or _BODY.search(element.get("class", "")) is not None
 
 
 def is_tab_list(element: Element) -> bool:

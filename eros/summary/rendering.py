@@ -9,7 +9,7 @@ from lxml import etree
 from eros.summary.links import Base, picture_source
 from eros.summary.markup import admonitions, formulas, tables
 from eros.summary.markup.languages import language_of
-from eros.summary.tree import Element, has_text, holds, set_text
+from eros.summary.tree import Element, has_text, holds, is_within, set_text
 
 # In text each of these has a line of its own, but turbohtml would run them together.
 _UNKNOWN_BLOCKS = ("button", "center", "legend", "dialog", "search", "hgroup")
@@ -18,6 +18,7 @@ _LIKE_MARKUP = re.compile(r"<(?=[A-Za-z/!?])|\](?=\()")
 # turbohtml would escape TeX and a task's box, so a word that no page can guess stands in for each.
 _MARK = token_hex(16)
 _STAND_IN = re.compile(rf"{_MARK}(\d+)x")
+_WIDE = re.compile(r"[2-9]\d\d|\d{4}")
 _STYLE = turbohtml.Markdown(tables=turbohtml.Markdown.Tables(cell_blocks="text"))
 
 
@@ -55,11 +56,12 @@ def _as_written(element: Element) -> str | None:
 def _prepare(root: Element, base: Base) -> None:
     for element in [*root.iter("a", "img", "pre", "xmp", "listing", *_UNKNOWN_BLOCKS)]:
         match element.tag:
+            case "a" if len(element) and holds(element, "pre"):
+                element.tag = "div"  # A link in Markdown has only one line.
             case "a":
                 _set_target(element, "href", element.get("href"), base)
             case "img":
-                is_ornament = element.get("alt") == ""
-                _set_target(element, "src", None if is_ornament else picture_source(element), base)
+                _set_target(element, "src", None if _is_ornament(element) else picture_source(element), base)
             case "pre" | "xmp" | "listing":
                 _name_language(element)
             case _:
@@ -67,11 +69,19 @@ def _prepare(root: Element, base: Base) -> None:
     for code in [*root.iter("code")]:
         if len(code) and holds(code, "pre"):
             code.tag = "div"
-    for item in [*root.iter("li")]:
-        if not has_text(item) and not holds(item, "img"):
-            item.tag = "div"
+    for element in [*root.iter("li", "a")]:
+        if not (element.text or "").strip() and not has_text(element) and not holds(element, "img"):
+            element.tag = "div" if element.tag == "li" else "span"
     tables.fit_to_markdown(root)
     admonitions.quote_admonitions(root)
+
+
+def _is_ornament(picture: Element) -> bool:
+    """An empty `alt` says so, but blog software gives one to every picture that has no description."""
+    if picture.get("alt") != "":
+        return False
+    is_wide = _WIDE.fullmatch(picture.get("width", "")) is not None
+    return not (is_within(picture, "figure") or (is_wide and is_within(picture, "p")))
 
 
 def _set_target(element: Element, attribute: str, written: str | None, base: Base) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from eros.core.records import Heading
-from eros.summary.tree import CONTROL_BYTES, Element, has_text, opening_of
+from eros.summary.tree import CONTROL_BYTES, Element, has_text, opening_of, text_before
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _PREFORMATTED = frozenset({"pre", "listing", "plaintext", "xmp", "textarea"})
@@ -73,6 +73,10 @@ def read_text(roots: list[Element], *, with_ids: bool = True) -> Text:
     placed = zip((element for element in marked if element.tag in HEADINGS), spans, strict=True)
     headings = tuple(_headings(text, placed, with_ids))
     return Text(text, headings, _phrases(marked, _BOLD), _phrases(marked, _ITALIC))
+
+
+def is_in_sentence(element: Element) -> bool:
+    return element.tag not in BLOCKS and any(map(str.isalpha, text_before(element) + (element.tail or "")))
 
 
 def _lay_out(flat: str) -> tuple[str, list[list[int]]]:

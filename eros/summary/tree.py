@@ -71,6 +71,12 @@ def opening_of(element: Element, length: int) -> str:
     return " ".join("".join(islice(element.itertext(), length)).split())[:length]
 
 
+def text_before(element: Element) -> str:
+    """What stands between an element and the tag before it."""
+    previous, parent = element.getprevious(), element.getparent()
+    return (previous.tail if previous is not None else parent is not None and parent.text) or ""
+
+
 def has_text(root: Element, apart_from: frozenset[Element] = frozenset()) -> bool:
     walk = etree.iterwalk(root, events=("start",))
     for _, element in walk:

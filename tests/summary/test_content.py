@@ -239,3 +239,69 @@ def test_select_body_gives_everything():
 
 def test_a_dropped_headline_does_not_come_back():
     assert lines(f"{NEWS}<header><h1>Lamps</h1></header><div>{STORY}</div>", drop="header") == WHOLE[1:]
+
+
+def blog_post(body, after=""):
+    return (
+        f'{NEWS}<main><article><h1>Lamps</h1><p class="byline">By Ann Lee</p>'
+        f'<div class="entry-content">{body}</div></article>{after}</main>'
+    )
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ('<p>Each took a <span class="share">share</span> of it.</p>', "Each took a share of it."),
+        ("<p><b>Deadline:</b> <time>1 May</time></p>", "Deadline: 1 May"),
+        ("<table><tr><td><time>1871</time><td>Lit<tr><td>1990<td>Dark</table>", "1871\nLit"),
+        ('<div><a href="/plans.pdf">The plans</a></div>', "The plans"),
+        (
+            '<ul><li><a href="https://a.example/">Oil</a><li><a href="https://b.example/">Wicks</a></ul>',
+            "Oil",
+        ),
+        (
+            '<section><h2>Recommended oils</h2><p>Burn <a href="/c">the oil of colza</a> if you can get it.'
+            "</section>",
+            "Burn the oil of colza",
+        ),
+    ],
+)
+def test_an_article_keeps_what_its_author_wrote(html, text):
+    assert text in record(blog_post(STORY + html + STORY)).text
+
+
+def test_a_short_article_has_neither_comments_nor_byline():
+    page = blog_post("<p>Closed today.</p>", f'<div id="comments"><p>{REMARK}</p></div>')
+    assert record(page).text == "Lamps\nClosed today."
+
+
+def test_a_product_is_not_judged_by_its_category():
+    shelf = '<ul><li class="product product_cat-cookies product_tag-promo"><a href="/s">Shortbread</a></ul>'
+    assert "Shortbread" in record(f"{SITE}<main><h1>Lamps</h1>{STORY}{shelf}</main>").text
+
+
+def test_a_block_may_be_named_after_the_subject_of_its_page():
+    block = f'<div class="cookie-details"><p>Kept. {REMARK}</div>'
+    assert "Kept" in lines(f"{SITE}<main><h1>Cookie policy</h1>{STORY}{block}</main>")
+    assert "Kept" not in lines(f"{SITE}<main><h1>Lamps</h1>{STORY}{block}</main>")
+
+
+def test_a_short_thread_in_noscript_is_read():
+    thread = '<h1>Lamps</h1><div itemprop="text">Which oil?</div><p>Best viewed with JavaScript'
+    assert "Which oil?" in record(f'<body><noscript>{thread}</p></noscript><script src="a.js"></script>').text
+
+
+def test_a_thread_with_code_is_no_manual():
+    posts = "".join(
+        f'<dl><dt>Member</dl><div class="postbody"><p>{name}. {PROSE}<pre>trim()</pre></div>' for name in "AB"
+    )
+    assert lines(f'<body class="section-viewtopic">{posts}') == ["A", "trim()", "B", "trim()"]
+
+
+def test_a_wiki_loses_its_languages_and_its_boxes_of_links():
+    page = (
+        '<meta name="generator" content="MediaWiki"><main class="mw-body"><header><h1>Lamps</h1>'
+        f'<div class="vector-dropdown">{LINKS}</div></header>'
+        f'<div><div><div>{STORY}<div role="navigation">{LINKS}</div></div></div></div></main>'
+    )
+    assert lines(page) == WHOLE

@@ -94,3 +94,19 @@ def test_a_record_names_the_selectors_that_matched_nothing():
 def test_a_bad_field_is_refused_with_its_fault(field, complaint):
     with pytest.raises(eros.UsageError, match=complaint):
         eros.summarize(SHOP, PAGE, field=field)
+
+
+@pytest.mark.parametrize(
+    ("types", "found"),
+    [
+        (["NewsArticle"], "NewsArticle"),
+        (["BlogPosting"], "BlogPosting"),
+        (["NewsArticle", "Article"], "Article"),
+        (["Particle"], None),
+    ],
+)
+def test_a_narrower_type_stands_in_for_the_one_named(types, found):
+    items = json.dumps([{"@type": name, "name": name} for name in types])
+    page = f'<script type="application/ld+json">{items}</script><p>{PROSE}'
+    fields = eros.summarize(page, PAGE, field="name=data:Article.name").fields
+    assert (fields or {}).get("name") == found

@@ -320,3 +320,36 @@ def test_characters_that_xml_forbids_fail_nothing():
 )
 def test_content_language_counts_if_the_page_names_none(html, stated, lang):
     assert record(response(html, content_language=stated)).lang == lang
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        '<table><tr><th colspan="2">a.py<tr><td class="linenos"><pre>1\n2</pre>'
+        '<td class="code"><pre>a\n  b</pre></table>',
+        "<dl><dt>a.py<dd><code>a<br>&nbsp; b</code></dl>",
+        '<p>a.py</p><a href="/a.py"><pre>a\n  b</pre></a>',
+    ],
+)
+def test_code_under_a_title_or_in_a_link_is_a_block(html):
+    assert read(html) == ("a.py\na\n  b", "a.py\n\n```\na\n  b\n```")
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("3<sup>1</sup>/<sub>2</sub> cups", "3 1/2 cups"),
+        ("$12<sup>99</sup>", "$12.99"),
+        ("12<sup>99</sup>", "12^99"),
+    ],
+)
+def test_fractions_and_cents_are_no_exponents(html, text):
+    assert read(html) == (text, text)
+
+
+def test_a_link_that_is_only_an_icon_is_left_out():
+    assert read('<p>Lamps<a href="/edit"><svg></svg></a>')[1] == "Lamps"
+
+
+def test_a_figure_needs_no_description():
+    assert read('<figure><img alt="" data-src="/a.png"></figure>')[1] == f"![]({SITE}/a.png)"

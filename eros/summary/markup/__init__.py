@@ -6,7 +6,7 @@ from eros.summary.tree import Element
 
 _TAGS = (
     *("template", "ruby", "math", "script", "img", "noscript", "label"),
-    *("table", "pre", "thead", "tfoot", "sup", "sub", "input"),
+    *("table", "pre", "thead", "tfoot", "sup", "sub", "input", "br"),
 )
 
 
@@ -41,6 +41,7 @@ class Rewriter:
         tables.order_rows(found["thead"] + found["tfoot"])
         inline.mark_scripts(found["sup"] + found["sub"])
         code.remove_gutters(found["table"])
+        found["pre"] += code.mark_broken_code(found["br"])
         has_note_links = "footnote" in self._html or "doc-noteref" in self._html
         is_by_doxygen = "Doxygen" in self._html[:2000]  # It says so in a meta element.
         for root in roots:

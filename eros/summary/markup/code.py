@@ -7,7 +7,7 @@ from itertools import islice
 from lxml import etree
 
 from eros.summary.text import HEADINGS
-from eros.summary.tree import Element, holds, set_text, text_of, writable
+from eros.summary.tree import Element, holds, is_within, set_text, text_before, text_of, writable
 
 _GUTTER = re.compile(
     r"line[-_]?(?:no|num)|lines-num|gutter|blob-num|ln-num|-nums\b|(?<![\w-])(?:ln|lnt|lntd|gl)(?![\w-])",
@@ -33,6 +33,18 @@ def mark_fragments(root: Element) -> None:
     """Doxygen writes code without any `pre`."""
     for block in _DOXYGEN_BLOCKS(root):
         block.tag = "pre"
+
+
+def mark_broken_code(breaks: list[Element]) -> list[Element]:
+    """Older forums write a block of code as a `code` that stands alone, with a `br` after each line."""
+    blocks = []
+    for code in dict.fromkeys(code for each in breaks for code in islice(each.iterancestors("code"), 1)):
+        parent = code.getparent()
+        is_alone = not (text_before(code) + (code.tail or "")).strip()
+        if is_alone and parent is not None and parent.tag in ("div", "dd") and not is_within(code, "pre"):
+            code.tag = "pre"
+            blocks.append(code)
+    return blocks
 
 
 def restore_lines(root: Element) -> None:
@@ -61,8 +73,9 @@ def _is_gutter_of(block: Element, neighbour: Element) -> bool:
 
 
 def _has_gutter(table: Element) -> bool:
-    row = next(table.iter("tr"), None)
-    if row is None or len(row) < 2:
+    # The first row may be one cell, with the file's name.
+    row = next((each for each in islice(table.iter("tr"), 2) if len(each) > 1), None)
+    if row is None:
         return False
     numbers, code = row[0], row[-1]
     if any(map(_is_line_number, islice(numbers.iter(), 3))):
@@ -93,7 +106,8 @@ def _remove_gutter(table: Element) -> None:
     rows = [*table.iter("tr")]
     for row in rows:
         del row[:-1]
-    if len(rows) == 1 and holds(table, "pre"):
+    is_titled = len(rows) == 2 and not holds(rows[0], "td")
+    if (len(rows) == 1 or is_titled) and holds(table, "pre"):
         for part in [*table.iter(*_TABLE_PARTS)]:
             part.tag = "div"
     else:

@@ -5,12 +5,14 @@ from itertools import islice
 
 from lxml import etree
 
-from eros.summary.tree import Element, has_text, opening_of, set_text, surround, writable
+from eros.summary.tree import Element, has_text, opening_of, set_text, surround, text_before, writable
 
 # Anything longer is small print, or a tag left open.
 _LONGEST_SCRIPT = 40
 # These read well on the line: 1st, 2ème, Mme, BrandTM, $9.99.
-_ENDING = re.compile(r"st|nd|rd|th|e|er|[eè]?re|[eè]?me|nde|lle|o|º|ª|TM|SM|[.,]\d\d")
+_ENDING = re.compile(r"st|nd|rd|th|e|er|[eè]?re|[eè]?me|nde|lle|o|º|ª|TM|SM|[.,]\d\d(?: ?[€$£])?")
+_PRICE = re.compile(r"[$£€] ?\d+(?:,\d{3})*$")
+_CENTS = re.compile(r"\d[059]")  # Other numbers there are likelier to be note marks.
 _ONE_TERM = re.compile(r"[-+−]?\w+(?:[.,]\d+)*|\d*[-+−]")
 _NOTE_LINKS = etree.XPath(
     "descendant::a[@role = 'doc-noteref' or contains(@class, 'footnote')]",
@@ -53,6 +55,10 @@ def mark_scripts(scripts: list[Element]) -> None:
         if _is_note_mark(element):
             is_one_link = len(element) == 1 and opening_of(element[0], _LONGEST_SCRIPT) == text
             _bracket(element[0] if is_one_link else element, text)
+        elif _is_numerator(element, text):
+            surround(element, " " if text_before(element)[-1:].isdigit() else "", "")
+        elif element.tag == "sup" and _CENTS.fullmatch(text) and _PRICE.search(text_before(element)[-20:]):
+            surround(element, ".", "")
         elif not text.startswith("[") and not _reads_well(element, text):
             sign = "^" if element.tag == "sup" else "_"
             is_plain = _ONE_TERM.fullmatch(text) and not (element.tail or "")[:1].isalnum()
@@ -66,6 +72,12 @@ def mark_note_links(root: Element) -> None:
         text = opening_of(link, _LONGEST_SCRIPT)
         if text.isdecimal() and next(link.iterancestors("sup"), None) is None:
             _bracket(link, text)
+
+
+def _is_numerator(element: Element, text: str) -> bool:
+    following = element.getnext()
+    is_over = (element.tail or "").strip() in ("/", "\N{FRACTION SLASH}")
+    return text.isdecimal() and is_over and following is not None and following.tag == "sub"
 
 
 def _is_note_mark(element: Element) -> bool:
