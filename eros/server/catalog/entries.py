@@ -97,6 +97,7 @@ class Published(Struct, frozen=True):
     modified: datetime | None = None
     traits: Traits | None = None
     is_shell: bool = False
+    is_unselected: bool = False  # --select matched nothing in it
 
 
 class Withheld(Struct, frozen=True):

@@ -77,7 +77,8 @@ def parse(
     document = document_of(_links(digest, ignore_nofollow), digest, response if whole else None)
     if links and not content:  # It may be a news feed.
         document = document._replace(dates=_dates(response, ""))
-    return Published(response.status, entry, document, digest.modified, found, digest.shell)
+    is_unselected = content is not None and "select" in digest.unmatched
+    return Published(response.status, entry, document, digest.modified, found, digest.shell, is_unselected)
 
 
 def _is_for_sitemap(digest: Digest) -> bool:

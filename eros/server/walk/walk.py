@@ -22,7 +22,15 @@ from eros.runtime.database import Database
 from eros.runtime.tasks import Broadcast, Reactor, Signal, sleep
 from eros.runtime.workers import WorkerDied
 from eros.server.catalog import avoidance, catalog, passes, schedule
-from eros.server.catalog.entries import SITEMAP, CatalogEntry, Kept, ReadResult, Withheld, is_unread
+from eros.server.catalog.entries import (
+    SITEMAP,
+    CatalogEntry,
+    Kept,
+    Published,
+    ReadResult,
+    Withheld,
+    is_unread,
+)
 from eros.server.catalog.passes import Pass, Read
 from eros.server.exposure import url_objection
 from eros.server.gate import Gate
@@ -100,7 +108,7 @@ class Walk:
         self.outage: Outage | None = None
         self._read_singly = 0  # After a worker's death, so many are read alone, to find the one to blame.
         self._stride = 1
-        self._wants_robots = self._keeps_fresh = False
+        self._wants_robots = self._keeps_fresh = self._has_warned_of_select = False
 
         self.requests = Counter[str]()  # To the origin, by their cause.
         self.failing = Failing()
@@ -318,9 +326,16 @@ class Walk:
             self._read_singly = max(self._read_singly - 1, 0)
             read += zip(unread, outcomes, strict=False)
             self.failing = self.failing.after(read, self._reactor.seconds())
+            self._warn_of_select(read)
             if any(suggests_outage(*each) for each in read):
                 await self._check_site()
         return read
+
+    def _warn_of_select(self, read: Read) -> None:
+        for target, outcome in read:
+            if isinstance(outcome, Published) and outcome.is_unselected and not self._has_warned_of_select:
+                self._has_warned_of_select = True
+                _log.warn("--select matches nothing on {url}, and perhaps on others", url=target.url)
 
     async def _avoided(self, targets: list[CatalogEntry]) -> Read:
         """Those at the head of the list that a learnt maze keeps out."""

@@ -398,3 +398,9 @@ def test_options_that_make_no_sense_are_refused_by_name(serve, options, cause):
         served.restart(**options)
     served.options = sound
     served.start()
+
+
+@pytest.mark.parametrize(("select", "warnings"), [("body", 0), (".absent", 1)])
+def test_a_selector_that_matches_nothing_is_logged_once(serve, logged, select, warnings):
+    assert said(serve(SMALL, selectors=Selectors(select)).reader().read()) == WHOLE
+    assert sum("--select matches nothing" in event.get("log_format", "") for event in logged) == warnings
