@@ -139,6 +139,8 @@ def _rescheduled(old: CatalogEntry, new: CatalogEntry, revisits: Revisits, has_c
     """A change makes us forget the page's history, since one edit is often followed by another."""
     visits, since = (0, new.read_at) if has_changed else (old.visits + 1, old.unchanged_since)
     interval = revisits.interval(visits, 0, new.read_at - since)
+    if has_changed and _only_counts(old, new):
+        interval = max(interval, min(2 * (new.read_at - old.read_at), revisits.longest / _INDEX_SHARE))
     if new.status == 200 and (old.is_index or new.is_sitemap):
         interval = max(interval / _INDEX_SHARE, revisits.shortest)
     return structs.replace(
@@ -149,6 +151,12 @@ def _rescheduled(old: CatalogEntry, new: CatalogEntry, revisits: Revisits, has_c
         due_at=new.read_at + interval,
         notified_at=None,
     )
+
+
+def _only_counts(old: CatalogEntry, new: CatalogEntry) -> bool:
+    """Whether it changes at every read, but not in its words: it has a clock, or counts our own visits."""
+    has_same_words = new.gist is not None and new.gist == old.gist and new.text_hash != old.text_hash
+    return has_same_words and not old.visits and old.notified_at is None
 
 
 def _version(entry: CatalogEntry) -> object:

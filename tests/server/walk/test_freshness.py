@@ -113,6 +113,16 @@ def test_a_page_that_keeps_changing_is_read_at_each_rescan_and_its_children_are_
     assert read.count("/p3") == 1
 
 
+def test_a_page_that_counts_its_views_is_read_hourly_until_its_words_change(origin):
+    served = origin()
+    served.put({"/p1": lambda: page("P", f"<p>Read {int(served.clock.seconds())} times.</p>")})
+    assert 23 <= served.settled(DAY).read_within(DAY).count("/p1") <= 24
+    served.put({"/p1": page("Edited")})
+    served.wait(RESCAN + 1)
+    assert said(served.named("/p1")) == {"/p1": "Edited"}
+    assert "/p1" in served.read_within(2 * RESCAN)
+
+
 def test_a_token_that_differs_at_each_read_is_no_change(origin):
     served = origin()
 
