@@ -72,7 +72,8 @@ class Shield:
         is_shielded = agent.is_robot or (agent is Agent.BROWSER and request.may_be_a_person)
         if not is_shielded or _ALWAYS_PASSED.match(request.target):
             return unshielded
-        is_in_maze = self._is_in_maze(url)
+        # A page that is held stays, whatever its shape, and a 403 would have a search engine drop it.
+        is_in_maze = unshielded != TOO_OLD and self._is_in_maze(url)
         if agent is Agent.CRAWLER and _is_disallowed(request, url, robots):
             return _DISALLOWED
         if agent is Agent.CRAWLER and is_in_maze:

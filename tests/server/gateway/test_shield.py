@@ -88,6 +88,14 @@ async def test_a_copy_that_is_too_old_gets_a_crawler_503(shielded):
     assert await statuses(served, "/a", **ASSISTANT) == [TO_SITE]
 
 
+async def test_a_held_page_with_the_shape_of_a_maze_is_put_off_and_not_refused(shielded):
+    served = await shielded(max_age=1000, start=("/diff/1",))
+    assert await statuses(served, "/diff/1", **CRAWLER) == [200]
+    served.set_busy()
+    served.reactor.ahead = 1001
+    assert await statuses(served, "/diff/1", "/diff/2", **CRAWLER) == [503, 403]
+
+
 async def test_a_browser_is_reloaded_once_and_then_offered_a_link_within_the_allowance(shielded):
     served, target = await shielded(allowance=1), '/diff/1?a="><b>&c'
     assert await statuses(served, "/a", **PERSON) == [200]
