@@ -38,6 +38,7 @@ _RECHECKS = frozenset(2**power for power in range(4, 40))
 _RARE_RECHECKS = frozenset(4**power for power in range(3, 20))
 _MOST_SHAPES = 500
 _MOST_NEWEST = 100
+_MOST_LISTED = 50_000
 # So many pages must suggest a shape that only its path sets apart.
 _SUGGESTIONS = 3
 
@@ -50,6 +51,7 @@ _VERSION_CONTROL = re.compile(
     r"(?<![a-z])(commit|changeset|check-in|revision|diff)(diff|s)?(?![a-z])", re.IGNORECASE
 )
 _WHOLE_HASH = 40
+_NUMBER = re.compile(r"\d+")
 
 
 def _glob(text: str) -> str:
@@ -139,6 +141,7 @@ class Mazes:
         self._shapes, self._has_indexed = dict(known.shapes), known.has_indexed
         self._resampled_at = known.resampled_at
         self._suggested = Counter[Shape]()
+        self._listed = set[int]()
         self._index()
 
     def dump(self) -> str:
@@ -149,9 +152,18 @@ class Mazes:
         """The learnt maze that the URL is in."""
         for shape, evidence in self._matching(url):
             is_newest = evidence.newest and set(target_of(url).hashes) <= set(evidence.newest.values())
-            if evidence.is_maze and not is_newest:
+            if evidence.is_maze and not is_newest and hash(urls.key(url)) not in self._listed:
                 return shape, evidence
         return None
+
+    def exempt(self, listed: Iterable[str]) -> bool:
+        """Takes a sitemap's links, which the site calls pages. Returns whether a maze had covered any."""
+        has_opened = False
+        for url in listed if self.is_learning else ():
+            if len(self._listed) < _MOST_LISTED and ("?" in url or views.has_action[url]):
+                has_opened = has_opened or bool(self.covering(url))
+                self._listed.add(hash(urls.key(url)))
+        return has_opened
 
     def late_among(self, links: Iterable[str]) -> frozenset[str]:
         """Those that should wait for the plain URLs, beside which they can be told for views."""
@@ -355,8 +367,17 @@ class Mazes:
         # A list that is sorted or filtered shows other things, and says a little of each.
         if urls.path(page.url) == urls.path(original.url):
             site, listed = urls.origin(page.url) + "/", set(page.followed()) - set(original.links or ())
+            listed.discard(original.url)
             allowed += _TEASER * sum(link.startswith(site) and not self.is_sample(link) for link in listed)
+        if not (shape.is_well_known or is_declared) and self._is_variant(page, original):
+            return _Doubt.UNCLEAR if new <= allowed else _Doubt.OWN_CONTENT
         return Sign.REPEATS if new <= allowed else _Doubt.UNCLEAR if new <= _CAPTION else _Doubt.OWN_CONTENT
+
+    def _is_variant(self, page: Record, original: Record) -> bool:
+        """A product in another colour has its own price. A filtered list has counts too, but other links."""
+        own, known = (set(_NUMBER.findall((each.text or "")[:_READ])) for each in (page, original))
+        differing = set(page.links or ()) ^ set(original.links or ())
+        return bool(own - known) and all(urls.path(link) == urls.path(page.url) for link in differing)
 
 
 def _reason(shape: Shape, evidence: Evidence) -> str:

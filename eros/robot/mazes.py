@@ -36,6 +36,9 @@ class MazeGuard:
     async def learn(self, entry: Entry, page: Record) -> frozenset[str]:
         """Returns the page's links that are to wait for the plain ones."""
         mazes, within = self.site.mazes, self.site.origin + "/"
+        listed = (urls.tidy(link) for link in page.links or () if link.startswith(within))
+        if entry.found.role is Role.SITEMAP and mazes.exempt(listed):
+            self.site.reopen_mazes()
         if entry.found.role is not Role.PAGE or not mazes.is_learning:
             return frozenset()
         links = [urls.tidy(link) for link in onward(page) if link.startswith(within)]

@@ -38,13 +38,16 @@ NO_MAZES = [
     apps.tabs,
     apps.lists_that_lead_on,
     apps.translated_manual,
+    apps.variants,
+    apps.taxa,
+    apps.listed_reviews,
 ]
 
 
 @pytest.fixture(params=["robot", "server"])
 def pages_of(request, reactor, crawl, monkeypatch):
     """The URLs that have content, once one or the other has been through a site."""
-    monkeypatch.setattr("eros.apps.preview.Workers", lambda reactor: InlineWorkers())
+    monkeypatch.setattr("eros.apps.survey.Workers", lambda reactor: InlineWorkers())
 
     async def pages_of(site):
         if request.param == "robot":

@@ -6,7 +6,7 @@ Each function returns the routes, and the targets of the pages that a crawl must
 from hashlib import sha1
 from urllib.parse import parse_qsl, urlencode
 
-from tests.support.web import links, moved, page, prose
+from tests.support.web import Reply, links, moved, page, prose
 
 NOINDEX = '<meta name="robots" content="noindex">'
 NAMES = list(dict.fromkeys(prose("names", 40).split()))
@@ -157,3 +157,37 @@ def sorted_menu():
         orders = [f"/list?of={name}&sort={order}" for order in ("name", "price")]
         routes |= dict.fromkeys([f"/list?of={name}", *orders], page(name, links(*orders)))
     return routes | {"/list?of=sale&sort=price": page("Sale")}, ["/list?of=sale&sort=price"]
+
+
+def variants():
+    """Each colour of a product repeats its description, and has a price of its own."""
+    routes = {"/": page("Home", links(*(f"/p/{name}" for name in NAMES)))}
+    for place, name in enumerate(NAMES):
+        colours = [f"/p/{name}?farbe={colour}" for colour in ("rot", "blau")]
+        routes[f"/p/{name}"] = page(name, links(*colours))
+        for extra, url in enumerate(colours):
+            routes[url] = page(name, f"<p>Price: {10 + place + extra} euros</p>" + links(*colours))
+    return routes, list(routes)
+
+
+def taxa():
+    """Its short pages are named by a parameter that usually sorts, and link back to their list."""
+    routes = {f"/taxa.php?order={name}": page(name, links("/taxa.php")) for name in NAMES}
+    front = {"/": page("Home", links("/taxa.php")), "/taxa.php": page("Taxa", links(*routes))}
+    return routes | front, list(routes)
+
+
+def listed_reviews():
+    """Few of its tabs for reviews have any, and the sitemap lists those."""
+    routes = {"/": page("Home", links(*(f"/a/{name}" for name in NAMES)))}
+    wanted = [f"/a/{name}?tab=reviews" for name in NAMES[20::3]]
+    for name in NAMES:
+        tab = f"/a/{name}?tab=reviews"
+        routes[f"/a/{name}"] = page(name, links(tab))
+        routes[tab] = page(name, f"<p>{prose(tab) if tab in wanted else 'None yet.'}</p>")
+
+    def sitemap(hit):
+        listed = "".join(f"<url><loc>http://{hit.headers['host']}{each}</loc></url>" for each in wanted)
+        return Reply(f"<urlset>{listed}</urlset>", headers={"Content-Type": "application/xml"})
+
+    return routes | {"/sitemap.xml": sitemap}, wanted

@@ -8,7 +8,7 @@ from eros.core.records import Record
 from eros.policy.mazes import MazeOptions, Mazes
 from eros.runtime.connection import Connection
 from eros.server.catalog import catalog, documents
-from eros.server.catalog.entries import CatalogEntry
+from eros.server.catalog.entries import SITEMAP, CatalogEntry
 
 _COMPARED = SummaryOptions(keywords=0, parts=("title",))
 
@@ -34,7 +34,11 @@ def leading(db: Connection, mazes: Mazes, targets: list[CatalogEntry], now: floa
 
 def learn(db: Connection, mazes: Mazes, old: CatalogEntry, new: CatalogEntry, now: float) -> bool:
     """Takes a page before its links are queued. Returns whether a maze has turned out to be none."""
-    if not mazes.is_learning or new.status is None or new.is_sitemap or new.fingerprint == old.fingerprint:
+    if not mazes.is_learning or new.status is None:
+        return False
+    if new.is_sitemap:  # What it lists is not stored with the mazes, so each pass tells them again.
+        return mazes.exempt(link for link in catalog.links(db, new) if not link.startswith(SITEMAP))
+    if new.fingerprint == old.fingerprint:
         return False
     links, has_opened = catalog.links(db, new), False
     if mazes.is_sample(new.url) and (page := _record(db, new.url)):
