@@ -6,14 +6,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from eros.summary.genres import Genre, PageTree
-from eros.summary.names import is_called_body, is_tab_list
+from eros.summary.names import is_called_body, is_called_post, is_tab_list
 from eros.summary.sizes import PASSAGE, Size, Sizes
 from eros.summary.text import BLOCKS, HEADINGS, is_in_sentence
 from eros.summary.tree import Element, holds, is_within, opening_of, outermost, text_of
 
-_POST = re.compile(
-    r"(?:message|post|comment|reply|answer|msg)[-_]{0,2}(?:body|content|text)(?![\w-])", re.IGNORECASE
-)
 _OTHER_PAGES = re.compile(
     r"\W*(?:related|similar|recommended|you (?:may|might) (?:also|like)|recently viewed|trending"
     r"|more (?:from|stories|articles|posts|news|like)|most (?:popular|read)|read (?:next|more)"
@@ -27,7 +24,8 @@ _OTHER_MATTERS = re.compile(
     re.IGNORECASE,
 )
 _HOST = re.compile(r"https?://([^/]+)")
-_DOCUMENT = re.compile(r"\.(?:pdf|docx?|xlsx?|odt|csv|zip)$", re.IGNORECASE)
+_INGREDIENT = 50
+_DOCUMENT_OR_ADDRESS = re.compile(r"^(?:mailto|tel):[^?]|\.(?:pdf|docx?|xlsx?|odt|csv|zip)$", re.IGNORECASE)
 _SENTENCE = 90
 _REMEMBERED = 50_000  # characters of earlier posts
 _PARTS_OF_A_TEXT = frozenset({"p", "ul", "ol", "dl", "pre", "blockquote"})
@@ -36,7 +34,7 @@ _PARTS_OF_A_TEXT = frozenset({"p", "ul", "ol", "dl", "pre", "blockquote"})
 def posts(scope: Element, sizes: Sizes) -> list[Element]:
     """The bodies of a thread's posts, without the posters' profiles; none if they are not marked."""
     holders = scope.iter("div", "article", "section", "td", "blockquote")
-    marked = [each for each in holders if _is_post(each) and sizes[each].text]
+    marked = [each for each in holders if is_called_post(each) and sizes[each].text]
     # Of a body and its wrapper, the body is wanted. A post with more in it has quotations or replies.
     wrappers = {
         holder
@@ -125,10 +123,6 @@ def _is_card(element: Element, size: Size) -> bool:
     return 0.15 * size.text < size.linked and size.text < 500 and holds(element, "img", *HEADINGS)
 
 
-def _is_post(element: Element) -> bool:
-    return element.get("itemprop") == "text" or _POST.search(element.get("class", "")) is not None
-
-
 def _headed_otherwise(scope: Element, sizes: Sizes) -> Iterator[Element]:
     """Sections that open with a heading such as "Related articles"."""
     for heading in scope.iter("h2", "h3", "h4", "h5"):
@@ -201,7 +195,7 @@ def _link_lists(within: Element, sizes: Sizes) -> Iterator[Element]:
         if not size.linked or tag in ("table", "li") or tag in HEADINGS or is_tab_list(element):
             continue
         if tag in BLOCKS and not size.prose and size.linked > 0.7 * size.text:
-            if not _gives_sources(element):
+            if not (_gives_sources(element) or _gives_amounts(element, size)):
                 yield element
         else:
             waiting += element
@@ -213,4 +207,10 @@ def _gives_sources(block: Element) -> bool:
     hosts = {host[1] for target in targets if (host := _HOST.match(target))}
     is_varied = len(hosts) > max(1, len(targets) / 2) and block.tag in ("ul", "ol")
     is_written = any(map(is_called_body, islice(block.iterancestors(), 2)))
-    return is_written and (is_varied or all(map(_DOCUMENT.search, targets)))
+    return is_written and (is_varied or all(map(_DOCUMENT_OR_ADDRESS.search, targets)))
+
+
+def _gives_amounts(block: Element, size: Size) -> bool:
+    """A recipe's ingredients may all be links to a shop."""
+    has_short_items = block.tag == "ul" and size.text < _INGREDIENT * len(block)
+    return has_short_items and all(text_of(item)[:1].isnumeric() for item in block[:2])

@@ -7,7 +7,15 @@ from functools import cached_property
 from itertools import islice, takewhile
 
 from eros.summary.genres import Genre, PageTree
-from eros.summary.names import Name, is_called_body, is_called_tabs, is_named_after, is_tab_list, name_of
+from eros.summary.names import (
+    Name,
+    is_called_body,
+    is_called_post,
+    is_called_tabs,
+    is_named_after,
+    is_tab_list,
+    name_of,
+)
 from eros.summary.sizes import PASSAGE, Size, Sizes
 from eros.summary.text import BLOCKS, HEADINGS, is_in_sentence
 from eros.summary.tree import Element, has_text, holds, is_within, opening_of, text_before
@@ -116,6 +124,8 @@ class _Finder:
         if holds(element, "pre") or (name is Name.EXTRA and self._is_on_subject(element)):
             return False
         if name is Name.EXTRA and self.genre is Genre.ARTICLE and _is_exhibit(element, self.sizes[element]):
+            return False
+        if name is Name.EXTRA and self.genre is Genre.THREAD and _is_by_starter(element):
             return False
         size, whole = self.sizes[element], self.sizes[self.scope]
         if (
@@ -236,6 +246,11 @@ def _is_exhibit(element: Element, size: Size) -> bool:
     """A quotation from a social network, or a picture that is named after its caption or its pop-up."""
     is_picture = not size.text or "caption" in element.get("class", "")
     return holds(element, "blockquote") or (is_picture and holds(element, "img"))
+
+
+def _is_by_starter(element: Element) -> bool:
+    """A reply by whoever began the thread is called "topic-author" or the like."""
+    return "author" in element.get("class", "") and any(map(is_called_post, element.iter("div")))
 
 
 def _is_amid_sentence(element: Element) -> bool:

@@ -69,6 +69,9 @@ _SHOWN = re.compile(
     r"(?::|\bd-\w+-)(?:block|flex|grid|inline|table)|tab|pane"
 )  # on wide screens, or on a click
 _BODY = re.compile(r"(?:article|entry|post|story)[-_]{0,2}(?:body|content|text)(?![\w-])", re.IGNORECASE)
+_POST = re.compile(
+    r"(?:message|post|comment|reply|answer|msg)[-_]{0,2}(?:body|content|text)(?![\w-])", re.IGNORECASE
+)
 _TABS = re.compile(r"\btab(?:s|bed)?\b")
 # Build tools make up names, in which a short word such as "ad" turns up by chance.
 _HASH = re.compile(r"[^\W_]*\d[a-zA-Z][^\W_]*|__[^\W_]*[A-Z][^\W_]{0,3}\b(?<=__.{5})")
@@ -106,6 +109,10 @@ def is_named_after(element: Element, headline: str) -> bool:
 
 def is_called_body(element: Element) -> bool:
     return element.get("itemprop") == "articleBody" or _BODY.search(element.get("class", "")) is not None
+
+
+def is_called_post(element: Element) -> bool:
+    return element.get("itemprop") == "text" or _POST.search(element.get("class", "")) is not None
 
 
 def is_tab_list(element: Element) -> bool:

@@ -255,6 +255,8 @@ def blog_post(body, after=""):
         ("<p><b>Deadline:</b> <time>1 May</time></p>", "Deadline: 1 May"),
         ("<table><tr><td><time>1871</time><td>Lit<tr><td>1990<td>Dark</table>", "1871\nLit"),
         ('<div><a href="/plans.pdf">The plans</a></div>', "The plans"),
+        ('<p><a href="mailto:ann@a.example">ann@a.example</a></p>', "ann@a.example"),
+        ('<ul><li>2 <a href="/e">large eggs</a><li>1 <a href="/l">ripe lemon</a></ul>', "2 large eggs"),
         (
             '<ul><li><a href="https://a.example/">Oil</a><li><a href="https://b.example/">Wicks</a></ul>',
             "Oil",
@@ -305,3 +307,11 @@ def test_a_wiki_loses_its_languages_and_its_boxes_of_links():
         f'<div><div><div>{STORY}<div role="navigation">{LINKS}</div></div></div></div></main>'
     )
     assert lines(page) == WHOLE
+
+
+def test_a_reply_by_whoever_began_the_thread_is_a_post():
+    posts = "".join(
+        f'<div class="{kind}"><div class="reply-content">{name}. {PROSE}</div></div>'
+        for name, kind in (("A", "reply"), ("B", "reply topic-author"), ("C", "reply"))
+    )
+    assert lines(f'{SITE}<body class="bbpress">{posts}') == ["A", "B", "C"]
