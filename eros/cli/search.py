@@ -7,17 +7,20 @@ from typing import Annotated
 
 import click
 
-from eros.apps.search.index import NoIndex, reading_index, update
-from eros.apps.search.ranking import ALPHA, MOST_HITS, Hit, Results, search
+from eros.apps.search.ranking import ALPHA, MOST_HITS, Hit, Results
+from eros.apps.search.searching import MODEL, search_crawl
+from eros.core.errors import UsageError
 from eros.apps.search.snippets import pieces
 from eros.cli.commands import AsJson, Command
-from eros.cli.terminal import print_json, redraw, say
+from eros.cli.terminal import is_live, print_json, redraw, say
 from eros.core.extras import require
-from eros.core.option_types import Group, argument, number, whole
+from eros.core.option_types import Group, Option, argument, flag, number, whole
 from eros.core.text import counted, printable
 from eros.store.location import Location
 
 _MARK, _END_MARK = "\x01", "\x02"  # No printable text has them.
+_BAR = 30  # characters
+_MODEL_HELP = "The model for --semantic: its name on the Hugging Face hub, or a folder."
 
 
 def _alpha(
@@ -47,24 +50,28 @@ def command(
     limit: Annotated[int, whole("Hits on a page of results.", MOST_HITS)] = 10,
     page: Annotated[int, whole("Which page of results.")] = 1,
     alpha: Alpha,
+    semantic: Annotated[bool, flag("Also find pages by their meaning, with a small model on the CPU.")] = False,
+    model: Annotated[str, Option(_MODEL_HELP, "NAME", str)] = MODEL,
     as_json: AsJson = False,
 ) -> None:
-    """Finds the pages that have all the words of QUERY, best first.
+    """Finds the pages that answer QUERY, best first: a question, some words, or a URL.
 
     "A phrase" must occur as written, -word drops the pages that have it, and site:example.org/docs/ keeps
-    to one place. Case and accents do not matter.
+    to one place. Case, accents and word endings do not matter.
     """
-
-    def answer() -> Results:
-        update(location, lambda entered: redraw(f"indexing: {counted(entered, 'page')}"))
-        redraw("")
-        with reading_index(location) as index:
-            return search(index, " ".join(query), page=page, limit=limit, alpha=alpha)
-
-    try:
-        results = answer()
-    except NoIndex:  # The query came upon damage.
-        results = answer()
+    if model != MODEL and not semantic:
+        raise UsageError("--model needs --semantic")
+    results = search_crawl(
+        location,
+        " ".join(query),
+        page=page,
+        limit=limit,
+        alpha=alpha,
+        model=model if semantic else None,
+        on_indexed=lambda entered: redraw(f"indexing: {counted(entered, 'page')}"),
+        on_embedded=_draw_bar,
+    )
+    redraw("")
     for note in results.notes:
         say(note)
     first = (page - 1) * limit + 1
@@ -77,6 +84,12 @@ def command(
         say(_count_line(results, first, page))
 
 
+def _draw_bar(done: int, total: int) -> None:
+    if not done and not is_live():
+        say(f"embedding {counted(total, 'passage')}")
+    redraw(f"embedding [{'#' * (_BAR * done // total):{_BAR}}] {done:,} of {counted(total, 'passage')}")
+
+
 def _described(place: int, hit: Hit) -> str:
     title = click.style(printable(hit.title or hit.url), bold=True)
     heading = "".join(f" > {printable(last)}" for last in hit.headings[-1:] if last not in hit.title)
@@ -87,7 +100,7 @@ def _described(place: int, hit: Hit) -> str:
     indent = " " * len(f"{place}. ")
     lines = textwrap.wrap(marked, min(shutil.get_terminal_size().columns, 110) - len(indent) - 1)
     on, off = click.style(_MARK, fg="yellow", bold=True).split(_MARK)
-    below = [click.style(printable(hit.section), fg="cyan"), *lines]
+    below = [click.style(printable(hit.link), fg="cyan"), *lines]
     text = "".join(f"{indent}{line}\n" for line in below).replace(_MARK, on).replace(_END_MARK, off)
     return f"{place}. {title}{heading}\n{text}"
 

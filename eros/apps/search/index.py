@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
+import Stemmer
 from msgspec import Struct, json
 from msgspec.structs import replace
 
@@ -29,8 +30,8 @@ from eros.store.location import Location
 from eros.store.reader import Snapshot, reading
 
 _SCHEMA = Schema("search index", 0x45524F49, Path(__file__).with_name("schema"))
-# Raise the number with any change to the schema or to what is put in it. Folding follows Unicode's tables.
-FORMAT = f"3 {unicodedata.unidata_version}"
+# Raise the number with any change to the schema or to what is put in it. Unicode and Snowball have their part.
+FORMAT = f"4 {unicodedata.unidata_version} {Stemmer.version()}"
 
 _BATCH = 250
 # PageRank reads the whole crawl, so it waits until this share of the records has changed.
@@ -83,6 +84,14 @@ def reading_index(location: Location) -> Iterator[Connection]:
             with suppress(BlockingIOError), _locked(path, fcntl.LOCK_NB):
                 _remove(path)
         raise
+
+
+@contextmanager
+def writing_index(location: Location) -> Iterator[Connection]:
+    """One transaction. Raises NoIndex."""
+    path = index_file(location)
+    with _locked(path), _opened(path, read_only=False) as db, db.writing():
+        yield db
 
 
 def is_behind(db: Connection, reader: Snapshot) -> bool:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from eros.apps.search.words import UNSPACED, Phrase, composed, words
+from eros.apps.search.entries import url_text
+from eros.apps.search.words import UNSPACED, Phrase, composed, spellings
 from eros.core import urls
 
 # What comes after is ignored.
 _QUERY_LENGTH = 500
-MOST_TERMS = 32
+MOST_TERMS = 64
 
 # Two dashes begin the name of an option, which is a word like any other.
 _TERM = re.compile(
@@ -17,7 +18,7 @@ _TERM = re.compile(
         (?: site:(?P<site>\S+) | ["“„«「](?P<phrase>[^"“”»」]*)["“”»」]? | (?P<word>[^\s"“„«「]+) )""",
     re.IGNORECASE | re.VERBOSE,
 )
-_QUALIFIER = re.compile(r"(?:\.|::|#)(?=[A-Za-z_])")
+_POSSESSIVE = re.compile(r"(?i)(?<=\w)['’]s\b")
 
 
 class SiteFilter(NamedTuple):
@@ -29,31 +30,35 @@ class SiteFilter(NamedTuple):
 
 
 class Query(NamedTuple):
-    """A page must have every phrase that is `wanted`, and lie in any one of the `sites`."""
+    """`words` are sought in any form. A page must have all that is `quoted`, and lie in one of the `sites`.
 
-    wanted: tuple[Phrase, ...]
+    A word such as `os.path.join` is a phrase too. All keep their accents.
+    """
+
+    words: tuple[Phrase, ...]
+    quoted: tuple[Phrase, ...]
     unwanted: tuple[Phrase, ...]
     sites: tuple[SiteFilter, ...]
     not_sites: tuple[SiteFilter, ...]
 
 
-def parse(text: str, *, loosely: bool = False) -> Query:
-    """Read `loosely`, the parts of a name such as `pathlib.Path.open` may lie apart."""
+def parse(text: str) -> Query:
     text = composed(text[:_QUERY_LENGTH]).encode(errors="replace").decode()
-    wanted: list[Phrase] = []
-    unwanted: list[Phrase] = []
+    words: list[str] = []
+    quoted: list[str] = []
+    unwanted: list[str] = []
     sites: list[SiteFilter] = []
     not_sites: list[SiteFilter] = []
     for term in list(_TERM.finditer(text))[:MOST_TERMS]:
         if term["site"]:
             (not_sites if term["without"] else sites).append(_site_filter(term["site"]))
         elif term["without"]:
-            unwanted.append(words(term["word"] or term["phrase"]))
+            unwanted.append(term["word"] or term["phrase"])
         elif run := term["word"]:
-            wanted += map(words, _QUALIFIER.split(run) if loosely and run.isascii() else _broken(run))
+            words += [url_text(run)] if "://" in run else _broken(_POSSESSIVE.sub("", run))
         else:
-            wanted.append(words(term["phrase"]))
-    return Query(_distinct(wanted), _distinct(unwanted), tuple(sites), tuple(not_sites))
+            quoted.append(term["phrase"])
+    return Query(_phrases(words), _phrases(quoted), _phrases(unwanted), tuple(sites), tuple(not_sites))
 
 
 def _broken(run: str) -> Iterable[str]:
@@ -73,5 +78,5 @@ def _site_filter(written: str) -> SiteFilter:
     return SiteFilter(urls.host(url), port, urls.target(urls.without_fragment(url)))
 
 
-def _distinct(phrases: list[Phrase]) -> tuple[Phrase, ...]:
-    return tuple(dict.fromkeys(filter(None, phrases)))[:MOST_TERMS]
+def _phrases(texts: list[str]) -> tuple[Phrase, ...]:
+    return tuple(dict.fromkeys(filter(None, map(tuple, map(spellings, texts)))))[:MOST_TERMS]

@@ -1,39 +1,46 @@
 """Answering a query from the index."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from heapq import nlargest
+from itertools import pairwise
 from typing import NamedTuple
 
-from msgspec import Struct, json
+from msgspec import Struct
+from msgspec.structs import replace
 
-from eros.apps.search.entries import PASSAGE_BITS
-from eros.apps.search.query import Query, SiteFilter, parse
-from eros.apps.search.snippets import snippet
-from eros.apps.search.words import UNSPACED, Phrase, Span, find, words
+from eros.apps.search import fts
+from eros.apps.search.entries import PASSAGE_BITS, key_of
+from eros.apps.search.filters import exclusions, filters, pages_within
+from eros.apps.search.hits import Hit as Hit
+from eros.apps.search.hits import hit
+from eros.apps.search.query import parse
+from eros.apps.search.terms import Term, TermFinder, Terms, forms
+from eros.apps.search.words import UNSPACED, Phrase
+from eros.core import urls
+from eros.core.errors import UsageError
+from eros.core.text import counted
 from eros.policy.rank import blend
-from eros.runtime.connection import Connection, Row
+from eros.runtime.connection import Connection
 
 ALPHA = 0.1
 # Only so many of the matching pages are ranked, and only the best of those by their passages too.
 MOST_HITS = 1000
 _RERANKED = 40
+# Pages with only some of the words are listed unless so many have them all.
+_ENOUGH = 40
 
-# FTS5's scores are negative. The weights go by column: see the schema.
-_PAGE_SCORE = "-0.5 * bm25(page_words, 10, 4, 3, 1, 6)"
-_TITLE_SCORE = "-bm25(title_words)"
-_PASSAGE_SCORE = "-bm25(passage_words, 4, 1)"
+_PAGE_WEIGHT, _TITLE_WEIGHT, _MINOR_WEIGHT = 1.0, 1.5, 0.3
+# For a page that has the words as they were typed, and not only others of the same stems.
+_EXACT_WEIGHT = 1.1
+# What a passage gains if each term is within so many words of the next.
+_NEAR, _NEAR_WEIGHT = 6, 0.4
 
+# Reciprocal rank fusion, with the constant of its authors, over so many of the pages nearest in meaning.
+_FUSION, _NEAREST = 60, 100
 
-class Hit(Struct, frozen=True):
-    """`section` is the URL of the best section, and `headings` its path. `highlights` are in `snippet`."""
-
-    url: str
-    section: str
-    title: str
-    headings: list[str]
-    snippet: str
-    highlights: list[Span]
-    score: float
+# Gives the ids of passages for a query's words, nearest in meaning first.
+Nearest = Callable[[Connection, str], Iterable[int]]
 
 
 class Results(Struct, frozen=True):
@@ -52,113 +59,148 @@ class _Passage(NamedTuple):
     score: float
 
 
-_NONE = _Passage(0, 0.0)
-
-
-def search(db: Connection, text: str, *, page: int = 1, limit: int = 10, alpha: float = ALPHA) -> Results:
+def search(
+    db: Connection,
+    text: str,
+    *,
+    page: int = 1,
+    limit: int = 10,
+    alpha: float = ALPHA,
+    nearest: Nearest | None = None,
+) -> Results:
     """One hit for each page, best first. `alpha` is the weight of PageRank."""
-    query = parse(text)
-    matching = _matching(db, query)
-    if not matching and (loose := parse(text, loosely=True)) != query:
-        query, matching = loose, _matching(db, loose)
-    for id, score in _titles(db, query):
-        if id in matching:
-            matching[id] += score
-    best = nlargest(MOST_HITS, matching, key=matching.__getitem__)
+    if pasted := _pasted(db, text.strip()):
+        return Results(1, [pasted] if page == 1 else [])
+    query, finder = parse(text), TermFinder(db)
+    terms, strict = finder.terms(query), list(filters(db, query))
+
+    def allowed(pages: Iterable[int]) -> list[int]:
+        for each in strict:
+            pages = filter(each.allows, pages)
+        return list(pages)
+
+    if not query.words and not query.quoted:  # A site: term alone gives all its pages by rank.
+        within = list(pages_within(db, query.sites))
+        scores = dict(db.all("SELECT id, rank FROM pages WHERE id = ANY($1)", within))
+        complete = set(scores)
+    else:
+        scores, complete = _page_scores(db, finder, terms, allowed)
+    notes = [*terms.notes, *exclusions(db, strict, {id: scores[id] for id in complete})]
+    matching = {id: scores[id] for id in allowed(scores)}
+    if partial := len(matching.keys() - complete):
+        whole = len(matching) - partial
+        notes.append(f"All the words are on {counted(whole, 'page') if whole else 'no page'}; the rest have some.")
+
+    order, passages = _ranked(db, terms, matching, complete, alpha)
+    places = {id: passage.id for id, passage in passages.items()}
+    if nearest and (query.words or query.quoted):
+        near: dict[int, int] = {}
+        for passage in nearest(db, " ".join(word for phrase in query.quoted + query.words for word in phrase)):
+            near.setdefault(passage >> PASSAGE_BITS, passage)
+        closest = allowed(near)[:_NEAREST]
+        order, places = _fused(order, closest), {id: near[id] for id in closest} | places
+    shown = list(order.items())[:MOST_HITS][(page - 1) * limit : page * limit]
+    unread = [id for id, _ in shown if id not in places]
+    places |= {id: passage.id for id, passage in _best_passages(db, terms, unread).items()}
+    hits = [hit(db, terms.main, id, places.get(id), score) for id, score in shown]
+    return Results(len(matching.keys() | order.keys()), hits, notes)
+
+
+def _pasted(db: Connection, text: str) -> Hit | None:
+    """The page at this URL, or the one that it leads to. The scheme and a last slash may be missing."""
+    if len(text.split()) != 1 or not text.isprintable() or not {".", "/"} & set(text):
+        return None
+    address, mark, fragment = text.partition("#")
+    bare = address.partition("://")[2] or address
+    for written in address, *(f"{scheme}://{bare}{end}" for scheme in ("https", "http") for end in ("", "/")):
+        with suppress(UsageError):
+            if page := db.value(
+                """WITH RECURSIVE onward (key) AS
+                    (SELECT $1 UNION SELECT leads_to FROM pages JOIN onward USING (key))
+                SELECT id FROM onward JOIN pages USING (key) WHERE title IS NOT NULL""",
+                key_of(urls.typed(written)),
+            ):
+                found = hit(db, [], page, None, 1)
+                return replace(found, link=found.url + mark + fragment)
+    return None
+
+
+def _page_scores(
+    db: Connection, finder: TermFinder, terms: Terms, allowed: Callable[[Iterable[int]], list[int]]
+) -> tuple[dict[int, float], set[int]]:
+    """The pages' scores by their whole text and their title, and which of them have every term."""
+    if not terms.main or not all(term.forms for term in terms.main):
+        return {}, set()
+    complete = fts.rows(db, "page_words", fts.all_of(term.forms for term in terms.main))
+    is_enough = len(terms.main) == 1 or len(allowed(complete)) >= _ENOUGH
+    sought = _selective(db, terms.main)
+    among = complete if is_enough and len(terms.main) > 1 else None
+    scores = dict.fromkeys(complete, 0.0) | fts.scores(db, "page_words", _weighed(_PAGE_WEIGHT, sought), among)
+    # Each word of a phrase counts by itself too: the page for `os.path.join` is titled `os.path`.
+    parts = {(word,) for term in terms.main if len(term.words) > 1 for word in term.words}
+    named = [*terms.main, *(finder.term(part) for part in sorted(parts) if not UNSPACED.match(part[0]))]
+    weighed = _weighed(_TITLE_WEIGHT, _selective(db, named, "title_words")) + _weighed(_MINOR_WEIGHT, terms.minor)
+    for id, score in fts.scores(db, "title_words", weighed, None).items():
+        if id in scores:
+            scores[id] += score
+    return scores, complete
+
+
+def _ranked(
+    db: Connection, terms: Terms, scores: dict[int, float], complete: set[int], alpha: float
+) -> tuple[dict[int, float], dict[int, _Passage]]:
+    """The best pages in order, each with its final score, and the passages that were scored on the way."""
+    best = nlargest(MOST_HITS, sorted(scores), key=lambda id: (id in complete, scores[id]))
     rows = db.all("SELECT id, rank, weight FROM pages WHERE id = ANY($1)", best)
     ranks = {id: rank for id, rank, _ in rows if rank}
+    exact = fts.rows(db, "exact_words", fts.all_of([term.words] for term in terms.main)) if terms.main else set()
+    weights = {id: weight * (_EXACT_WEIGHT if id in exact else 1) for id, _, weight in rows}
 
-    def ranked(passages: dict[int, _Passage]) -> list[tuple[int, float]]:
-        scores = {id: weight * (matching[id] + passages.get(id, _NONE).score) for id, _, weight in rows}
-        return list(blend(scores, ranks, alpha if ranks else 0).items())
+    def ordered(added: dict[int, float]) -> dict[int, float]:
+        summed = {id: weight * (scores[id] + added.get(id, 0)) for id, weight in weights.items()}
+        blended = blend(summed, ranks, alpha if ranks else 0)
+        if complete.isdisjoint(blended) or complete.issuperset(blended):
+            return blended
+        # The upper half of the scale is for pages that have every term.
+        halved = {id: (score + (id in complete)) / 2 for id, score in blended.items()}
+        return dict(sorted(halved.items(), key=lambda item: -item[1]))
 
-    # Where all the words are everywhere, passages say little: one word and a few pages will do.
-    selective = _selective(db, "page_words", query.wanted)
-    sought, most = (selective, _RERANKED) if selective else (query.wanted[:1], _RERANKED // 2)
-    read = [id for id, _ in ranked({})[:most]]
-    passages = _best_passages(db, sought, read)
-    shown = ranked(passages)[(page - 1) * limit : page * limit]
-    passages |= _best_passages(db, sought, [id for id, _ in shown if id not in read])
-    hits = [_hit(db, query, id, passages.get(id, _NONE).id, score) for id, score in shown]
-    return Results(len(matching), hits)
+    passages = _best_passages(db, terms, list(ordered({}))[:_RERANKED])
+    return ordered({id: passage.score for id, passage in passages.items()}), passages
 
 
-def _matching(db: Connection, query: Query) -> dict[int, float]:
-    """With no word to look for, a site: term gives all its pages by rank."""
-    values: list[object] = []
-
-    def bound(value: object) -> str:
-        values.append(value)
-        return f"${len(values)}"
-
-    def within(sites: Iterable[SiteFilter]) -> str:
-        return " OR ".join(
-            f"""substr('.' || host, -length({(host := bound("." + site.host))})) = {host}
-            AND port = coalesce({bound(site.port)}, port) AND instr(target, {bound(site.path)}) = 1"""
-            for site in sites
-        )
-
-    tests = []
-    if query.wanted:
-        source = f"page_words.rowid AS id, {_PAGE_SCORE} FROM page_words"
-        source += " CROSS JOIN pages ON pages.id = page_words.rowid" * bool(query.sites or query.not_sites)
-        tests.append(f"page_words MATCH {bound(_joined('AND', query.wanted))}")
-    elif query.sites:
-        source = "id, rank FROM pages"
-        tests.append("title IS NOT NULL")
-    else:
+def _best_passages(db: Connection, terms: Terms, pages: list[int]) -> dict[int, _Passage]:
+    """Of those pages that have any of the terms in their text. Among equals, the first."""
+    if not pages:
         return {}
-    if query.unwanted:  # What others call a page does not count against it.
-        unwanted = bound(f"- anchors : ({_joined('OR', query.unwanted)})")
-        tests.append(f"id NOT IN (SELECT rowid FROM page_words({unwanted}))")
-    if query.sites:
-        tests.append(f"({within(query.sites)})")
-    if query.not_sites:
-        tests.append(f"NOT ({within(query.not_sites)})")
-    return dict(db.all(f"SELECT {source} WHERE {' AND '.join(tests)}", *values))
+    # Where all the words are everywhere, passages say little, and one word will do.
+    selective = _selective(db, terms.main)
+    weighed = _weighed(1, selective or terms.main[:1])
+    if len(selective) == len(terms.main):
+        weighed += _weighed(_MINOR_WEIGHT, terms.minor)
+    scores = fts.scores(db, "passage_words", weighed, pages)
+    pairs = list(pairwise(selective))
+    for first, second in pairs:
+        for id in fts.rows(db, "passage_words", fts.near(first.forms, second.forms, _NEAR)) & scores.keys():
+            scores[id] *= 1 + _NEAR_WEIGHT / len(pairs)
+    rising = sorted(scores, key=lambda id: (scores[id], -id))
+    return {id >> PASSAGE_BITS: _Passage(id, scores[id]) for id in rising}
 
 
-def _titles(db: Connection, query: Query) -> list[Row]:
-    """Each word of a phrase counts by itself too: the page for `os.path.join` is titled `os.path`."""
-    parts = [(word,) for phrase in query.wanted for word in phrase if not UNSPACED.match(word)]
-    if not (sought := _selective(db, "title_words", dict.fromkeys([*query.wanted, *parts]))):
-        return []
-    return db.all(f"SELECT rowid, {_TITLE_SCORE} FROM title_words($1)", _joined("OR", sought))
+def _weighed(weight: float, terms: Iterable[Term]) -> list[tuple[float, tuple[Phrase, ...]]]:
+    return [(weight, term.forms) for term in terms]
 
 
-def _best_passages(db: Connection, phrases: Sequence[Phrase], pages: list[int]) -> dict[int, _Passage]:
-    """Of those pages that have any of the phrases in their text. Among equals, the first."""
-    if not pages or not phrases:
-        return {}
-    scored = db.all(
-        f"""SELECT rowid, {_PASSAGE_SCORE} FROM passage_words($1)
-        WHERE rowid >> {PASSAGE_BITS} = ANY($2) ORDER BY 2, 1 DESC""",
-        _joined("OR", phrases),
-        pages,
-    )
-    return {id >> PASSAGE_BITS: _Passage(id, score) for id, score in scored}
-
-
-def _selective(db: Connection, table: str, phrases: Iterable[Phrase]) -> list[Phrase]:
+def _selective(db: Connection, terms: Sequence[Term], table: str = "page_words") -> list[Term]:
     """Without those in most pages of a large crawl, which cost the most time and score next to nothing."""
-    most = max(db.value(f"SELECT count(*) FROM {table}_docsize") // 2, MOST_HITS)
-    beyond = f"SELECT 1 FROM {table}($1) LIMIT 1 OFFSET $2"
-    return [phrase for phrase in phrases if not db.one(beyond, _joined("OR", [phrase]), most)]
+    most = max(fts.size(db, table) // 2, MOST_HITS)
+    return [term for term in terms if term.forms and fts.count(db, table, fts.any_of(term.forms), most + 1) <= most]
 
 
-def _joined(operator: str, phrases: Sequence[Phrase]) -> str:
-    """Words hold no quotation marks, so nothing that was typed is ever read as FTS5's own syntax."""
-    return f" {operator} ".join(f'"{" ".join(phrase)}"' for phrase in phrases)
-
-
-def _hit(db: Connection, query: Query, page: int, passage: int, score: float) -> Hit:
-    ((url, title),) = db.all("SELECT url, title FROM pages WHERE id = $1", page)
-    # Whoever typed only words of its title is after the page as a whole.
-    if not passage or {word for phrase in query.wanted for word in phrase} <= set(words(title)):
-        passage = page << PASSAGE_BITS
-    # A heading may have no text before the next one.
-    (fragment, path, heading, _), *_ = onward = db.all(
-        "SELECT fragment, path, heading, text FROM passages WHERE id BETWEEN $1 AND $1 + 3", passage
-    )
-    line = snippet(next((text for *_, text in onward if text), heading), query.wanted)
-    return Hit(url, url + fragment, title, json.decode(path), line, find(query.wanted, line), round(score, 4))
+def _fused(*rankings: Iterable[int]) -> dict[int, float]:
+    """Best first. A page that is first in each has 1."""
+    scores: dict[int, float] = {}
+    for ranking in rankings:
+        for place, id in enumerate(ranking, 1):
+            scores[id] = scores.get(id, 0) + (_FUSION + 1) / (_FUSION + place) / len(rankings)
+    return dict(sorted(scores.items(), key=lambda item: -item[1]))

@@ -1,4 +1,4 @@
-"""What counts as the same word. SQLite's `ascii` tokenizer cuts what `fold` gives into the words of `words`.
+"""What counts as the same word. SQLite's `ascii` tokenizer leaves each of these words whole.
 
 A script without spaces is indexed a character at a time, so that any run of it can be found as a phrase.
 """
@@ -6,7 +6,7 @@ A script without spaces is indexed a character at a time, so that any run of it 
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate
 
@@ -20,56 +20,72 @@ UNSPACED = re.compile(
 
 # Accents, Hebrew and Arabic vowel points, and what only hints at hyphens, joins and glyphs.
 _IGNORED = re.compile(
-    "[\u0300-\u036f\u05b0-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\xad\u200c\u200d\ufe00-\ufe0f]"
+    "[\u0300-\u036f\u05b0-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u0670\xad\u200c\u200d\ufe00-\ufe0f]"
 )
 # Unicode does not take these apart.
 _PLAIN = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
+# Writers of Arabic and Persian use these forms of alef, yeh, heh and kaf for one another.
+_PLAIN |= str.maketrans("\u0671\u0649\u06cc\u0629\u06a9", "\u0627\u064a\u064a\u0647\u0643")
+# In half-width kana, the mark of voicing is a character of its own.
+_VOICED = re.compile("[\uff66-\uff9d][\uff9e\uff9f]")
+# A number or a version is one word, so that 0.1 is not found in (0, 1) or in 127.0.0.1. This stands for its points.
+POINT = "·"
+_POINT, _POINT_MARK = re.compile(r"\.(?<=\d\.)(?=\d)"), "\ue000"
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
-_LETTER = r"[^\x00-/:-`{-\x7f]"
-_GAP = r"[\x00-/:-`{-\x7f]+"
-# A word that no folded text has.
-_SEPARATOR = " ¦ "
+_WORD = re.compile(r"[^\x00-/:-`{-\x7f]+")
 
 
 def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def fold(text: str) -> str:
-    """Composed text, without case and accents."""
-    return _NOT_ASCII.sub(lambda match: _fold_character(match[0]), text).lower()
+def spellings(text: str) -> list[str]:
+    """The words of a composed text in lower case, with the accents that a stemmer needs."""
+    return _WORD.findall(_NOT_ASCII.sub(lambda match: _spell(match[0]), _marked(text)).lower())
 
 
-def fold_apart(texts: Iterable[str]) -> str:
-    """Several texts as one, such that no phrase runs from one into the next."""
-    return _SEPARATOR.join(map(fold, texts))
+def located(text: str) -> Iterator[tuple[str, Span]]:
+    """The same words, each with its place in the text."""
+    if (text := _marked(text)).isascii():
+        yield from ((match[0], match.span()) for match in _WORD.finditer(text.lower()))
+        return
+    pieces = list(map(_spell, text))
+    ends = list(accumulate(map(len, pieces)))
+    for match in _WORD.finditer("".join(pieces)):
+        yield match[0], (bisect_right(ends, match.start()), bisect_left(ends, match.end()) + 1)
+
+
+@lru_cache(maxsize=1 << 16)
+def fold(spelling: str) -> str:
+    """Without accents, and in one form of each letter."""
+    if spelling.isascii() or UNSPACED.match(spelling):
+        return spelling
+    return _IGNORED.sub("", unicodedata.normalize("NFKD", spelling)).translate(_PLAIN) or spelling
 
 
 def words(text: str) -> Phrase:
-    return tuple(re.findall(_LETTER + "+", fold(text)))
+    return tuple(map(fold, spellings(text)))
 
 
-def find(phrases: Sequence[Phrase], text: str) -> list[Span]:
-    """Where in the text the phrases are, in order."""
-    if not phrases:
-        return []
-    pieces = list(map(_fold_character, text))
-    ends = list(accumulate(map(len, pieces)))
-    any_phrase = "|".join(_GAP.join(phrase) for phrase in sorted(phrases, key=len, reverse=True))
-    return [
-        (bisect_right(ends, match.start()), bisect_left(ends, match.end()) + 1)
-        for match in re.finditer(f"(?<!{_LETTER})(?:{any_phrase})(?!{_LETTER})", "".join(pieces))
-    ]
+def _marked(text: str) -> str:
+    """Settles what depends on its neighbours. A joiner, which is ignored, keeps the offsets as they were."""
+    text = _POINT.sub(_POINT_MARK, text)
+    return _VOICED.sub(lambda pair: unicodedata.normalize("NFKC", pair[0]).ljust(2, "\u200d"), text)
 
 
 @lru_cache(maxsize=1 << 15)
-def _fold_character(character: str) -> str:
+def _spell(character: str) -> str:
+    if character == _POINT_MARK:
+        return POINT
+    if _IGNORED.match(character):
+        return ""
+    if character.isdecimal():
+        return str(int(character))
     if UNSPACED.match(usual := unicodedata.normalize("NFKC", character)):
         return "".join(f" {each} " if _is_letter(each) else " " for each in usual)
-    if not _is_letter(character) and not _IGNORED.match(character):
+    if not _is_letter(character):
         return " "
-    bare = _IGNORED.sub("", unicodedata.normalize("NFKD", usual.casefold())).translate(_PLAIN)
-    return "".join(each if _is_letter(each) else " " for each in bare).lower()
+    return "".join(each if _is_letter(each) else " " for each in composed(usual.casefold())).lower()
 
 
 def _is_letter(character: str) -> bool:

@@ -1,0 +1,49 @@
+"""A page that was found, as it is shown."""
+
+from msgspec import Struct, json
+
+from eros.apps.search.entries import PASSAGE_BITS
+from eros.apps.search.snippets import best_place, find, snippet, text_directive
+from eros.apps.search.terms import Term, forms
+from eros.apps.search.words import Span
+from eros.runtime.connection import Connection
+
+# A match within so many characters of its heading is on the screen with it.
+_NEAR_HEADING = 400
+
+
+class Hit(Struct, frozen=True):
+    """`section` is the URL of the best section, and `headings` its path. `highlights` are in `snippet`.
+
+    `link` is the URL for a browser: that of the section, with the match's words if it lies far down in it.
+    """
+
+    url: str
+    section: str
+    title: str
+    headings: list[str]
+    snippet: str
+    highlights: list[Span]
+    score: float
+    link: str = ""
+
+
+def hit(db: Connection, terms: list[Term], page: int, passage: int | None, score: float) -> Hit:
+    ((url, title, language),) = db.all("SELECT url, title, language FROM pages WHERE id = $1", page)
+    phrases, first = forms(terms), page << PASSAGE_BITS
+    # Whoever typed only words of its title is after the page as a whole.
+    is_titled = terms and all(find(term.forms, title, language) for term in terms)
+    if is_titled or passage is None:
+        passage = first
+    # A heading may have no text before the next one.
+    (fragment, path, heading, own), *_ = onward = db.all(
+        "SELECT fragment, path, heading, text FROM passages WHERE id BETWEEN $1 AND $1 + 3", passage
+    )
+    text = next((text for *_, text in onward if text), heading)
+    place = best_place(text, found := find(phrases, text, language))
+    line, link = snippet(text, place), url + fragment
+    is_further_on = passage > first and fragment == db.value("SELECT fragment FROM passages WHERE id = $1", passage - 1)
+    if own and not is_titled and (is_further_on or (found and place > _NEAR_HEADING)):
+        link += "#" * ("#" not in link) + text_directive(text, place)
+    highlights = list(find(phrases, line, language))
+    return Hit(url, url + fragment, title, json.decode(path), line, highlights, round(score, 4), link)
