@@ -14,7 +14,7 @@ from eros.apps.search.entries import PASSAGE_BITS, key_of
 from eros.apps.search.filters import exclusions, filters, pages_within
 from eros.apps.search.hits import Hit as Hit
 from eros.apps.search.hits import hit
-from eros.apps.search.query import parse
+from eros.apps.search.query import Query, parse
 from eros.apps.search.terms import Term, TermFinder, Terms, forms
 from eros.apps.search.words import UNSPACED, Phrase
 from eros.core import urls
@@ -85,7 +85,8 @@ def search(
         complete = set(scores)
     else:
         scores, complete = _page_scores(db, finder, terms, allowed)
-    notes = [*terms.notes, *exclusions(db, strict, {id: scores[id] for id in complete})]
+    unfiltered = dict.fromkeys(_unquoted(db, finder, query, terms), 0.0) | {id: scores[id] for id in complete}
+    notes = [*terms.notes, *exclusions(db, strict, unfiltered)]
     matching = {id: scores[id] for id in allowed(scores)}
     if partial := len(matching.keys() - complete):
         whole = len(matching) - partial
@@ -123,6 +124,15 @@ def _pasted(db: Connection, text: str) -> Hit | None:
                 found = hit(db, [], page, None, 1)
                 return replace(found, link=found.url + mark + fragment)
     return None
+
+
+def _unquoted(db: Connection, finder: TermFinder, query: Query, terms: Terms) -> set[int]:
+    """The pages that would have every word, were it not for the quotes."""
+    if not query.quoted:
+        return set()
+    apart = [finder.term((word,)) for word in dict.fromkeys(sum(query.quoted, ()))]
+    needed = [term.forms for term in apart + terms.main if term.words not in query.quoted or term in apart]
+    return fts.rows(db, "page_words", fts.all_of(needed)) if all(needed) else set()
 
 
 def _page_scores(

@@ -62,6 +62,8 @@ class TermFinder:
         for word in main:
             self._add(terms, word, is_last=word == query.words[-1])
         terms.main = list({term.forms: term for term in terms.main}.values())[:MOST_TERMS]
+        if query.words and terms.main and terms.main[-1].words == query.words[-1]:
+            self._complete_if_apart(terms)
 
         minor = [word for word in telling if word not in main]
         minor += [first.words + second.words for first, second in pairwise(terms.main)]
@@ -95,6 +97,19 @@ class TermFinder:
             self._add_parts(terms, word)
         else:
             terms.notes.append(f"No page has {shown(word)}.")
+
+    def _complete_if_apart(self, terms: Terms) -> None:
+        """A word that is cut short may be a word too, but then it seldom goes with the others."""
+        *others, last = terms.main
+        if not others or not all(term.forms for term in terms.main) or self._go_together(terms.main):
+            return
+        meant = spelling.completed(self._db, last.words)
+        if meant and self._go_together(longer := [*others, self.term(meant)]):
+            terms.main = longer
+            terms.notes.append(f"Completed {shown(last.words)} to {shown(meant)}.")
+
+    def _go_together(self, terms: list[Term]) -> bool:
+        return bool(fts.count(self._db, "page_words", fts.all_of(term.forms for term in terms), 1))
 
     def _add_parts(self, terms: Terms, name: Phrase) -> None:
         """The page that explains `pathlib.Path.open` may have its parts apart."""

@@ -21,7 +21,8 @@ async def test_people_get_a_title_a_link_and_a_snippet(reactor, searched):
     title, link, snippet, *_ = done.stdout.splitlines()
     assert (title, link.strip()) == ("1. Green tea > Brewing", searched.site.url("/green#how"))
     assert snippet.startswith("   Steep it briefly.")
-    assert done.stderr == "1 to 1 of 1 page\n"
+    assert done.stderr.startswith("Excluding “hot” left out 1 page, ")
+    assert done.stderr.endswith("\n1 to 1 of 1 page\n")
 
 
 async def test_json_has_a_hit_a_line_and_pages(reactor, searched):
@@ -31,7 +32,7 @@ async def test_json_has_a_hit_a_line_and_pages(reactor, searched):
         for number in (1, 2)
     )
     assert {first["title"], second["title"]} == {"Green tea", "Black tea"}
-    assert first.keys() == {"url", "section", "title", "headings", "snippet", "highlights", "score"}
+    assert first.keys() == {"url", "section", "title", "headings", "snippet", "highlights", "score", "link"}
 
 
 async def test_crawled_text_cannot_steer_the_terminal(reactor, searched):

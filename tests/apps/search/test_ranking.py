@@ -20,6 +20,10 @@ PAGES = {
     "/described": page("Fourth", head='<meta name="description" content="A samovar">'),
     "/titled": page("Fifth", '<p>Opening.</p><h2 id="late">Fifth</h2>'),
     "/es": page("El año del pingüino"),
+    "/canto": '<html lang="es"><title>Uno</title><p>Cantaban la información.</p>',
+    "/de": '<html lang="de-AT"><title>Eins</title><p>In den Häusern.</p>',
+    "/numbers": page("Numbers", "<p>Add 0.1 to it.</p>"),
+    "/tuples": page("Pairs", "<p>Take (0, 1) and pop.</p>"),
     "/ja": page("案内", "<p>東京で全文検索の仕組みを学ぶ。</p>"),
     "/zh": page("手册", "<p>本章介绍数据库的备份。</p>"),
     "/contents": page(
@@ -63,7 +67,7 @@ def test_a_page_gives_one_hit_that_leads_to_its_best_section(manual):
 
 
 def test_a_page_that_is_sought_by_its_title_opens_at_its_start(manual):
-    (hit,) = manual.results("pouring").hits
+    hit = manual.results("pouring").hits[0]
     assert hit.section.endswith("/guide#pour")
     (hit,) = manual.results("fifth").hits
     assert hit.section == hit.url
@@ -86,8 +90,74 @@ def test_the_words_may_lie_in_different_sections(manual):
     assert manual.paths("passing spout") == ["/guide"]
 
 
-def test_every_word_must_occur(manual):
-    assert manual.paths("kettle teapot") == []
+def test_pages_with_every_word_come_before_those_with_some(manual):
+    results = manual.results("kettle spout")
+    assert [hit.title for hit in results.hits] == ["Guide", "Kettle"]
+    assert results.notes == ["All the words are on 1 page; the rest have some."]
+
+
+def test_a_question_is_ranked_by_the_words_that_matter_in_any_form(manual):
+    results = manual.results("how do I boil the kettles?")
+    assert ([hit.title for hit in results.hits], results.notes) == (["Kettle", "Guide"], [])
+
+
+def test_a_query_of_stop_words_alone_is_sought(manual):
+    assert manual.paths("may") == ["/tutorial"]
+
+
+@pytest.mark.parametrize(("query", "path"), [("cantar", "/canto"), ("informacion", "/canto"), ("Haus", "/de")])
+def test_stems_are_those_of_the_page_s_language(manual, query, path):
+    results = manual.results(query)
+    assert ([hit.url for hit in results.hits], results.notes) == ([manual.site.url(path)], [])
+    assert results.hits[0].highlights
+
+
+@pytest.mark.parametrize(
+    ("query", "note", "title"),
+    [
+        ("samvoar", "Corrected “samvoar” to “samovar”.", "Fourth"),
+        ("zamovar", "Corrected “zamovar” to “samovar”.", "Fourth"),
+        ("samov", "Completed “samov” to “samovar”.", "Fourth"),
+        ("tutorial ste", "Completed “ste” to “steep”.", "Tutorial"),
+        ("oolong pop", "Completed “pop” to “popular”.", "Popular"),
+        ("cup.fil", "Completed “cup fil” to “cup fill”.", "Tutorial"),
+        ("zep samovar", "No page has “zep”.", "Fourth"),
+    ],
+)
+def test_a_word_that_no_page_has_is_mended_and_the_results_say_so(manual, query, note, title):
+    results = manual.results(query)
+    assert (results.notes, results.hits[0].title) == ([note], title)
+
+
+def test_what_is_quoted_or_excluded_is_neither_stemmed_nor_corrected(manual):
+    assert manual.paths('"kettles"') == manual.paths('"samvoar"') == manual.paths('kettle "samov"') == []
+    assert set(manual.paths("kettle -spouts")) == {"/kettle", "/guide"}
+
+
+@pytest.mark.parametrize("strict", ["-spout", "site:127.0.0.1/k", "-site:127.0.0.1/g", '"water boils"'])
+def test_the_results_name_what_was_left_out(manual, strict):
+    results = manual.results(f"kettle {strict}")
+    assert [hit.title for hit in results.hits] == ["Kettle"]
+    assert "left out 1 page, 'Guide'" in results.notes[0]
+
+
+def test_the_words_of_a_url_are_searched(manual):
+    assert manual.paths("titled")[0] == "/titled"
+
+
+@pytest.mark.parametrize("pasted", ["http://{}/plain", "{}/plain", "https://{}/plain#top", "http://{}/old-name"])
+def test_a_pasted_url_finds_its_page(manual, pasted):
+    assert manual.paths(pasted.format(f"127.0.0.1:{manual.site.port}")) == ["/plain"]
+
+
+def test_a_number_is_one_word(manual):
+    assert manual.paths("0.1") == ["/numbers"]
+
+
+def test_a_link_leads_to_a_match_that_is_far_below_its_heading(manual):
+    assert manual.results("steep").hits[0].link.endswith("/reference#:~:text=steep%28minutes%29,-Waits%20for%20the%20leaves.")
+    assert "#pour:~:text=spout" in manual.results("spout").hits[0].link
+    assert manual.results("boiling").hits[0].link.count(":~:") == 0
 
 
 def test_a_title_outweighs_the_text(manual):
@@ -115,7 +185,7 @@ def test_short_definitions_share_a_passage_but_no_phrase(manual):
 
 
 def test_the_parts_of_a_qualified_name_may_lie_apart_if_no_page_has_it_whole(manual):
-    assert manual.paths("brew.Pot.steep") == manual.paths("Pot::steep") == ["/reference"]
+    assert manual.paths("brew.Pot.steep")[0] == manual.paths("Pot::steep")[0] == "/reference"
     assert manual.paths('"brew.Pot.steep"') == []
     assert manual.paths("cup.fill") == ["/tutorial"]
 

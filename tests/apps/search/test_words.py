@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eros.apps.search.query import MOST_TERMS, Query, SiteFilter, parse
-from eros.apps.search.snippets import LENGTH, pieces, snippet
-from eros.apps.search.words import composed, find, fold, words
+from eros.apps.search.snippets import LENGTH, best_place, find, pieces, snippet
+from eros.apps.search.stems import stem
+from eros.apps.search.words import composed, located, spellings, words
 
 
 @pytest.mark.parametrize(
@@ -25,6 +26,9 @@ from eros.apps.search.words import composed, find, fold, words
         ("hy\xadphen", "hyphen"),
         ("it’s—here", "it's here"),
         ("Java™ 17", "java 17"),
+        ("ﾊﾟｿｺﾝ", "パソコン"),
+        ("٢٠٢٤ ۱۲ १२", "2024 12 12"),
+        ("إِلَى مدرسة", "الي مدرسه"),
     ],
 )
 def test_case_and_accents_do_not_matter(written, typed):
@@ -41,7 +45,7 @@ def test_sqlite_cuts_words_where_we_do(text):
     with closing(sqlite3.connect(":memory:")) as db:
         db.execute("CREATE VIRTUAL TABLE t USING fts5(text, tokenize = 'ascii')")
         db.execute("CREATE VIRTUAL TABLE v USING fts5vocab(t, instance)")
-        db.execute("INSERT INTO t VALUES (?)", [fold(text)])
+        db.execute("INSERT INTO t VALUES (?)", [" ".join(words(text))])
         assert tuple(term for (term,) in db.execute("SELECT term FROM v ORDER BY offset")) == words(text)
 
 
@@ -50,7 +54,8 @@ def test_a_query_has_words_phrases_exclusions_and_places():
         'Café “write-ahead log” os.path -old -"not this" site:Example.org:81/a -site:*.b.org --all'
     ) == (
         Query(
-            wanted=(("cafe",), ("write", "ahead", "log"), ("os", "path"), ("all",)),
+            words=(("café",), ("os", "path"), ("all",)),
+            quoted=(("write", "ahead", "log"),),
             unwanted=(("old",), ("not", "this")),
             sites=(SiteFilter("example.org", 81, "/a"),),
             not_sites=(SiteFilter("b.org", None, "/"),),
@@ -59,15 +64,30 @@ def test_a_query_has_words_phrases_exclusions_and_places():
 
 
 def test_an_unclosed_phrase_runs_to_the_end():
-    assert parse('a "b c').wanted == (("a",), ("b", "c"))
+    assert parse('a "b c').quoted == (("b", "c"),)
 
 
 def test_an_endless_query_is_cut():
-    assert len(parse(" ".join(map(str, range(100_000)))).wanted) == MOST_TERMS
+    assert len(parse(" ".join(map(str, range(100_000)))).words) == MOST_TERMS
+
+
+@pytest.mark.parametrize("written", ["وأخبار", "الأخبار", "والأخبار", "بالأخبار", "للأخبار", "بأخبار", "اخبار"])
+def test_arabic_prefixes_do_not_matter(written):
+    assert stem(written, "ar") == stem("أخبار", "en")
+
+
+@given(st.text())
+def test_words_are_located_as_they_are_indexed(text):
+    assert [word for word, _ in located(text)] == spellings(text)
+
+
+def found(text, query):
+    typed = parse(query)
+    return find([tuple(stem(word, "en") for word in each) for each in typed.words + typed.quoted], text, "en")
 
 
 def marked(text, query):
-    return [piece for piece, found in pieces(text, find(parse(query).wanted, text)) if found]
+    return [piece for piece, is_match in pieces(text, list(found(text, query))) if is_match]
 
 
 def test_highlights_fall_on_the_text_as_written():
@@ -77,12 +97,12 @@ def test_highlights_fall_on_the_text_as_written():
 
 @given(st.text())
 def test_pieces_are_the_whole_text(text):
-    phrases = [(word,) for word in words(text)]
-    assert "".join(piece for piece, _ in pieces(text, find(phrases, text))) == text
+    assert "".join(piece for piece, _ in pieces(text, list(found(text, text)))) == text
 
 
 def test_a_snippet_shows_the_place_with_the_most_of_the_words():
-    line = snippet("red " + "filler " * 200 + "a red\nfox " + "filler " * 200, parse("red fox").wanted)
+    text = "red " + "filler " * 200 + "a red\nfox " + "filler " * 200
+    line = snippet(text, best_place(text, found(text, "red fox")))
     assert "a red fox" in line
     assert line.startswith("… filler")
     assert line.endswith("filler …")
