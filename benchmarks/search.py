@@ -41,24 +41,24 @@ def crawled(name: str, home: Path) -> Location:
 
 
 def milliseconds(location: Location, query: str) -> float:
-    """The median of three, each from opening the index to having ten snippets."""
+    """CPU time: the median of three, each from opening the index to having ten snippets."""
     times = []
     for _ in range(3):
-        began = time.perf_counter()
+        began = time.process_time()
         with reading_index(location) as index:
             search(index, query)
-        times.append(1000 * (time.perf_counter() - began))
+        times.append(1000 * (time.process_time() - began))
     return statistics.median(times)
 
 
 def speed(location: Location) -> None:
     index_file(location).unlink(missing_ok=True)
-    began = time.perf_counter()
+    began = time.process_time()
     update(location)
-    took, size = time.perf_counter() - began, index_file(location).stat().st_size
+    took, size = time.process_time() - began, index_file(location).stat().st_size
     with reading(location) as reader:
         keywords = [page.keywords for page in reader.pages()]
-    print(f"OpenJDK: {len(keywords):,} pages indexed in {took:.1f} s, into {amount(size)}")
+    print(f"OpenJDK: {len(keywords):,} pages indexed in {took:.1f} CPU seconds, into {amount(size)}")
     chance = random.Random(1)
     drawn = chance.sample([words for words in keywords if words and len(words) > 2], SAMPLE)
     queries = [" ".join(chance.sample(words, chance.randint(1, 3))) for words in drawn]

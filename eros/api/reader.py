@@ -8,7 +8,7 @@ from msgspec import DecodeError, convert, json
 
 from eros.api.keywords import FilePath, call, typed_url
 from eros.apps.search.ranking import MOST_HITS, Hit
-from eros.apps.search.searching import search_crawl
+from eros.apps.search.searching import MODEL, search_crawl
 from eros.core import urls
 from eros.core.errors import UsageError
 from eros.core.records import Record
@@ -45,11 +45,11 @@ class Reader:
         """The record of this URL, with or without content; None if the crawl has not met it."""
         return self._reader.get(urls.tidy(typed_url(url)))
 
-    def search(self, query: str, *, limit: int = 10) -> list[Hit]:
+    def search(self, query: str, *, limit: int = 10, semantic: bool = False, model: str = MODEL) -> list[Hit]:
         """The best hits, as `eros search` finds them. It alone sees the crawl as it is now."""
         if not (isinstance(query, str) and isinstance(limit, int) and 1 <= limit <= MOST_HITS):
             raise UsageError(f"give the query as a str, and a limit from 1 to {MOST_HITS:,}")
-        return search_crawl(self._location, query, limit=limit).hits
+        return search_crawl(self._location, query, limit=limit, model=model if semantic else None).hits
 
     def cursor(self) -> dict[str, int]:
         """Marks this moment for a later reader's `changes`. It can be kept as JSON."""

@@ -9,10 +9,10 @@ import click
 
 from eros.apps.search.ranking import ALPHA, MOST_HITS, Hit, Results
 from eros.apps.search.searching import MODEL, search_crawl
-from eros.core.errors import UsageError
 from eros.apps.search.snippets import pieces
 from eros.cli.commands import AsJson, Command
 from eros.cli.terminal import is_live, print_json, redraw, say
+from eros.core.errors import UsageError
 from eros.core.extras import require
 from eros.core.option_types import Group, Option, argument, flag, number, whole
 from eros.core.text import counted, printable
@@ -50,7 +50,9 @@ def command(
     limit: Annotated[int, whole("Hits on a page of results.", MOST_HITS)] = 10,
     page: Annotated[int, whole("Which page of results.")] = 1,
     alpha: Alpha,
-    semantic: Annotated[bool, flag("Also find pages by their meaning, with a small model on the CPU.")] = False,
+    semantic: Annotated[
+        bool, flag("Also find pages by their meaning, with a small model on the CPU.")
+    ] = False,
     model: Annotated[str, Option(_MODEL_HELP, "NAME", str)] = MODEL,
     as_json: AsJson = False,
 ) -> None:

@@ -1,4 +1,4 @@
-"""Asking the word tables. Words hold no quotation marks, so nothing that was typed is read as FTS5's syntax."""
+"""Asking the word tables. Words hold no quotation marks, so nothing typed is read as FTS5's syntax."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -23,7 +23,9 @@ def all_of(choices: Iterable[Iterable[Phrase]]) -> str:
 
 def near(first: Iterable[Phrase], second: Iterable[Phrase], apart: int) -> str:
     """In either order, with at most so many words between."""
-    return " OR ".join(f"NEAR({_quoted(one)} {_quoted(other)}, {apart})" for one, other in product(first, second))
+    return " OR ".join(
+        f"NEAR({_quoted(one)} {_quoted(other)}, {apart})" for one, other in product(first, second)
+    )
 
 
 def _quoted(phrase: Phrase) -> str:
@@ -43,7 +45,10 @@ def size(db: Connection, table: str) -> int:
 
 
 def scores(
-    db: Connection, table: str, terms: Iterable[tuple[float, Collection[Phrase]]], pages: Collection[int] | None
+    db: Connection,
+    table: str,
+    terms: Iterable[tuple[float, Collection[Phrase]]],
+    pages: Collection[int] | None,
 ) -> dict[int, float]:
     """BM25 for the rows of these pages, or of all. Each term comes as its weight and its forms.
 

@@ -42,7 +42,9 @@ def hit(db: Connection, terms: list[Term], page: int, passage: int | None, score
     text = next((text for *_, text in onward if text), heading)
     place = best_place(text, found := find(phrases, text, language))
     line, link = snippet(text, place), url + fragment
-    is_further_on = passage > first and fragment == db.value("SELECT fragment FROM passages WHERE id = $1", passage - 1)
+    is_further_on = passage > first and fragment == db.value(
+        "SELECT fragment FROM passages WHERE id = $1", passage - 1
+    )
     if own and not is_titled and (is_further_on or (found and place > _NEAR_HEADING)):
         link += "#" * ("#" not in link) + text_directive(text, place)
     highlights = list(find(phrases, line, language))

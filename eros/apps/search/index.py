@@ -12,11 +12,11 @@ from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
-import Stemmer
 from msgspec import Struct, json
 from msgspec.structs import replace
 
 from eros.apps.search.entries import compact, enter, key_of, update_anchors
+from eros.apps.search.stems import SNOWBALL_VERSION
 from eros.core.errors import ErosError
 from eros.policy.rank import pagerank
 from eros.runtime.connection import Connection, Unusable
@@ -30,8 +30,9 @@ from eros.store.location import Location
 from eros.store.reader import Snapshot, reading
 
 _SCHEMA = Schema("search index", 0x45524F49, Path(__file__).with_name("schema"))
-# Raise the number with any change to the schema or to what is put in it. Unicode and Snowball have their part.
-FORMAT = f"4 {unicodedata.unidata_version} {Stemmer.version()}"
+# Raise the number with any change to the schema or to what is put in it.
+# Words follow Unicode and Snowball.
+FORMAT = f"4 {unicodedata.unidata_version} {SNOWBALL_VERSION}"
 
 _BATCH = 250
 # PageRank reads the whole crawl, so it waits until this share of the records has changed.

@@ -15,7 +15,7 @@ from eros.apps.search.filters import exclusions, filters, pages_within
 from eros.apps.search.hits import Hit as Hit
 from eros.apps.search.hits import hit
 from eros.apps.search.query import Query, parse
-from eros.apps.search.terms import Term, TermFinder, Terms, forms
+from eros.apps.search.terms import Term, TermFinder, Terms
 from eros.apps.search.words import UNSPACED, Phrase
 from eros.core import urls
 from eros.core.errors import UsageError
@@ -81,7 +81,7 @@ def search(
 
     if not query.words and not query.quoted:  # A site: term alone gives all its pages by rank.
         within = list(pages_within(db, query.sites))
-        scores = dict(db.all("SELECT id, rank FROM pages WHERE id = ANY($1)", within))
+        scores: dict[int, float] = dict(db.all("SELECT id, rank FROM pages WHERE id = ANY($1)", within))
         complete = set(scores)
     else:
         scores, complete = _page_scores(db, finder, terms, allowed)
@@ -90,13 +90,18 @@ def search(
     matching = {id: scores[id] for id in allowed(scores)}
     if partial := len(matching.keys() - complete):
         whole = len(matching) - partial
-        notes.append(f"All the words are on {counted(whole, 'page') if whole else 'no page'}; the rest have some.")
+        having = (
+            f"Only {counted(whole, 'page')} {'has' if whole == 1 else 'have'}" if whole else "No page has"
+        )
+        notes.append(f"{having} all the words, so pages with some of them are listed.")
 
     order, passages = _ranked(db, terms, matching, complete, alpha)
     places = {id: passage.id for id, passage in passages.items()}
     if nearest and (query.words or query.quoted):
         near: dict[int, int] = {}
-        for passage in nearest(db, " ".join(word for phrase in query.quoted + query.words for word in phrase)):
+        for passage in nearest(
+            db, " ".join(word for phrase in query.quoted + query.words for word in phrase)
+        ):
             near.setdefault(passage >> PASSAGE_BITS, passage)
         closest = allowed(near)[:_NEAREST]
         order, places = _fused(order, closest), {id: near[id] for id in closest} | places
@@ -145,11 +150,15 @@ def _page_scores(
     is_enough = len(terms.main) == 1 or len(allowed(complete)) >= _ENOUGH
     sought = _selective(db, terms.main)
     among = complete if is_enough and len(terms.main) > 1 else None
-    scores = dict.fromkeys(complete, 0.0) | fts.scores(db, "page_words", _weighed(_PAGE_WEIGHT, sought), among)
+    scores = dict.fromkeys(complete, 0.0) | fts.scores(
+        db, "page_words", _weighed(_PAGE_WEIGHT, sought), among
+    )
     # Each word of a phrase counts by itself too: the page for `os.path.join` is titled `os.path`.
     parts = {(word,) for term in terms.main if len(term.words) > 1 for word in term.words}
     named = [*terms.main, *(finder.term(part) for part in sorted(parts) if not UNSPACED.match(part[0]))]
-    weighed = _weighed(_TITLE_WEIGHT, _selective(db, named, "title_words")) + _weighed(_MINOR_WEIGHT, terms.minor)
+    weighed = _weighed(_TITLE_WEIGHT, _selective(db, named, "title_words")) + _weighed(
+        _MINOR_WEIGHT, terms.minor
+    )
     for id, score in fts.scores(db, "title_words", weighed, None).items():
         if id in scores:
             scores[id] += score
@@ -163,7 +172,9 @@ def _ranked(
     best = nlargest(MOST_HITS, sorted(scores), key=lambda id: (id in complete, scores[id]))
     rows = db.all("SELECT id, rank, weight FROM pages WHERE id = ANY($1)", best)
     ranks = {id: rank for id, rank, _ in rows if rank}
-    exact = fts.rows(db, "exact_words", fts.all_of([term.words] for term in terms.main)) if terms.main else set()
+    exact = (
+        fts.rows(db, "exact_words", fts.all_of([term.words] for term in terms.main)) if terms.main else set()
+    )
     weights = {id: weight * (_EXACT_WEIGHT if id in exact else 1) for id, _, weight in rows}
 
     def ordered(added: dict[int, float]) -> dict[int, float]:
@@ -204,7 +215,11 @@ def _weighed(weight: float, terms: Iterable[Term]) -> list[tuple[float, tuple[Ph
 def _selective(db: Connection, terms: Sequence[Term], table: str = "page_words") -> list[Term]:
     """Without those in most pages of a large crawl, which cost the most time and score next to nothing."""
     most = max(fts.size(db, table) // 2, MOST_HITS)
-    return [term for term in terms if term.forms and fts.count(db, table, fts.any_of(term.forms), most + 1) <= most]
+    return [
+        term
+        for term in terms
+        if term.forms and fts.count(db, table, fts.any_of(term.forms), most + 1) <= most
+    ]
 
 
 def _fused(*rankings: Iterable[int]) -> dict[int, float]:

@@ -1,12 +1,11 @@
 """Finding passages by their meaning, with a sentence-embedding model in ONNX form. These calls block."""
 
-
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import numpy
-import onnxruntime
+import onnxruntime  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
@@ -36,23 +35,30 @@ class EmbeddingModel:
             self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
             self.embed("")
         except Exception as error:  # The errors of these libraries have no narrower base.
-            raise ErosError(f"cannot load the model {name}: {str(error).strip().splitlines()[0]}") from None
+            reason = str(error).strip().partition("\n")[0]
+            raise ErosError(f"cannot load the model {name}: {reason}") from None
         self._identity = f"{weights.resolve()} {weights.stat().st_mtime_ns}"
 
     def embed(self, text: str) -> NDArray[numpy.float32]:
-        """The mean of its tokens' vectors, at length 1. On a CPU, batches save nothing and their padding costs."""
+        """The mean of its tokens' vectors, at length 1. One text at a time needs no padding."""
         tokens = self._tokenizer.encode(text, padding=None, truncation=Truncation(_MOST_TOKENS))
-        given = {"input_ids": tokens.ids, "attention_mask": tokens.attention_mask, "token_type_ids": tokens.type_ids}
-        inputs = {each.name: numpy.array([given[each.name]], numpy.int64) for each in self._session.get_inputs()}
+        given = {
+            "input_ids": tokens.ids,
+            "attention_mask": tokens.attention_mask,
+            "token_type_ids": tokens.type_ids,
+        }
+        inputs = {
+            each.name: numpy.array([given[each.name]], numpy.int64) for each in self._session.get_inputs()
+        }
         vector = numpy.atleast_2d(self._session.run(None, inputs)[0][0]).mean(axis=0)
         return numpy.asarray(vector / (numpy.linalg.norm(vector) or 1), numpy.float32)
 
     def update(self, location: Location, watch: Callable[[int, int], object]) -> None:
-        """Embeds the passages that have no vector yet. What is interrupted is kept, and others search meanwhile."""
+        """Embeds the passages that have no vector yet, a few to a transaction, so that others can search."""
         with reading_index(location) as db:
             due = db.all(
-                """SELECT min(id) FROM passages WHERE digest NOT IN (SELECT digest FROM vectors WHERE model = $1)
-                GROUP BY digest""",
+                """SELECT min(id) FROM passages
+                WHERE digest NOT IN (SELECT digest FROM vectors WHERE model = $1) GROUP BY digest""",
                 self._identity,
             )
         for start in range(0, len(due), _BATCH):
@@ -76,7 +82,9 @@ class EmbeddingModel:
 
     def nearest(self, db: Connection, text: str) -> list[int]:
         """The ids of all passages, nearest in meaning first."""
-        rows = db.all("SELECT id, vector FROM passages JOIN vectors USING (digest) WHERE model = $1", self._identity)
+        rows = db.all(
+            "SELECT id, vector FROM passages JOIN vectors USING (digest) WHERE model = $1", self._identity
+        )
         sought = self.embed(text)
         vectors = numpy.frombuffer(b"".join(vector for _, vector in rows), "<f2").reshape(-1, len(sought))
         return [rows[at][0] for at in numpy.argsort(-(vectors @ sought), kind="stable")]

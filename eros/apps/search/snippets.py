@@ -34,7 +34,7 @@ def find(phrases: Collection[Phrase], text: str, language: str) -> dict[Span, Ph
 
 
 def best_place(text: str, found: dict[Span, Phrase]) -> int:
-    """The offset of the match that has the most of the phrases close behind it. Among equals, a definition's."""
+    """The offset of the match with the most phrases close behind it. Among equals, a definition's."""
     places = list(found.items())[:_MOST_PLACES]
     names = {definition.end(1): definition.start() for definition in DEFINITION.finditer(text)}
 

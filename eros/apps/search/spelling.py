@@ -8,13 +8,13 @@ from eros.runtime.connection import Connection
 
 # Shorter words are one letter away from too many others.
 _SHORTEST_COMPLETED, _SHORTEST_CORRECTED, _SHORTEST_WITH_TWO_TYPOS = 3, 4, 8
-_MOST_CANDIDATES = 50
+_MOST_CANDIDATES = 200
 
 
-def completed(db: Connection, phrase: Phrase) -> Phrase | None:
-    """The commonest phrase that begins so."""
+def completed(db: Connection, phrase: Phrase, among: set[int] | None = None) -> Phrase | None:
+    """The commonest phrase that begins so, in these pages or in all."""
     *front, last = map(fold, phrase)
-    if len("".join(phrase)) < _SHORTEST_COMPLETED or last[-1].isdecimal():
+    if among == set() or len("".join(phrase)) < _SHORTEST_COMPLETED or last[-1].isdecimal():
         return None
     longer = db.all(
         """SELECT DISTINCT word FROM vocabulary WHERE word > $1 AND word < $1 || char(0x10ffff)
@@ -22,7 +22,7 @@ def completed(db: Connection, phrase: Phrase) -> Phrase | None:
         last,
         _MOST_CANDIDATES,
     )
-    return _commonest(db, [(*front, word) for (word,) in longer])
+    return _commonest(db, [(*front, word) for (word,) in longer], among)
 
 
 def corrected(db: Connection, phrase: Phrase) -> Phrase | None:
@@ -50,13 +50,18 @@ def _similar(db: Connection, word: str) -> Iterator[list[str]]:
         *(len(word) - most, len(word) + most, word[0], word[-1]),
     )
     near = process.extract(
-        word, [each for (each,) in known], scorer=distance.OSA.distance, score_cutoff=most, limit=_MOST_CANDIDATES
+        word,
+        [each for (each,) in known],
+        scorer=distance.OSA.distance,
+        score_cutoff=most,
+        limit=_MOST_CANDIDATES,
     )
     for typos in range(1, most + 1):
         yield [each for each, apart, _ in near if apart == typos]
 
 
-def _commonest(db: Connection, phrases: list[Phrase]) -> Phrase | None:
+def _commonest(db: Connection, phrases: list[Phrase], among: set[int] | None = None) -> Phrase | None:
     """The vocabulary also has the words of pages that are gone, so the pages are counted."""
-    pages = {phrase: fts.count(db, "exact_words", fts.any_of([phrase])) for phrase in phrases}
+    having = {phrase: fts.rows(db, "exact_words", fts.any_of([phrase])) for phrase in phrases}
+    pages = {phrase: len(ids if among is None else ids & among) for phrase, ids in having.items()}
     return max(filter(pages.__getitem__, pages), key=pages.__getitem__, default=None)

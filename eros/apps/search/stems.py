@@ -3,17 +3,19 @@
 import re
 from functools import cache, lru_cache
 
-import Stemmer
+import Stemmer  # type: ignore[import-not-found]
 
 from eros.apps.search.words import fold
+
+SNOWBALL_VERSION: str = Stemmer.version()
 
 _ALIASES = {"nb": "no", "nn": "no"}
 _ENGLISH = Stemmer.Stemmer("en", 0)
 _ARABIC = re.compile("[\u0621-\u064a]")
-# Snowball leaves "and" on many Arabic words and takes the first letter off others, so that forms of one word
-# differ. These take off conjunctions, prepositions and the article, and the commonest endings, in folded text.
-_ARABIC_PREFIXES = re.compile("^(?:[وف]?(?:[بك]?ال|لل)(?=..)|و?[بل](?=ا..))?(?:و+(?=...))?")  # noqa: RUF001
-_ARABIC_ENDING = re.compile("(?<=...)(?:ها|ان|ات|ون|ين|يه|ه|ي)$")  # noqa: RUF001
+# Pages often have Arabic words in another language's text, so these rules go by the script. They
+# take conjunctions, prepositions, the article and common endings off a folded word.
+_ARABIC_PREFIXES = re.compile("^(?:[وف]?(?:[بك]?ال|لل)(?=..)|و?[بل](?=ا..))?(?:و+(?=...))?")
+_ARABIC_ENDING = re.compile("(?<=...)(?:ها|ان|ات|ون|ين|يه|ه|ي)$")
 
 
 def language_of(tag: str | None) -> str:

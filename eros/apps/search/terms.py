@@ -21,7 +21,7 @@ _LONGEST_NAME = 3
 
 
 class Term(NamedTuple):
-    """A word or phrase, and its `forms`: the stems that it has on the crawl's pages, one or so for each language."""
+    """A word or phrase, and its `forms`: the stems that it has in the languages of the crawl's pages."""
 
     words: Phrase
     forms: tuple[Phrase, ...]
@@ -47,12 +47,14 @@ def shown(phrase: Phrase) -> str:
 class TermFinder:
     def __init__(self, db: Connection) -> None:
         self._db = db
-        pages = dict(db.all("SELECT language, count(*) FROM pages WHERE language IS NOT NULL GROUP BY 1"))
+        pages: dict[str, int] = dict(
+            db.all("SELECT language, count(*) FROM pages WHERE language IS NOT NULL GROUP BY 1")
+        )
         self._languages = tuple(pages)
         self._usual = tuple(each for each in pages if pages[each] >= _USUAL_SHARE * sum(pages.values()))
 
     def terms(self, query: Query) -> Terms:
-        # The lists for other languages have nouns in them, and words of English, so those still count a little.
+        # The lists for other languages have nouns and English words in them, so those still count a little.
         telling = [word for word in query.words if not _is_stop_word(word, ())]
         main = [word for word in telling if not _is_stop_word(word, self._usual)] or telling
         if not main and not query.quoted:
@@ -74,10 +76,16 @@ class TermFinder:
 
     def term(self, phrase: Phrase) -> Term:
         """The vocabulary has the accents of a word that was typed without them."""
-        known = (self._db.all("SELECT spelling FROM vocabulary WHERE word = $1", fold(word)) for word in phrase)
+        known = (
+            self._db.all("SELECT spelling FROM vocabulary WHERE word = $1", fold(word)) for word in phrase
+        )
         spelt = phrase, *islice(product(*([each for (each,) in rows] for rows in known)), _MOST_SPELLINGS)
-        possible = {tuple(stem(word, language) for word in each) for each in spelt for language in self._languages}
-        found = (form for form in sorted(possible) if fts.count(self._db, "page_words", fts.any_of([form]), 1))
+        possible = {
+            tuple(stem(word, language) for word in each) for each in spelt for language in self._languages
+        }
+        found = (
+            form for form in sorted(possible) if fts.count(self._db, "page_words", fts.any_of([form]), 1)
+        )
         return Term(phrase, tuple(found))
 
     def _add(self, terms: Terms, word: Phrase, *, is_last: bool) -> None:
@@ -87,7 +95,10 @@ class TermFinder:
             self._add_parts(terms, word)
         elif term.forms:
             terms.main.append(term)
-        elif is_last and (meant := spelling.completed(self._db, word)):
+        elif is_last and (
+            meant := spelling.completed(self._db, word, self._pages(terms.main))
+            or spelling.completed(self._db, word)
+        ):
             terms.main.append(self.term(meant))
             terms.notes.append(f"Completed {shown(word)} to {shown(meant)}.")
         elif meant := spelling.corrected(self._db, word):
@@ -101,15 +112,17 @@ class TermFinder:
     def _complete_if_apart(self, terms: Terms) -> None:
         """A word that is cut short may be a word too, but then it seldom goes with the others."""
         *others, last = terms.main
-        if not others or not all(term.forms for term in terms.main) or self._go_together(terms.main):
+        if not others or not all(term.forms for term in terms.main):
             return
-        meant = spelling.completed(self._db, last.words)
-        if meant and self._go_together(longer := [*others, self.term(meant)]):
-            terms.main = longer
+        if fts.count(self._db, "page_words", fts.all_of(term.forms for term in terms.main), 1):
+            return
+        if meant := spelling.completed(self._db, last.words, self._pages(others)):
+            terms.main[-1] = self.term(meant)
             terms.notes.append(f"Completed {shown(last.words)} to {shown(meant)}.")
 
-    def _go_together(self, terms: list[Term]) -> bool:
-        return bool(fts.count(self._db, "page_words", fts.all_of(term.forms for term in terms), 1))
+    def _pages(self, terms: list[Term]) -> set[int]:
+        match = fts.all_of(term.forms for term in terms if term.forms)
+        return fts.rows(self._db, "page_words", match) if match else set()
 
     def _add_parts(self, terms: Terms, name: Phrase) -> None:
         """The page that explains `pathlib.Path.open` may have its parts apart."""
@@ -117,7 +130,9 @@ class TermFinder:
             self._add(terms, (part,), is_last=False)
 
     def _is_only_listed(self, term: Term) -> bool:
-        elsewhere = "SELECT 1 FROM page_words($1) CROSS JOIN pages ON id = page_words.rowid WHERE weight > $2 LIMIT 1"
+        elsewhere = (
+            "SELECT 1 FROM page_words($1) CROSS JOIN pages ON id = page_words.rowid WHERE weight > $2 LIMIT 1"
+        )
         return not self._db.one(elsewhere, fts.any_of(term.forms), LISTING_WEIGHT)
 
 

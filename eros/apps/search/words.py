@@ -25,10 +25,12 @@ _IGNORED = re.compile(
 # Unicode does not take these apart.
 _PLAIN = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
 # Writers of Arabic and Persian use these forms of alef, yeh, heh and kaf for one another.
-_PLAIN |= str.maketrans("\u0671\u0649\u06cc\u0629\u06a9", "\u0627\u064a\u064a\u0647\u0643")
+_PLAIN |= str.maketrans(
+    {"\u0671": "\u0627", "\u0649": "\u064a", "\u06cc": "\u064a", "\u0629": "\u0647", "\u06a9": "\u0643"}
+)
 # In half-width kana, the mark of voicing is a character of its own.
 _VOICED = re.compile("[\uff66-\uff9d][\uff9e\uff9f]")
-# A number or a version is one word, so that 0.1 is not found in (0, 1) or in 127.0.0.1. This stands for its points.
+# A number or a version is one word, with this for its points, so that 0.1 is not found in (0, 1).
 POINT = "·"
 _POINT, _POINT_MARK = re.compile(r"\.(?<=\d\.)(?=\d)"), "\ue000"
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")

@@ -35,7 +35,9 @@ async def test_a_page_is_found_by_its_meaning_and_exclusions_hold(reactor, searc
 async def test_only_changed_passages_are_embedded_again(reactor, searched, model):
     def embedded():
         totals = [0]
-        search_crawl(searched.location, "cake", model=model, on_embedded=lambda _, total: totals.append(total))
+        search_crawl(
+            searched.location, "cake", model=model, on_embedded=lambda _, total: totals.append(total)
+        )
         return totals[-1]
 
     await searched.crawl(reactor, PAGES)

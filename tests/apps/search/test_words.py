@@ -71,7 +71,9 @@ def test_an_endless_query_is_cut():
     assert len(parse(" ".join(map(str, range(100_000)))).words) == MOST_TERMS
 
 
-@pytest.mark.parametrize("written", ["وأخبار", "الأخبار", "والأخبار", "بالأخبار", "للأخبار", "بأخبار", "اخبار"])
+@pytest.mark.parametrize(
+    "written", ["وأخبار", "الأخبار", "والأخبار", "بالأخبار", "للأخبار", "بأخبار", "اخبار"]
+)
 def test_arabic_prefixes_do_not_matter(written):
     assert stem(written, "ar") == stem("أخبار", "en")
 
