@@ -64,7 +64,7 @@ def enter(db: Connection, record: Record) -> bool:
         RETURNING id""",
         *(key, url, urls.host(url), urls.port(url), urls.target(url)),
         *(title, onward and key_of(onward), fingerprint, _weight(record)),
-        language_of(record.lang) if record.has_content else None,
+        language_of(record) if record.has_content else None,
     )
     db.many("INSERT OR IGNORE INTO links VALUES ($1, $2, $3)", ((page, *link) for link in _links(record)))
     _note_relinked(db, page)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from heapq import nlargest
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -30,7 +29,9 @@ _RERANKED = 40
 # Pages with only some of the words are listed unless so many have them all.
 _ENOUGH = 40
 
-_PAGE_WEIGHT, _TITLE_WEIGHT, _MINOR_WEIGHT = 1.0, 1.5, 0.3
+_PAGE_WEIGHT, _TITLE_WEIGHT, _PART_WEIGHT, _MINOR_WEIGHT = 1.0, 1.5, 0.8, 0.3
+# One word is often a name, and the passage that defines it says more than how often a page uses it.
+_PAGE_WEIGHT_FOR_NAME = 0.4
 # For a page that has the words as they were typed, and not only others of the same stems.
 _EXACT_WEIGHT = 1.1
 # What a passage gains if each term is within so many words of the next.
@@ -85,9 +86,11 @@ def search(
         complete = set(scores)
     else:
         scores, complete = _page_scores(db, finder, terms, allowed)
-    unfiltered = dict.fromkeys(_unquoted(db, finder, query, terms), 0.0) | {id: scores[id] for id in complete}
-    notes = [*terms.notes, *exclusions(db, strict, unfiltered)]
-    matching = {id: scores[id] for id in allowed(scores)}
+    notes = list(terms.notes)
+    if strict:
+        unquoted = dict.fromkeys(_unquoted(db, finder, query, terms), 0.0)
+        notes += exclusions(db, strict, unquoted | {id: scores[id] for id in complete})
+    matching = {id: scores[id] for id in allowed(scores)} if strict else scores
     if partial := len(matching.keys() - complete):
         whole = len(matching) - partial
         having = (
@@ -149,16 +152,17 @@ def _page_scores(
     complete = fts.rows(db, "page_words", fts.all_of(term.forms for term in terms.main))
     is_enough = len(terms.main) == 1 or len(allowed(complete)) >= _ENOUGH
     sought = _selective(db, terms.main)
+    page_weight = _PAGE_WEIGHT if len(terms.main) > 1 else _PAGE_WEIGHT_FOR_NAME
     among = complete if is_enough and len(terms.main) > 1 else None
-    scores = dict.fromkeys(complete, 0.0) | fts.scores(
-        db, "page_words", _weighed(_PAGE_WEIGHT, sought), among
-    )
+    scores = dict.fromkeys(complete, 0.0) | fts.scores(db, "page_words", _weighed(page_weight, sought), among)
     # Each word of a phrase counts by itself too: the page for `os.path.join` is titled `os.path`.
     parts = {(word,) for term in terms.main if len(term.words) > 1 for word in term.words}
-    named = [*terms.main, *(finder.term(part) for part in sorted(parts) if not UNSPACED.match(part[0]))]
-    weighed = _weighed(_TITLE_WEIGHT, _selective(db, named, "title_words")) + _weighed(
-        _MINOR_WEIGHT, terms.minor
-    )
+    named = [finder.term(part) for part in sorted(parts) if not UNSPACED.match(part[0])]
+    weighed = [
+        *_weighed(_TITLE_WEIGHT, _selective(db, terms.main, "title_words")),
+        *_weighed(_PART_WEIGHT, _selective(db, named, "title_words")),
+        *_weighed(_MINOR_WEIGHT, terms.minor),
+    ]
     for id, score in fts.scores(db, "title_words", weighed, None).items():
         if id in scores:
             scores[id] += score
@@ -169,7 +173,8 @@ def _ranked(
     db: Connection, terms: Terms, scores: dict[int, float], complete: set[int], alpha: float
 ) -> tuple[dict[int, float], dict[int, _Passage]]:
     """The best pages in order, each with its final score, and the passages that were scored on the way."""
-    best = nlargest(MOST_HITS, sorted(scores), key=lambda id: (id in complete, scores[id]))
+    by_score = sorted(sorted(scores), key=scores.__getitem__, reverse=True)
+    best = sorted(by_score, key=complete.__contains__, reverse=True)[:MOST_HITS]
     rows = db.all("SELECT id, rank, weight FROM pages WHERE id = ANY($1)", best)
     ranks = {id: rank for id, rank, _ in rows if rank}
     exact = (

@@ -5,10 +5,13 @@ from functools import cache, lru_cache
 
 import Stemmer  # type: ignore[import-not-found]
 
-from eros.apps.search.words import fold
+from eros.apps.search.words import fold, words
+from eros.core.records import Record
+from eros.core.stop_words import stop_words
 
 SNOWBALL_VERSION: str = Stemmer.version()
 
+_SAMPLE = 2000  # characters
 _ALIASES = {"nb": "no", "nn": "no"}
 _ENGLISH = Stemmer.Stemmer("en", 0)
 _ARABIC = re.compile("[\u0621-\u064a]")
@@ -18,10 +21,21 @@ _ARABIC_PREFIXES = re.compile("^(?:[وف]?(?:[بك]?ال|لل)(?=..)|و?[بل](?
 _ARABIC_ENDING = re.compile("(?<=...)(?:ها|ان|ات|ون|ين|يه|ه|ي)$")
 
 
-def language_of(tag: str | None) -> str:
-    """The bare code. A page that is too short to tell counts as English."""
-    code = re.split("[-_]", (tag or "").lower())[0]
-    return _ALIASES.get(code, code) if re.fullmatch("[a-z]{2,3}", code) else "en"
+def language_of(record: Record) -> str:
+    """The bare code. A page of names and code can pass for any language, but its stop words show English."""
+    code = re.split("[-_]", (record.lang or "").lower())[0]
+    if code == "en" or not re.fullmatch("[a-z]{2,3}", code):
+        return "en"
+    sample, english = words((record.text or "")[:_SAMPLE]), folded_stop_words(())
+    stops = [word in english for word in sample if word in folded_stop_words((code,)) and len(word) > 1]
+    is_english = sum(stops) > max(1, 2 * stops.count(False)) and "".join(sample).isascii()
+    return "en" if is_english else _ALIASES.get(code, code)
+
+
+@cache
+def folded_stop_words(languages: tuple[str, ...]) -> frozenset[str]:
+    """Those of English are always among them."""
+    return frozenset(map(fold, stop_words(languages)))
 
 
 @lru_cache(maxsize=1 << 17)

@@ -1,16 +1,14 @@
 """Which words of a query matter, and the stems by which this crawl knows them."""
 
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import islice, pairwise, product
 from typing import NamedTuple
 
 from eros.apps.search import fts, spelling
 from eros.apps.search.entries import LISTING_WEIGHT
 from eros.apps.search.query import MOST_TERMS, Query
-from eros.apps.search.stems import stem
+from eros.apps.search.stems import folded_stop_words, stem
 from eros.apps.search.words import POINT, UNSPACED, Phrase, fold
-from eros.core.stop_words import stop_words
 from eros.runtime.connection import Connection
 
 _MOST_SPELLINGS = 4
@@ -138,9 +136,4 @@ class TermFinder:
 
 def _is_stop_word(word: Phrase, languages: tuple[str, ...]) -> bool:
     """The lists have "don't", which is two words here, and Chinese words, which are one to a character."""
-    return any(joint.join(map(fold, word)) in _stop_words(languages) for joint in ("'", ".", ""))
-
-
-@cache
-def _stop_words(languages: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(map(fold, stop_words(languages)))
+    return any(joint.join(map(fold, word)) in folded_stop_words(languages) for joint in ("'", ".", ""))

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from eros.apps.search.query import MOST_TERMS, Query, SiteFilter, parse
 from eros.apps.search.snippets import LENGTH, best_place, find, pieces, snippet
-from eros.apps.search.stems import stem
+from eros.apps.search.stems import language_of, stem
 from eros.apps.search.words import composed, located, spellings, words
+from eros.core.records import Record
 
 
 @pytest.mark.parametrize(
@@ -76,6 +77,14 @@ def test_an_endless_query_is_cut():
 )
 def test_arabic_prefixes_do_not_matter(written):
     assert stem(written, "ar") == stem("أخبار", "en")
+
+
+@pytest.mark.parametrize(
+    ("lang", "text", "language"),
+    [("de-AT", "In den Häusern", "de"), ("is", "Uses of the class Foo in java.util", "en"), (None, "", "en")],
+)
+def test_a_page_with_english_stop_words_is_english(lang, text, language):
+    assert language_of(Record("http://a/", lang=lang, text=text)) == language
 
 
 @given(st.text())
