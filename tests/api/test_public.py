@@ -25,7 +25,7 @@ SIGNATURES = {
     "Reader.pages": "self",
     "Reader.all": "self",
     "Reader.get": "self url",
-    "Reader.search": "self query * limit",
+    "Reader.search": "self query * limit semantic model",
     "Reader.cursor": "self",
     "Reader.changes": "self since",
     "Reader.close": "self",

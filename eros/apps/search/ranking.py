@@ -120,7 +120,7 @@ def _pasted(db: Connection, text: str) -> Hit | None:
     if len(text.split()) != 1 or not text.isprintable() or not {".", "/"} & set(text):
         return None
     address, mark, fragment = text.partition("#")
-    bare = address.partition("://")[2] or address
+    bare = address.removeprefix("https://").removeprefix("http://")
     for written in address, *(f"{scheme}://{bare}{end}" for scheme in ("https", "http") for end in ("", "/")):
         with suppress(UsageError):
             if page := db.value(

@@ -83,7 +83,7 @@ def test_every_reply_forbids_other_hosts(ui):
 
 
 def test_a_url_that_is_not_on_the_web_is_never_a_link():
-    hit = Hit("javascript:alert(1)", "javascript:alert(1)", "Title", [], "", [], 1)
+    hit = Hit("javascript:alert(1)", "javascript:alert(1)", "Title", [], "", [], 1, "javascript:alert(1)")
     shown = {
         "query": "q",
         "total": 1,
