@@ -41,7 +41,7 @@ _FLAGS = (
     ",PaintHolding,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI",
 )
 # The rest of our environment may hold secrets.
-_INHERITED = ("PATH", "LANG", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "XDG_RUNTIME_DIR", "CHROME_DEVEL_SANDBOX")
+_INHERITED = ("PATH", "LANG", "TZ", "LD_LIBRARY_PATH", "XDG_RUNTIME_DIR", "CHROME_DEVEL_SANDBOX")
 _AT_LOW_PRIORITY = (
     "import os, sys; from eros.runtime.linux import lower_priority;"
     " lower_priority(); os.execv(sys.argv[1], sys.argv[1:])"
@@ -73,11 +73,11 @@ class DevTools(ProcessProtocol):
         self._waiting: dict[int, Deferred[Message]] = {}
         self._numbers = count(1)
         self._received, self._last_words, self._has_spoken = bytearray(), b"", False
-        self._home = mkdtemp(prefix="eros-browser-")
+        self._home = mkdtemp(prefix="eros-")
         # Chromium refuses to start its sandbox as root.
         argv = [program, *_FLAGS, f"--user-data-dir={self._home}", *["--no-sandbox"] * (os.geteuid() == 0)]
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        environment["HOME"] = self._home
+        environment |= {"HOME": self._home, "TMPDIR": self._home}  # So that a kill leaves nothing elsewhere.
         if low_priority:
             argv = [sys.executable, "-P", "-c", _AT_LOW_PRIORITY, *argv]
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))

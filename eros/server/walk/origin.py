@@ -79,7 +79,10 @@ class Origin:
     async def read(self, targets: list[CatalogEntry], robots: Robots) -> list[ReadResult]:
         target, self._robots = targets[0], robots
         result = await self._read(target, 0)
-        if isinstance(result, Failed) and (result.retry is Retry.SOON or (result.status or 0) >= 500):
+        is_starved = self._reader.rendering and not self._gate.is_open  # The browser may have had no CPU.
+        if isinstance(result, Failed) and (
+            result.retry is Retry.SOON or (result.status or 0) >= 500 or is_starved
+        ):
             result = await self._read(target, 1)
         if isinstance(result, Published) and await self._reader.is_missing(target.url, result.traits):
             return [Withheld(soft404.MISSING, missing=True)]
