@@ -76,7 +76,12 @@ def test_its_own_command_starts_reports_ready_logs_for_journald_and_stops(unit, 
 
 
 @pytest.mark.parametrize("name", ["server", "robot"])
-def test_every_commented_setting_is_one_that_works(name, tmp_path):
+def test_every_commented_setting_is_one_that_works(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
+    for credential in re.findall(
+        r"^#LoadCredential=(.*):", (ETC / "eros-robot.service").read_text(), re.MULTILINE
+    ):
+        (tmp_path / credential).write_text("example.org\tFALSE\t/\tTRUE\t0\tsid\t1\n")
     config = tmp_path / "config.toml"
     config.write_text(re.sub(r"^#(?=\w)", "", (ETC / f"{name}.toml").read_text(), flags=re.MULTILINE))
     assert len(read({"server": ServerOptions, "robot": DaemonOptions}[name], {"config": config}).given) > 10

@@ -18,7 +18,7 @@ PAGES = {"/": page("Home", links("/a", "/gone")), "/a": page("Quince")}
 def elsewhere(tmp_path):
     """Keywords for starting a process, which its own children inherit."""
     folder = Path(__file__).parent / "support" / "without_linux"
-    added = {"PYTHONPATH": str(folder), "WITHOUT_LINUX_LOG": str(tmp_path / "programs")}
+    added = {"PYTHONPATH": str(folder), "PYTHON_PROGRAMS_LOG": str(tmp_path / "programs")}
     return {"cwd": tmp_path, "env": os.environ | added}
 
 

@@ -18,10 +18,13 @@ def read_keywords(target: Target, keywords: Mapping[str, object], *others: Targe
             raise BadOption(name, f"{keywords[name]!r} is neither True nor False")
     if isinstance(fields := keywords.get("field"), Mapping):
         keywords = {**keywords, "field": [f"{name}={source}" for name, source in fields.items()]}
+    # A value in a dict or a pair may be a stranger's, and must not name a file to send.
+    if isinstance(typed := keywords.get("login_field"), Mapping):
+        keywords = {**keywords, "login_field": [f"{name}=text:{value}" for name, value in typed.items()]}
     if isinstance(header := keywords.get("header"), Mapping):
-        keywords = {**keywords, "header": [f"{name}: {value}" for name, value in header.items()]}
+        keywords = {**keywords, "header": [f"{name}: text:{value}" for name, value in header.items()]}
     if isinstance(auth := keywords.get("auth"), tuple | list):
-        keywords = {**keywords, "auth": ":".join(map(str, auth))}
+        keywords = {**keywords, "auth": ":text:".join(map(str, auth))}
     return configuration.read(target, keywords, lambda: others)
 
 

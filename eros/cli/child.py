@@ -23,6 +23,7 @@ from twisted.internet.defer import Deferred
 from eros.cli.running import run
 from eros.core.errors import ErosError, UsageError
 from eros.robot.service import Robot, RobotWatch
+from eros.runtime import environment
 from eros.runtime.tasks import Reactor, sleep
 from eros.store.location import Location
 
@@ -43,6 +44,7 @@ class RobotJob(NamedTuple):
     work: RobotWork[object]
     location: Location
     is_temporary: bool
+    environment: dict[str, str]
 
 
 class JobResult(NamedTuple):
@@ -84,13 +86,15 @@ def running(work: RobotWork[object], location: Location | None) -> Iterator[Robo
     """Without a location, the state is temporary."""
     ours, theirs = Pipe()
     with ours, TemporaryFile() as output, ExitStack() as stack:
-        job = RobotJob(work, location or Location(Path(mkdtemp(prefix="eros-"))), not location)
+        job = RobotJob(
+            work, location or Location(Path(mkdtemp(prefix="eros-"))), not location, os.environ.copy()
+        )
         if job.is_temporary:
             stack.callback(shutil.rmtree, job.location.state, ignore_errors=True)
         with theirs:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _PROGRAM.format(theirs.fileno(), os.getpid())],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                env=environment.for_python(sys.path),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -147,6 +151,7 @@ async def without_blocking(steps: Generator[T | None, None, None]) -> AsyncGener
 def main(descriptor: int, parent: int) -> None:
     channel = Connection(descriptor)
     job: RobotJob = channel.recv()
+    os.environ.update(job.environment)  # `ps` shows only what a process was started with.
 
     def is_wanted(seconds: float = 0) -> bool:
         """A fork of the parent would keep the channel open after its death."""

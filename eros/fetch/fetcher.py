@@ -12,7 +12,7 @@ from eros.core.limits import DOCUMENT_BYTES
 from eros.core.responses import Headers, Response
 from eros.fetch import decoding
 from eros.fetch.connection import HttpConnection
-from eros.fetch.cookies import Jar
+from eros.fetch.cookies import Jar, from_header
 from eros.fetch.dialler import Dialler, Route
 from eros.fetch.errors import BadReply, FetchError
 from eros.fetch.options import Credentials, FetchOptions, basic, checked_header, is_secret
@@ -54,7 +54,10 @@ class Fetcher:
             "accept-encoding": decoding.ACCEPTED,
         }
         self._custom = _joined(options.headers)
+        self._given_cookies = [*from_header(self._custom.pop("cookie", "")), *options.given_cookies]
+        self._login_sites = options.login_sites
         self._private: dict[str, dict[str, str]] = {}
+        self._in_session: set[str] = set()  # Sites whose secret is a cookie.
         self._in_clear: set[str] = set()  # Sites whose secrets may go by http, and where those have moved.
         self._warned: set[str] = set()
         self._dialler = Dialler(reactor, options, resolver)
@@ -69,25 +72,39 @@ class Fetcher:
     @property
     def can_authorize(self) -> bool:
         """Whether the user gave any credentials or headers."""
-        return bool(self._custom or self._options.credentials or self._private)
+        options = self._options
+        return bool(
+            self._custom or options.credentials or options.login or self._given_cookies or self._private
+        )
 
     def authorize(
         self, origin: str, credentials: Credentials | None = None, *, in_clear: bool = True
     ) -> None:
-        """From now on this origin gets the options' headers, and these credentials or else theirs.
+        """From now on this origin gets the options' headers and cookies, and these credentials or theirs.
 
         An http origin gets no secret until it has been authorized `in_clear`.
         """
         private = self._private.get(origin) or self._custom | _authorization(self._options.credentials)
-        if private := private | _authorization(credentials):
+        now, host = self._reactor.seconds(), urls.host(origin)
+        cookies = [each for each in self._given_cookies if each.is_for(host) and each.expires > now]
+        if cookies or self._options.login:
+            self._in_session.add(origin)
+            self._jar.give(origin, cookies)
+        elif self._options.given_cookies and not self._in_session and origin not in self._warned:
+            self._warned.add(origin)
+            _log.warn("--cookies has no cookie for {host}, or only expired ones", host=host)
+        if (private := private | _authorization(credentials)) or origin in self._in_session:
             self._private[origin] = private
-            if in_clear and not urls.is_secure(origin):
+            if (in_clear or origin in self._login_sites) and not urls.is_secure(origin):
                 self._in_clear.add(origin)
 
     def follow_move(self, former: str, origin: str) -> None:
         """A site has moved from http to https, and gets there what was meant for it."""
         if former in self._private:
             self._private.setdefault(origin, self._private[former])
+            if former in self._in_session:
+                self._in_session.add(origin)
+                self._jar.follow_move(former, origin)
             if former in self._in_clear:
                 self._in_clear.add(origin)
 
@@ -101,10 +118,17 @@ class Fetcher:
 
     def has_credentials(self, origin: str) -> bool:
         """Whether requests to this site carry a secret of the user's."""
-        return any(map(is_secret, self._private_headers(origin)))
+        return self._is_safe(origin) and self._has_secret(origin)
+
+    def may_have_secrets(self, origin: str) -> bool:
+        """Whether this site may be sent the login's fields, and the cookies of a session."""
+        return origin in self._login_sites or (origin in self._private and self._is_safe(origin))
 
     def has_cookies(self, origin: str) -> bool:
         return self._jar.holds(origin, self._reactor.seconds())
+
+    def forget_sessions(self) -> None:
+        self._jar.forget_secrets()
 
     async def locate(self, url_or_host: str, trust: Trust) -> str | None:
         """The address that the guard permits; None for a URL or origin that goes through a proxy."""
@@ -184,7 +208,9 @@ class Fetcher:
         target = urls.target(urls.without_fragment(url))
         fields = {"host": route.site.partition("//")[2]} | self._usual | self._private_headers(route.site)
         fields |= {name.lower(): value for name, value in headers}
-        if cookies := self._jar.header(url, self._reactor.seconds()):
+        if cookies := self._jar.header(
+            url, self._reactor.seconds(), with_secrets=self.may_have_secrets(route.site)
+        ):
             fields["cookie"] = f"{fields['cookie']}; {cookies}" if "cookie" in fields else cookies
         if body or method == "POST":
             fields["content-length"] = str(len(body))
@@ -198,15 +224,21 @@ class Fetcher:
             connection.stream.abort()
             raise
 
+    def _is_safe(self, origin: str) -> bool:
+        return urls.is_secure(origin) or origin in self._in_clear
+
+    def _has_secret(self, origin: str) -> bool:
+        return origin in self._in_session or any(map(is_secret, self._private.get(origin, ())))
+
     def _private_headers(self, origin: str) -> dict[str, str]:
         private = self._private.get(origin, {})
-        if urls.is_secure(origin) or origin in self._in_clear:
+        if self._is_safe(origin):
             return private
         return {name: value for name, value in private.items() if not is_secret(name)}
 
     def _warn_if_withheld(self, origin: str, head: Response) -> None:
         """A redirect may yet lead to https, and robots.txt is often served where pages are not."""
-        is_withheld = origin in self._private and self._private[origin] != self._private_headers(origin)
+        is_withheld = self._has_secret(origin) and not self._is_safe(origin)
         if (
             is_withheld
             and origin not in self._warned
@@ -225,8 +257,8 @@ class Fetcher:
         if self._options.cookies:
             for header in offered:
                 # A session that a password has opened is as secret as the password.
-                secure = self.has_credentials(origin) and origin not in self._in_clear
-                self._jar.store(head.url, header + "; Secure" * secure, self._reactor.seconds())
+                secret = self.has_credentials(origin) or origin in self._login_sites
+                self._jar.store(head.url, header, self._reactor.seconds(), is_secret=secret)
 
 
 def _authorization(credentials: Credentials | None) -> dict[str, str]:

@@ -33,6 +33,7 @@ from eros.robot.mazes import MazeGuard
 from eros.robot.options import RobotOptions
 from eros.robot.outages import OutageGuard
 from eros.robot.reading import ParsedPage, read_page, read_sitemap, stamped
+from eros.robot.sign_in import SignIn
 from eros.robot.site import ActiveSite
 from eros.runtime.tasks import Fatal, Signal, Tasks, settle
 from eros.runtime.workers import Workers
@@ -58,6 +59,7 @@ class HttpDoor:
         pacer: Pacer,
         is_in_scope: Callable[[str], Awaitable[bool]],
         held_near: HeldNear,
+        sign_in: SignIn,
         on_page: Callable[[str, str | None, bool], None],
         mazes: MazeGuard,
         rendering: RenderStep | None,
@@ -69,7 +71,7 @@ class HttpDoor:
         self.sitemaps_in_hand: set[str] = set()
         self._site, self._options, self._workers, self._pacer = site, options, workers, pacer
         self._is_in_scope, self._on_page, self._changed = is_in_scope, on_page, changed
-        self._mazes, self._outages = mazes, outages
+        self._mazes, self._outages, self._sign_in = mazes, outages, sign_in
         self._tasks = Tasks(fatal)
         self._reader = PageReader(
             site.polite.get, site.allows, partial(self._parse, None), options.max_size, rendering=rendering
@@ -146,6 +148,7 @@ class HttpDoor:
                 continue
             self._fetching += 1
             maze = await self._mazes.refusal(entry)
+            session = await self._sign_in.session_for(self._site.polite)
             fetched = None if maze and not self._options.plan.probe else await self._fetch(entry)
             self._fetching -= 1
             if (
@@ -154,6 +157,8 @@ class HttpDoor:
                 and (isinstance(fetched, Unchanged) or fetched.status == 200)
             ):
                 self._outages.note_served(entry.url)
+            if isinstance(fetched, Unchanged):
+                self._sign_in.note_page(entry.url, session)
             if self._site.polite.seems_down:
                 self.give_back()
             if fetched is None:
@@ -161,15 +166,15 @@ class HttpDoor:
             elif not isinstance(fetched, Response):
                 self._finish(self._outcome(entry, fetched))
             elif maze:  # A link check asks for it, but goes no further.
-                await self._read(entry, fetched, as_probe=True)
+                await self._read(entry, fetched, session, as_probe=True)
             elif fetched.status not in TEMPORARY_REDIRECTS and (
                 self._is_first_as_member or self._site.mazes.is_sample(entry.url)
             ):
-                await self._read(entry, fetched)  # It may show that the next is not worth a request.
+                await self._read(entry, fetched, session)  # It may show that the next is not worth a request.
             elif fetched.status not in TEMPORARY_REDIRECTS:
-                self._tasks.start(self._read(entry, fetched))
+                self._tasks.start(self._read(entry, fetched, session))
             else:  # It may be a detour for a cookie, without which the next pages would all go the same way.
-                await self._read(entry, fetched, held := Deferred[None]())
+                await self._read(entry, fetched, session, held := Deferred[None]())
                 await held
             if self._is_first_as_member:
                 self._is_first_as_member = False
@@ -221,17 +226,50 @@ class HttpDoor:
             known = entry and entry.held, self._site.may_be_member
             return await self._workers.run(read_page, response, plan.summary, plan.records, *known)
 
-    async def _parse_and_watch(self, entry: Entry, response: Response) -> ParsedPage | Failed:
+    async def _parse_and_watch(
+        self, entry: Entry, session: int | None, response: Response
+    ) -> ParsedPage | Failed:
         page = await self._parse(entry, response)
-        is_to_be_rendered = self._reader.rendering and isinstance(page, ParsedPage) and page.is_shell
-        return page if is_to_be_rendered else await self._login.check(entry, response, page)
+        if self._reader.rendering and isinstance(page, ParsedPage) and page.is_shell:
+            return page
+        page = await self._login.check(
+            entry, response, page, lambda: session not in (None, self._sign_in.session)
+        )
+        if isinstance(page, ParsedPage) and page.record.has_content and entry.found.role is Role.PAGE:
+            self._sign_in.note_page(entry.url, session)
+        return page
+
+    async def _asks_again(self, entry: Entry, session: int | None, failed: Failed) -> bool:
+        """Signs in again if the page was turned away, and puts it back in the queue."""
+        if session is None or failed.retry not in (Retry.AFTER_LOGIN, Retry.NEXT_RUN):
+            return False
+        is_current, is_sure = session == self._sign_in.session, failed.retry is Retry.AFTER_LOGIN
+        if not await self._sign_in.renew(self._site.polite, entry.url, session, is_sure=is_sure):
+            return False
+        if is_current:
+            self._login.forget_answers()
+        self._queue.insert(0 if is_current else len(self._queue), entry)
+        self._open_lanes()
+        return True
 
     async def _read(
-        self, entry: Entry, response: Response, held: Deferred[None] | None = None, *, as_probe: bool = False
+        self,
+        entry: Entry,
+        response: Response,
+        session: int | None,
+        held: Deferred[None] | None = None,
+        *,
+        as_probe: bool = False,
     ) -> None:
         probes = len(self._reader.probes)
         is_page = entry.found.role is Role.PAGE and not as_probe
-        page = await self._reader.read(response, partial(self._parse_and_watch, entry), may_render=is_page)
+        page = await self._reader.read(
+            response, partial(self._parse_and_watch, entry, session), may_render=is_page
+        )
+        if isinstance(page, Failed) and await self._asks_again(entry, session, page):
+            if held:
+                settle(held, None)
+            return
         if page == _FORBIDDEN and entry.held is not None and await self._is_gone(entry):
             page = ParsedPage(Record(entry.url, 403, skipped=soft404.DENIED))
         elif (response.status == 404 or isinstance(page, Missing)) and await self._is_outage(entry):

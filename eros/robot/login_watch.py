@@ -45,8 +45,13 @@ class LoginWatch:
         self._lockouts: set[str] = set()
         self._misread: list[str] = []
 
-    async def check(self, entry: Entry, response: Response, page: ParsedPage | Failed) -> ParsedPage | Failed:
-        """The page as it is, or the failure that takes its place."""
+    async def check(
+        self, entry: Entry, response: Response, page: ParsedPage | Failed, is_outdated: Callable[[], bool]
+    ) -> ParsedPage | Failed:
+        """The page as it is, or the failure that takes its place.
+
+        `is_outdated` says whether the robot has signed in again since it asked.
+        """
         if not self._site.may_be_member or entry.found.role is Role.PROBE:
             return page
         if isinstance(page, ParsedPage):
@@ -55,7 +60,7 @@ class LoginWatch:
         if not (is_loss or self._site.is_member) or logins.is_sign_in(entry.url):
             return page
         if sign := await self._sign(response, page, is_loss):
-            return await self._turn.run(self._weigh, entry, response.status, page, sign, is_loss)
+            return await self._turn.run(self._weigh, entry, response.status, page, sign, is_loss, is_outdated)
         if entry.found.role is Role.PAGE and (key := _key(page)) is not None:
             self._last_served = [(entry.url, key)]
         return page
@@ -64,14 +69,28 @@ class LoginWatch:
         """Whether it is a 401 or 403 that is for `check` to weigh."""
         return self._site.may_be_member and isinstance(answer, Failed) and bool(_own_sign(answer))
 
+    def forget_answers(self) -> None:
+        """The robot has signed in again."""
+        self._doubts = 0
+        self._lockouts.clear()
+        self._alike.clear()
+
     def second_thoughts(self) -> list[Failure]:
         """For the pages that were believed before others gave the same answer."""
         return [Failure(url, Failed(logins.EXPIRED, retry=Retry.AFTER_LOGIN)) for url in self._misread]
 
     async def _weigh(
-        self, entry: Entry, status: int, page: ParsedPage | Failed, sign: LoginSign, is_loss: bool
+        self,
+        entry: Entry,
+        status: int,
+        page: ParsedPage | Failed,
+        sign: LoginSign,
+        is_loss: bool,
+        is_outdated: Callable[[], bool],
     ) -> ParsedPage | Failed:
         locked_out = Failed(logins.EXPIRED, status, Retry.AFTER_LOGIN)
+        if is_outdated():
+            return locked_out
         is_plain, is_start = sign.weight is Weight.PLAIN, entry.found.start is not None
         if self._site.is_member:
             if is_loss and (is_plain or status == 403):
@@ -87,6 +106,8 @@ class LoginWatch:
         if sign.answer in self._lockouts or is_common or await self._others_give(sign, entry, is_loss):
             self._lockouts.add(sign.answer)
             self._misread += filter(None, self._alike.pop(sign.answer, {}).values())
+            return locked_out
+        if is_outdated():  # The other pages were compared in a new session.
             return locked_out
         if self._site.is_member and isinstance(page, Failed):
             page = replace(page, retry=Retry.NEXT_RUN)

@@ -129,7 +129,7 @@ _CRAWLING = "max_pages", "plan", "topic", "assets", "refresh", "history", "role"
 GetOptions = Annotated[RobotOptions, Group(_checked, without=_CRAWLING)]
 RequestOptions = Annotated[RobotOptions, Group(_checked, without=(*_CRAWLING, "summary"))]
 # An agent chooses the sites, so it is given no secret to send to them.
-_SECRET = "headers", "credentials", "eros"
+_SECRET = "headers", "credentials", "login", "login_fields", "given_cookies", "eros"
 AgentOptions = Annotated[
     RobotOptions, Group(_checked, without=(*{*_CRAWLING} - {"plan"}, "strategy", "summary", *_SECRET))
 ]

@@ -15,10 +15,10 @@ from twisted.logger import Logger
 from twisted.python.failure import Failure
 
 from eros.client import UDPClient
-from eros.core.errors import UsageError
+from eros.core.errors import ErosError, UsageError
 from eros.core.limits import MIB
 from eros.core.text import counted
-from eros.fetch import Fetcher
+from eros.fetch import Fetcher, FetchError
 from eros.pages.browser import Browser
 from eros.pages.loader import Loader, render_step
 from eros.pages.pacer import Pacer
@@ -37,6 +37,7 @@ from eros.robot.outages import OutageGuard
 from eros.robot.parcels import ParcelReader
 from eros.robot.rescorer import Rescorer
 from eros.robot.scheduler import Scheduler
+from eros.robot.sign_in import SignIn
 from eros.robot.site import ActiveSite
 from eros.robot.visit import Visit
 from eros.robot.writer import Writer
@@ -90,6 +91,7 @@ class Robot(Service):
         self._name, self._workers, self._fetcher, self._client = name, workers, fetcher, client
         self._offload, self._fatal, self._release = offload, fatal, release
         self._browser, self._loader = browser, Loader(reactor, fetcher)
+        self._sign_in = SignIn(reactor, options.fetch, fetcher, workers, browser, self._loader)
         self._dropped = 0
         self._warned: set[str] = set()
         self._budget = Budget(options.max_pages)
@@ -155,6 +157,7 @@ class Robot(Service):
                 self._pacer,
                 self._is_in_scope,
                 lambda url: self.database.run(held_near, url),
+                self._sign_in,
                 files.note_page,
                 guard,
                 render_step(self._browser, self._loader, site.polite, site.allows) if self._browser else None,
@@ -179,6 +182,11 @@ class Robot(Service):
         async def open_site() -> None:
             await self._authorizer.authorize(site.origin)
             await site.open(self.began)
+            try:
+                await self._sign_in.begin(site.polite)
+            except ErosError as error:
+                # A daemon that ended would be restarted, and would try a wrong password again and again.
+                raise FetchError(str(error)) if options.stays else error from None
 
         return Visit(
             self.reactor,

@@ -1,6 +1,5 @@
 """A pool of worker processes, so that no document can stall or crash a daemon."""
 
-import os
 import pickle
 import signal
 import sys
@@ -17,6 +16,7 @@ from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
 from eros.core.limits import MIB
+from eros.runtime import environment
 from eros.runtime.tasks import Arguments, Reactor, T, settle
 from eros.runtime.worker import LENGTH, RESULTS_DESCRIPTOR, WorkerDied, frame
 
@@ -129,7 +129,7 @@ class _Worker(ProcessProtocol):
             self,
             sys.executable,
             [sys.executable, "-P", "-c", program],
-            env=_ALLOCATOR | dict(os.environ, PYTHONPATH=os.pathsep.join(filter(None, sys.path))),
+            env=_ALLOCATOR | environment.for_python(filter(None, sys.path)),
             childFDs={0: "w", 1: 2, 2: 2, RESULTS_DESCRIPTOR: "r"},
         )
         self._timer: IDelayedCall = pool.reactor.callLater(pool.linger, self._time_is_up)

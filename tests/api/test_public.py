@@ -16,11 +16,12 @@ SIGNATURES = {
     "crawl": f"""*urls state database config refresh scope max_pages depth include exclude skip_extensions
         skip_dynamic maze no_mazes strategy topic {SUMMARY} assets render wait_for click render_timeout
         browser delay delay_factor per_site connections timeout
-        max_size contact ca_file header auth eros no_eros audit purpose patience""",
+        max_size contact ca_file header auth login login_field cookies eros no_eros audit purpose patience""",
     "get": f"""url * config {SUMMARY} purpose {RENDER} delay timeout max_size contact ca_file
-        header auth eros no_eros audit patience""",
+        header auth login login_field cookies eros no_eros audit patience""",
     "check": f"""target * config scope ignore offline base clean_urls no_mazes {RENDER} delay delay_factor
-        per_site connections timeout max_size contact ca_file header auth eros no_eros patience""",
+        per_site connections timeout max_size contact ca_file header auth
+        login login_field cookies eros no_eros patience""",
     "Reader": "state * database",
     "Reader.pages": "self",
     "Reader.all": "self",

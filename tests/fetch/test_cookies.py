@@ -1,5 +1,6 @@
 import pytest
 
+from eros.core.errors import UsageError
 from eros.fetch import cookies
 from eros.fetch.cookies import Jar
 
@@ -70,3 +71,26 @@ def test_a_full_jar_forgets_the_site_least_recently_visited(monkeypatch):
     jar.header("http://a.test/", NOW)
     jar.store("http://c.test/", "c=1", NOW)
     assert [jar.holds(f"http://{name}.test", NOW) for name in "abc"] == [True, False, True]
+
+
+def test_a_secret_cookie_is_kept_from_other_sites_of_its_domain():
+    jar, sibling = Jar(), "http://blog.shop.co.uk/"
+    jar.store(HOME, "sid=1; Domain=shop.co.uk", NOW, is_secret=True)
+    assert (jar.header(sibling, NOW), jar.header(sibling, NOW, with_secrets=True)) == ("", "sid=1")
+
+
+def test_a_cookies_txt_is_read_as_browsers_and_editors_leave_it():
+    saved = (
+        "# A comment\r\n\r\n#HttpOnly_.Shop.co.uk\tTRUE\t/\tFALSE\t0\tsid\ta b\r"
+        "www.shop.co.uk   FALSE   /   false   1900000000.5   empty\n"
+        "www.shop.co.uk\tFALSE\t/\tFALSE\t\tsession\t1\n"
+        "www.shop.co.uk\tFALSE\t/\tFALSE\t1\texpired\t1\n"
+        "www.shop.co.uk\tFALSE\t/\tTRUE\t0\tsecure\t1\n"
+        "www.shop.co.uk\tFALSE\t/admin\tFALSE\t0\tadmin\t1\n"
+        "shop.co.uk\tFALSE\t/\tFALSE\t0\tparent\t1\n"
+    )
+    jar = Jar()
+    jar.give(HOME[:-1], [each for each in cookies.from_file(saved) if each.is_for("www.shop.co.uk")])
+    assert jar.header(HOME, NOW, with_secrets=True) == "sid=a b; empty=; session=1"
+    with pytest.raises(UsageError, match=r"^line 2 lacks the seven fields [^=]*$"):
+        cookies.from_file("#\nsid=secret")

@@ -1,6 +1,6 @@
 """With this folder on PYTHONPATH, every Python process lacks what macOS lacks, and refuses what it refuses.
 
-Each one adds its program to the file that WITHOUT_LINUX_LOG names.
+Each one adds its program to the file that PYTHON_PROGRAMS_LOG names.
 """
 
 import errno
@@ -52,5 +52,5 @@ sys.platform = "darwin"
 __import__("eros.runtime.linux")
 sys.platform = "linux"
 
-with open(os.environ["WITHOUT_LINUX_LOG"], "a") as log:
+with open(os.environ["PYTHON_PROGRAMS_LOG"], "a") as log:
     print(*sys.orig_argv, file=log)

@@ -1,0 +1,17 @@
+"""What a child process inherits. `ps` shows a process's environment, and ours may hold passwords."""
+
+import os
+from collections.abc import Iterable
+
+_HARMLESS = frozenset({"PATH", "HOME", "LANG", "TZ", "TMPDIR"})
+_HARMLESS_PREFIXES = "PYTHON", "LC_", "LD_", "DYLD_", "XDG_", "GLIBC_"
+
+
+def for_python(folders: Iterable[str]) -> dict[str, str]:
+    """Enough for Python to start, and to import from these folders."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name in _HARMLESS or name.startswith(_HARMLESS_PREFIXES)
+    }
+    return kept | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, folders))}
