@@ -57,8 +57,7 @@ def scores(
     """
     shift = PASSAGE_BITS if table == "passage_words" else 0
     scored = f"SELECT rowid, -bm25({table}{_WEIGHTS[table]}) FROM {table}($1)"
-    scored += "" if pages is None else f" WHERE rowid >> {shift} = ANY($2)"
-    among = () if pages is None else (list(pages),)
+    among = None if pages is None else list(pages)
     total, summed = size(db, table), defaultdict[int, float](float)
 
     def odds(having: int) -> float:
@@ -69,6 +68,11 @@ def scores(
         rarity = log(1 + odds(min(sum(counts.values()), total)))
         for match in filter(counts.__getitem__, counts):
             factor = weight * rarity / (log(odds(counts[match])) if 2 * counts[match] < total else 1e-6)
-            for id, score in db.all(scored, match, *among):
+            # SQLite reads the list of pages anew each time, which pays only if it spares more rows.
+            if among is not None and len(among) < counts[match]:
+                found = db.all(f"{scored} WHERE rowid >> {shift} = ANY($2)", match, among)
+            else:
+                found = [row for row in db.all(scored, match) if pages is None or row[0] >> shift in pages]
+            for id, score in found:
                 summed[id] += factor * score
     return summed

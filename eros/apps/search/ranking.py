@@ -161,7 +161,7 @@ def _page_scores(
     weighed = [
         *_weighed(_TITLE_WEIGHT, _selective(db, terms.main, "title_words")),
         *_weighed(_PART_WEIGHT, _selective(db, named, "title_words")),
-        *_weighed(_MINOR_WEIGHT, terms.minor),
+        *_weighed(_MINOR_WEIGHT, _selective(db, terms.minor, "title_words")),
     ]
     for id, score in fts.scores(db, "title_words", weighed, None).items():
         if id in scores:

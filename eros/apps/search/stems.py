@@ -11,7 +11,7 @@ from eros.core.stop_words import stop_words
 
 SNOWBALL_VERSION: str = Stemmer.version()
 
-_SAMPLE = 2000  # characters
+_SAMPLE = 50_000  # characters
 _ALIASES = {"nb": "no", "nn": "no"}
 _ENGLISH = Stemmer.Stemmer("en", 0)
 _ARABIC = re.compile("[\u0621-\u064a]")
@@ -27,8 +27,8 @@ def language_of(record: Record) -> str:
     if code == "en" or not re.fullmatch("[a-z]{2,3}", code):
         return "en"
     sample, english = words((record.text or "")[:_SAMPLE]), folded_stop_words(())
-    stops = [word in english for word in sample if word in folded_stop_words((code,)) and len(word) > 1]
-    is_english = sum(stops) > max(1, 2 * stops.count(False)) and "".join(sample).isascii()
+    stops = [word in english for word in sample if word in folded_stop_words((code,))]
+    is_english = sum(stops) > max(1, 2 * stops.count(False))
     return "en" if is_english else _ALIASES.get(code, code)
 
 
