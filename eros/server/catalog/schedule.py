@@ -139,8 +139,8 @@ def _rescheduled(old: CatalogEntry, new: CatalogEntry, revisits: Revisits, has_c
     """A change makes us forget the page's history, since one edit is often followed by another."""
     visits, since = (0, new.read_at) if has_changed else (old.visits + 1, old.unchanged_since)
     interval = revisits.interval(visits, 0, new.read_at - since)
-    if has_changed and _only_counts(old, new):
-        interval = max(interval, min(2 * (new.read_at - old.read_at), revisits.longest / _INDEX_SHARE))
+    if has_changed and not old.visits and old.notified_at is None:
+        interval = max(interval, min(2 * (new.read_at - old.read_at), _restless_wait(old, new, revisits)))
     if new.status == 200 and (old.is_index or new.is_sitemap):
         interval = max(interval / _INDEX_SHARE, revisits.shortest)
     return structs.replace(
@@ -153,10 +153,14 @@ def _rescheduled(old: CatalogEntry, new: CatalogEntry, revisits: Revisits, has_c
     )
 
 
-def _only_counts(old: CatalogEntry, new: CatalogEntry) -> bool:
-    """Whether it changes at every read, but not in its words: it has a clock, or counts our own visits."""
-    has_same_words = new.gist is not None and new.gist == old.gist and new.text_hash != old.text_hash
-    return has_same_words and not old.visits and old.notified_at is None
+def _restless_wait(old: CatalogEntry, new: CatalogEntry, revisits: Revisits) -> float:
+    """The longest wait for a page that differs at every read, which is often a mere effect of being read."""
+    if old.status != new.status:
+        return 0
+    if new.status in REDIRECTS or (new.text_hash and new.text_hash == old.text_hash):
+        return revisits.longest  # It leads to a random page, or has a token in a link's path.
+    has_same_words = new.gist is not None and new.gist == old.gist  # It has a clock, or counts its views.
+    return revisits.longest / _INDEX_SHARE if has_same_words else 0
 
 
 def _version(entry: CatalogEntry) -> object:

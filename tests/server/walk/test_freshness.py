@@ -8,7 +8,7 @@ from eros.policy.revisit import DAY, HOUR
 from eros.server.gate import Gate
 from tests.support.publisher import SITE, PublisherHarness, said
 from tests.support.simulated import FakeWeb
-from tests.support.web import Reply, links, page, text
+from tests.support.web import Reply, links, moved, page, text
 
 RESCAN = 300
 PATHS = [f"/p{number}" for number in range(12)]
@@ -121,6 +121,16 @@ def test_a_page_that_counts_its_views_is_read_hourly_until_its_words_change(orig
     served.wait(RESCAN + 1)
     assert said(served.named("/p1")) == {"/p1": "Edited"}
     assert "/p1" in served.read_within(2 * RESCAN)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [lambda token: page("P", links(f"/cart/{token}")), lambda token: moved(f"/login?state={token}", 302)],
+)
+def test_a_url_that_leads_somewhere_new_at_every_read_settles(origin, answer):
+    served = origin()
+    served.put({"/p1": lambda: answer(int(served.clock.seconds()))})
+    assert served.settled().read_within(DAY).count("/p1") == 1
 
 
 def test_a_token_that_differs_at_each_read_is_no_change(origin):
