@@ -36,6 +36,8 @@ _LARGEST_SAMPLE = 64
 # Of the URLs that a maze would keep out, those with these numbers are read all the same.
 _RECHECKS = frozenset(2**power for power in range(4, 40))
 _RARE_RECHECKS = frozenset(4**power for power in range(3, 20))
+# The longest wait for a maze's next sample.
+_MOST_DAYS = 64
 _MOST_SHAPES = 500
 _MOST_NEWEST = 100
 _MOST_LISTED = 50_000
@@ -108,6 +110,12 @@ class Evidence(Struct, omit_defaults=True):
     newest: dict[str, str] | None = None
     avoided: int = 0
     sampled_at: float = 0
+    resampled: int = 0
+
+    @property
+    def due_at(self) -> float:
+        """Each sample is held and kept up to date for good, so they come ever less often."""
+        return self.sampled_at + DAY * min(1 << self.resampled, _MOST_DAYS)
 
     @property
     def is_maze(self) -> bool:
@@ -178,8 +186,8 @@ class Mazes:
 
     def begin_resampling(self, now: float) -> bool:
         """Whether it is time to offer the avoided URLs to `avoid` again, so that it can pick its samples."""
-        sampled = [evidence.sampled_at for _, evidence in self._open if evidence.is_maze]
-        if is_due := max(min(sampled, default=now), self._resampled_at) <= now - DAY:
+        has_due = any(evidence.is_maze and evidence.due_at <= now for _, evidence in self._open)
+        if is_due := has_due and self._resampled_at <= now - DAY:
             self._resampled_at, self.is_changed = now, True
         return is_due
 
@@ -217,7 +225,9 @@ class Mazes:
         shape, evidence = maze
         evidence.avoided += not again
         rechecks = _RARE_RECHECKS if shape.is_well_known else _RECHECKS
-        if evidence.sampled_at <= now - DAY or (not again and evidence.avoided in rechecks):
+        is_due = evidence.due_at <= now
+        if is_due or (not again and evidence.avoided in rechecks):
+            evidence.resampled += is_due
             evidence.sampled_at, self.is_changed = now, True
             return None
         return _reason(shape, evidence)

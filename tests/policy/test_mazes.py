@@ -30,10 +30,10 @@ def test_a_maze_covers_its_shape_with_either_separator_and_nothing_else(mazes):
         assert not mazes.covering(f"{SITE}/{other}")
 
 
-def test_a_maze_is_sampled_once_a_day_also_after_a_restart(mazes):
+def test_a_maze_is_sampled_ever_less_often_also_after_a_restart(mazes):
     mazes = Mazes(MazeOptions(), mazes.dump())
     assert (mazes.begin_resampling(DAY - 1), mazes.begin_resampling(DAY)) == (False, True)
-    left = [bool(mazes.avoid(edit("D"), now, again=True)) for now in (DAY - 1, DAY, DAY + 1, 2 * DAY)]
+    left = [bool(mazes.avoid(edit("D"), now, again=True)) for now in (DAY - 1, DAY, 3 * DAY - 1, 3 * DAY)]
     assert left == [True, False, True, False]
 
 

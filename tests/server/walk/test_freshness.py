@@ -6,6 +6,7 @@ import pytest
 
 from eros.policy.revisit import DAY, HOUR
 from eros.server.gate import Gate
+from tests.support import applications
 from tests.support.publisher import SITE, PublisherHarness, said
 from tests.support.simulated import FakeWeb
 from tests.support.web import Reply, links, moved, page, text
@@ -131,6 +132,13 @@ def test_a_url_that_leads_somewhere_new_at_every_read_settles(origin, answer):
     served = origin()
     served.put({"/p1": lambda: answer(int(served.clock.seconds()))})
     assert served.settled().read_within(DAY).count("/p1") == 1
+
+
+def test_the_samples_of_a_maze_do_not_add_to_the_upkeep_day_by_day(origin):
+    served = origin(applications.wiki(views=("/w/{}?action=edit",))[0], rescan=HOUR)
+    served.publisher.walk.keep_fresh()
+    first = set(served.read_within(HOUR))
+    assert 2 <= len(set(served.read_within(12 * DAY)) - first) <= 4
 
 
 def test_a_token_that_differs_at_each_read_is_no_change(origin):
