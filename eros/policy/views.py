@@ -39,6 +39,9 @@ _SWITCHES = _words("a act action cmd do format mode op view")
 # These lead to more of a page, or to its translation, and so make no view of it.
 _PAGERS = _words("after before cursor from next offset ofs page paged pg skip start")
 _LANGUAGES = _words("hl lang language locale")
+_LANGUAGE_CODES = _words(
+    "ar bg ca cs da de el en es et fa fi fr he hi hr hu it ja ko lt lv nb nl pl pt ro ru sk sl sv th tr uk zh"
+)
 
 # A page has few views. A parameter with more values than this on one page names the things that it lists.
 _FEW = 8
@@ -112,7 +115,7 @@ class Shape(Struct, frozen=True, array_like=True):
     def may_name_pages(self) -> bool:
         """Whether it has a number or a name of its own, as pagination and the items of a list do."""
         varies = self.path.count(ANY) > 1 or any(value == ANY for _, value in self.marks)
-        return not self.is_well_known and (varies or any(name in _LANGUAGES for name, _ in self.marks))
+        return not self.is_well_known and (varies or any(map(_is_language, self.marks)))
 
     def covers(self, target: Target, is_incidental: Callable[[Parameter], bool]) -> bool:
         """Any further parameters must be incidental, lest they name a page."""
@@ -311,6 +314,11 @@ def _is_echo(value: str, names: set[str]) -> bool:
 
 def _plain(value: str) -> str:
     return unquote_plus(value).replace("_", " ")
+
+
+def _is_language(parameter: Parameter) -> bool:
+    name, value = parameter
+    return name in _LANGUAGES or re.split("[-_]", value)[0].lower() in _LANGUAGE_CODES
 
 
 def _is_switch(parameter: Parameter) -> bool:

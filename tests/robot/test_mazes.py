@@ -40,6 +40,7 @@ NO_MAZES = [
     apps.translated_manual,
     apps.variants,
     apps.taxa,
+    apps.partly_translated,
     apps.listed_reviews,
 ]
 

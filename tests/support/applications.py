@@ -191,3 +191,14 @@ def listed_reviews():
         return Reply(f"<urlset>{listed}</urlset>", headers={"Content-Type": "application/xml"})
 
     return routes | {"/sitemap.xml": sitemap}, wanted
+
+
+def partly_translated():
+    """Few of its pages have been translated, and its parameter for the language has no usual name."""
+    routes = {"/": page("Home", links(*(f"/a/{name}" for name in NAMES)))}
+    wanted = [f"/a/{name}?taal=nl" for name in NAMES[-2:]]
+    for name in NAMES:
+        other = f"/a/{name}?taal=nl"
+        routes[f"/a/{name}"] = page(name, links(other))
+        routes[other] = page(other if other in wanted else name)
+    return routes, wanted
