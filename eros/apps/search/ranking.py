@@ -177,9 +177,10 @@ def _ranked(
     best = sorted(by_score, key=complete.__contains__, reverse=True)[:MOST_HITS]
     rows = db.all("SELECT id, rank, weight FROM pages WHERE id = ANY($1)", best)
     ranks = {id: rank for id, rank, _ in rows if rank}
-    exact = (
-        fts.rows(db, "exact_words", fts.all_of([term.words] for term in terms.main)) if terms.main else set()
-    )
+    # Words that so many pages have take the most time, and the finer points say least about them.
+    is_broad, exact = len(complete) > MOST_HITS, set()
+    if terms.main and not is_broad:
+        exact = fts.rows(db, "exact_words", fts.all_of([term.words] for term in terms.main))
     weights = {id: weight * (_EXACT_WEIGHT if id in exact else 1) for id, _, weight in rows}
 
     def ordered(added: dict[int, float]) -> dict[int, float]:
@@ -191,11 +192,16 @@ def _ranked(
         halved = {id: (score + (id in complete)) / 2 for id, score in blended.items()}
         return dict(sorted(halved.items(), key=lambda item: -item[1]))
 
-    passages = _best_passages(db, terms, list(ordered({}))[:_RERANKED])
+    if is_broad:
+        passages = _best_passages(db, Terms(terms.main), list(ordered({}))[: _RERANKED // 2], nearness=False)
+    else:
+        passages = _best_passages(db, terms, list(ordered({}))[:_RERANKED])
     return ordered({id: passage.score for id, passage in passages.items()}), passages
 
 
-def _best_passages(db: Connection, terms: Terms, pages: list[int]) -> dict[int, _Passage]:
+def _best_passages(
+    db: Connection, terms: Terms, pages: list[int], *, nearness: bool = True
+) -> dict[int, _Passage]:
     """Of those pages that have any of the terms in their text. Among equals, the first."""
     if not pages:
         return {}
@@ -205,7 +211,7 @@ def _best_passages(db: Connection, terms: Terms, pages: list[int]) -> dict[int, 
     if len(selective) == len(terms.main):
         weighed += _weighed(_MINOR_WEIGHT, terms.minor)
     scores = fts.scores(db, "passage_words", weighed, pages)
-    pairs = list(pairwise(selective))
+    pairs = list(pairwise(selective)) if nearness else []
     for first, second in pairs:
         for id in fts.rows(db, "passage_words", fts.near(first.forms, second.forms, _NEAR)) & scores.keys():
             scores[id] *= 1 + _NEAR_WEIGHT / len(pairs)
