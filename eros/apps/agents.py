@@ -1,16 +1,18 @@
 """What an agent may ask of a crawl, answered in a size that it can take. These calls block."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import dropwhile, takewhile
+from itertools import accumulate, dropwhile, takewhile
 from typing import Any
-from urllib.parse import unquote
 
 from msgspec import to_builtins
 from msgspec.structs import replace
 
 from eros.apps.export.chunks import chunks
 from eros.apps.export.texts import markdown_of
+from eros.apps.search.snippets import split_directive
+from eros.apps.search.words import composed
 from eros.core import urls
 from eros.core.errors import ErosError, UsageError
 from eros.core.options import Selectors, parse_date
@@ -33,9 +35,11 @@ def web_url(given: str) -> tuple[str, str]:
     return urls.tidy(url), fragment.removeprefix(urls.route(url)).removeprefix("#")
 
 
-def read(location: Location, given: str, size: int, part: int) -> str:
+def read(location: Location, given: str, size: int, part: int | None) -> str:
     url, anchor = web_url(given)
     with reading(location) as reader:
+        if urls.route(url) and not anchor and not reader.get(url):  # A heading's id may look like a route.
+            url, _, anchor = url.partition("#")
         record = next(reversed(reader.follow(url)), None)
         if record and record.duplicate_of:
             record = reader.get(record.duplicate_of)
@@ -44,21 +48,28 @@ def read(location: Location, given: str, size: int, part: int) -> str:
         return excerpt(record, reader.record_options.selectors, anchor, size, part)
 
 
-def excerpt(record: Record, selectors: Selectors, fragment: str, size: int, part: int) -> str:
-    """One part of the page, or of the fragment's section, as Markdown of at most `size` characters."""
+def excerpt(record: Record, selectors: Selectors, fragment: str, size: int, part: int | None) -> str:
+    """One part of the page, or of the fragment's section, as Markdown of at most `size` characters.
+
+    Unless a `part` is named, it is the one with the words that the fragment quotes, or else the first.
+    """
     if not record.has_content:
         raise ErosError(f"{record.url} has no content: {record.skipped or f'HTTP {record.status}'}")
     pieces = list(chunks(replace(record, markdown=markdown_of(record, selectors)), size))
-    within = _section(record, pieces, unquote(fragment)) if fragment else pieces
+    id, words = split_directive(fragment)
+    within = _section(record, pieces, id) if id else pieces
     parts = list(_joined([str(piece.get("markdown", "")) for piece in within or pieces], size))
+    part = part or _part_with(words, within or pieces, parts)
     if part > len(parts):
         raise UsageError(f"there is no part {part}: it has {len(parts)} of this size")
     anchors = [heading.id for heading in record.headings or () if heading.id][:_NAMED_SECTIONS]
     head = {
-        "url": record.url + f"#{fragment}" * bool(fragment and within),
+        "url": record.url + f"#{fragment.partition(':~:')[0]}" * bool(id and within),
         "title": record.title,
         "terms of use": as_statement(record.usage),
-        "note": None if within else f"no heading has the id {quoted(fragment)}, so this is of the whole page",
+        "note": None
+        if within
+        else f"no section with text has the id {quoted(id)}, so this is the whole page",
         "part": f"{part} of {len(parts)}" if len(parts) > 1 else None,
         "sections": " ".join(f"#{id}" for id in anchors) if len(parts) > 1 and part == 1 else None,
     }
@@ -95,6 +106,14 @@ def _section(record: Record, pieces: list[dict[str, Any]], id: str) -> list[dict
     has_own_text = any(piece["url"] == own.url for piece in pieces)
     rest = dropwhile(lambda piece: piece["url"] != own.url if has_own_text else not is_within(piece), pieces)
     return list(takewhile(is_within, rest))
+
+
+def _part_with(words: str, pieces: list[dict[str, Any]], parts: list[str]) -> int:
+    """The words are sought in the plain text. They may run on into the next chunk."""
+    texts = [" ".join(composed(piece["text"]).split()) + " " for piece in pieces]
+    at = max("".join(texts).find(words), 0)
+    found = pieces[bisect_right(list(accumulate(map(len, texts))), at)] if pieces else {}
+    return next(number for number, part in enumerate(parts, 1) if found.get("markdown", "") in part)
 
 
 def _joined(pieces: list[str], size: int) -> Iterator[str]:

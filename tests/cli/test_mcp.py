@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from eros.apps import agents
+from eros.apps.search.searching import search_crawl
 from eros.core.errors import ErosError
 from eros.store.location import Location
 from tests.support.daemons import PROGRAMS
@@ -86,6 +87,26 @@ def test_a_long_page_comes_in_parts_that_fit_and_lose_nothing(crawled):
     assert "sections: #walrus #feeding #seal" in read(1)[0]
     with pytest.raises(ErosError, match=f"it has {count}"):
         read(count + 1)
+
+
+@pytest.mark.parametrize("options", [[], ["--markdown"]])
+def test_a_hits_link_gives_the_part_with_its_match(tmp_path, options):
+    entries = "".join(f"<dt>option_{n}<dd><p>Sets <b>dial{n}x</b> - {prose(n, 90)}." for n in range(12))
+    routes = {
+        "/": page("Home", links("/options", "/plain", "/odd")),
+        "/options": page("Options", f"<h2 id=all>All</h2><dl>{entries}</dl><h2 id=end>End</h2><p>Finale."),
+        "/plain": page("Plain", f"<h2 id=a>One</h2><p>{prose('one', 400)}<h2>Two</h2><p>A lemur leaps."),
+        "/odd": page("Odd", f"<p>{prose('odd', 400)}<h2 id=/pets>Pets</h2><p>A ferret hides."),
+    }
+    with Site(routes) as site:
+        eros("crawl", site.url(), "--delay", 0, "--state", tmp_path, *options)
+    location = Location(tmp_path)
+    for word in "dial10x", "lemur", "ferret":
+        (hit,) = search_crawl(location, word).hits
+        head, _, markdown = agents.read(location, hit.link, 1000, None).partition("\n\n")
+        assert word in markdown
+        assert head.startswith(f"url: {hit.section}\n")
+        assert "note:" not in head
 
 
 def test_an_agents_url_is_trusted_as_a_link_is(crawled, tmp_path):

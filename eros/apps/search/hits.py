@@ -42,8 +42,10 @@ def hit(db: Connection, terms: list[Term], page: int, passage: int | None, score
     text = next((text for *_, text in onward if text), heading)
     place = best_place(text, found := find(phrases, text, language))
     line, link = snippet(text, place), url + fragment
-    is_further_on = passage > first and fragment == db.value(
-        "SELECT fragment FROM passages WHERE id = $1", passage - 1
+    # Under a heading without an id, the fragment is that of a heading further up, or there is none.
+    is_further_on = db.one(
+        "SELECT 1 FROM passages WHERE id BETWEEN $1 AND $2 AND $3 IN (fragment, '') LIMIT 1",
+        *(first, passage - 1, fragment),
     )
     if own and not is_titled and (is_further_on or (found and place > _NEAR_HEADING)):
         link += "#" * ("#" not in link) + text_directive(text, place)

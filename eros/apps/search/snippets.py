@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from eros.apps.search.entries import DEFINITION
 from eros.apps.search.stems import stem
@@ -15,6 +15,7 @@ _LONGEST_WORD = 25  # A cut moves no further than this to fall between words.
 # A browser seeks a directive's text within one block, and seldom finds so many words twice in a page.
 _QUOTATION = re.compile(r"\S+(?: \S+){0,7}")
 _FEWEST_QUOTED = 12  # characters
+_DIRECTIVE = ":~:text="
 
 
 def find(phrases: Collection[Phrase], text: str, language: str) -> dict[Span, Phrase]:
@@ -65,7 +66,13 @@ def text_directive(text: str, place: int) -> str:
     quoted = [match[0] for match in _QUOTATION.finditer(text, start)]
     # What follows a short line tells it from a mention of the same words further up.
     parts = quoted[: 1 if len("".join(quoted[:1])) >= _FEWEST_QUOTED and " " in quoted[0] else 2]
-    return ":~:text=" + ",-".join(quote(part, safe="").replace("-", "%2D") for part in parts)
+    return _DIRECTIVE + ",-".join(quote(part, safe="").replace("-", "%2D") for part in parts)
+
+
+def split_directive(fragment: str) -> tuple[str, str]:
+    """The id in a fragment, and the words that its `text_directive` leads to. Either may be empty."""
+    id, _, words = fragment.partition(_DIRECTIVE)
+    return unquote(id), unquote(words.replace(",-", " "))
 
 
 def pieces(text: str, highlights: Sequence[Span]) -> Iterator[tuple[str, bool]]:
