@@ -88,6 +88,9 @@ def test_a_hit_leads_to_its_record_history_and_links(ui, tab):
     expect(tab.locator("#links-in a")).to_have_count(2)
     tab.locator("#links-out").get_by_role("link", name="Cup 0").click()
     expect(tab.locator("h1")).to_have_text("Cup 0")
+    tab.go_back()
+    tab.locator("#links-out").get_by_role("link", name="/lost").click()
+    expect(tab.locator("#record")).to_contain_text("HTTP 404")
 
 
 @in_browser
