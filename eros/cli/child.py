@@ -44,7 +44,6 @@ class RobotJob(NamedTuple):
     work: RobotWork[object]
     location: Location
     is_temporary: bool
-    environment: dict[str, str]
 
 
 class JobResult(NamedTuple):
@@ -86,9 +85,7 @@ def running(work: RobotWork[object], location: Location | None) -> Iterator[Robo
     """Without a location, the state is temporary."""
     ours, theirs = Pipe()
     with ours, TemporaryFile() as output, ExitStack() as stack:
-        job = RobotJob(
-            work, location or Location(Path(mkdtemp(prefix="eros-"))), not location, os.environ.copy()
-        )
+        job = RobotJob(work, location or Location(Path(mkdtemp(prefix="eros-"))), not location)
         if job.is_temporary:
             stack.callback(shutil.rmtree, job.location.state, ignore_errors=True)
         with theirs:
@@ -103,6 +100,7 @@ def running(work: RobotWork[object], location: Location | None) -> Iterator[Robo
             )
         try:
             with suppress(ConnectionError):  # `listen` will tell how it died.
+                ours.send(os.environ.copy())
                 ours.send(job)
             yield RobotProcess(job.location, process, ours, output)
         finally:
@@ -150,8 +148,8 @@ async def without_blocking(steps: Generator[T | None, None, None]) -> AsyncGener
 
 def main(descriptor: int, parent: int) -> None:
     channel = Connection(descriptor)
+    os.environ.update(channel.recv())  # First, since the job may import the user's modules.
     job: RobotJob = channel.recv()
-    os.environ.update(job.environment)  # `ps` shows only what a process was started with.
 
     def is_wanted(seconds: float = 0) -> bool:
         """A fork of the parent would keep the channel open after its death."""

@@ -1,10 +1,13 @@
-"""What a child process inherits. `ps` shows a process's environment, and ours may hold passwords."""
+"""What a child process starts with. `ps` shows that, and our environment may hold passwords.
+
+The child gets the rest by its pipe, since libraries such as libpq take their settings from it.
+"""
 
 import os
 from collections.abc import Iterable
 
 _HARMLESS = frozenset({"PATH", "HOME", "LANG", "TZ", "TMPDIR"})
-_HARMLESS_PREFIXES = "PYTHON", "LC_", "LD_", "DYLD_", "XDG_", "GLIBC_"
+_HARMLESS_PREFIXES = "PYTHON", "LC_", "LD_", "DYLD_", "XDG_", "GLIBC_", "MALLOC_", "OPENSSL_", "SSL_CERT_"
 
 
 def for_python(folders: Iterable[str]) -> dict[str, str]:

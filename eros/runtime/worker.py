@@ -1,12 +1,14 @@
 """A worker process: runs the jobs on its standard input, until that closes. It imports no Twisted."""
 
 import gc
+import os
 import pickle
 import signal
 import struct
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from eros.core.errors import ErosError
 from eros.core.limits import GC_THRESHOLD
@@ -29,12 +31,16 @@ def main(memory: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too; the parent decides.
     limit_memory(memory)
     gc.set_threshold(GC_THRESHOLD)
-    jobs = sys.stdin.buffer
     with suppress(BrokenPipeError), open(RESULTS_DESCRIPTOR, "wb") as results:
-        while len(head := jobs.read(LENGTH.size)) == LENGTH.size:
-            batch = pickle.loads(jobs.read(*LENGTH.unpack(head)))
+        os.environ.update(_receive() or {})
+        while batch := _receive():
             results.write(frame([_outcome(*job) for job in batch]))
             results.flush()
+
+
+def _receive() -> Any:
+    head = sys.stdin.buffer.read(LENGTH.size)
+    return pickle.loads(sys.stdin.buffer.read(*LENGTH.unpack(head))) if len(head) == LENGTH.size else None
 
 
 def _outcome(function: Callable[..., object], arguments: tuple[object, ...], seconds: float) -> object:

@@ -1,5 +1,6 @@
 """A pool of worker processes, so that no document can stall or crash a daemon."""
 
+import os
 import pickle
 import signal
 import sys
@@ -132,6 +133,7 @@ class _Worker(ProcessProtocol):
             env=_ALLOCATOR | environment.for_python(filter(None, sys.path)),
             childFDs={0: "w", 1: 2, 2: 2, RESULTS_DESCRIPTOR: "r"},
         )
+        self.process.write(frame(os.environ.copy()))
         self._timer: IDelayedCall = pool.reactor.callLater(pool.linger, self._time_is_up)
 
     @property

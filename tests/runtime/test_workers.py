@@ -2,6 +2,7 @@ import os
 import signal
 import time
 
+import psutil
 import pytest
 import pytest_twisted
 from twisted.internet.defer import CancelledError, gatherResults
@@ -94,3 +95,9 @@ async def test_closing_cancels_what_is_unfinished(workers):
     await workers.close()
     assert (await jobs.addErrback(lambda failure: failure.value.subFailure.type)) is CancelledError
     assert not workers.pids
+
+
+async def test_a_worker_has_our_environment_and_ps_does_not_show_it(workers, monkeypatch):
+    monkeypatch.setenv("PGPASSWORD", "opal")
+    assert await workers.run(os.getenv, "PGPASSWORD") == "opal"
+    assert "PGPASSWORD" not in psutil.Process(*workers.pids).environ()
