@@ -22,9 +22,9 @@ def read_keywords(target: Target, keywords: Mapping[str, object], *others: Targe
     if isinstance(typed := keywords.get("login_field"), Mapping):
         keywords = {**keywords, "login_field": [f"{name}=text:{value}" for name, value in typed.items()]}
     if isinstance(header := keywords.get("header"), Mapping):
-        keywords = {**keywords, "header": [f"{name}: text:{value}" for name, value in header.items()]}
+        keywords = {**keywords, "header": [f"{name}=text:{value}" for name, value in header.items()]}
     if isinstance(auth := keywords.get("auth"), tuple | list):
-        keywords = {**keywords, "auth": ":text:".join(map(str, auth))}
+        keywords = {**keywords, "auth": "=text:".join(map(str, auth))}
     return configuration.read(target, keywords, lambda: others)
 
 

@@ -29,6 +29,8 @@ _NO_SECRET = re.compile(
     r"accept(-.+)?|sec-(ch|fetch|gpc).*|user-agent|from|referer|origin|cache-control|pragma|dnt|x-requested-with"
 )
 _SOURCE = re.compile(r"env:(?P<variable>\w+)|file:(?!//)(?P<file>.+)")
+# NAME:env:X is a name and a plain password, so a source follows an equals sign, as in a login's field.
+_WITH_SOURCE = re.compile(r"([^:]*)=(env:\w+|file:(?!//)\S.*|text:.*)", re.DOTALL)
 _FILE_BYTES = 8 * MIB
 
 
@@ -49,11 +51,13 @@ def _read(file: str) -> str:
 
 
 def parse_header(text: str) -> tuple[str, str]:
-    """Reads `Name: value`."""
+    """Reads `Name: value`, `Name=env:VARIABLE` or `Name=file:PATH`."""
+    if found := _WITH_SOURCE.fullmatch(text):
+        return checked_header(found[1].strip(), secret(found[2]))
     name, colon, value = text.partition(":")
     if not colon:
         raise UsageError("a header is written as 'Name: value'")
-    return checked_header(name.strip(), secret(value.strip()))
+    return checked_header(name.strip(), value)
 
 
 def checked_header(name: str, value: str) -> tuple[str, str]:
@@ -73,10 +77,12 @@ def is_secret(name: str) -> bool:
 
 
 def parse_credentials(text: str) -> Credentials:
+    if found := _WITH_SOURCE.fullmatch(text):
+        return found[1], secret(found[2])
     name, colon, password = text.partition(":")
     if not colon:
         raise UsageError("credentials are written as USER:PASSWORD")
-    return name, secret(password)
+    return name, password
 
 
 def _login_url(text: str) -> str:

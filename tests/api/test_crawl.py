@@ -57,7 +57,7 @@ print(next(unfinished).title)
 def test_pages_come_while_the_crawl_runs_and_leaving_the_loop_ends_it(site, temporary, monkeypatch):
     monkeypatch.setenv("PASSWORD", "sesame")
     site.routes["/a"] = site.routes["/b"] = site.stall()
-    for record in eros.crawl([site.url()], delay=0, auth="me:env:PASSWORD", header={"X-Key": "opal"}):
+    for record in eros.crawl([site.url()], delay=0, auth="me=env:PASSWORD", header={"X-Key": "opal"}):
         assert (record.title, record.via) == ("Home", "http")
         (robot,) = robots()
         family = [robot, *robot.children()]

@@ -187,3 +187,11 @@ def test_the_sign_in_form_is_chosen_and_sent_as_a_browser_would():
     assert forms.fill_in(form, {"user": "é", "word": "&"}) == sent
     with pytest.raises(ErosError, match=r"has the fields .*user, word, not name"):
         forms.fill_in(form, {"name": "ana"})
+
+
+def test_only_an_equals_sign_makes_a_password_or_a_header_name_a_source(monkeypatch):
+    monkeypatch.setenv("WORD", "opal")
+    plain = parse("--auth", "ana:env:WORD", "--header", "X-Tag: env:WORD").robot.fetch
+    assert (plain.credentials, plain.headers) == (("ana", "env:WORD"), (("x-tag", "env:WORD"),))
+    named = parse("--auth", "ana=env:WORD", "--header", "X-Tag=env:WORD").robot.fetch
+    assert (named.credentials, named.headers) == (("ana", "opal"), (("x-tag", "opal"),))
