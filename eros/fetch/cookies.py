@@ -21,6 +21,7 @@ COOKIES_PER_DOMAIN = 50
 HEADER_BYTES = 8000
 JAR_BYTES = 8 * MIB
 _OVERHEAD_BYTES = 400
+_ANTI_FORGERY = re.compile("[cx]srf", re.IGNORECASE)
 # Editors turn tabs into spaces, and take the last one from a line whose value is empty.
 _SAVED = re.compile(
     r"(\S+)\s+(TRUE|FALSE)\s+(/\S*)\s+(TRUE|FALSE)(?:\t| +)(-?\d+(?:\.\d+)?)?(?:\t| +)"
@@ -41,6 +42,7 @@ class _Cookie(NamedTuple):
     expires: float
     size: int
     is_secret: bool
+    is_http_only: bool
 
 
 class GivenCookie(NamedTuple):
@@ -119,7 +121,12 @@ class Jar:
         key = _Key(name if equals else "", path, bool(domain) and not _is_shared(domain))
         size = len(header) + len(path) + _OVERHEAD_BYTES
         cookie = _Cookie(
-            name + equals + value, "secure" in attributes, _expiry(attributes, now), size, is_secret
+            name + equals + value,
+            "secure" in attributes,
+            _expiry(attributes, now),
+            size,
+            is_secret,
+            "httponly" in attributes,
         )
         if given := self._given.get(urls.origin(url)):
             # A Cookie header does not say which path a cookie had.
@@ -159,6 +166,21 @@ class Jar:
             if room > 0:
                 pairs.append(cookie.pair)
         return "; ".join(pairs)
+
+    def for_scripts(self, url: str, now: float, *, with_secrets: bool) -> dict[str, str]:
+        """The pairs, by name. A script may pass on what it reads, so its only secret is a token to echo."""
+        given = self._given.get(urls.origin(url), []) if with_secrets else []
+        tokens = {
+            each.name: each.pair for each in given if _ANTI_FORGERY.search(each.name) and each.expires > now
+        }
+        return tokens | {
+            key.name: cookie.pair
+            for key, cookie in self._live(url, now)
+            if not cookie.is_http_only
+            and _covers(key.path, urls.path(url))
+            and (urls.is_secure(url) or not cookie.secure)
+            and (not cookie.is_secret or (with_secrets and _ANTI_FORGERY.search(key.name)))
+        }
 
     def forget_secrets(self) -> None:
         """Of those that sites have set."""

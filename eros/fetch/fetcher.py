@@ -127,6 +127,11 @@ class Fetcher:
     def has_cookies(self, origin: str) -> bool:
         return self._jar.holds(origin, self._reactor.seconds())
 
+    def cookies_for_scripts(self, url: str) -> dict[str, str]:
+        """The pairs that the page at this URL may read, by name."""
+        with_secrets = self.may_have_secrets(urls.origin(url))
+        return self._jar.for_scripts(url, self._reactor.seconds(), with_secrets=with_secrets)
+
     def forget_sessions(self) -> None:
         self._jar.forget_secrets()
 

@@ -13,7 +13,7 @@ from eros.core.limits import MIB
 from eros.core.options import Selectors
 from eros.core.responses import Response
 from eros.pages.devtools import BrowserError, DevTools, find_chromium
-from eros.pages.tab import Load, Tab
+from eros.pages.tab import Load, ReadableCookies, Tab
 from eros.policy.rendering import RenderOptions
 from eros.runtime.tasks import Reactor
 from eros.summary import check_selectors
@@ -43,11 +43,18 @@ class Browser:
     `starts` counts its lives: what a site keeps in the browser, such as a token, lasts for one.
     """
 
-    def __init__(self, reactor: Reactor, options: RenderOptions, *, low_priority: bool = False) -> None:
+    def __init__(
+        self,
+        reactor: Reactor,
+        options: RenderOptions,
+        *,
+        low_priority: bool = False,
+        cookies: ReadableCookies = lambda url: {},
+    ) -> None:
         for css in (options.wait_for, *options.click):
             check_selectors(Selectors(select=css))
         self.options, self.starts = options, 0
-        self._reactor, self._low_priority = reactor, low_priority
+        self._reactor, self._low_priority, self._cookies = reactor, low_priority, cookies
         self._program = find_chromium(options.browser)
         self._devtools: DevTools | None = None
         self._session = self._frame = ""
@@ -93,7 +100,13 @@ class Browser:
             devtools, seconds = await self._running(), self.options.render_timeout
             now = self._reactor.seconds()
             tab = Tab(
-                self._reactor, devtools, self._session, self._frame, load, now + seconds * _SETTLING_SHARE
+                self._reactor,
+                devtools,
+                self._session,
+                self._frame,
+                load,
+                self._cookies,
+                now + seconds * _SETTLING_SHARE,
             )
             self._pages += 1
             self._set_timer(_WATCH_SECONDS, self._watch, devtools, now + seconds)

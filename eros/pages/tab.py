@@ -11,6 +11,7 @@ from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.limits import DOCUMENT_BYTES, MIB
 from eros.core.responses import RENDERED, Headers, Response
+from eros.fetch.cookies import from_header
 from eros.pages.devtools import BrowserError, DevTools, Message
 from eros.policy.rendering import Glance, RenderOptions, Settling
 from eros.runtime.tasks import Reactor, Tasks, sleep
@@ -43,6 +44,8 @@ class BrowserRequest(Struct, frozen=True):
 
 # Answers a request, or raises ErosError.
 Load = Callable[[BrowserRequest], Awaitable[Response]]
+# Gives the cookies that the scripts of the page at a URL may read: `name=value`, by name.
+ReadableCookies = Callable[[str], Mapping[str, str]]
 
 
 class _Serialized(Struct, frozen=True):
@@ -54,11 +57,21 @@ class Tab:
     """Its methods raise BrowserError. At `deadline` the page is taken as it is."""
 
     def __init__(
-        self, reactor: Reactor, devtools: DevTools, session: str, frame: str, load: Load, deadline: float
+        self,
+        reactor: Reactor,
+        devtools: DevTools,
+        session: str,
+        frame: str,
+        load: Load,
+        cookies: ReadableCookies,
+        deadline: float,
     ) -> None:
         self.settling = Settling()
         self._reactor, self._devtools, self._session, self._frame = reactor, devtools, session, frame
-        self._load, self._deadline = load, deadline
+        self._load, self._cookies, self._deadline = load, cookies, deadline
+        self._shown: set[tuple[str, str, str]] = (
+            set()
+        )  # The fetcher's cookies that the browser got: origin, name, pair.
         self._given: Response | None = None
         self._follows = False  # Whether the page may go on to another.
         self._moved_to: str | None = None
@@ -105,6 +118,10 @@ class Tab:
         await self._tasks.cancel()
         self._requests = _MOST_REQUESTS
         await self._devtools.call("Page.navigate", self._session, url="about:blank")
+        for origin, name in {
+            each[:2] for each in self._shown
+        }:  # The browser would show them to other ports too.
+            await self._devtools.call("Network.deleteCookies", self._session, name=name, url=f"{origin}/")
 
     def abandon(self) -> None:
         self._tasks.cancel()
@@ -163,7 +180,11 @@ class Tab:
             )
 
     async def _answer(self, event: Message) -> None:
-        number, request, response = event["requestId"], _request(event), None
+        number, request, response = (
+            event["requestId"],
+            _request(event, {pair for *_, pair in self._shown}),
+            None,
+        )
         is_page = event["resourceType"] == "Document" and event.get("frameId") == self._frame
         try:
             if is_page and self._given:
@@ -179,9 +200,22 @@ class Tab:
                 self._document = response
         finally:
             if response:
-                self._devtools.send("Fetch.fulfillRequest", requestId=number, **_reply(response))
+                self._devtools.send(
+                    "Fetch.fulfillRequest",
+                    requestId=number,
+                    **_reply(response, self._show_cookies(response.url)),
+                )
             else:  # An aborted navigation leaves the page as it is.
                 self._devtools.send("Fetch.failRequest", requestId=number, errorReason="Aborted")
+
+    def _show_cookies(self, url: str) -> Headers:
+        """The headers that put the fetcher's cookies in `document.cookie`."""
+        if not self._document.url.startswith(f"{(origin := urls.origin(url))}/"):
+            return ()
+        readable = ((origin, *each) for each in self._cookies(self._document.url).items())
+        new, secure = [each for each in readable if each not in self._shown], "; Secure" * urls.is_secure(url)
+        self._shown.update(new)
+        return tuple(("set-cookie", f"{pair}; Path=/{secure}") for *_, pair in new)
 
     async def _fetch(self, number: str, request: BrowserRequest) -> Response | None:
         self._requests += 1
@@ -202,21 +236,24 @@ class Tab:
             self.settling.answered(number, request.url, self._reactor.seconds())
 
 
-def _request(event: Message) -> BrowserRequest:
+def _request(event: Message, shown: set[str]) -> BrowserRequest:
+    """The cookies that were `shown` are left out, since the fetcher decides where those go."""
     request = event["request"]
-    headers = ((name.lower(), value) for name, value in request["headers"].items())
+    headers = {name.lower(): value for name, value in request["headers"].items()}
+    if own := [each.pair for each in from_header(headers.pop("cookie", "")) if each.pair not in shown]:
+        headers["cookie"] = "; ".join(own)
     return BrowserRequest(
         urls.without_credentials(request["url"]),
         request["method"],
-        tuple(header for header in headers if not header[0].startswith(_NOT_FORWARDED)),
+        tuple(header for header in headers.items() if not header[0].startswith(_NOT_FORWARDED)),
         b"".join(b64decode(entry.get("bytes", "")) for entry in request.get("postDataEntries", ())),
         event["resourceType"] in ("Script", "Stylesheet"),
     )
 
 
-def _reply(response: Response) -> Message:
+def _reply(response: Response, more: Headers) -> Message:
     """The headers go as bytes, in which form Chromium takes whatever a site has sent."""
-    headers = "\0".join(f"{name}: {value}" for name, value in response.headers if name != "refresh")
+    headers = "\0".join(f"{name}: {value}" for name, value in response.headers + more if name != "refresh")
     return {
         "responseCode": response.status,
         "responsePhrase": "-",

@@ -252,7 +252,11 @@ def open_robot(
     if options.role == "destination" and (starts or not location.database):
         raise UsageError("--role destination needs --database, and takes no URLs: give those to a crawler")
     fetcher, name = options.fetcher(reactor, options.fetch), token_hex(8)
-    browser = Browser(reactor, options.rendering) if options.rendering.is_on else None
+    browser = (
+        Browser(reactor, options.rendering, cookies=fetcher.cookies_for_scripts)
+        if options.rendering.is_on
+        else None
+    )
     with ExitStack() as undo:
         lock = None if location.database else undo.enter_context(claim(location.state))
         connection = location.open()

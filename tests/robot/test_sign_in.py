@@ -195,3 +195,16 @@ def test_only_an_equals_sign_makes_a_password_or_a_header_name_a_source(monkeypa
     assert (plain.credentials, plain.headers) == (("ana", "env:WORD"), (("x-tag", "env:WORD"),))
     named = parse("--auth", "ana=env:WORD", "--header", "X-Tag=env:WORD").robot.fetch
     assert (named.credentials, named.headers) == (("ana", "opal"), (("x-tag", "opal"),))
+
+
+async def test_a_script_can_echo_the_anti_forgery_cookie_and_cannot_read_the_session(site, crawl):
+    program("chromium")
+    echo = """<div id=app></div><script>fetch("/token")
+        .then(() => fetch("/api", {headers: {"X-Seen": document.cookie}})).then(() => app.append("Hello"))</script>"""
+    first = Reply(echo, headers={"Set-Cookie": ["sid=s", "csrftoken=a", "xsrf-key=k; HttpOnly"]})
+    token = Reply("", headers={"Set-Cookie": "XSRF-TOKEN=b"})
+    web = site({"/": first, "/token": token, "/api": text("")})
+    await crawl(web.url(), "--auth", "ana:word", "--render", "auto")
+    (asked,) = (hit.headers for hit in web.hits if hit.path == "/api")
+    assert asked["X-Seen"] == "csrftoken=a; XSRF-TOKEN=b"
+    assert asked["Cookie"] == "sid=s; csrftoken=a; xsrf-key=k; XSRF-TOKEN=b"
