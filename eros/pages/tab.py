@@ -48,6 +48,10 @@ Load = Callable[[BrowserRequest], Awaitable[Response]]
 ReadableCookies = Callable[[str], Mapping[str, str]]
 
 
+class NoField(BrowserError):
+    """A page lacks a field that was to be filled in."""
+
+
 class _Serialized(Struct, frozen=True):
     url: str
     html: str | None
@@ -108,7 +112,7 @@ class Tab:
         self._follows = True
         await self._open(url)
         if lacking := await self._run("submit", dict(fields)):
-            raise BrowserError(f"{url} has no field named {lacking[0]!r}")
+            raise NoField(f"{url} has no field named {lacking[0]!r}")
         self.settling.pressed(self._reactor.seconds())
         await self._settle()
         return await self._snapshot()

@@ -20,8 +20,13 @@ _BUTTONS = ".//input[@type='submit'] | .//button[not(@type) or @type='submit']"
 _ALERTS = "//*[@role='alert' or contains(@class, 'error') or contains(@id, 'error')]"
 _WRONG, _WHAT = r"invalid|incorrect|wrong|bad|failed", r"password|credentials|user ?name|(log|sign)[- ]?in"
 _COMPLAINT = re.compile(rf"\b({_WRONG})\b.{{0,30}}({_WHAT})|({_WHAT}).{{0,20}}\b({_WRONG})\b", re.IGNORECASE)
+_GREETING = re.compile(rb"welcome|success|(log|sign)[-_ ]?(out|off)|http-equiv=.?refresh", re.IGNORECASE)
 # A longer page may speak of a failed login among other things.
 _NOTICE_WORDS = 60
+
+
+class NoForm(ErosError):
+    """The page does not ask for a password, as many do not of one who is signed in."""
 
 
 class Submission(NamedTuple):
@@ -40,7 +45,7 @@ def fill_in(page: Response, fields: Mapping[str, str]) -> Submission:
         if named := [form for form in root.forms if form.xpath(_PASSWORDS)]:
             visible = sorted(_names(named[0], _TYPED))
             raise ErosError(f"its form has the fields {', '.join(visible)}, not {', '.join(fields)}")
-        raise ErosError("it has no form with these fields; if a script makes one, add --render auto")
+        raise NoForm("it has no form with these fields; if a script makes one, add --render auto")
     # A form to register may have the same fields, and more.
     form = min(forms, key=lambda each: len(_names(each, _TYPED)))
     if not (form.get("action") or form.get("method")):
@@ -79,6 +84,11 @@ def refusal(answer: Response, names: frozenset[str]) -> str | None:
     alerts = (" ".join(each.text_content().split()) for each in root.xpath(_ALERTS))
     said = next(filter(None, (*alerts, *complaints)), None)
     return f'the site says "{said}"' if said else "the site showed the form again"
+
+
+def greets(answer: Response) -> bool:
+    """Whether the page looks like one for somebody who has signed in."""
+    return bool(_GREETING.search(answer.body))
 
 
 def _parse(page: Response) -> tuple[str, html.HtmlElement]:

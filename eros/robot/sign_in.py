@@ -21,10 +21,10 @@ from eros.fetch import Fetcher, FetchOptions
 from eros.pages.browser import Browser
 from eros.pages.loader import Loader, PageRights
 from eros.pages.site import PoliteSite
-from eros.pages.tab import BrowserRequest
+from eros.pages.tab import BrowserRequest, NoField
 from eros.policy.politeness import PASSING
 from eros.robot import forms
-from eros.robot.forms import Submission
+from eros.robot.forms import NoForm, Submission
 from eros.runtime.tasks import Reactor
 from eros.runtime.workers import Workers
 
@@ -34,8 +34,11 @@ _REPEATING = 307, 308
 _PAUSE_SECONDS = 300.0
 # After so many new sessions that were turned away too, the site is known to have pages for staff alone.
 _NEEDLESS_TRIES = 3
+# A redirect that sets no cookie may be a refusal of the password.
+_UNPROVEN_TRIES = 2
 _URLS_REMEMBERED = 1000
 _REASON_LENGTH = 300
+_NO_SIGN = "the site opened no session and still asks for a login, so the password may be wrong"
 
 _log = Logger()
 
@@ -66,6 +69,11 @@ class SignIn:
         self._opened_for = LRUCache[str, int](_URLS_REMEMBERED)
         self._needless = 0
         self._has_succeeded = False
+        self._has_given_cookies = bool(options.given_cookies) or "cookie" in dict(options.headers)
+        self._is_doubtful = False  # The site gave no sign that it took the password.
+        self._set_no_cookie = False
+        self._unproven = 0  # Such sign-ins after a lockout, since one last opened the page that it was for.
+        self._asked_twice = LRUCache[str, None](_URLS_REMEMBERED)
 
     async def begin(self, site: PoliteSite) -> None:
         """Comes before each visit to a site. Raises ErosError."""
@@ -87,17 +95,29 @@ class SignIn:
 
     def note_page(self, url: str, session: int | None) -> None:
         """A session has brought a page."""
-        self._opened_for.pop(url, None)
+        if self._opened_for.pop(url, None):
+            self._unproven = 0
+        self._asked_twice.pop(url, None)
         if session == self.session:
             self._not_before = 0.0
 
     async def renew(self, site: PoliteSite, url: str, session: int, *, is_sure: bool) -> bool:
         """Whether to ask again for a URL that was turned away. It may be that the `session` has ended."""
         async with self._lock:
-            if self._opened_for.pop(url, None) == session:
-                self._needless += 1
+            if self._is_doubtful:
+                if is_sure and not self._failure:
+                    self._failure = LoginRefused(f"cannot sign in at {self._url}: {_NO_SIGN}")
+                    _log.warn("{failure}", failure=str(self._failure))
                 return False
-            if session == self.session and self._may_try and (is_sure or self._needless < _NEEDLESS_TRIES):
+            if self._opened_for.pop(url, None) == session:
+                # Other requests may have used up a short session before this one's turn came.
+                if not is_sure or self._set_no_cookie or url in self._asked_twice:
+                    self._needless += 1
+                    return False
+                self._asked_twice[url] = None
+            is_worth_it = self._unproven < _UNPROVEN_TRIES and (is_sure or self._needless < _NEEDLESS_TRIES)
+            if session == self.session and self._may_try and is_worth_it:
+                self._unproven += is_sure and self._set_no_cookie
                 await self._try(site)
                 self._opened_for[url] = self.session
                 if self._failure:
@@ -127,7 +147,15 @@ class SignIn:
         self._fetcher.forget_sessions()  # A site may show no form to one who is still signed in.
         trust = passed_on(Trust.TYPED, await self._fetcher.locate(self._url, Trust.TYPED))
         get = partial(self._get, trust)
-        answers = await (self._by_browser(self._browser, get, trust) if self._browser else self._by_http(get))
+        try:
+            answers = await (
+                self._by_browser(self._browser, get, trust) if self._browser else self._by_http(get)
+            )
+        except (NoForm, NoField) as error:
+            if not (self._has_given_cookies and self.session == 1):
+                raise
+            _log.warn("Going on with the given cookies, without signing in: {error}", error=str(error))
+            return
         first, last = answers[0], answers[-1]
         if first.status in PASSING or first.status >= 500:
             raise ErosError(FailReason.HTTP(first.status))
@@ -148,7 +176,12 @@ class SignIn:
         if submission.body:
             headers += (("content-type", "application/x-www-form-urlencoded"),)
         self._require_own(submission.url)
-        return await self._follow(get, submission, headers)
+        offered = self._fetcher.cookies_offered
+        answers = await self._follow(get, submission, headers)
+        self._set_no_cookie = offered == self._fetcher.cookies_offered
+        is_silent = self._set_no_cookie and [each.status for each in answers] == [200]
+        self._is_doubtful = is_silent and not forms.greets(answers[0])
+        return answers
 
     async def _follow(
         self, get: Callable[..., Awaitable[Response]], request: Submission, headers: Headers = ()

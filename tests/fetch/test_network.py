@@ -1,6 +1,7 @@
 """The address guard, the DNS cache and deadlines, on a fake resolver, network and clock."""
 
 import socket
+from functools import partial
 from unittest.mock import Mock
 
 import pytest
@@ -8,9 +9,12 @@ from twisted.internet.defer import Deferred
 from twisted.internet.testing import MemoryReactorClock, StringTransport
 
 from eros.core.addresses import Trust
+from eros.core.errors import ErosError
 from eros.fetch import Fetcher, FetchError, FetchOptions, read_robots, resolver
 from eros.fetch.connection import PROGRESS_BYTES
 from eros.fetch.errors import ForbiddenAddress
+from eros.pages.loader import Loader, PageRights
+from eros.pages.tab import BrowserRequest
 
 PUBLIC = "93.184.216.34"
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -68,6 +72,20 @@ def test_a_public_site_cannot_lead_to_a_private_address(network, address):
     outcomes = network.get() + network.get(f"http://{literal}/")
     assert [type(outcome) for outcome in outcomes] == [ForbiddenAddress] * 2
     assert not network.dialled
+
+
+@pytest.mark.parametrize(
+    "url", ["http://10.0.0.1/", "http://[::1]/", "http://intranet.test/", "http://site.test/cart"]
+)
+def test_a_rendered_page_reaches_nothing_that_a_link_could_not(network, url):
+    network.names["intranet.test"] = ["10.0.0.1"]
+    get = partial(network.fetcher.get, trust=Trust.TYPED)
+    rights = PageRights("http://site.test", lambda url: "/cart" not in url, get, Trust.PUBLIC)
+    load = partial(Loader(network, network.fetcher).load, rights)
+    (error,) = network.start(load(BrowserRequest(url)))
+    assert (type(error), str(error)) == (ErosError, f"a page may not load {url}")
+    network.start(load(BrowserRequest("http://site.test/data")))
+    assert network.dialled == [PUBLIC]
 
 
 def test_a_local_site_may_lead_to_its_like_but_not_to_a_link_local_address(network):

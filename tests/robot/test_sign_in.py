@@ -1,6 +1,7 @@
 """--login and --cookies."""
 
 import json
+from string import ascii_letters
 from urllib.parse import parse_qsl
 
 import pytest
@@ -200,7 +201,8 @@ def test_only_an_equals_sign_makes_a_password_or_a_header_name_a_source(monkeypa
 async def test_a_script_can_echo_the_anti_forgery_cookie_and_cannot_read_the_session(site, crawl):
     program("chromium")
     echo = """<div id=app></div><script>fetch("/token")
-        .then(() => fetch("/api", {headers: {"X-Seen": document.cookie}})).then(() => app.append("Hello"))</script>"""
+        .then(() => fetch("/api", {headers: {"X-Seen": document.cookie}}))
+        .then(() => app.append("Hello"))</script>"""
     first = Reply(echo, headers={"Set-Cookie": ["sid=s", "csrftoken=a", "xsrf-key=k; HttpOnly"]})
     token = Reply("", headers={"Set-Cookie": "XSRF-TOKEN=b"})
     web = site({"/": first, "/token": token, "/api": text("")})
@@ -208,3 +210,37 @@ async def test_a_script_can_echo_the_anti_forgery_cookie_and_cannot_read_the_ses
     (asked,) = (hit.headers for hit in web.hits if hit.path == "/api")
     assert asked["X-Seen"] == "csrftoken=a; XSRF-TOKEN=b"
     assert asked["Cookie"] == "sid=s; csrftoken=a; xsrf-key=k; XSRF-TOKEN=b"
+
+
+@pytest.mark.parametrize(("refusal", "tries"), [("<p>Goodbye", 1), (moved("/", 302), 9)])
+async def test_public_pages_do_not_prove_that_a_password_was_taken(site, crawl, refusal, tries):
+    club = Club(site, refusal=refusal)
+    paths = [f"/{name}{letter}" for letter in ascii_letters for name in ("open", "shut")]
+    club.web.routes |= {path: page(path, links(*paths)) for path in ["/", *paths[::2]]}
+    club.web.routes |= dict.fromkeys(paths[1::2], club.page)
+    assert (await crawl(*club.arguments("hunter2"))).tally["locked out"]
+    assert club.tries <= tries
+
+
+async def test_given_cookies_serve_until_the_site_shows_its_form(site, crawl):
+    club = Club(site)
+    club.sessions["sid=given"] = 5
+    club.web.routes["/login"] = lambda hit: (
+        page("Account") if club.sessions.get(hit.headers["Cookie"]) else FORM
+    )
+    done = await crawl(*club.arguments(), "--header", "Cookie: sid=given")
+    assert (done.tally, club.tries) == ({"new": 13}, 1)
+
+
+def test_the_daemon_and_check_render_behind_a_login(site, daemons):
+    program("chromium")
+    club = Club(site)
+    shell = f"<div id=app></div><script>app.innerHTML = {json.dumps(links('/missing'))}</script>"
+    club.web.routes["/"] = lambda hit: shell if hit.headers["Cookie"] in club.sessions else club.wall
+    arguments = *club.arguments(), "--render", "auto", "--delay", 0
+    assert "/missing" in eros("check", *arguments, status=1).stdout
+    club.web.hits.clear()
+    robot = daemons.twistd("eros-robot", *arguments)
+    robot.wait_for(lambda: "/missing" in club.web.paths)
+    robot.stop()
+    assert club.tries == 1
