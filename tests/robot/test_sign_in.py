@@ -203,10 +203,15 @@ async def test_a_script_can_echo_the_anti_forgery_cookie_and_cannot_read_the_ses
     echo = """<div id=app></div><script>fetch("/token")
         .then(() => fetch("/api", {headers: {"X-Seen": document.cookie}}))
         .then(() => app.append("Hello"))</script>"""
-    first = Reply(echo, headers={"Set-Cookie": ["sid=s", "csrftoken=a", "xsrf-key=k; HttpOnly"]})
+    other = site({"/": echo, "/token": text(""), "/api": text("")})
+    home = echo.replace('append("Hello")', f"innerHTML = {json.dumps(links(other.url()))}")
+    first = Reply(home, headers={"Set-Cookie": ["sid=s", "csrftoken=a", "xsrf-key=k; HttpOnly"]})
     token = Reply("", headers={"Set-Cookie": "XSRF-TOKEN=b"})
     web = site({"/": first, "/token": token, "/api": text("")})
-    await crawl(web.url(), "--auth", "ana:word", "--render", "auto")
+    await crawl(web.url(), "--auth", "ana:word", "--render", "auto", "--scope", "web")
+    assert [(hit.headers["X-Seen"], hit.headers["Cookie"]) for hit in other.hits if hit.path == "/api"] == [
+        ("", None)
+    ]
     (asked,) = (hit.headers for hit in web.hits if hit.path == "/api")
     assert asked["X-Seen"] == "csrftoken=a; XSRF-TOKEN=b"
     assert asked["Cookie"] == "sid=s; csrftoken=a; xsrf-key=k; XSRF-TOKEN=b"
