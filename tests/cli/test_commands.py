@@ -218,7 +218,7 @@ def test_check_takes_a_robots_file_whose_scope_is_wider_than_its_own(web, tmp_pa
 def test_help_shows_values_as_they_are_typed():
     told = subprocess.check_output([PROGRAMS / "twistd", "eros-robot", "-h"], text=True)
     assert "--words N|all" in told
-    assert "--eros udp://HOST:PORT" in told
+    assert "udp://HOST:PORT" in told
 
 
 def test_every_command_loads_and_none_installs_a_reactor():

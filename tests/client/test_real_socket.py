@@ -17,6 +17,6 @@ async def test_a_sealed_parcel_crosses_loopback_and_is_read_in_the_thread_pool(r
     try:
         parcel = await UDPClient(reactor, ours).ask(order)
     finally:
-        await ours.close()
-        await theirs.close()
+        ours.close()
+        theirs.close()
     assert parcel.records[0].body == body_of(url)

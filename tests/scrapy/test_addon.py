@@ -110,8 +110,8 @@ def test_what_is_not_an_anonymous_get_goes_by_http(site):
     proxied = {"url": site.url("/proxied"), "meta": {"proxy": site.origin}}
     posted = {"url": site.url("/posted"), "method": "POST"}
     run = crawl(site, ADDON, *requests, proxied, posted)
-    assert run.paths == sorted([*special, "/after-cookie", proxied["url"]])
-    assert run.stats["downloader/response_status_count/501"] == 1  # how the scripted site answers a POST
+    assert run.paths == sorted([*special, "/after-cookie", "/posted", proxied["url"]])
+    assert [hit.method for hit in site.hits if hit.path == "/posted"][-1] == "POST"
 
 
 def test_sites_without_a_server_of_their_own_are_read_by_http(site):

@@ -107,6 +107,7 @@ def test_status_tells_of_the_origins_load_and_health(daemons, site):
     site.routes = SITE
     until(lambda: not read_status(server.state).problems)
     server.stop()
+    assert server.log.count("Robots must wait") == 1
     assert "the server is stopped" in eros("status", "--check", *state, status=1).stderr
 
 

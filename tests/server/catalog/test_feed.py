@@ -278,16 +278,16 @@ def test_a_root_in_the_middle_of_a_deploy_deletes_nothing(serve, left):
     assert reader.read() == ()
 
 
-def test_a_root_that_stays_away_ends_the_wait_until_it_is_back(serve, logged):
+def test_a_root_that_stays_away_ends_the_wait_until_it_is_back(serve):
     served = serve(SMALL)
     shutil.rmtree(served.root)
     began = served.now()
     with pytest.raises(Unavailable, match="www"):
         served.feed()
     assert 600 < served.now() - began < 700
-    assert sum("must wait" in event["log_format"] for event in logged) == 1
+    assert "www" in served.publisher.trouble
     write(served.root, SMALL)
-    assert served.feed() == WHOLE
+    assert (served.feed(), served.publisher.trouble) == (WHOLE, None)
 
 
 def test_a_robots_txt_that_cannot_be_read_allows_nothing(serve):

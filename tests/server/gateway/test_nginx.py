@@ -112,7 +112,8 @@ async def test_people_credentials_and_posts_go_straight_to_the_site(behind, form
     served = await behind(form, DYNAMIC).walked()
     for headers in {"User_Agent": BROWSER} | person, {"User_Agent": ROBOT, "Authorization": "Basic eDp5"}:
         assert (await served.visit("/", **headers)).headers["Set-Cookie"] == "session=1"
-    assert (await served.visit("/", "POST", b"a=b", User_Agent=ROBOT)).status == 501  # The site's own answer.
+    assert (await served.visit("/", "POST", b"a=b", User_Agent=ROBOT)).status == 200
+    assert served.site.hits[-1].method == "POST"
     assert served.tally.gateway == {}  # Nor did the walk come here.
 
 
