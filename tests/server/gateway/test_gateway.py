@@ -9,6 +9,7 @@ from twisted.internet.defer import gatherResults
 from twisted.internet.threads import deferToThread
 
 from eros.core.errors import ErosError
+from eros.runtime.tasks import sleep
 from eros.server.gateway import copies, port, responder, sitemap
 from eros.server.gateway.messages import BUSY, GatewayRequest
 from tests.support.publisher import write
@@ -153,13 +154,14 @@ async def test_only_a_page_that_is_found_and_unread_is_refused_while_busy(gatewa
         served.gate.is_open = False
         return page("Home", links("/a", "/photo.jpg", "/private"))
 
-    served = gateway(
-        SMALL | {"/": turn_busy, "/robots.txt": text("User-agent: *\nDisallow: /private")}
-    ).start()
+    served = gateway(SMALL | {"/": turn_busy, "/robots.txt": text("User-agent: *\nDisallow: /private")})
     served.set_busy()
+    served.start()
     assert await statuses(served, "/", "/a", "/robots.txt") == [503, TO_SITE, TO_SITE]
     served.set_busy(False)
-    await served.until(lambda: served.publisher.walk.steps == 3)  # The start, the sitemap and the front page.
+    await served.until(lambda: not served.gate.is_open)
+    while not (await served.publisher.database.run(copies.look_up, served.site.url("/a"), 0)).upcoming:
+        await sleep(served.reactor, 0.01)
     refusal = await served.get("/a")
     assert (refusal.status, refusal.headers["Retry-After"]) == (503, "60")
     assert await statuses(served, "/", "/robots.txt") == [200, 200]
