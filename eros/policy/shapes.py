@@ -4,6 +4,8 @@ import re
 from itertools import filterfalse
 from string import punctuation
 
+from eros.core.memo import Memo
+
 # English, Spanish, Portuguese, French, Italian, German, Dutch, Swedish, Polish, Turkish and Russian.
 _MONTHS = """
 january february march april may june july august september october november december
@@ -75,9 +77,12 @@ def words_among(tokens: set[str]) -> set[str]:
     return words - _DATE_WORDS
 
 
-def shape(target: str) -> str:
-    """A path and query with a zero for each number, code and name of a month or day."""
+def _shape(target: str) -> str:
     return _WORD.sub(_word_or_zero, target.lower())
+
+
+# A path and query with a zero for each number, code and name of a month or day. Pages share most links.
+shape = Memo(_shape, 5000).__getitem__
 
 
 def _word_or_zero(word: re.Match[str]) -> str:

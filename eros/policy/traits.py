@@ -52,7 +52,7 @@ _HEADING_WORDS = 4
 _SENTENCE = re.compile(r"(?<=[.!?])\s|[\n。！]")
 
 # The pages of a site share most of their links.
-_shapes, _items = Memo(shape, 5000), Memo(_ITEM.search, 5000)
+_items = Memo(_ITEM.search, 5000)
 
 
 class Traits(Struct, frozen=True):
@@ -131,8 +131,8 @@ def _particulars(url: str, said: str, links: Sequence[str], assets: Sequence[str
     if not own:
         return found + _figures(said, own)
     numbered = [link[len(site) :] for link in links[:_LINKS] if link.startswith(site) and _items[link[-16:]]]
-    own_shape = _shapes[target]
-    pager = {link for link in numbered if _shapes[link] == own_shape}
+    own_shape = shape(target)
+    pager = {link for link in numbered if shape(link) == own_shape}
     found += _figures(said, own | _numbers(" ".join(pager)))
     if not is_dated(target):
         # Things of another kind that a list names; not its own printer copy, which has its number.

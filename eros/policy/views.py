@@ -201,13 +201,15 @@ def views_among(url: str, links: Iterable[str], is_incidental: Callable[[Paramet
         each for each in page.parameters if not (is_pager(each) or _is_switch(each) or is_incidental(each))
     ]
     page_name = "".join(_segments(page.path)[-1:])
-    names = {_plain(each) for each in (page_name, *(value for _, value in own)) if each}
     written = [f"/{each}" for each in (page_name, *(value for _, value in own)) if each]
     targets = [
         target_of(link)
         for link in links
         if link != url and (not _is_plain[link] or (written and written[-1] in link))
     ]
+    if not targets:
+        return set()
+    names = {_plain(each) for each in (page_name, *(value for _, value in own)) if each}
     values = Counter(name for name, _ in {each for target in targets for each in target.parameters})
     found = set()
     for target in targets:

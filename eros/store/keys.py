@@ -6,6 +6,7 @@ from functools import lru_cache
 from hashlib import blake2b
 
 from eros.core import urls
+from eros.core.memo import Memo
 
 # `site` and `id`.
 Key = tuple[int, int]
@@ -25,9 +26,12 @@ def url_key(url: str) -> int:
     return number(urls.key(url))
 
 
-def key_of(url: str) -> Key:
-    """Of a tidy URL."""
+def _key_of(url: str) -> Key:
     return site_key(urls.origin(url)), url_key(url)
+
+
+# Of a tidy URL. A link comes again in the next batches, and then as a page.
+key_of = Memo(_key_of, 10_000).__getitem__
 
 
 def keys(url: str) -> Key:
