@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from enum import Enum, auto
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import starmap
 from typing import Annotated
 from urllib.parse import unquote
@@ -38,6 +39,7 @@ _RECHECKS = frozenset(2**power for power in range(4, 40))
 _RARE_RECHECKS = frozenset(4**power for power in range(3, 20))
 # The longest wait for a maze's next sample.
 _MOST_DAYS = 64
+_REMEMBERED_URLS = 4096
 _MOST_SHAPES = 500
 _MOST_NEWEST = 100
 _MOST_LISTED = 50_000
@@ -150,6 +152,9 @@ class Mazes:
         self._resampled_at = known.resampled_at
         self._suggested = Counter[Shape]()
         self._listed = set[int]()
+        # A site's pages share most of their links. What is remembered holds until the shapes change.
+        self._matches = lru_cache(_REMEMBERED_URLS)(self._find_matches)
+        self._indexed: object = None
         self._index()
 
     def dump(self) -> str:
@@ -301,10 +306,15 @@ class Mazes:
         self._has_late = any(starmap(_is_late, self._open))
         seen = (shape for shape, evidence in self._open if evidence.streak and not shape.may_name_pages)
         self._incidental = {shape.marks[0] for shape in seen if len(shape.marks) == 1}
+        indexed = [(shape, id(each)) for shape, each in self._open], self._incidental
+        if indexed != self._indexed:
+            self._indexed = indexed
+            self._matches.cache_clear()
 
     def _matching(self, url: str) -> list[tuple[Shape, Evidence]]:
-        if not self._open:
-            return []
+        return list(self._matches(url)) if self._open else []
+
+    def _find_matches(self, url: str) -> list[tuple[Shape, Evidence]]:
         target = target_of(url)
         marks = ((name, form) for name, value in target.parameters for form in (value, ANY, HASH))
         found = (

@@ -45,6 +45,12 @@ NO_MAZES = [
 ]
 
 
+@pytest.fixture
+def site(site):
+    """A hash of the URL breaks ties in the crawl's order, so one address gives the same samples each run."""
+    return partial(site, host="127.0.7.7", port=18077)
+
+
 @pytest.fixture(params=["robot", "server"])
 def pages_of(request, reactor, crawl, monkeypatch):
     """The URLs that have content, once one or the other has been through a site."""

@@ -190,7 +190,12 @@ def listed_reviews():
         listed = "".join(f"<url><loc>http://{hit.headers['host']}{each}</loc></url>" for each in wanted)
         return Reply(f"<urlset>{listed}</urlset>", headers={"Content-Type": "application/xml"})
 
-    return routes | {"/sitemap.xml": sitemap}, wanted
+    def robots(hit):
+        return Reply(
+            f"Sitemap: http://{hit.headers['host']}/sitemap.xml", headers={"Content-Type": "text/plain"}
+        )
+
+    return routes | {"/sitemap.xml": sitemap, "/robots.txt": robots}, wanted
 
 
 def partly_translated():
