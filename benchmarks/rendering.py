@@ -14,7 +14,7 @@ from benchmarks.lab import Lab, Run, cpu, crawl_command, door, same_job
 from tests.support.parts import program
 from tests.support.web import prose
 
-PAGES = 250
+PAGES = 1000
 # A browser is slow, so the two that need one are compared on a smaller shop.
 SAMPLE = 60
 VUE = Path("/usr/share/javascript/vue/vue.min.js")
