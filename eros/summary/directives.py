@@ -26,7 +26,7 @@ _REFRESH = re.compile(
     re.IGNORECASE | re.VERBOSE | re.DOTALL | re.ASCII,
 )
 _LINK = re.compile(r'<([^<>]*)>((?:[^",<]|"[^"]*")*)')
-_REL = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^;\s]*))', re.IGNORECASE)
+_PARAMETER = re.compile(r';\s*([\w*-]+)\s*=\s*(?:"([^"]*)"|([^;\s]*))')
 
 
 class Refresh(NamedTuple):
@@ -63,9 +63,15 @@ def parse_refresh(value: str) -> Refresh | None:
     return Refresh(float(parts["delay"] or 0), parts["double"] or parts["single"] or parts["bare"] or "")
 
 
+def links_in_headers(values: Iterable[str]) -> Iterator[tuple[str, dict[str, str]]]:
+    """The target of each Link, as written, and its parameters. Of two with one name, the first counts."""
+    for target, written in _LINK.findall(",".join(values)):
+        parameters = reversed(_PARAMETER.findall(written))
+        yield target, {name.lower(): quoted or bare for name, quoted, bare in parameters}
+
+
 def canonical_in_headers(values: Iterable[str]) -> str | None:
-    """The target, as written, of the first Link that is rel=canonical."""
-    for target, parameters in _LINK.findall(",".join(values)):
-        if (rel := _REL.search(parameters)) and "canonical" in (rel[1] or rel[2] or "").lower().split():
-            return str(target)
+    for target, given in links_in_headers(values):
+        if "canonical" in given.get("rel", "").lower().split():
+            return target
     return None

@@ -1,7 +1,7 @@
 """Where a page leads and what it loads, as a browser reads its URLs."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -13,25 +13,28 @@ from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.limits import LINKS_PER_PAGE
 from eros.core.records import Anchor
+from eros.summary import css, directives
 from eros.summary.tree import Element, opening_of, writable
 
 _LINK_TEXT = 300
 _FEEDS = ("application/rss+xml", "application/atom+xml")
 _PAGE_RELATIONS = frozenset({"next", "prev", "sitemap"})
 _ASSET_RELATIONS = re.compile(r"stylesheet|icon|preload|manifest", re.IGNORECASE)
-# Where a picture's URL waits until a script loads it. Meanwhile `src` holds a placeholder.
-_LATE_SOURCES = (
-    *("data-src", "data-lazy-src", "data-original", "data-lazy", "data-lazyload", "data-echo"),
-    *("data-srcset", "data-lazy-srcset"),
-)
+# Where a URL waits until a script moves it to its attribute, which holds a placeholder meanwhile.
+LATE = {
+    "src": ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-lazyload", "data-echo"),
+    "srcset": ("data-srcset", "data-lazy-srcset"),
+    "poster": ("data-poster",),
+}
+_LATE_SOURCES = LATE["src"] + LATE["srcset"]
 _PLACEHOLDER = re.compile(
     r"^\s*(?:data:|about:|#|$)|(?:placeholder|blank|spacer|pixel|1x1|loading|lazy)[^/]*$"
 )
 _ASSET_ATTRIBUTES = {
     "img": ("src", "srcset", *_LATE_SOURCES),
-    "source": ("src", "srcset"),
-    "video": ("src", "poster"),
-    "audio": ("src",),
+    "source": ("src", "srcset", *_LATE_SOURCES),
+    "video": ("src", "poster", *LATE["src"], *LATE["poster"]),
+    "audio": ("src", *LATE["src"]),
     "track": ("src",),
     "script": ("src",),
     "embed": ("src",),
@@ -41,6 +44,9 @@ _ASSET_ATTRIBUTES = {
     "use": ("href", "xlink:href"),
     "body": ("background",),
 }
+_WITH_BACKGROUNDS = _ASSET_ATTRIBUTES | dict.fromkeys(
+    ("table", "thead", "tbody", "tfoot", "tr", "th", "td"), ("background",)
+)
 _IDS = etree.XPath("descendant-or-self::*/@id", smart_strings=False)
 _NAMES = etree.XPath("descendant::a/@name", smart_strings=False)
 
@@ -49,14 +55,6 @@ _NAMES_A_PATH = re.compile(r"[\w./-]+(?![\w./:+\s-])|https?://")
 _REMEMBERED_LENGTH = 400
 
 SRCSET = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,+(?=\s|$)|\s[^,]*|$)")
-_CSS_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?)"""
-# Comments and other strings are matched only to be passed over.
-_CSS_TOKEN = re.compile(
-    r"/\*.*?(?:\*/|\Z)"
-    rf"""|(?:url\(|@import)\s*+({_CSS_STRING})|url\(\s*+((?:[^\s"'()\\]|\\.)++)\s*\)|{_CSS_STRING}""",
-    re.IGNORECASE | re.DOTALL,
-)
-_CSS_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,5})\s?|(.))", re.DOTALL)
 
 
 class Base:
@@ -102,8 +100,10 @@ def within_limit(links: tuple[str, ...]) -> tuple[str, ...]:
     return links
 
 
-def find_links(root: Element, base: Base, url: str, *, routes: bool = False) -> Links:
-    """The links of the page at `url`. Those that stay on the page are among its anchors alone.
+def find_links(
+    root: Element, base: Base, url: str, *, routes: bool = False, headers: Iterable[str] = ()
+) -> Links:
+    """The links of the page at `url` and of its Link `headers`. Those that stay on it are only anchors.
 
     `routes` are pages of their own only where scripts are run.
     """
@@ -118,6 +118,9 @@ def find_links(root: Element, base: Base, url: str, *, routes: bool = False) -> 
             target = urls.without_anchor(link)
             if not followed.get(target):
                 followed[target] = not rel or "nofollow" not in rel.replace(",", " ").split()
+    for reference, given in directives.links_in_headers(headers):
+        if _leads_on(given.get("rel", "").lower(), given.get) and (link := urls.resolve(url, reference)):
+            followed.setdefault(urls.without_anchor(link), True)
     followed.pop(url, None)
     targets = within_limit(tuple(followed))
     return Links(targets, tuple(target for target in targets if not followed[target]))
@@ -136,8 +139,15 @@ def find_ids(root: Element) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, _IDS(root) + _NAMES(root))))
 
 
-def find_assets(root: Element, styles: Iterable[str], base: Base) -> tuple[str, ...]:
-    return within_limit(base.resolve_all(filter(_is_elsewhere, _written_assets(root, styles))))
+def find_assets(root: Element, styles: Iterable[str], base: Base, html: str) -> tuple[str, ...]:
+    # Tables have many cells, and hardly any has a background.
+    attributes = _WITH_BACKGROUNDS if "ackground" in html or "ACKGROUND" in html else _ASSET_ATTRIBUTES
+    return within_limit(base.resolve_all(filter(_is_elsewhere, _written_assets(root, styles, attributes))))
+
+
+def is_late_source(value: str) -> bool:
+    """Some scripts keep a switch in the same attributes, as in `data-lazy="true"`."""
+    return ("/" in value or "." in value or "?" in value) and not value.startswith("data:")
 
 
 def picture_source(picture: Element) -> str | None:
@@ -155,7 +165,7 @@ def picture_source(picture: Element) -> str | None:
         value = element.get(name, "").strip()
         # Sizes are usually listed from the smallest to the largest.
         for reference in SRCSET.findall(value)[-1:] if name.endswith("srcset") else [value]:
-            if ("/" in reference or "." in reference) and not reference.startswith("data:"):
+            if is_late_source(reference):
                 return str(reference)
     return written
 
@@ -170,8 +180,8 @@ def adopt_fallback_pictures(fallbacks: list[Element]) -> None:
             earlier.set("data-src", writable(real.get("src")))
 
 
-def stylesheet_assets(css: str, base: Base) -> tuple[str, ...]:
-    return within_limit(base.resolve_all(filter(_is_elsewhere, _css_references(css))))
+def stylesheet_assets(text: str, base: Base) -> tuple[str, ...]:
+    return within_limit(base.resolve_all(filter(_is_elsewhere, css.references(text))))
 
 
 def _is_elsewhere(reference: str) -> bool:
@@ -183,12 +193,13 @@ def _leading(root: Element) -> Iterator[tuple[Element, str, str | None]]:
     for element in root.iter("a", "area", "frame", "iframe", "link"):
         tag, href = element.tag, element.get("href")
         if tag in ("frame", "iframe"):
-            if source := element.get("src", "").strip():
+            late = filter(is_late_source, (element.get(name, "") for name in LATE["src"]))
+            if source := next(late, element.get("src", "")).strip():
                 yield element, source, None
         elif href is not None or (href := element.get("xlink:href")) is not None:
             rel = element.get("rel")
             rel = rel and " ".join(rel.lower().split())
-            if tag != "link" or (rel and _leads_on(rel.split(), element.get("type", ""))):
+            if tag != "link" or (rel and _leads_on(rel, element.get)):
                 yield element, href, rel or None
 
 
@@ -198,9 +209,14 @@ def _label(link: Element) -> str:
     return link.get("alt" if link.tag == "area" else "title", "")
 
 
-def _leads_on(relations: list[str], kind: str) -> bool:
-    is_feed = "alternate" in relations and kind.strip().lower().startswith(_FEEDS)
-    return is_feed or not _PAGE_RELATIONS.isdisjoint(relations)
+def _leads_on(rel: str, attribute: Callable[[str], str | None]) -> bool:
+    """Of a page's alternates, its translations and its feeds do."""
+    relations = rel.split()
+    if "alternate" in relations and (
+        attribute("hreflang") or (attribute("type") or "").strip().lower().startswith(_FEEDS)
+    ):
+        return True
+    return not _PAGE_RELATIONS.isdisjoint(relations)
 
 
 def _alternative_text(anchor: Element) -> str:
@@ -211,22 +227,19 @@ def _alternative_text(anchor: Element) -> str:
     return " ".join(next(filter(None, labels), "").split())
 
 
-def _written_assets(root: Element, styles: Iterable[str]) -> Iterator[str]:
-    for element in root.iter("link", "style", *_ASSET_ATTRIBUTES):
+def _written_assets(
+    root: Element, styles: Iterable[str], attributes: Mapping[str, tuple[str, ...]]
+) -> Iterator[str]:
+    for element in root.iter("link", "style", *attributes):
         if element.tag == "style":
-            yield from _css_references(element.text or "")
+            yield from css.references(element.text or "")
         elif element.tag == "link":
             if _ASSET_RELATIONS.search(element.get("rel", "")):
                 yield element.get("href", "")
         else:
-            for name in _ASSET_ATTRIBUTES[str(element.tag)]:
-                if value := element.get(name):
+            for name in attributes[str(element.tag)]:
+                if (value := element.get(name)) and (not name.startswith("data-") or is_late_source(value)):
                     yield from SRCSET.findall(value) if name.endswith("srcset") else [value]
     for style in styles:
         if "(" in style:
-            yield from _css_references(style)
-
-
-def _css_references(css: str) -> Iterator[str]:
-    for quoted, bare in _CSS_TOKEN.findall(css):
-        yield _CSS_ESCAPE.sub(lambda escape: escape[2] or chr(int(escape[1], 16)), quoted[1:-1] or bare)
+            yield from css.references(style)

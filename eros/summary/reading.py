@@ -74,7 +74,9 @@ def _read_body(response: Response, bare: Digest, selectors: Selectors, extras: E
     known = _from_headers(response, replace(bare, content_type=kind))
     try:
         if kind == kinds.XML:
-            return Parsed(_read_listing(response, known))
+            from eros.summary.sitemaps import digest_xml
+
+            return Parsed(digest_xml(response, known))
         if kind == kinds.CSS:
             assets = links.stylesheet_assets(_decode(response)[1], Base(response.url))
             known = replace(known, packed_inventory=msgpack.encode(Inventory(assets=assets)))
@@ -112,15 +114,6 @@ def _from_headers(response: Response, digest: Digest) -> Digest:
     )
 
 
-def _read_listing(response: Response, known: Digest) -> Digest:
-    from eros.summary.sitemaps import read_xml
-
-    if (found := read_xml(response)) is None:
-        return replace(known, skipped=f"not a document: {kinds.XML}")
-    entries = links.within_limit(found.pages + found.sitemaps)
-    return replace(known, skipped=f"{found.name}: only its links are kept", links=entries)
-
-
 def _read_page(
     html: str, encoding: str, response: Response, known: Digest, selectors: Selectors, extras: Extras
 ) -> Parsed:
@@ -132,14 +125,16 @@ def _read_page(
     base = Base(response.url, encoding)
     if head.base:
         base = Base(base.resolve(head.base) or response.url, encoding)
-    found = links.find_links(root, base, response.url, routes=known.rendered)
+    found = links.find_links(
+        root, base, response.url, routes=known.rendered, headers=response.header_values("link")
+    )
     styles = tree.having(root, "style")
     is_described = "schema.org" in html or "ld+json" in html  # Manuals are spared the search.
     items = read_items(root, base) if is_described or "data" in extras.parts else ()
     inventory = Inventory(
         links.find_anchors(root, base) if "anchors" in extras.parts else (),
         links.find_ids(root) if "ids" in extras.parts else (),
-        links.find_assets(root, styles.values(), base),
+        links.find_assets(root, styles.values(), base, html),
         items if "data" in extras.parts else (),
     )
     matched = css_values(root, base, extras.fields)

@@ -11,12 +11,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from w3lib.encoding import html_to_unicode
 
+from eros.core.digest import Digest
 from eros.core.errors import ErosError
 from eros.core.limits import MIB, SITEMAP_BYTES
 from eros.core.responses import Response
-from eros.summary.links import Base
+from eros.summary.links import Base, within_limit
 
 _GZIP_LAYERS = 3
 # The protocol allows 50,000, but 50 MB of bare entries is many more.
@@ -51,9 +53,12 @@ def read_sitemap(response: Response) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return _resolved(base, (line[1] for line in _URL_LINE.finditer(text))), ()
 
 
-def read_xml(response: Response) -> SitemapLinks | None:
-    """None if this XML is neither a sitemap nor a feed."""
-    return _scan(_text(response), Base(response.url))
+def digest_xml(response: Response, known: Digest) -> Digest:
+    """Of all XML, only sitemaps and feeds are read."""
+    if (found := _scan(_text(response), Base(response.url))) is None:
+        return replace(known, skipped=f"not a document: {known.content_type}")
+    entries = within_limit(found.pages + found.sitemaps)
+    return replace(known, skipped=f"{found.name}: only its links are kept", links=entries)
 
 
 def read_dates(response: Response) -> list[tuple[str, str]]:

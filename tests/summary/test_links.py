@@ -89,6 +89,28 @@ def test_a_stylesheet_of_type_t_gives_its_assets():
     assert (found.body, found.has_content) == (css.encode(), False)
 
 
+def test_late_sources_and_backgrounds_are_assets():
+    html = """<picture><source data-srcset="/1 1x, /2 2x"><img data-lazy=true data-original=/3></picture>
+        <video data-src=/4 data-poster=/5><source data-src=/6></video><my-card background=red></my-card>
+        <TABLE BACKGROUND=/7><tr BACKGROUND=/8><th BACKGROUND=/9><td BACKGROUND=/10>
+        <td BACKGROUND=#fff></TABLE><iframe src=about:blank data-src=/inner></iframe>"""
+    assert paths(record(html).assets) == [f"/{name}" for name in range(1, 11)]
+    assert paths(record(html).links) == ["/inner"]
+
+
+def test_the_strings_of_an_image_set_are_assets():
+    html = """<style>a { background: image-set("/1" type("image/avif"), url("/2") 2x, url(/3) 3x, "/4" 4x);
+        content: "no" } b { background: image-set("/5" 1x; content: "no" }</style>
+        <p style="background: -WebKit-Image-Set(linear-gradient(red, rgb(0 0 0)) 1x, '/6' 2x), 'no'">text"""
+    assert paths(record(html).assets) == [f"/{name}" for name in range(1, 7)]
+
+
+def test_translations_are_links_whether_the_page_or_a_header_names_them():
+    html = "<base href=/b/><link rel=Alternate hreflang=de href=de><link rel=alternate media=print href=/no>"
+    header = '<fr>; rel="alternate"; HREFLANG=fr, </no>; rel=alternate; title="; hreflang=x"'
+    assert paths(record(response(html, link=header)).links) == ["/b/de", "/docs/fr"]
+
+
 def test_too_many_links_fail_the_page_with_the_reason(monkeypatch):
     monkeypatch.setattr(links, "LINKS_PER_PAGE", 2)
     assert record("<a href=1></a><a href=2></a>").has_content

@@ -16,12 +16,12 @@ from eros.core import urls
 from eros.core.records import Record
 from eros.core.usage import as_statement
 from eros.store.reader import Snapshot
+from eros.summary import css
 
 _REMEMBERED_LINKS = 20_000
 _LISTED_STARTS = 1000
 _CSS_CHARSET = re.compile(rb'@charset "([\w-]+)";')
-# Scripts that load pictures late keep their URLs in these.
-_LATE = {"data-src": "src", "data-srcset": "srcset"}
+_LOADED_LATE = "img, source, video, audio, iframe"
 
 _Rewrite = Callable[[str], str | None]
 
@@ -70,7 +70,8 @@ def _copy(record: Record, name: str, find: _Rewrite) -> bytes:
     if name.endswith(".css"):
         if (declared := _CSS_CHARSET.match(body)) and "charset" not in (label or "").lower():
             label = f"text/css; charset={declared[1].decode()}"
-        return _stylesheet(html_to_unicode(label, body)[1], partial(local, record.url))
+        text = _style(html_to_unicode(label, body)[1], partial(local, record.url))
+        return text.encode("utf-8-sig")  # The mark overrules any @charset.
     return body
 
 
@@ -95,31 +96,43 @@ def _page(html: str, url: str, local: Callable[[str, str], str | None]) -> bytes
     page = turbohtml.parse(html)
     base = urls.resolve(url, page.base_url(url)) or url
     page.remove('base, meta[http-equiv="content-security-policy" i]')
-    for element in page.select("[integrity], [crossorigin], img[data-src], img[data-srcset]"):
-        _make_loadable(element.attrs)
-    page.rewrite_links(partial(local, base))
+    # A browser refuses a file that is to be checked against a hash or an origin.
+    for element in page.select("[integrity], [crossorigin]"):
+        _take(element.attrs, ("integrity", "crossorigin"))
+    for element in page.select(_LOADED_LATE):
+        _load_at_once(element.attrs)
+    # turbohtml's own rewriting of styles passes over the strings in `image-set()`.
+    rewrite = partial(local, base)
+    sheets = [(element, _style(element.text, rewrite)) for element in page.select("style")]
+    inline = [(element, _style(element.attr("style") or "", rewrite)) for element in page.select("[style]")]
+    page.rewrite_links(rewrite)
+    for element, text in sheets:
+        element.text = text
+    for element, text in inline:
+        element.attrs["style"] = text
     return page.encode(options=turbohtml.Html(meta_charset=True))
 
 
-def _make_loadable(attributes: Any) -> None:
-    """A browser refuses a file that is to be checked against a hash or an origin."""
-    for name in ("integrity", "crossorigin"):
-        if name in attributes:
-            del attributes[name]
-    for late, name in _LATE.items():
-        if late in attributes:
-            attributes[name] = attributes[late]
-            del attributes[late]
+def _load_at_once(attributes: Any) -> None:
+    """The script that would load it may not run in a mirror."""
+    from eros.summary.links import LATE, is_late_source
+
+    for name, late in LATE.items():
+        if source := next(filter(is_late_source, _take(attributes, late)), None):
+            attributes[name] = source
 
 
-def _stylesheet(css: str, rewrite: _Rewrite) -> bytes:
-    import turbohtml
+def _take(attributes: Any, names: Iterable[str]) -> list[str]:
+    """Removes these attributes, and returns their values."""
+    taken = {name: attributes[name] or "" for name in names if name in attributes}
+    for name in taken:
+        del attributes[name]
+    return list(taken.values())
 
-    style = turbohtml.Element("style")
-    style.text = css
-    # In a stylesheet, a bare fragment names an element of the page.
-    style.rewrite_links(lambda reference: None if reference.startswith("#") else rewrite(reference))
-    return style.text.encode("utf-8-sig")  # The mark overrules any @charset.
+
+def _style(text: str, rewrite: _Rewrite) -> str:
+    """A bare fragment names an element of the page, wherever the style is written."""
+    return css.rewritten(text, lambda reference: None if reference[:1] in ("", "#") else rewrite(reference))
 
 
 def _front_page(starts: dict[str, str]) -> bytes:
