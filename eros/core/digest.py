@@ -20,6 +20,8 @@ class Inventory(Struct, frozen=True, array_like=True):
     ids: tuple[str, ...] = ()
     assets: tuple[str, ...] = ()
     data: tuple[dict[str, Any], ...] = ()
+    previews: tuple[str, ...] = ()
+    malformed: tuple[Anchor, ...] = ()
 
 
 class Content(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -52,6 +54,7 @@ class Digest(Struct, frozen=True, omit_defaults=True):
     # Why there is no content.
     skipped: str | None = None
     location: str | None = None
+    fragment: str | None = None
     unreadable: bool = False  # it needs an extra that is not installed here
     obstacle: bool = False  # a challenge stood in for the page
     rendered: bool = False

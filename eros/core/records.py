@@ -90,6 +90,11 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     fields: dict[str, str] | None = None
     unmatched: tuple[str, ...] | None = None
 
+    # For a link check: the fragment of `location`; og:image and its kin; the references that are no URL.
+    fragment: str | None = None
+    previews: tuple[str, ...] | None = None
+    malformed: tuple[Anchor, ...] | None = None
+
     @property
     def has_content(self) -> bool:
         return self.hash is not None and not (self.skipped or self.location or self.duplicate_of)

@@ -140,12 +140,13 @@ def assets(record: Record, plan: Plan) -> Iterator[FoundLink]:
         ours = (asset for asset in record.assets or () if scope.same_domain(asset, record.url))
         yield from unscored((asset for asset in ours if not traps.trapped(asset)), record.url, Role.ASSET)
     if plan.probe:
-        yield from unscored(filter(plan.probe, record.assets or ()), record.url, Role.PROBE)
+        named = *(record.assets or ()), *(record.previews or ())
+        yield from unscored(filter(plan.probe, named), record.url, Role.PROBE)
 
 
 def probe_record(record: Record) -> Record:
     """What is kept of a probe: enough to judge a link to it. It is no page; only a stylesheet leads on."""
-    kept = ("url", "status", "via", "fetched_at", "location", "content_type", "size", "ids")
+    kept = ("url", "status", "via", "fetched_at", "location", "fragment", "content_type", "size", "ids")
     skipped = _PROBED if record.has_content else record.skipped
     loaded = record.assets if record.content_type == _CSS else None
     return Record(**{name: getattr(record, name) for name in kept}, skipped=skipped, assets=loaded)

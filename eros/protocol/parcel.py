@@ -168,7 +168,7 @@ def _is_shallow(data: Iterable[object]) -> bool:
 def _has_sound_urls(record: Record, sound: set[str]) -> bool:
     """A site's pages share most of their links, so those that have passed are remembered in `sound`."""
     named = {*(record.links or ()), *(record.nofollow or ()), *(record.assets or ())}
-    named.update(anchor.url for anchor in record.anchors or ())
+    named.update(record.previews or (), (anchor.url for anchor in record.anchors or ()))
     named.update(url for url in (record.location, record.canonical, record.refresh) if url is not None)
     unseen = named - sound
     if not all(map(is_serialized, unseen)):

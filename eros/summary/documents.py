@@ -6,6 +6,7 @@ from functools import cache
 from html import escape, unescape
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
+from unicodedata import category
 from zipfile import BadZipFile, ZipFile
 
 from eros.core.errors import ErosError
@@ -19,12 +20,13 @@ if TYPE_CHECKING:
 
 _LONGEST_TITLE = 200
 _URL = re.compile(r"""(https?://(?:[^\s<>"()\[\]‘’“”«»、。，）」]|\([^\s<>"()]*\))+(?<![.,;:!?'*`]))""")
-_FRONT_MATTER = re.compile(
+FRONT_MATTER = re.compile(
     r"\A(---|\+\+\+)[ \t]*\r?\n(\w[\w-]* *[:=].*?)\n\1[ \t]*\r?$", re.DOTALL | re.MULTILINE
 )
 _FRONT_TITLE = re.compile(r"""^title *[:=] *(["']?)(.+?)\1\s*$""", re.MULTILINE)
 _FIRST_HEADING = re.compile(r"<h[1-6][^<>]*>(.{0,2000}?)</h[1-6]>", re.DOTALL)
 _PLAIN_HEADING = re.compile(r"<(h[1-6])>(.{0,2000}?)</\1>")
+_IN_WORDS = "L", "M", "Nd", "Nl", "Pc"
 _METADATA_MEMBER = re.compile(r"docProps/core\.xml|meta\.xml|.*\.opf")
 _METADATA_TITLE = re.compile(r"<dc:title(?:\s[^<>]*)?>([^<]+)")
 _METADATA_LANGUAGE = re.compile(r"<dc:language(?:\s[^<>]*)?>([^<]+)")
@@ -45,7 +47,7 @@ def text_to_html(text: str, kind: str) -> str:
     if kind == kinds.TEXT:
         return _page(_first_line(text), _paragraphs(text))
     title = None
-    if front := _FRONT_MATTER.match(text):
+    if front := FRONT_MATTER.match(text):
         text, title = text[front.end() :], _FRONT_TITLE.search(front[2])
     return _from_markdown(text, title[2] if title else "")
 
@@ -68,11 +70,11 @@ def _first_line(text: str) -> str:
 
 
 def _paragraphs(text: str) -> str:
-    paragraphs = re.split(r"\n\s*\n", _linked("\n".join(text.splitlines())))
+    paragraphs = re.split(r"\n\s*\n", linked("\n".join(text.splitlines())))
     return "".join(f"<p>{paragraph}</p>" for paragraph in paragraphs).replace("\n", "<br>")
 
 
-def _linked(text: str) -> str:
+def linked(text: str) -> str:
     """Text as HTML, with each URL in it made a link."""
     return "".join(
         f'<a href="{escape(piece)}">{escape(piece)}</a>' if number % 2 else escape(piece)
@@ -82,7 +84,7 @@ def _linked(text: str) -> str:
 
 def _render_text(renderer: object, tokens: "Sequence[Token]", at: int, options: object, env: object) -> str:
     text = tokens[at].content
-    return escape(text) if at and tokens[at - 1].type == "link_open" else _linked(text)
+    return escape(text) if at and tokens[at - 1].type == "link_open" else linked(text)
 
 
 def _render_note(renderer: object, tokens: "Sequence[Token]", at: int, options: object, env: object) -> str:
@@ -134,9 +136,13 @@ def _from_markdown(text: str, title: str, lang: str = "") -> str:
 
 
 def _with_id(heading: re.Match[str]) -> str:
+    return f'<{heading[1]} id="{heading_id(_without_tags(heading[2]))}">{heading[2]}</{heading[1]}>'
+
+
+def heading_id(text: str) -> str:
     """The id that code forges give a heading, which is what links within Markdown expect."""
-    name = re.sub(r"[^\w -]", "", _without_tags(heading[2]).lower()).replace(" ", "-")
-    return f'<{heading[1]} id="{name}">{heading[2]}</{heading[1]}>'
+    kept = (each for each in text.lower() if each in " -" or category(each).startswith(_IN_WORDS))
+    return "".join(kept).replace(" ", "-")
 
 
 def _without_tags(html: str) -> str:

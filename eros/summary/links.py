@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, repeat
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes
 
@@ -58,12 +58,13 @@ SRCSET = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,+(?=\s|$)|\s[^,]*|$)")
 
 
 class Base:
-    """What a document's references are relative to."""
+    """What a document's references are relative to. `refused` gathers those that led to no web page."""
 
     def __init__(self, url: str, encoding: str = "utf-8") -> None:
         self.url = url
         self._folder = urls.folder(urls.without_fragment(url))
         self._encoding = encoding
+        self.refused: set[str] = set()
 
     def resolve(self, reference: str) -> str | None:
         if not reference.isascii() and not self._encoding.startswith("utf"):
@@ -73,7 +74,10 @@ class Base:
             query = re.sub(r"[^\0-\x7f]", self._escape, query)
             reference = path + question_mark + query + hash_sign + fragment
         is_short = len(reference) + len(self._folder) < _REMEMBERED_LENGTH
-        return (is_short and _in_folder(self._folder, reference)) or urls.resolve(self.url, reference)
+        url = (is_short and _in_folder(self._folder, reference)) or urls.resolve(self.url, reference)
+        if not url:
+            self.refused.add(reference)
+        return url
 
     def resolve_all(self, references: Iterable[str]) -> tuple[str, ...]:
         """Each target once, without its fragment."""
@@ -110,7 +114,7 @@ def find_links(
     # Most links differ only in their fragments. The mark stays, or a space before it would be trimmed.
     written = {
         ((not routes and reference[: reference.find("#") + 1]) or reference, rel): None
-        for _, reference, rel in _leading(root)
+        for _, reference, rel in leading(root)
     }
     followed: dict[str, bool] = {}
     for reference, rel in written:
@@ -128,8 +132,8 @@ def find_links(
 
 def find_anchors(root: Element, base: Base) -> tuple[Anchor, ...]:
     return tuple(
-        Anchor(link, _label(element), rel)
-        for element, reference, rel in _leading(root)
+        Anchor(link, label(element), rel)
+        for element, reference, rel in leading(root)
         if (link := base.resolve(reference))
     )
 
@@ -139,10 +143,15 @@ def find_ids(root: Element) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, _IDS(root) + _NAMES(root))))
 
 
-def find_assets(root: Element, styles: Iterable[str], base: Base, html: str) -> tuple[str, ...]:
+def find_assets(root: Element, styles: Mapping[Element, str], base: Base, html: str) -> tuple[str, ...]:
+    return within_limit(base.resolve_all(reference for _, reference in loaded(root, styles, html)))
+
+
+def loaded(root: Element, styles: Mapping[Element, str], html: str) -> Iterator[tuple[Element, str]]:
+    """The reference of each asset, with the element that holds it."""
     # Tables have many cells, and hardly any has a background.
     attributes = _WITH_BACKGROUNDS if "ackground" in html or "ACKGROUND" in html else _ASSET_ATTRIBUTES
-    return within_limit(base.resolve_all(filter(_is_elsewhere, _written_assets(root, styles, attributes))))
+    return (each for each in _written_assets(root, styles, attributes) if _is_elsewhere(each[1]))
 
 
 def is_late_source(value: str) -> bool:
@@ -188,7 +197,7 @@ def _is_elsewhere(reference: str) -> bool:
     return reference.lstrip()[:1] not in ("", "#")
 
 
-def _leading(root: Element) -> Iterator[tuple[Element, str, str | None]]:
+def leading(root: Element) -> Iterator[tuple[Element, str, str | None]]:
     """The elements that are links, each with its reference and `rel`."""
     for element in root.iter("a", "area", "frame", "iframe", "link"):
         tag, href = element.tag, element.get("href")
@@ -203,7 +212,7 @@ def _leading(root: Element) -> Iterator[tuple[Element, str, str | None]]:
                 yield element, href, rel or None
 
 
-def _label(link: Element) -> str:
+def label(link: Element) -> str:
     if link.tag == "a":
         return opening_of(link, _LINK_TEXT) or _alternative_text(link)
     return link.get("alt" if link.tag == "area" else "title", "")
@@ -228,18 +237,18 @@ def _alternative_text(anchor: Element) -> str:
 
 
 def _written_assets(
-    root: Element, styles: Iterable[str], attributes: Mapping[str, tuple[str, ...]]
-) -> Iterator[str]:
+    root: Element, styles: Mapping[Element, str], attributes: Mapping[str, tuple[str, ...]]
+) -> Iterator[tuple[Element, str]]:
     for element in root.iter("link", "style", *attributes):
         if element.tag == "style":
-            yield from css.references(element.text or "")
+            yield from zip(repeat(element), css.references(element.text or ""))
         elif element.tag == "link":
             if _ASSET_RELATIONS.search(element.get("rel", "")):
-                yield element.get("href", "")
+                yield element, element.get("href", "")
         else:
             for name in attributes[str(element.tag)]:
                 if (value := element.get(name)) and (not name.startswith("data-") or is_late_source(value)):
-                    yield from SRCSET.findall(value) if name.endswith("srcset") else [value]
-    for style in styles:
+                    yield from zip(repeat(element), SRCSET.findall(value) if "srcset" in name else [value])
+    for element, style in styles.items():
         if "(" in style:
-            yield from css.references(style)
+            yield from zip(repeat(element), css.references(style))

@@ -51,6 +51,7 @@ def project(
         digest.status,
         skipped=digest.skipped or (_NOINDEX if withheld and not digest.location else None),
         location=digest.location,
+        fragment=digest.fragment,
         rendered=digest.rendered or None,
         shell=digest.shell or None,
         content_type=digest.content_type,
@@ -76,6 +77,8 @@ def _references(digest: Digest, options: SummaryOptions) -> _Fields:
     if parts := INVENTORY_PARTS.intersection(options.parts):
         inventory = digest.inventory
         fields |= {part: getattr(inventory, part) for part in parts}
+        fields["previews"] = (inventory.previews or None) if "assets" in parts else None
+        fields["malformed"] = (inventory.malformed or None) if "anchors" in parts else None
     return fields
 
 

@@ -16,7 +16,18 @@ from eros.core.memo import Memo
 from eros.core.options import Selectors
 from eros.core.records import SHELL
 from eros.core.responses import REDIRECTS, Response, http_date
-from eros.summary import content, directives, documents, keywords, kinds, links, obstacles, tree, words
+from eros.summary import (
+    content,
+    directives,
+    documents,
+    keywords,
+    kinds,
+    links,
+    obstacles,
+    references,
+    tree,
+    words,
+)
 from eros.summary.bylines import find_byline
 from eros.summary.fields import css_values
 from eros.summary.genres import genre_of, is_elaborate
@@ -55,10 +66,9 @@ def read(response: Response, selectors: Selectors, extras: Extras) -> Parsed:
     if obstacles.is_announced_challenge(response):
         return Parsed(_challenged(bare))
     if response.status in REDIRECTS:
-        location = response.location
-        return Parsed(
-            replace(bare, location=location, skipped=None if location else "it redirects to no web page")
-        )
+        if not response.location:
+            return Parsed(replace(bare, skipped="it redirects to no web page"))
+        return Parsed(_redirected(bare, response.location, response.header("location") or ""))
     if response.status >= 400:
         is_obstacle = (
             kinds.wanted(response) and _read_body(response, bare, Selectors(), Extras()).digest.obstacle
@@ -131,11 +141,15 @@ def _read_page(
     styles = tree.having(root, "style")
     is_described = "schema.org" in html or "ld+json" in html  # Manuals are spared the search.
     items = read_items(root, base) if is_described or "data" in extras.parts else ()
+    canonical = _target(base, head.canonical)
+    is_for_check = "anchors" in extras.parts or "assets" in extras.parts
     inventory = Inventory(
         links.find_anchors(root, base) if "anchors" in extras.parts else (),
         links.find_ids(root) if "ids" in extras.parts else (),
-        links.find_assets(root, styles.values(), base, html),
+        links.find_assets(root, styles, base, html),
         items if "data" in extras.parts else (),
+        references.find_previews(root, base, response.url) if is_for_check else (),
+        references.find_malformed(root, base, html) if "anchors" in extras.parts else (),
     )
     matched = css_values(root, base, extras.fields)
     stated = response.header("refresh")
@@ -144,7 +158,7 @@ def _read_page(
     digest = replace(
         known,
         robots=(*known.robots, *head.robots),
-        canonical=known.canonical or _target(base, head.canonical),
+        canonical=known.canonical or canonical,
         refresh=None if onward == response.url else onward,
         feed=_target(base, head.feed),
         links=found.targets,
@@ -174,7 +188,7 @@ def _read_page(
         and refresh.delay <= _REDIRECT_SECONDS
         and said.word_count < _REDIRECT_WORDS
     ):
-        return Parsed(replace(digest, location=digest.refresh))
+        return Parsed(_redirected(digest, digest.refresh, refresh.target))
     if may_be_shell and said.word_count < obstacles.FEW_WORDS and obstacles.is_placeholder(root, said.text):
         reason = obstacles.STILL_EMPTY if known.rendered else SHELL
         digest = replace(digest, skipped=reason, shell=not known.rendered, shell_title=said.title)
@@ -222,6 +236,11 @@ def _content(head: Metadata, seen: Text, extras: Extras) -> Content:
 def _target(base: Base, reference: str | None) -> str | None:
     url = base.resolve(reference) if reference else None
     return url and urls.without_fragment(url)
+
+
+def _redirected(digest: Digest, location: str, written: str) -> Digest:
+    _, mark, fragment = (urls.resolve(location, written) or "").partition("#")
+    return replace(digest, location=location, fragment=fragment if mark else None)
 
 
 def _challenged(digest: Digest) -> Digest:

@@ -110,7 +110,9 @@ def test_an_error_has_only_its_status(status):
 
 
 def test_a_redirect_has_its_location_or_a_reason():
-    assert record(response(HTML, status=301, location="/new#x")) == Record(PAGE, 301, location=f"{SITE}/new")
+    assert record(response(HTML, status=301, location="/new#x")) == Record(
+        PAGE, 301, location=f"{SITE}/new", fragment="x"
+    )
     assert "no web page" in record(response("", status=302, location="mailto:a@b")).skipped
 
 
