@@ -3,7 +3,7 @@
 This package is light to import. Parsers load with the first document, which a daemon leaves to its workers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from eros.core.digest import Digest
@@ -14,7 +14,6 @@ from eros.core.responses import Response
 from eros.summary.kinds import type_of_file, wanted
 from eros.summary.narrowing import covers, narrow
 from eros.summary.projection import project
-from eros.summary.selecting import check_selectors
 
 __all__ = [
     "VERSION",
@@ -77,6 +76,14 @@ def summarize(
     if fields or record.data:
         record = with_values(record, options, fields, parsed.matched)
     return parsed.digest, record
+
+
+def check_selectors(selectors: Selectors, fields: Iterable[Field] = ()) -> None:
+    """Raises UsageError unless each selector can be applied to a page."""
+    for css in filter(None, (selectors.select, selectors.drop, *(field.selector for field in fields))):
+        from eros.summary.selecting import as_xpath
+
+        as_xpath(css)
 
 
 def completed(record: Record, options: SummaryOptions, fields: Sequence[Field]) -> Record:

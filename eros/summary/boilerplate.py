@@ -18,7 +18,16 @@ from eros.summary.names import (
 )
 from eros.summary.sizes import PASSAGE, Size, Sizes
 from eros.summary.text import BLOCKS, HEADINGS, is_in_sentence
-from eros.summary.tree import Element, has_text, holds, is_within, opening_of, text_before
+from eros.summary.tree import (
+    Element,
+    has_text,
+    has_text_outside,
+    holds,
+    is_within,
+    opening_of,
+    select,
+    text_before,
+)
 
 _ROLES = frozenset(
     {"navigation", "banner", "contentinfo", "complementary", "search"}
@@ -40,7 +49,7 @@ def remove_boilerplate(scope: Element, page: PageTree, mains: Sequence[Element] 
     finder, sizes = _Finder(scope, page.genre, kept, page.sizes, headline), page.sizes
     if page.genre is Genre.PLAIN:
         found = list(finder.in_plain_page())
-        if found and not has_text(scope, apart_from=frozenset(found)):
+        if found and not has_text_outside(scope, frozenset(found)):
             found = []  # The page is a menu.
     else:
         # Menus have most of a page's elements, and need not be measured.
@@ -112,7 +121,7 @@ class _Finder:
                 elif is_within(element, "header"):
                     yield element, Name.MENU
             if "mw-body" in scope.get("class", ""):  # A wiki's articles end in boxes of links to others.
-                yield from ((box, Name.BOILERPLATE) for box in scope.iterfind(".//div[@role='navigation']"))
+                yield from ((box, Name.BOILERPLATE) for box in select(scope, "div[role=navigation]"))
             yield from ((button, self._implied_name(button)) for button in scope.iter("button"))
         yield from ((each, name) for each in _controls(scope) if (name := name_of(each)) is Name.BOILERPLATE)
 

@@ -3,15 +3,12 @@
 import re
 from itertools import accumulate
 
-from lxml import etree
-
 from eros.core.options import Selectors
 from eros.summary import bodies
 from eros.summary.boilerplate import remove_boilerplate
 from eros.summary.genres import Genre, PageTree
-from eros.summary.selecting import compiled
 from eros.summary.sizes import PASSAGE, drop
-from eros.summary.tree import Element, has_text, having, opening_of, outermost, text_of
+from eros.summary.tree import Element, has_text, having, matches, opening_of, outermost, remove, text_of
 
 _NEVER_SHOWN = (
     *("script", "style", "title", "desc", "metadata", "annotation", "annotation-xml", "rp"),
@@ -23,7 +20,7 @@ _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGN
 
 def remove_unseen(root: Element, styles: dict[Element, str]) -> None:
     """Takes out what a reader does not see as text."""
-    etree.strip_elements(root, *_NEVER_SHOWN, with_tail=False)
+    remove(root, *_NEVER_SHOWN)
     styled = [element for element, style in styles.items() if _HIDING_STYLE.search(style)]
     for element in (*having(root, "hidden"), *styled):
         # A hidden passage is a tab or a folded section, one click away.
@@ -33,21 +30,33 @@ def remove_unseen(root: Element, styles: dict[Element, str]) -> None:
         text = text_of(element)
         is_short = len(text) < (3 * PASSAGE if "javascript" in text.lower() else PASSAGE)
         # Some forums have the whole page there, however short, and mark its posts for search engines.
-        if is_short and element.find(".//*[@itemprop='text']") is None:
+        if is_short and not matches(element, "[itemprop=text]"):
             drop(element)
     for anchor in [anchor for anchor in root.iter("a") if anchor.text in _PERMALINK_MARKS]:
         if "#" in anchor.get("href", "") and len(anchor) == 0:
             drop(anchor)
 
 
+def selected(root: Element, css: str) -> list[Element]:
+    """What a user's selector matches."""
+    from eros.summary.selecting import as_xpath
+
+    return root.xpath(as_xpath(css))  # type: ignore[return-value]
+
+
+def unmatched(root: Element, selectors: Selectors) -> tuple[str, ...]:
+    named = ("select", selectors.select), ("drop", selectors.drop)
+    return tuple(name for name, css in named if css and not selected(root, css))
+
+
 def main_content(
     root: Element, selectors: Selectors, genre: Genre, headline: Element | None
 ) -> list[Element]:
     if selectors.drop:
-        for element in compiled(selectors.drop)(root):
+        for element in selected(root, selectors.drop):
             drop(element)
-    if selectors.select and (selected := outermost(compiled(selectors.select)(root))):
-        return selected
+    if selectors.select and (chosen := outermost(selected(root, selectors.select))):
+        return chosen
     kept = set() if headline is None else {headline, *headline.iterancestors()}
     page = PageTree(genre, headline, kept) if root in kept else PageTree(genre, None, set())
     scopes = _scopes(root, page)

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from eros.core.fields import Field
 from eros.core.options import SummaryOptions
 from eros.core.records import SHELL, Record
+from eros.summary.content import selected
 from eros.summary.links import SRCSET, Base
-from eros.summary.selecting import compiled
 from eros.summary.structured import Item, ItemGraph, shown_text, types_of
 from eros.summary.tree import Element
 
@@ -24,7 +24,7 @@ def css_values(root: Element, base: Base, fields: Iterable[Field]) -> dict[str, 
     """Call it before the tree is pruned: a value may lie outside the main content, or be hidden."""
     values = {}
     for field in fields:
-        for element in compiled(field.selector)(root) if field.selector else ():
+        for element in selected(root, field.selector) if field.selector else ():
             if (value := _value(element, field.attribute, base)) is not None:
                 values[field.name] = value
                 if value:  # An empty match is often a placeholder, with the real one further on.

@@ -7,14 +7,12 @@ from itertools import islice, repeat
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes
 
-from lxml import etree
-
 from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.limits import LINKS_PER_PAGE
 from eros.core.records import Anchor
 from eros.summary import css, directives
-from eros.summary.tree import Element, opening_of, writable
+from eros.summary.tree import Element, opening_of, values
 
 _LINK_TEXT = 300
 _FEEDS = ("application/rss+xml", "application/atom+xml")
@@ -47,8 +45,6 @@ _ASSET_ATTRIBUTES = {
 _WITH_BACKGROUNDS = _ASSET_ATTRIBUTES | dict.fromkeys(
     ("table", "thead", "tbody", "tfoot", "tr", "th", "td"), ("background",)
 )
-_IDS = etree.XPath("descendant-or-self::*/@id", smart_strings=False)
-_NAMES = etree.XPath("descendant::a/@name", smart_strings=False)
 
 # A reference that names a path means the same throughout a folder, whose pages share most of their links.
 _NAMES_A_PATH = re.compile(r"[\w./-]+(?![\w./:+\s-])|https?://")
@@ -140,7 +136,11 @@ def find_anchors(root: Element, base: Base) -> tuple[Anchor, ...]:
 
 def find_ids(root: Element) -> tuple[str, ...]:
     """Every name that a fragment can jump to."""
-    return tuple(dict.fromkeys(filter(None, _IDS(root) + _NAMES(root))))
+    return tuple(
+        dict.fromkeys(
+            filter(None, values(root, "descendant-or-self::*/@id") + values(root, "descendant::a/@name"))
+        )
+    )
 
 
 def find_assets(root: Element, styles: Mapping[Element, str], base: Base, html: str) -> tuple[str, ...]:
@@ -165,8 +165,7 @@ def picture_source(picture: Element) -> str | None:
     names = _LATE_SOURCES if written and not _PLACEHOLDER.search(written) else (*_LATE_SOURCES, "srcset")
     sources = [(picture, name) for name in names]
     if "srcset" in names:
-        # libxml2 does not know that `source` is empty, and may put the `img` within it.
-        others = [*islice(picture.itersiblings(preceding=True), 10), *islice(picture.iterancestors(), 10)]
+        others = islice(picture.itersiblings(preceding=True), 10)
         sources += [
             (each, name) for each in others if each.tag == "source" for name in ("data-srcset", "srcset")
         ]
@@ -186,7 +185,7 @@ def adopt_fallback_pictures(fallbacks: list[Element]) -> None:
         if earlier is None or real is None or earlier.tag != "img":
             continue
         if _PLACEHOLDER.search(picture_source(earlier) or ""):
-            earlier.set("data-src", writable(real.get("src")))
+            earlier.set("data-src", real.get("src", ""))
 
 
 def stylesheet_assets(text: str, base: Base) -> tuple[str, ...]:
@@ -246,7 +245,7 @@ def _written_assets(
             if _ASSET_RELATIONS.search(element.get("rel", "")):
                 yield element, element.get("href", "")
         else:
-            for name in attributes[str(element.tag)]:
+            for name in attributes[element.tag]:
                 if (value := element.get(name)) and (not name.startswith("data-") or is_late_source(value)):
                     yield from zip(repeat(element), SRCSET.findall(value) if "srcset" in name else [value])
     for element, style in styles.items():

@@ -3,7 +3,7 @@
 import re
 
 from eros.core.responses import Response
-from eros.summary.tree import Element, has_text
+from eros.summary.tree import Element, has_text, has_text_outside
 
 CHALLENGE = "a challenge page: the site asks for proof of a browser or a person"
 STILL_EMPTY = "the page is still empty when its scripts have run"
@@ -92,7 +92,7 @@ def is_placeholder(root: Element, text: str) -> bool:
     """Whether the text only holds the place of content to come."""
     if not text or (_PLEA.search(text) and all(map(_PLACEHOLDER.search, _SENTENCE.findall(text)))):
         return True
-    if has_text(root, apart_from=frozenset(root.iter("header", "nav", "footer"))):
+    if has_text_outside(root, frozenset(root.iter("header", "nav", "footer"))):
         return False
     holders = root.iter("div", "main", "app-root")
     return any(each.get("id", each.tag) in _MOUNT_POINTS and not has_text(each) for each in holders)

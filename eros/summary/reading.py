@@ -35,7 +35,6 @@ from eros.summary.head import Metadata, language_tag, read_head
 from eros.summary.headlines import find_headline
 from eros.summary.links import Base
 from eros.summary.markup import Rewriter
-from eros.summary.selecting import unmatched
 from eros.summary.structured import ItemGraph, read_items
 from eros.summary.text import HEADINGS, Text, read_text
 
@@ -171,7 +170,7 @@ def _read_page(
     elaborate = is_elaborate(root, head, graph)
     rewriter.before_pruning(styles)
     content.remove_unseen(root, styles)
-    digest = replace(digest, unmatched=unmatched(root, selectors)) if selectors else digest
+    digest = replace(digest, unmatched=content.unmatched(root, selectors)) if selectors else digest
     headline = find_headline(root, head, graph)
     byline = find_byline(head, graph, headline.heading, elaborate=elaborate)
     genre = genre_of(root, head, graph, response.url, elaborate=elaborate, dated=byline.published is not None)

@@ -4,7 +4,6 @@ import re
 from secrets import token_hex
 
 import turbohtml
-from lxml import etree
 
 from eros.summary.links import Base, picture_source
 from eros.summary.markup import admonitions, formulas, tables
@@ -19,6 +18,7 @@ _LIKE_MARKUP = re.compile(r"<(?=[A-Za-z/!?])|\](?=\()")
 _MARK = token_hex(16)
 _STAND_IN = re.compile(rf"{_MARK}(\d+)x")
 _WIDE = re.compile(r"[2-9]\d\d|\d{4}")
+_SOURCE = turbohtml.Html(formatter=turbohtml.Formatter.MINIMAL)  # It leaves a no-break space as it is.
 _STYLE = turbohtml.Markdown(tables=turbohtml.Markdown.Tables(cell_blocks="text"))
 
 
@@ -35,9 +35,7 @@ def to_markdown(roots: list[Element], base: Base, source: str) -> str:
                 set_text(element, f"{_MARK}{len(verbatim)}x")
                 element.tag = "span"
                 verbatim.append(written)
-    html = "</div><div>".join(
-        etree.tostring(root, method="html", encoding=str, with_tail=False) for root in roots
-    )
+    html = "</div><div>".join(root.node.serialize(_SOURCE) for root in roots)
     markdown = turbohtml.parse("<div>" + html.replace("\xa0", " ")).to_markdown(_STYLE)
     return _STAND_IN.sub(lambda stand_in: verbatim[int(stand_in[1])], markdown) if verbatim else markdown
 

@@ -1,38 +1,34 @@
 """The CSS selectors of --select, --drop and --field."""
 
-from collections.abc import Iterable
+import re
 from functools import lru_cache
-from typing import TYPE_CHECKING
+
+from cssselect import HTMLTranslator, SelectorError
+from cssselect.parser import Function
+from cssselect.xpath import XPathExpr
 
 from eros.core.errors import UsageError
-from eros.core.fields import Field
-from eros.core.options import Selectors
+from eros.summary.tree import new_element
 
-if TYPE_CHECKING:
-    from lxml.cssselect import CSSSelector
-
-    from eros.summary.tree import Element
+_CHILD_ROW = re.compile(r">\s*tr(?![\w-])", re.IGNORECASE)
 
 
-def check_selectors(selectors: Selectors, fields: Iterable[Field] = ()) -> None:
-    """Raises UsageError unless each selector can be applied to a page."""
-    for css in filter(None, (selectors.select, selectors.drop, *(field.selector for field in fields))):
-        compiled(css)
-
-
-def unmatched(root: "Element", selectors: Selectors) -> tuple[str, ...]:
-    named = ("select", selectors.select), ("drop", selectors.drop)
-    return tuple(name for name, css in named if css and not compiled(css)(root))
+class _Translator(HTMLTranslator):
+    def xpath_contains_function(self, xpath: XPathExpr, function: Function) -> XPathExpr:
+        """`:contains()` takes no notice of capitals."""
+        super().xpath_contains_function(XPathExpr(), function)  # It checks the argument.
+        sought = self.xpath_literal(str(function.arguments[0].value).lower())
+        return xpath.add_condition(f"contains(lower-case(.), {sought})")
 
 
 @lru_cache(maxsize=128)
-def compiled(css: str) -> "CSSSelector":
-    from cssselect import SelectorError
-    from lxml import cssselect, etree
-
+def as_xpath(css: str) -> str:
+    """Raises UsageError unless the selector can be applied to a page."""
+    # A parser puts a table's rows in a tbody, which one who reads the page's source does not see.
+    forms = dict.fromkeys([css, _CHILD_ROW.sub("> tbody > tr", css)])
     try:
-        selector = cssselect.CSSSelector(css, translator="html")
-        selector(etree.Element("html"))  # An unknown namespace shows only in use.
-    except (SelectorError, etree.XPathError, ValueError, RecursionError) as error:
+        xpath = " | ".join(map(_Translator().css_to_xpath, forms))
+        new_element("html").xpath(xpath)  # An unknown namespace shows only in use.
+    except (SelectorError, ValueError, RecursionError) as error:
         raise UsageError(f"{css!r} is not a CSS selector that can be used: {error}") from None
-    return selector
+    return xpath

@@ -1,7 +1,7 @@
 """How much text an element holds, and how much of that is links or prose."""
 
 from eros.summary.text import BLOCKS
-from eros.summary.tree import Element
+from eros.summary.tree import Element, set_text
 
 # A block with this much text outside its links is prose; one with less is a label, a price or a notice.
 _PROSE = 90
@@ -57,6 +57,5 @@ def drop(element: Element) -> None:
     """Leaves an empty element, which still keeps blocks apart. A permalink keeps its id, for its heading."""
     if element.tag != "a":
         element.attrib.pop("id", "")
-    del element[:]
-    element.text = None
+    set_text(element, "")
     element.tag = "div" if element.tag in BLOCKS else "span"

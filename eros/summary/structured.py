@@ -1,6 +1,6 @@
 """A page's structured data: its JSON-LD and microdata, both in the form of JSON-LD.
 
-turbohtml reads both too, but only from a tree of its own, which would cost each page a second parse.
+turbohtml reads both too, but without the forgiveness and the limits that are needed here.
 """
 
 import json
@@ -11,16 +11,13 @@ from contextlib import suppress
 from html import unescape
 from typing import Any
 
-from lxml import etree
-
 from eros.core.limits import DATA_CHARACTERS, DATA_DEPTH
 from eros.summary.links import Base
 from eros.summary.text import BLOCKS
-from eros.summary.tree import Element
+from eros.summary.tree import Element, select, walk
 
 Item = dict[str, Any]
 
-_SCOPES = etree.XPath("descendant-or-self::*/@itemscope", regexp=False)
 _URL_ATTRIBUTES = {
     **dict.fromkeys(("a", "area", "link"), "href"),
     **dict.fromkeys(("audio", "embed", "iframe", "img", "source", "track", "video"), "src"),
@@ -48,7 +45,7 @@ def read_items(root: Element, base: Base) -> tuple[Item, ...]:
         if "ld+json" in script.get("type", "").lower() and 0 < len(text := script.text or "") <= room:
             room -= len(text)
             items += _outermost(_tidy(_parse_json(text), DATA_DEPTH))
-    if scopes := [attribute.getparent() for attribute in _SCOPES(root)]:
+    if scopes := [root] * ("itemscope" in root.attrib) + select(root, "[itemscope]"):
         items += _Microdata(root, base, room).items(scopes)
     return tuple(items)
 
@@ -107,12 +104,12 @@ def shown_text(element: Element) -> str:
     if len(element) == 0:
         return " ".join((element.text or "").split())
     pieces = []
-    for event, each in etree.iterwalk(element, events=("start", "end")):
+    for starts, each in walk(element):
         if each.tag in BLOCKS:
             pieces.append(" ")
-        if event == "start" and each.tag not in ("script", "style"):
+        if starts and each.tag not in ("script", "style"):
             pieces.append(each.text or "")
-        elif event == "end" and each is not element:
+        elif not starts and each is not element:
             pieces.append(each.tail or "")
     return " ".join("".join(pieces).split())
 
@@ -196,28 +193,26 @@ class _Microdata:
     def _properties(self, scope: Element) -> Iterator[Element]:
         referred = map(self._by_id, scope.get("itemref", "").split())
         for start in (scope, *(each for each in referred if each is not None)):
-            walk = etree.iterwalk(start, events=("start",))
-            for _, element in walk:
+            waiting = [start]
+            while waiting:
+                element = waiting.pop()
                 self._room -= 1
                 if self._room <= 0:
                     return
-                if element is not scope:
-                    if element.get("itemprop"):
-                        yield element
-                    if element.get("itemscope") is not None:
-                        walk.skip_subtree()
+                if element is not scope and element.get("itemprop"):
+                    yield element
+                if element is scope or element.get("itemscope") is None:
+                    waiting += element.iterchildren(reversed=True)
 
     def _by_id(self, name: str) -> Element | None:
         self._ids = self._ids or {"": self._root} | {
-            each.get("id", ""): each for each in reversed(self._root.findall(".//*[@id]"))
+            each.get("id", ""): each for each in reversed(select(self._root, "[id]"))
         }
         return self._ids.get(name)
 
     def _value(self, element: Element) -> str:
-        if stated := element.get("content") or element.get(
-            _VALUE_ATTRIBUTES.get(str(element.tag), "content")
-        ):
+        if stated := element.get("content") or element.get(_VALUE_ATTRIBUTES.get(element.tag, "content")):
             return " ".join(stated.split())
-        if (attribute := _URL_ATTRIBUTES.get(str(element.tag))) and (reference := element.get(attribute)):
+        if (attribute := _URL_ATTRIBUTES.get(element.tag)) and (reference := element.get(attribute)):
             return self._base.resolve(reference) or reference.strip()
         return shown_text(element)

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from secrets import token_hex
 from typing import NamedTuple
 
-from lxml import etree
+import turbohtml
+from turbohtml.transform import Transform
 
 from eros.core.records import Heading
 from eros.summary.tree import CONTROL_BYTES, Element, has_text, opening_of, text_before
@@ -20,7 +21,7 @@ BLOCKS = frozenset(
         *("div", "p", "br", "hr", "address", "blockquote", "center", "figure", "figcaption", "noscript"),
         *("ul", "ol", "li", "dl", "dt", "dd", "dir", "menu", "table", "caption", "tr", "td", "th"),
         *("form", "fieldset", "legend", "button", "details", "summary", "dialog"),
-        *("search", "text", "foreignobject"),
+        *("search", "text", "foreignObject"),
     }
 )
 _BOLD = ("b", "strong")
@@ -34,27 +35,28 @@ _TO_SPACES = str.maketrans("\t\n\f\r", "    ")
 _SPACES = re.compile("   *")  # With a literal opening, the search is quick.
 
 
-# libxslt walks a tree several times faster than a loop in Python. It writes _BREAK around each block, and
+# XSLT walks a tree several times faster than a loop in Python. It writes _BREAK around each block, and
 # _MARK and a bracket around each heading and preformatted block. No page can guess the mark.
 _BREAK = "\x7f"
 _MARK = token_hex(16)
+_CHOSEN = f"x{_MARK}"  # A transform starts at the top of the page, and finds its element by this attribute.
 
 
 def _rule(tags: Iterable[str], before: str, after: str) -> str:
-    return f'<template match="{"|".join(tags)}">{before}<apply-templates/>{after}</template>'
+    return f'<x:template match="{"|".join(tags)}">{before}<x:apply-templates/>{after}</x:template>'
 
 
-_flatten = etree.XSLT(
-    etree.XML(
-        '<transform version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">'
-        '<output method="text" encoding="utf-8"/>'
+_transform = Transform(
+    turbohtml.parse_xml(
+        '<x:transform version="1.0" xmlns:x="http://www.w3.org/1999/XSL/Transform">'
+        '<x:output method="text"/>'
+        f'<x:template match="/"><x:apply-templates select="descendant::*[@{_CHOSEN}]"/></x:template>'
         + _rule(BLOCKS - {*HEADINGS, *_PREFORMATTED}, _BREAK, _BREAK)
         + _rule(HEADINGS, _MARK + "[", _MARK + "]")
         + _rule(_PREFORMATTED, _MARK + "{", _MARK + "}")
         + _rule([f"{tag}[normalize-space()]" for tag in _STRUCK], "~~", "~~")
-        + "</transform>"
-    ),
-    regexp=False,
+        + "</x:transform>"
+    )
 )
 
 
@@ -66,8 +68,7 @@ class Text(NamedTuple):
 
 
 def read_text(roots: list[Element], *, with_ids: bool = True) -> Text:
-    # A character reference can still bring in a control character.
-    flat = _BREAK.join(str(_flatten(root)).encode().translate(None, CONTROL_BYTES).decode() for root in roots)
+    flat = _BREAK.join(map(_flatten, roots))
     marked = [element for root in roots for element in root.iter(*HEADINGS, *_BOLD, *_ITALIC)]
     text, spans = _lay_out(flat)
     placed = zip((element for element in marked if element.tag in HEADINGS), spans, strict=True)
@@ -77,6 +78,14 @@ def read_text(roots: list[Element], *, with_ids: bool = True) -> Text:
 
 def is_in_sentence(element: Element) -> bool:
     return element.tag not in BLOCKS and any(map(str.isalpha, text_before(element) + (element.tail or "")))
+
+
+def _flatten(root: Element) -> str:
+    root.set(_CHOSEN, "")
+    flat = _transform(root.node)
+    del root.attrib[_CHOSEN]
+    # A character reference can still bring in a control character.
+    return flat.encode().translate(None, CONTROL_BYTES).decode()
 
 
 def _lay_out(flat: str) -> tuple[str, list[list[int]]]:
@@ -121,7 +130,7 @@ def _headings(text: str, spans: Iterable[tuple[Element, list[int]]], with_ids: b
             names = _names(element) if with_ids else ()
             name = next((name for name in names if name and name not in taken), None)
             taken.add(name)
-            yield Heading(level=HEADINGS[str(element.tag)], text=" ".join(words), id=name, at=start)
+            yield Heading(level=HEADINGS[element.tag], text=" ".join(words), id=name, at=start)
 
 
 def _names(heading: Element) -> Iterator[str | None]:

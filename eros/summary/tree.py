@@ -1,74 +1,94 @@
-"""HTML to a tree: by lxml, or by turbohtml where libxml2 would lose content."""
+"""HTML to a tree, as a browser builds it, and the ways to search and change that tree.
+
+The tree is turbohtml's. It is seen as an ElementTree, and each element that Python sees costs more than a
+search of the whole page in C. So what concerns many elements is done by `select` or `values`,
+or on turbohtml's own nodes, which are cheaper.
+"""
 
 import re
-from functools import lru_cache
+from collections.abc import Callable, Iterator
 from itertools import islice
-from threading import get_ident
 
-from lxml import etree
+import turbohtml
+from turbohtml import etree
 
-Element = etree._Element
+Element = etree.ElementView
+new_element = etree.Element
 
 CONTROL_BYTES = bytes([*range(0x09), 0x0B, *range(0x0E, 0x20)])
-_NOT_IN_XML = re.compile(r"[\0-\x08\x0b\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_XML_NAME = re.compile(r"[A-Za-z][\w.-]*", re.ASCII)
-# libxml2 ignores the end tag of one of these while a div is open inside it, so it swallows the page.
-_MISNESTED = re.compile(r"\b(nav|aside|header|footer|main|template|noscript|select|svg|video|audio|h[1-6])\b")
-_ATTRIBUTES = {
-    name: etree.XPath(f"descendant::*/@{name}", regexp=False) for name in ("role", "hidden", "style")
-}
+_VOID = "area|base|br|col|embed|frame|hr|img|input|link|meta|param|source|track|wbr"
+_SELF_CLOSED = re.compile(rf"""<(?!(?:{_VOID})\b)([a-z][a-z\d]*+)(\s[^<>]*+(?<=["'\s]/)|/)>""")
+# Tags that are left open nest ever deeper, or are opened again in each paragraph.
+_HAS_RUN_WILD = "count(descendant::*) > $tags + 1000 or " + "/".join("*" * 256)
 
 
-def parse(html: str) -> Element:
-    """The root element, with no comments below it."""
-    data = html.encode(errors="replace").translate(None, CONTROL_BYTES)
-    # Without huge_tree, libxml2 stops 256 levels down. That finds the pages with many unclosed tags for free.
-    if (root := _parse_quickly(data, huge_tree=False)) is not None:
-        return root
-    from eros.summary.unclosed import close_tags
+def parse(html: str, *, lines: bool = False) -> Element:
+    """The root element, with no comments below it. With `lines`, each node knows its `source_line`."""
+    html = html.encode(errors="replace").translate(None, CONTROL_BYTES).decode()
+    if "/>" in html:  # In XHTML, <script/> is complete. In HTML it would take in the rest of the page.
+        html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
+    root = _parse(html, lines)
+    if root.xpath(_HAS_RUN_WILD, tags=html.count("<")):
+        from eros.summary.unclosed import close_tags
 
-    closed = close_tags(data.decode())
-    root = _parse_quickly(closed.encode(), huge_tree=True)
-    return parse_as_browser(closed) if root is None else root
+        root = _parse(close_tags(html), lines)
+    return root
 
 
-def parse_as_browser(html: str) -> Element:
-    """turbohtml's own conversion to lxml drops `xlink:href`, and keeps the capitals of SVG's names."""
-    from turbohtml.saxparse import Characters, EndElement, StartElement, iter_events
+def _parse(html: str, lines: bool) -> Element:
+    root = turbohtml.parse(html, positions=lines, scripting=True, allow_declarative_shadow_roots=False).root
+    assert root is not None
+    # Read apart from the page, what a noscript holds stays within it, even in the head.
+    for fallback in [*root.iter_elements("noscript")]:
+        content = turbohtml.parse_fragment(fallback.text, positions=False)
+        fallback.clear()
+        fallback.extend(content.children)
+    for comment in root.xpath("descendant::comment() | descendant::processing-instruction()"):  # type: ignore[union-attr]
+        comment.extract()  # type: ignore[union-attr]
+    return Element(root)
 
-    builder = etree.TreeBuilder()
-    for event in iter_events(html):
-        match event:
-            case StartElement(tag, attributes):
-                named = {name: writable(text) for key, text in attributes if (name := _name(key))}
-                builder.start(_name(tag) or "span", named)
-            case EndElement(tag):
-                builder.end(_name(tag) or "span")
-            case Characters(text):
-                builder.data(writable(text))
-    return builder.close()
+
+def select(root: Element, css: str) -> list[Element]:
+    """The descendants that match."""
+    return [*map(Element, root.node.select(css))]
+
+
+def matches(root: Element, css: str) -> bool:
+    """Whether any descendant does."""
+    return root.node.select_one(css) is not None
+
+
+def values(root: Element, xpath: str) -> list[str]:
+    """The values of the attributes at a path."""
+    return root.node.xpath(xpath)  # type: ignore[return-value]
 
 
 def having(root: Element, attribute: str) -> dict[Element, str]:
-    """The elements that have an attribute, with its value. This is far quicker than a predicate on each."""
-    return {value.getparent(): value.strip() for value in _ATTRIBUTES[attribute](root)}
+    """The descendants that have an attribute, with its value."""
+    return {each: each.get(attribute, "").strip() for each in select(root, f"[{attribute}]")}
+
+
+def walk(root: Element) -> Iterator[tuple[bool, Element]]:
+    """Each element twice, in the order of the page: with True where it starts, and False where it ends."""
+    holders: list[Element] = []
+    for element in root.iter():
+        parent = element.getparent()
+        while holders and holders[-1] is not parent:
+            yield False, holders.pop()
+        holders.append(element)
+        yield True, element
+    for element in reversed(holders):
+        yield False, element
 
 
 def text_of(element: Element) -> str:
     """All the text within an element, on one line."""
-    text = (
-        etree.tostring(element, method="text", encoding=str, with_tail=False)
-        if len(element)
-        else element.text
-    )
-    return " ".join(text.split()) if text else ""
+    return " ".join(element.text_content().split())
 
 
 def opening_of(element: Element, length: int) -> str:
     """The start of `text_of`, at a bounded cost: a tag that was left open holds the rest of the page."""
-    if len(element) == 0:
-        return " ".join((element.text or "").split())[:length]
-    return " ".join("".join(islice(element.itertext(), length)).split())[:length]
+    return " ".join("".join(islice(element.node.strings, length)).split())[:length]
 
 
 def text_before(element: Element) -> str:
@@ -77,15 +97,20 @@ def text_before(element: Element) -> str:
     return (previous.tail if previous is not None else parent is not None and parent.text) or ""
 
 
-def has_text(root: Element, apart_from: frozenset[Element] = frozenset()) -> bool:
-    walk = etree.iterwalk(root, events=("start",))
-    for _, element in walk:
+def has_text(root: Element) -> bool:
+    return any(map(str.strip, root.node.strings))
+
+
+def has_text_outside(root: Element, parts: frozenset[Element]) -> bool:
+    waiting = [root]
+    while waiting:
+        element = waiting.pop()
         if element is not root and (element.tail or "").strip():
             return True
-        if element in apart_from:
-            walk.skip_subtree()
-        elif (element.text or "").strip():
-            return True
+        if element not in parts:
+            if (element.text or "").strip():
+                return True
+            waiting += element
     return False
 
 
@@ -98,64 +123,45 @@ def is_within(element: Element, *tags: str) -> bool:
 
 
 def outermost(elements: list[Element]) -> list[Element]:
+    if len(elements) < 2:
+        return elements
     among = frozenset(elements)
     return [element for element in elements if among.isdisjoint(element.iterancestors())]
 
 
+def remove(root: Element, *tags: str) -> None:
+    """Takes out these elements with all that is within them. The text after each stays."""
+    root.node.remove(",".join(tags))
+
+
 def set_text(element: Element, text: str) -> None:
     """Replaces all that is within an element."""
-    del element[:]
-    element.text = writable(text)
+    element.node.text = text
+
+
+def replace_texts(root: Element, xpath: str, replacement: Callable[[str], Element | None]) -> None:
+    """Puts an element in the place of each text at the path, unless `replacement` gives none for it."""
+    root.node.normalize()
+    for holder in root.node.xpath_iter(f"{xpath}/.."):
+        assert isinstance(holder, turbohtml.Element)
+        for text in holder.children:
+            if isinstance(text, turbohtml.Text) and (element := replacement(text.data)) is not None:
+                text.replace_with(element.node)
 
 
 def surround(element: Element, before: str, after: str) -> None:
     """Adds text at the start and the end of what is within an element."""
-    element.text = writable(before + (element.text or "").lstrip())
+    element.text = before + (element.text or "").lstrip()
     if len(element):
-        element[-1].tail = writable((element[-1].tail or "") + after)
+        element[-1].tail = (element[-1].tail or "") + after
     else:
         element.text += after
 
 
 def open_with_label(element: Element, label: str) -> None:
     """Puts a line in bold before all that is within an element."""
-    line = etree.Element("p")
-    set_text(etree.SubElement(line, "b"), label)
-    line.tail, element.text = writable(element.text), None
+    line, bold = new_element("p"), new_element("b")
+    bold.text = label
+    line.append(bold)
+    line.tail, element.text = element.text, None
     element.insert(0, line)
-
-
-def _parse_quickly(data: bytes, *, huge_tree: bool) -> Element | None:
-    """None if libxml2 loses content."""
-    parser = _parser(huge_tree, get_ident())
-    try:
-        root: Element | None = etree.fromstring(data, parser)
-    except etree.XMLSyntaxError as error:
-        if error.code == etree.ErrorTypes.ERR_NO_MEMORY:
-            raise MemoryError from error
-        return None
-    return None if root is None or _has_lost_content(root, parser.error_log) else root
-
-
-@lru_cache(maxsize=16)
-def _parser(huge_tree: bool, thread: int) -> etree.HTMLParser:
-    """Each thread has its own, for the sake of the error log. Collecting ids would fill that log."""
-    return etree.HTMLParser(
-        encoding="utf-8", huge_tree=huge_tree, collect_ids=False, remove_comments=True, remove_pis=True
-    )
-
-
-def _has_lost_content(root: Element, errors: etree._ListErrorLog) -> bool:
-    if root.getnext() is not None:  # what follows a stray </html>
-        return True
-    return any(error.level == etree.ErrorLevels.FATAL or _MISNESTED.search(error.message) for error in errors)
-
-
-def _name(written: str) -> str | None:
-    name = written.lower().removeprefix("xlink:")
-    return name if _XML_NAME.fullmatch(name) else None
-
-
-def writable(text: str | None) -> str:
-    """lxml refuses to be given some characters that its own parser lets in."""
-    return _NOT_IN_XML.sub("", text.replace("\f", " ")) if text else ""

@@ -16,8 +16,6 @@ ENTRIES = [
     *("<DIV id=post{0}>\r\n<div>w{0} </div>", "<div><b id={0}>w{0} </div>", "<i><b><u>w{0} "),
 ]
 ENDING = "<h1>The <i>end</i></h1><script>'<div>'</script><p><a href=/next>Next page</a>"
-# What follows the end of the page is read by the second parser.
-EITHER_PARSER = pytest.mark.parametrize("trailer", ["", "</html><p>Counter"])
 
 
 def repeated(entry, count):
@@ -37,10 +35,9 @@ def depth(root):
     return max(len(list(element.iterancestors())) for element in root.iter())
 
 
-@EITHER_PARSER
 @pytest.mark.parametrize("entry", ENTRIES)
-def test_the_page_is_read_whole_from_a_shallow_tree_of_its_own_size(entry, trailer):
-    html = repeated(entry, 1100) + ENDING + trailer
+def test_the_page_is_read_whole_from_a_shallow_tree_of_its_own_size(entry):
+    html = repeated(entry, 1100) + ENDING
     assert_read_whole(html, 1100)
     root = tree.parse(html)
     assert depth(root) < 12
@@ -52,27 +49,24 @@ def test_fifty_thousand_fonts_give_one_element_each():
     assert [font.text for font in root.iter("font")] == [f"w{number} " for number in range(50_000)]
 
 
-@EITHER_PARSER
-def test_a_mixture_of_tags_is_read_whole(trailer):
+def test_a_mixture_of_tags_is_read_whole():
     entries = random.Random(1).choices(ENTRIES, k=3000)
     html = "".join(entry.format(number) for number, entry in enumerate(entries))
-    assert_read_whole(html + ENDING + trailer, 3000)
+    assert_read_whole(html + ENDING, 3000)
 
 
-@EITHER_PARSER
-def test_tags_that_are_all_closed_at_the_end_are_read_whole(trailer):
+def test_tags_that_are_all_closed_at_the_end_are_read_whole():
     html = "<div role=main>" + repeated("<div>w{0} ", 3000) + "</div>" * 3000 + ENDING + "</div>Outside"
-    assert_read_whole(html + trailer, 3000)
-    assert record(html + trailer).text.endswith("Next page")
+    assert_read_whole(html, 3000)
+    assert record(html).text.endswith("Next page")
 
 
-@EITHER_PARSER
 @pytest.mark.parametrize("entry", ["<div>w{0}", "<li><div>w{0}", "<div id=post{0}><p>w{0}"])
 @pytest.mark.parametrize(
     ("wrapper", "select"), [("<div><main>", None), ("<div role=main>", None), ("<div id=book>", "#book")]
 )
-def test_a_wrapper_that_is_left_open_keeps_all_that_follows(wrapper, select, entry, trailer):
-    html = repeated("<div>Menu", 300) + wrapper + repeated(entry, 300) + trailer
+def test_a_wrapper_that_is_left_open_keeps_all_that_follows(wrapper, select, entry):
+    html = repeated("<div>Menu", 300) + wrapper + repeated(entry, 300)
     assert record(html, select=select).text.split()[:300] == [f"w{number}" for number in range(300)]
 
 
@@ -86,5 +80,5 @@ def test_a_page_with_few_tags_left_open_is_not_changed():
     assert close_tags(html) == html
 
 
-def test_a_text_too_long_for_the_first_parse_is_kept():
-    assert tree.parse(f"<img src={'x' * 11_000_000}><p>After").findtext(".//p") == "After"
+def test_what_follows_a_very_long_attribute_is_kept():
+    assert tree.parse(f"<img src={'x' * 11_000_000}><p>After").find(".//p").text == "After"

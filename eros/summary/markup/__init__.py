@@ -18,7 +18,7 @@ class Rewriter:
         self._html = html
         self._found: dict[str, list[Element]] = {tag: [] for tag in _TAGS}
         for element in root.iter(*_TAGS):
-            self._found[str(element.tag)].append(element)
+            self._found[element.tag].append(element)
 
     def before_links(self) -> None:
         if templates := self._found["template"]:

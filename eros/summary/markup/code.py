@@ -4,10 +4,19 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
-from lxml import etree
-
 from eros.summary.text import HEADINGS
-from eros.summary.tree import Element, holds, is_within, set_text, text_before, text_of, writable
+from eros.summary.tree import (
+    Element,
+    holds,
+    is_within,
+    matches,
+    new_element,
+    select,
+    set_text,
+    text_before,
+    text_of,
+    walk,
+)
 
 _GUTTER = re.compile(
     r"line[-_]?(?:no|num)|lines-num|gutter|blob-num|ln-num|-nums\b|(?<![\w-])(?:ln|lnt|lntd|gl)(?![\w-])",
@@ -20,8 +29,6 @@ _CODE_CELL = re.compile(r"(?<![a-z])code\b|line[-_]?content")
 _LINE = re.compile(r"(?<![a-z])(?:code)?line(?![a-z])", re.IGNORECASE)
 _LINE_TAGS = ("div", "p", "li", "tr", "pre")
 _TABLE_PARTS = ("table", "tbody", "tr", "td", "th")
-_CLASSES = etree.XPath("descendant::*/@class", regexp=False, smart_strings=False)
-_DOXYGEN_BLOCKS = etree.XPath("descendant::div[@class='fragment'][div[@class='line']]", regexp=False)
 
 
 def remove_gutters(tables: list[Element]) -> None:
@@ -31,7 +38,7 @@ def remove_gutters(tables: list[Element]) -> None:
 
 def mark_fragments(root: Element) -> None:
     """Doxygen writes code without any `pre`."""
-    for block in _DOXYGEN_BLOCKS(root):
+    for block in select(root, "div[class=fragment]:has(> div[class=line])"):
         block.tag = "pre"
 
 
@@ -68,7 +75,8 @@ def _is_gutter_of(block: Element, neighbour: Element) -> bool:
         return True
     is_series = neighbour.tag != "pre" and len(neighbour) > 1 and _counts_up(neighbour.itertext())
     return (
-        is_series and len([*filter(str.strip, neighbour.itertext())]) == _text(block).strip().count("\n") + 1
+        is_series
+        and len([*filter(str.strip, neighbour.itertext())]) == block.text_content().strip().count("\n") + 1
     )
 
 
@@ -92,10 +100,6 @@ def _counts_up(texts: Iterable[str]) -> bool:
     return count > 0
 
 
-def _text(block: Element) -> str:
-    return etree.tostring(block, method="text", encoding=str, with_tail=False)
-
-
 def _is_line_number(element: Element) -> bool:
     is_marked = _GUTTER.search(element.get("class", "")) or _UNSELECTABLE.search(element.get("style", ""))
     return bool(is_marked and _NUMBERS.fullmatch(text_of(element)))
@@ -105,7 +109,8 @@ def _remove_gutter(table: Element) -> None:
     """The table has either a row for each line, or one row with all the numbers beside all the code."""
     rows = [*table.iter("tr")]
     for row in rows:
-        del row[:-1]
+        for cell in row[:-1]:
+            row.remove(cell)
     is_titled = len(rows) == 2 and not holds(rows[0], "td")
     if (len(rows) == 1 or is_titled) and holds(table, "pre"):
         for part in [*table.iter(*_TABLE_PARTS)]:
@@ -118,21 +123,22 @@ def _restore(block: Element) -> None:
     if len(block) == 0:
         return
     if block[0].get("class") == "language-id":  # Twoslash's label
-        block.set("data-language", writable(block[0].text))
+        block.set("data-language", block[0].text or "")
         set_text(block[0], "")
-    text = _text(block)
+    text = block.text_content()
     if text.lstrip()[:1].isdigit():
         for number in _line_numbers(block, text):
             set_text(number, "")
     # Without a newline in it, a block may still have lines that its style sheet sets apart.
     has_styled_lines = (
-        "\n" not in text.strip() and not holds(block, "br") and "line" in "".join(_CLASSES(block)).lower()
+        "\n" not in text.strip() and not holds(block, "br") and matches(block, "[class*=line i]")
     )
     if (has_styled_lines or holds(block, "br", *_LINE_TAGS)) and not holds(block, *HEADINGS):
         code = block.find(".//code")
-        lines = _lines(block, has_styled_lines)
+        lines = new_element("code", {} if code is None else _naming(code))
+        lines.text = _lines(block, has_styled_lines)
         set_text(block, "")
-        set_text(etree.SubElement(block, "code", {} if code is None else _naming(code)), lines)
+        block.append(lines)
 
 
 def _line_numbers(block: Element, text: str) -> list[Element]:
@@ -148,7 +154,7 @@ def _line_numbers(block: Element, text: str) -> list[Element]:
 
 def _naming(code: Element) -> dict[str, str]:
     """The attributes that may name the language."""
-    return {name: writable(code.get(name, "")) for name in ("class", "data-lang", "data-language")}
+    return {name: code.get(name, "") for name in ("class", "data-lang", "data-language")}
 
 
 def _links_to_own_line(element: Element) -> bool:
@@ -164,8 +170,8 @@ def _lines(block: Element, by_class: bool) -> str:
 
     pieces = ["\n"]
     starts = []
-    for event, element in etree.iterwalk(block, events=("start", "end")):
-        if event == "start":
+    for is_start, element in walk(block):
+        if is_start:
             if element.tag == "br" or (is_line(element) and not pieces[-1].endswith("\n")):
                 pieces.append("\n")
             starts.append(len(pieces))

@@ -3,10 +3,8 @@
 import re
 from itertools import islice
 
-from lxml import etree
-
 from eros.summary.markup.mathml import as_plain, as_tex
-from eros.summary.tree import Element, holds, set_text, writable
+from eros.summary.tree import Element, holds, new_element, replace_texts, set_text
 
 # What holds a formula twice, once for the eye and once for screen readers: KaTeX, MathJax and MediaWiki.
 _WRAPPERS = frozenset(
@@ -29,10 +27,9 @@ _WRITTEN = re.compile(
     r"|(?<![\w$])\$(?P<dollar>[^\s$](?:[^$]*[^\s$])?)\$(?!\w)",
     re.DOTALL,
 )
-_TEXTS_WITH_TEX = etree.XPath(
+_TEXTS_WITH_TEX = (
     "descendant::text()[contains(., '\\') or contains(., '$')]"
-    "[not(ancestor::pre or ancestor::code or ancestor::kbd or ancestor::samp or ancestor::math)]",
-    regexp=False,
+    "[not(ancestor::pre or ancestor::code or ancestor::kbd or ancestor::samp or ancestor::math)]"
 )
 
 
@@ -67,7 +64,7 @@ def _from_script(script: Element) -> None:
     for earlier in islice(script.itersiblings(preceding=True), 2):
         if (earlier.tail or "").strip() or not re.search(r"MathJax|MJX", earlier.get("class", "")):
             break
-        plain = plain or earlier.findtext("math", "")
+        plain = plain or "".join(each.text or "" for each in earlier.findall("math")[:1])
         set_text(earlier, "")
     _replace(script, script.text or "", plain, "mode=display" in script.get("type", ""))
 
@@ -88,10 +85,10 @@ def _replace(element: Element, tex: str, plain: str, is_block: bool) -> None:
 
 
 def _formula(tex: str, plain: str, is_block: bool) -> Element:
-    tex = " ".join(_COMMENT.sub(" ", writable(tex)).split())
+    tex = " ".join(_COMMENT.sub(" ", tex).split())
     if inner := _STYLE_WRAPPER.fullmatch(tex) or _ENCLOSED.fullmatch(tex):
         tex = inner[inner.lastindex or 0].strip()
-    math = etree.Element("math", alttext=tex, display="block" if is_block else "inline")
+    math = new_element("math", alttext=tex, display="block" if is_block else "inline")
     set_text(math, plain or tex)
     return math
 
@@ -103,19 +100,16 @@ def is_typeset(html: str) -> bool:
 
 def find_written(root: Element) -> None:
     """TeX that waits in the text for a script to set it. Plain text can keep it as it is; Markdown cannot."""
-    for text in _TEXTS_WITH_TEX(root):
-        if not (found := [*_WRITTEN.finditer(text)]):
-            continue
-        holder = etree.Element("span")
-        holder.text = writable(text[: found[0].start()])
-        for match, end in zip(found, [*(each.start() for each in found[1:]), None], strict=True):
-            kind = match.lastgroup or 0
-            holder.append(_formula(match[kind], "", is_block=kind not in ("inline", "dollar")))
-            holder[-1].tail = writable(text[match.end() : end])
-        owner = text.getparent()
-        if text.is_tail:
-            owner.tail = None
-            owner.addnext(holder)
-        else:
-            owner.text = None
-            owner.insert(0, holder)
+    replace_texts(root, _TEXTS_WITH_TEX, _with_formulas)
+
+
+def _with_formulas(text: str) -> Element | None:
+    if not (found := [*_WRITTEN.finditer(text)]):
+        return None
+    holder = new_element("span")
+    holder.text = text[: found[0].start()]
+    for match, end in zip(found, [*(each.start() for each in found[1:]), None], strict=True):
+        kind = match.lastgroup or 0
+        holder.append(_formula(match[kind], "", is_block=kind not in ("inline", "dollar")))
+        holder[-1].tail = text[match.end() : end]
+    return holder

@@ -3,9 +3,16 @@
 import re
 from itertools import islice
 
-from lxml import etree
-
-from eros.summary.tree import Element, has_text, opening_of, set_text, surround, text_before, writable
+from eros.summary.tree import (
+    Element,
+    has_text,
+    new_element,
+    opening_of,
+    select,
+    set_text,
+    surround,
+    text_before,
+)
 
 # Anything longer is small print, or a tag left open.
 _LONGEST_SCRIPT = 40
@@ -14,10 +21,6 @@ _ENDING = re.compile(r"st|nd|rd|th|e|er|[eè]?re|[eè]?me|nde|lle|o|º|ª|TM|SM|
 _PRICE = re.compile(r"[$£€] ?\d+(?:,\d{3})*$")
 _CENTS = re.compile(r"\d[059]")  # Other numbers there are likelier to be note marks.
 _ONE_TERM = re.compile(r"[-+−]?\w+(?:[.,]\d+)*|\d*[-+−]")
-_NOTE_LINKS = etree.XPath(
-    "descendant::a[@role = 'doc-noteref' or contains(@class, 'footnote')]",
-    regexp=False,
-)
 
 
 def remove_readings(root: Element) -> None:
@@ -25,10 +28,8 @@ def remove_readings(root: Element) -> None:
     for element in [*root.iter("ruby", "rb", "rt", "rtc", "rp")]:
         if element.tag in ("ruby", "rb"):
             element.text = _joinable(element.text)
-        elif element.find(".//rb") is None:
+        else:
             set_text(element, "")
-        else:  # libxml2 puts the next base inside a reading whose end tag is left out.
-            element.text = None
         if element.tag != "ruby":
             element.tail = _joinable(element.tail)
             element.tag = "span"
@@ -36,7 +37,7 @@ def remove_readings(root: Element) -> None:
 
 def _joinable(base: str | None) -> str:
     """Scripts that have ruby put no spaces between words, so any there only indent the source."""
-    text = writable(base)
+    text = base or ""
     return text if text.isascii() and text.strip() else text.strip()
 
 
@@ -68,7 +69,7 @@ def mark_scripts(scripts: list[Element]) -> None:
 
 def mark_note_links(root: Element) -> None:
     """Some note marks are raised by a style sheet, and have no `sup`."""
-    for link in _NOTE_LINKS(root):
+    for link in select(root, "a[role=doc-noteref], a[class*=footnote]"):
         text = opening_of(link, _LONGEST_SCRIPT)
         if text.isdecimal() and next(link.iterancestors("sup"), None) is None:
             _bracket(link, text)
@@ -114,10 +115,10 @@ def mark_tasks(inputs: list[Element]) -> None:
             continue
         if (item := _item_opened_by(box)) is not None:
             box.tag = "span"
-            mark = etree.Element("task-box")
+            mark = new_element("task-box")
             mark.text = "[ ]" if box.get("checked") is None else "[x]"
             line = _first_line(item)
-            mark.tail, line.text = " " + writable(line.text), None
+            mark.tail, line.text = " " + (line.text or ""), None
             line.insert(0, mark)
 
 

@@ -1,8 +1,6 @@
 """Templates: a declarative shadow root is shown in its host, and no other template is shown at all."""
 
-from lxml import etree
-
-from eros.summary.tree import Element, set_text
+from eros.summary.tree import Element, new_element, remove, set_text
 
 
 def resolve_templates(root: Element, templates: list[Element]) -> None:
@@ -14,7 +12,7 @@ def resolve_templates(root: Element, templates: list[Element]) -> None:
     # Inner ones come first, so that the slots still found in a template are its own.
     for host, template in reversed(shadows.items()):
         _attach(template, host)
-    etree.strip_elements(root, "template", with_tail=False)
+    remove(root, "template")
 
 
 def _attach(template: Element, host: Element) -> None:
@@ -27,14 +25,15 @@ def _attach(template: Element, host: Element) -> None:
     assigned: dict[str, list[Element]] = {}
     for name, piece in _take_children(host, template):
         assigned.setdefault(name, []).append(piece)
-    unassigned = etree.SubElement(host, "span", hidden="")
+    unassigned = new_element("span", hidden="")
+    host.append(unassigned)
     for name, pieces in assigned.items():
         if name in slots and not all(map(_is_space, pieces)):
             set_text(slots[name], "")
             slots[name].extend(pieces)
         else:
             unassigned.extend(pieces)
-    template.tag = "span"
+    template.drop_tag()
 
 
 def _take_children(host: Element, template: Element) -> list[tuple[str, Element]]:
@@ -50,7 +49,7 @@ def _take_children(host: Element, template: Element) -> list[tuple[str, Element]
 
 
 def _wrapped(text: str | None) -> Element:
-    span = etree.Element("span")
+    span = new_element("span")
     set_text(span, text or "")
     return span
 

@@ -1,14 +1,10 @@
 """Tables: the order of their rows, and which of them Markdown can show as tables."""
 
-from lxml import etree
-
 from eros.summary.text import HEADINGS
-from eros.summary.tree import Element, holds, opening_of
+from eros.summary.tree import Element, holds, new_element, opening_of
 
 _GROUPS = ("thead", "tbody", "tfoot")
 _CELLS = ("td", "th")
-_ROWS = etree.XPath("tr | */tr", regexp=False)
-_HAS_LINES_OF_CODE = etree.XPath("boolean(.//pre[contains(substring(., 2, string-length() - 2), '\n')])")
 # A cell with more text than this is a column of the page.
 _LONGEST_CELL = 1000
 # A few spans could otherwise ask for millions of empty cells.
@@ -29,7 +25,7 @@ def order_rows(groups: list[Element]) -> None:
 def fit_to_markdown(root: Element) -> None:
     """Each table becomes a plain grid, or else a series of blocks."""
     for table in [*root.iter("table")]:
-        rows = {row: [*row.iterchildren(*_CELLS)] for row in _ROWS(table)}
+        rows = {row: [*row.iterchildren(*_CELLS)] for row in table.findall("*/tr")}
         grid = [cells for cells in rows.values() if cells]
         if not grid or _is_layout(table, grid) or not _fill_gaps(grid):
             for part in [table, *table.iterchildren("caption", *_GROUPS), *rows]:
@@ -46,12 +42,14 @@ def fit_to_markdown(root: Element) -> None:
                     cell.tag = "td"
     # --select may have picked a part of a table.
     if root.tag in ("tr", *_GROUPS, *_CELLS):
-        for part in [root, *root.xpath("tr | td | th | tr/td | tr/th")]:
+        for part in [root, *root, *root.findall("tr/*")]:
             part.tag = "div"
 
 
 def _is_layout(table: Element, grid: list[list[Element]]) -> bool:
-    if table.get("role") in ("presentation", "none") or _HAS_LINES_OF_CODE(table):
+    if table.get("role") in ("presentation", "none"):
+        return True
+    if any("\n" in code.text_content()[1:-1] for code in table.iter("pre")):
         return True
     cells = [cell for row in grid for cell in row]
     is_one_column = len(cells) == len(grid)
@@ -94,9 +92,9 @@ def _fill_gaps(grid: list[list[Element]]) -> bool:
         return False
     for cells, width in zip(grid, widths, strict=True):
         for _ in range(columns - width):
-            cells[-1].addnext(etree.Element("td"))
+            cells[-1].addnext(new_element("td"))
     for cell in gaps:
-        cell.addprevious(etree.Element("td"))
+        cell.addprevious(new_element("td"))
     return True
 
 

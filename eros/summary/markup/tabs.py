@@ -3,17 +3,11 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from lxml import etree
-
 from eros.summary.text import HEADINGS
-from eros.summary.tree import Element, having, holds, open_with_label, opening_of, set_text
+from eros.summary.tree import Element, having, holds, open_with_label, opening_of, select, set_text
 
 _LONGEST_LABEL = 100
-_PANES = etree.XPath("descendant::div[contains(@class, 'tab-pane')]", regexp=False)
-_TOGGLES = [
-    etree.XPath(f"descendant::*/@{name}[. = 'tab' or . = 'pill']", regexp=False)
-    for name in ("data-toggle", "data-bs-toggle")
-]
+_TOGGLES = "[data-toggle=tab], [data-toggle=pill], [data-bs-toggle=tab], [data-bs-toggle=pill]"
 _TARGETS = ("aria-controls", "data-bs-target", "data-target", "href")
 
 _Pairs = Iterator[tuple[Element, Element]]
@@ -42,8 +36,8 @@ def _marked_tabs(root: Element, html: str) -> _Pairs:
     roles = having(root, "role") if "tabpanel" in html else {}
     tabs, panels = ([each for each, role in roles.items() if role == name] for name in ("tab", "tabpanel"))
     if "tab-pane" in html:
-        tabs += (toggle.getparent() for path in _TOGGLES for toggle in path(root))
-        panels += _PANES(root)
+        tabs += select(root, _TOGGLES)
+        panels += select(root, "div[class*=tab-pane]")
     by_id = {panel.get("id"): panel for panel in panels}
     by_label = {panel.get("aria-labelledby"): panel for panel in panels}
     unpaired = []

@@ -1,14 +1,13 @@
-"""The lxml path is held to html5lib's reading of the same markup."""
+"""The parser is held to html5lib's reading of the same markup."""
 
 import re
-from unittest.mock import patch
 
 import html5lib
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from eros.core import urls
-from eros.summary import tree
 from tests.summary.samples import PAGE, record
 
 # Tables, in which a browser moves stray text about, come only whole.
@@ -45,18 +44,10 @@ def page(title, body):
     return f"<!doctype html><html><head><title>{title}</title></head><body>Start {body}"
 
 
-@settings(max_examples=150)
-@given(WORDS, SOUND)
-def test_sound_markup_gives_the_same_record_by_either_parser(title, body):
-    fast = record(page(title, body))
-    with patch.object(tree, "parse", tree.parse_as_browser):
-        assert fast == record(page(title, body))
-
-
 @settings(max_examples=300)
-@given(WORDS, DAMAGED)
+@given(WORDS, SOUND | DAMAGED)
 @example("lamp", "<p>one</body></html>two<a href=a>to</a>")
-def test_damaged_markup_loses_no_title_link_or_text(title, body):
+def test_no_title_link_or_text_is_lost(title, body):
     oracle = html5lib.parse(page(title, body), namespaceHTMLElements=False)
     for parent in oracle.iter():
         for child in parent:
@@ -70,6 +61,26 @@ def test_damaged_markup_loses_no_title_link_or_text(title, body):
     assert re.sub(r"\s", "", found.text) == re.sub(r"\s", "", "".join(oracle.find("body").itertext()))
 
 
-def test_names_and_characters_that_xml_forbids_do_not_stop_the_fallback():
+def test_names_and_characters_that_xml_forbids_are_read():
     found = record('<p 1="x" a"b=c xml:lang=en><o:p>one&#1;</o:p><x@y>two</html> <a href=/a>three</a>')
     assert (found.text, len(found.links)) == ("onetwo three", 1)
+
+
+@pytest.mark.parametrize("tag", ['<script src="a.js"/>', "<title/>", "<iframe src='f' />", "<textarea/>"])
+def test_a_tag_that_closes_itself_as_in_xhtml_does_not_take_in_the_page(tag):
+    assert record(f"<html><head>{tag}</head><body><p>Lamp oil</p>").text == "Lamp oil"
+
+
+def test_a_slash_that_ends_a_bare_attribute_closes_nothing():
+    assert [(each.url, each.text) for each in record("<a href=/oil/>Oil</a>").anchors] == [
+        ("http://example.org/oil/", "Oil")
+    ]
+
+
+def test_what_a_noscript_in_the_head_holds_stays_within_it():
+    assert record("<head><noscript><img src=a>Turn on scripts</noscript></head><p>Oil").text == "Oil"
+
+
+@pytest.mark.parametrize("select", ["table > tr > td", "table > tbody > tr > td", "td:contains('OIL')"])
+def test_a_selector_may_follow_the_source_or_the_tree(select):
+    assert record("<p>Prices<table><tr><td>Oil</table>", select=select).text == "Oil"
