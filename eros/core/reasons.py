@@ -13,6 +13,7 @@ class FailReason(Enum):
     NOT_PUBLIC = "{} is not a public {}"
     BAD_PROXY = "the proxy set for {} is not an http or https URL"
     PROXY_FAILED = "proxy: {}"
+    PROXY_LOGIN = "the proxy asks for a login (HTTP 407): check the user and password in {}_proxy"
     TUNNEL_REFUSED = "the proxy refused a tunnel (HTTP {})"
     SITE_DOWN = "{} ({} requests in a row have failed)"
     COME_BACK_LATER = "the site asks robots to come back later{}"

@@ -16,12 +16,20 @@ REDIRECTS = TEMPORARY_REDIRECTS | {301, 308}
 GONE = frozenset({404, 410})
 # It marks a page whose scripts have been run, wherever that is stored or sent.
 RENDERED = ("eros-rendered", "1")
+# It names another header, whose bytes were not UTF-8.
+LATIN_1 = "eros-latin-1"
+# These hold only for the body as it was sent, with its content codings.
+BODY_DIGESTS = frozenset(
+    {"content-digest", "repr-digest", "digest", "content-md5", "x-goog-hash", "x-ms-blob-content-md5"}
+    | {f"x-amz-checksum-{name}" for name in ("crc32", "crc32c", "crc64nvme", "sha1", "sha256")}
+)
 
 # Apache adds the coding to a tag that it sends, and then knows the tag only without it.
 _CODED_TAG = re.compile(r'-(gzip|deflate|br|zstd)(?="$)')
 # A 304 has no body, so whatever it says of one is a slip of the server's.
 _OF_THE_BODY = frozenset({"content-length", "content-type"})
 _DIRECTIVES = frozenset({"x-robots-tag", "refresh", *usage.HEADERS})
+_DIRECTING_LINK = re.compile("canonical|hreflang", re.IGNORECASE)
 
 
 class Response(Struct, frozen=True):
@@ -66,7 +74,7 @@ class Response(Struct, frozen=True):
         return tuple(
             (name, value)
             for name, value in self.headers
-            if name in _DIRECTIVES or (name == "link" and "canonical" in value.lower())
+            if name in _DIRECTIVES or (name == "link" and _DIRECTING_LINK.search(value))
         )
 
     def updated_by(self, not_modified: "Response") -> "Response":
@@ -78,6 +86,16 @@ class Response(Struct, frozen=True):
 def updated(headers: Headers, news: Headers) -> Headers:
     names = {name for name, _ in news}
     return (*(header for header in headers if header[0] not in names), *news)
+
+
+def as_sent(headers: Headers) -> list[tuple[str, bytes]]:
+    """Each value in the bytes that the site sent."""
+    latin = {value for name, value in headers if name == LATIN_1}
+    return [
+        (name, value.encode("latin-1" if name in latin else "utf-8", "replace"))
+        for name, value in headers
+        if name != LATIN_1
+    ]
 
 
 def http_date(text: str | None) -> datetime | None:

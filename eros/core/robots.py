@@ -232,4 +232,4 @@ def _spelling(path: bytes) -> str:
 
 def is_unavailable(status: int) -> bool:
     """Whether robots.txt, answering so, has not said what is allowed."""
-    return status >= 500 or status in (408, 429)
+    return status >= 500 or status in (407, 408, 429)

@@ -1,6 +1,6 @@
 """Finds the way to a site, and opens connections along it."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from twisted.internet.defer import gatherResults
 
@@ -8,12 +8,15 @@ from eros.core import urls
 from eros.core.addresses import Address, Trust, is_numeric
 from eros.core.reasons import FailReason
 from eros.fetch.connection import HttpConnection
-from eros.fetch.errors import FetchError, ForbiddenAddress
+from eros.fetch.errors import FetchError, ForbiddenAddress, ProxyLoginNeeded, WeakKeyExchange
 from eros.fetch.options import FetchOptions
 from eros.fetch.proxies import Proxies, Proxy
 from eros.fetch.resolver import LookUp, Resolver
 from eros.fetch.stream import Stream, TCPStream, connect
 from eros.runtime.tasks import Reactor
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 _MOST_ADDRESSES = 4
 _PRIVATE_ENDINGS = (".internal", ".local", ".localdomain", ".lan", ".home.arpa")
@@ -40,12 +43,11 @@ class Dialler:
         self._reactor = reactor
         self._resolver = Resolver(reactor, look_up)
         self._open: set[TCPStream] = set()
+        self._ca_file = options.ca_file
+        self._contexts: dict[bool, SSLContext] = {}
         # Loading the authorities is slow, so it waits for https, unless there is a file to complain of.
-        self._context = None
         if options.ca_file is not None:
-            from eros.fetch.tls import client_context
-
-            self._context = client_context(options.ca_file)
+            self._context(dhe=True)
 
     async def route(self, site: str, trust: Trust, seconds: float, connect_to: str | None = None) -> Route:
         proxy = None if connect_to else self.proxies.choose(site)
@@ -59,10 +61,16 @@ class Dialler:
         )
 
     async def dial(self, route: Route, seconds: float, user_agent: str) -> HttpConnection:
+        try:
+            return await self._dial(route, seconds, user_agent, dhe=True)
+        except WeakKeyExchange:  # Browsers read such a site, since they do not offer it DHE.
+            return await self._dial(route, seconds, user_agent, dhe=False)
+
+    async def _dial(self, route: Route, seconds: float, user_agent: str, dhe: bool) -> HttpConnection:
         stream = await self._connect(route, seconds)
         try:
             stream.set_timeout(seconds, "setting up the connection")
-            return HttpConnection(await self._prepare(stream, route, user_agent))
+            return HttpConnection(await self._prepare(stream, route, user_agent, dhe))
         except BaseException:
             stream.abort()
             raise
@@ -96,27 +104,35 @@ class Dialler:
                 return stream
         raise FetchError(FailReason.PROXY_FAILED(failures[0]), passing=True) if route.proxy else failures[0]
 
-    async def _prepare(self, stream: Stream, route: Route, user_agent: str) -> Stream:
+    async def _prepare(self, stream: Stream, route: Route, user_agent: str, dhe: bool) -> Stream:
         if urls.is_secure(route.peer):
             named = route.site if urls.is_secure(route.site) and not route.proxy else route.peer
-            stream = await self._secure(stream, urls.host(named))
+            stream = await self._secure(stream, urls.host(named), dhe)
         if route.proxy and urls.is_secure(route.site):
             host = urls.host(route.site)
             target = str(Address(host, urls.port(route.site)))
             headers = [("host", target), ("user-agent", user_agent), *route.proxy.headers]
             status, _ = await HttpConnection(stream).ask("CONNECT", target, headers)
+            if status == 407:
+                raise ProxyLoginNeeded(route.site)
             if status >= 300:
                 raise FetchError(FailReason.TUNNEL_REFUSED(status), passing=status >= 500)
-            stream = await self._secure(stream, host)
+            stream = await self._secure(stream, host, dhe)
         return stream
 
-    async def _secure(self, stream: Stream, name: str) -> Stream:
-        from eros.fetch.tls import TLSStream, client_context
+    async def _secure(self, stream: Stream, name: str, dhe: bool) -> Stream:
+        from eros.fetch.tls import TLSStream
 
-        self._context = self._context or client_context(None)
-        secured = TLSStream(stream, self._context, name)
+        secured = TLSStream(stream, self._context(dhe), name)
         await secured.handshake()
         return secured
+
+    def _context(self, dhe: bool) -> "SSLContext":
+        from eros.fetch.tls import client_context
+
+        if dhe not in self._contexts:
+            self._contexts[dhe] = client_context(self._ca_file, dhe=dhe)
+        return self._contexts[dhe]
 
     def _count(self, size: int) -> None:
         self.bytes_moved += size

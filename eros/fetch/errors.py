@@ -18,6 +18,17 @@ class ForbiddenAddress(FetchError):
     """The address guard refused; nothing was sent."""
 
 
+class WeakKeyExchange(FetchError):
+    """The site chose Diffie-Hellman with too small a key."""
+
+
+class ProxyLoginNeeded(FetchError):
+    """A 407 is never the site's answer. Another run may have the right password."""
+
+    def __init__(self, site: str) -> None:
+        super().__init__(FailReason.PROXY_LOGIN(site.partition(":")[0]))
+
+
 class TooLarge(FetchError):
     def __init__(self, limit: int) -> None:
         super().__init__(FailReason.TOO_LARGE(amount(limit) if limit % MIB else f"{limit // MIB} MiB"))

@@ -9,12 +9,12 @@ from twisted.logger import Logger
 from eros.core import urls
 from eros.core.addresses import Trust
 from eros.core.limits import DOCUMENT_BYTES
-from eros.core.responses import Headers, Response
+from eros.core.responses import BODY_DIGESTS, LATIN_1, Headers, Response
 from eros.fetch import decoding
 from eros.fetch.connection import HttpConnection
 from eros.fetch.cookies import Jar, from_header
 from eros.fetch.dialler import Dialler, Route
-from eros.fetch.errors import BadReply, FetchError
+from eros.fetch.errors import BadReply, FetchError, ProxyLoginNeeded
 from eros.fetch.options import Credentials, FetchOptions, basic, checked_header, is_secret
 from eros.fetch.pool import Pool
 from eros.fetch.resolver import LookUp
@@ -151,7 +151,7 @@ class Fetcher:
         trust: Trust,
         headers: Headers = (),
         attempt: int = 0,
-        limit: int = DOCUMENT_BYTES,
+        limit: int | Callable[[Response], int] = DOCUMENT_BYTES,
         clip: bool = False,
         wanted: Callable[[Response], bool] | None = None,
         connect_to: str | None = None,
@@ -161,13 +161,15 @@ class Fetcher:
         """Makes one request, and follows no redirect. Raises FetchError. May be cancelled.
 
         Deadlines grow with `attempt`. A body past `limit` is an error, or with `clip` is cut there. One that
-        is not `wanted`, going by the status and headers, comes back empty. `connect_to` is an origin that
-        stands in for the URL's own; `trust` then applies to it.
+        is not `wanted` comes back empty. Both may go by the status and headers. `connect_to` is an origin
+        that stands in for the URL's own; `trust` then applies to it.
         """
         seconds = self._options.timeout * min(attempt + 1, _MOST_TIMEOUT_FACTOR)
         route = await self._dialler.route(urls.origin(url), trust, seconds / 2, connect_to)
         connection, raw = await self._ask(route, _Outgoing(method, url, headers, body), seconds)
         try:
+            if raw.status == 407:
+                raise ProxyLoginNeeded(route.site)
             self._keep_cookies(route.site, raw)
             self._warn_if_withheld(route.site, raw)
             codings = decoding.codings(raw.header_values("content-encoding"))
@@ -176,7 +178,7 @@ class Fetcher:
                 await connection.discard_body()
                 return head
             try:
-                decoder = decoding.Decoder(codings, limit)
+                decoder = decoding.Decoder(codings, limit if isinstance(limit, int) else limit(head))
                 return replace(head, body=await connection.read_body(self._reactor, decoder, seconds, clip))
             except FetchError:
                 if head.status < 300:
@@ -281,6 +283,7 @@ def _joined(headers: Headers) -> dict[str, str]:
 
 def _public(head: Response, coded: bool) -> Response:
     """Keeps the headers that describe the document, once its codings are undone."""
-    named = ",".join(head.header_values("connection")).lower().split(",") + ["content-length"] * coded
-    withheld = _WITHHELD.union(map(str.strip, named))
-    return Response(head.url, head.status, tuple([each for each in head.headers if each[0] not in withheld]))
+    named = ",".join(head.header_values("connection")).lower().split(",")
+    withheld = _WITHHELD.union(map(str.strip, named), ("content-length", *BODY_DIGESTS) if coded else ())
+    kept = [each for each in head.headers if (each[1] if each[0] == LATIN_1 else each[0]) not in withheld]
+    return Response(head.url, head.status, tuple(kept))

@@ -6,7 +6,7 @@ from math import inf
 from urllib.parse import quote
 
 from eros.core.limits import KIB
-from eros.core.responses import Headers
+from eros.core.responses import LATIN_1, Headers
 from eros.fetch.errors import BadReply, FetchError
 
 # Chromium's limit. It also covers interim replies, and the trailer.
@@ -99,7 +99,7 @@ class ReplyParser:
             self._take_line = self._status_line
             return
         fields = _framed([(name, value.translate(_BLANKS).strip()) for name, value in self._fields])
-        self.headers = tuple([(name.decode(), _text(name, value)) for name, value in fields])
+        self.headers = _decoded(fields)
         if any(b"close" in _words(value) for name, value in fields if name == b"connection"):
             self.keeps_alive = False
         self._take_line, self._room = None, _SIZE_LINE_BYTES
@@ -148,9 +148,14 @@ def _words(value: bytes) -> list[bytes]:
     return [*map(bytes.strip, value.lower().split(b","))]
 
 
-def _text(name: bytes, value: bytes) -> str:
-    try:
-        return value.decode()
-    except UnicodeDecodeError:
-        # A redirect must lead to the very bytes that it named.
-        return quote(value, _VISIBLE) if name == b"location" else value.decode("latin-1")
+def _decoded(fields: list[tuple[bytes, bytes]]) -> Headers:
+    headers = []
+    for name, value in fields:
+        try:
+            headers.append((name.decode(), value.decode()))
+        except UnicodeDecodeError:
+            if name == b"location":  # A redirect must lead to the very bytes that it named.
+                headers.append(("location", quote(value, _VISIBLE)))
+            else:
+                headers += (name.decode(), value.decode("latin-1")), (LATIN_1, name.decode())
+    return tuple(headers)

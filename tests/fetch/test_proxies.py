@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from eros.core.addresses import Trust
-from eros.fetch import FetchError
+from eros.fetch import FetchError, read_robots
 from eros.fetch.proxies import Proxies
 from tests.support.web import Reply
 
@@ -47,9 +47,16 @@ async def test_https_is_tunnelled_and_each_party_sees_only_its_secret(
 
 
 async def test_a_refused_tunnel_is_not_taken_for_the_answer_of_the_site(make_fetcher, serve):
-    fetcher = make_fetcher(environment={"all_proxy": serve({"*": Reply(status=407)}).origin})
-    with pytest.raises(FetchError, match=r"the proxy refused a tunnel \(HTTP 407\)"):
+    fetcher = make_fetcher(environment={"all_proxy": serve({"*": Reply(status=403)}).origin})
+    with pytest.raises(FetchError, match=r"the proxy refused a tunnel \(HTTP 403\)"):
         await fetcher.get("https://shop.test/", trust=Trust.PUBLIC)
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+async def test_a_proxy_that_wants_a_login_does_not_mean_that_there_are_no_rules(make_fetcher, serve, scheme):
+    fetcher = make_fetcher(environment={"all_proxy": serve({"*": Reply(status=407)}).origin})
+    with pytest.raises(FetchError, match=rf"the proxy asks for a login \(HTTP 407\).* {scheme}_proxy"):
+        await read_robots(fetcher, f"{scheme}://shop.test", Trust.PUBLIC)
 
 
 def test_a_proxy_that_we_cannot_speak_to_is_not_passed_by():

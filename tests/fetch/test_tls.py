@@ -1,3 +1,4 @@
+import base64
 import random
 import ssl
 
@@ -6,6 +7,7 @@ import pytest
 from eros.core.addresses import Trust
 from eros.core.errors import UsageError
 from eros.fetch import FetchError
+from eros.fetch.tls import client_context
 from tests.support.web import Reply
 
 NAMES = {"shop.test": ["127.0.0.1"], "a_b.test": ["127.0.0.1"], "shop.test.": ["127.0.0.1"]}
@@ -42,6 +44,58 @@ async def test_a_bad_certificate_is_refused_for_good(
         await fetcher.get(f"https://shop.test:{site.port}/", trust=Trust.TYPED)
     assert not error.value.passing
     assert not site.hits
+
+
+@pytest.mark.parametrize(
+    ("ciphers", "group_bits", "is_read"),
+    [
+        ("AES128-GCM-SHA256", 2048, True),
+        ("AES256-SHA", 2048, True),
+        ("ECDHE-RSA-AES128-SHA", 2048, True),
+        ("DHE-RSA-AES128-SHA", 2048, True),
+        ("DHE-RSA-AES128-SHA:AES128-SHA", 1024, True),
+        ("DHE-RSA-AES128-SHA", 1024, False),
+        ("eNULL:aNULL", 2048, False),
+    ],
+)
+async def test_older_ciphers_are_spoken_but_no_broken_ones(
+    trusting, serve, authority, tmp_path, ciphers, group_bits, is_read
+):
+    context = authority.context("127.0.0.1", by_rsa=True)
+    context.maximum_version = ssl.TLSVersion.TLSv1_2
+    if ciphers.startswith("DHE") and not any(each["kea"] == "kx-dhe" for each in context.get_ciphers()):
+        pytest.skip("this build of OpenSSL has no DHE")
+    context.set_ciphers(f"{ciphers}:@SECLEVEL=0")
+    (group := tmp_path / "group.pem").write_text(dh_parameters(group_bits))
+    context.load_dh_params(group)
+    url = serve({"/": "home"}, tls=context).url()
+    if is_read:
+        assert (await trusting.get(url, trust=Trust.TYPED)).body == b"home"
+    else:
+        with pytest.raises(FetchError, match="TLS"):
+            await trusting.get(url, trust=Trust.TYPED)
+
+
+def dh_parameters(bits):
+    """The largest prime of this size, and the generator 2."""
+    prime = 2**bits - {1024: 105, 2048: 1557}[bits]
+    der = b"\x02" + der_sized(prime.to_bytes(bits // 8 + 1)) + b"\x02\x01\x02"
+    text = base64.encodebytes(b"\x30" + der_sized(der)).decode()
+    return f"-----BEGIN DH PARAMETERS-----\n{text}-----END DH PARAMETERS-----\n"
+
+
+def der_sized(data):
+    size = len(data).to_bytes(2).lstrip(b"\0")
+    return bytes([0x80 + len(size)]) + size + data
+
+
+def test_a_hello_without_rfc_5746_is_taken_since_we_never_renegotiate():
+    context, incoming = client_context(None), ssl.MemoryBIO()
+    hello = b"\x03\x03" + bytes(32) + b"\x00\x00\x2f\x00"
+    incoming.write(b"\x16\x03\x03\x00\x2a\x02\x00\x00\x26" + hello)
+    with pytest.raises(ssl.SSLWantReadError):  # It waits for the certificate.
+        context.wrap_bio(incoming, ssl.MemoryBIO(), server_hostname="shop.test").do_handshake()
+    assert context.options & ssl.OP_NO_RENEGOTIATION
 
 
 async def test_a_stand_in_is_greeted_and_verified_as_the_site(trusting, serve, authority):

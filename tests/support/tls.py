@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
 from cryptography import x509
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
@@ -25,9 +25,9 @@ class Authority:
         signs_certificates = x509.KeyUsage(*[False] * 5, True, *[False] * 3)
         self.file = self._sign(self._name, self._key, 30, x509.BasicConstraints(True, 0), signs_certificates)
 
-    def issue(self, *hosts, days=30):
+    def issue(self, *hosts, days=30, by_rsa=False):
         """The files of a certificate and its key. With negative `days` it has expired."""
-        key = ec.generate_private_key(ec.SECP256R1())
+        key = rsa.generate_private_key(65537, 2048) if by_rsa else ec.generate_private_key(ec.SECP256R1())
         names = [
             x509.IPAddress(ip_address(host)) if is_numeric(host) else x509.DNSName(host) for host in hosts
         ]
@@ -36,9 +36,9 @@ class Authority:
         key_file.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
         return certificate, key_file
 
-    def context(self, *hosts, days=30):
+    def context(self, *hosts, **how):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(*self.issue(*hosts, days=days))
+        context.load_cert_chain(*self.issue(*hosts, **how))
         return context
 
     def _sign(self, subject, key, days, *extensions):

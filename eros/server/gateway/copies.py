@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from eros.core.responses import TEMPORARY_REDIRECTS, Headers, Response, http_date
+from eros.core.responses import BODY_DIGESTS, LATIN_1, TEMPORARY_REDIRECTS, Headers, Response, http_date
 from eros.runtime.connection import Connection
 from eros.server.catalog import catalog, documents, passes
 from eros.server.catalog.entries import SETS_COOKIE, CatalogEntry
@@ -14,8 +14,7 @@ from eros.summary.kinds import MARKDOWN
 
 # These tell of one exchange, or are written anew. The fetcher has dropped the hop-by-hop ones.
 _NOT_REPEATED = frozenset(
-    {"accept-ranges", "server", "set-cookie", "content-length", "etag"}
-    | {"content-digest", "content-md5", "digest", "repr-digest"}
+    {"accept-ranges", "server", "set-cookie", "content-length", "etag", LATIN_1, *BODY_DIGESTS}
 )
 # The body is not the page: the application expects its web server to put a file in its place.
 _SENDFILE = frozenset({"x-accel-redirect", "x-sendfile"})

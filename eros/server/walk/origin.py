@@ -100,7 +100,7 @@ class Origin:
         wanted = None if target.is_sitemap else summary.wanted
         got = await self._reader.fetch(target.url, held, attempt=attempt, limit=target.limit, wanted=wanted)
         if isinstance(got, Failed):
-            return got if got.retry is Retry.SOON else Withheld(got.reason)
+            return Withheld(got.reason) if got.retry is Retry.NEVER else got
         response = got.response if isinstance(got, Unchanged) else got
         if has_cookie := self._fetcher.cookies_offered > cookies:
             response = structs.replace(response, headers=(*response.headers, SETS_COOKIE))
