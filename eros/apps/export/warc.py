@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 from http.client import responses
 from io import BytesIO
 from pathlib import Path
@@ -11,11 +12,12 @@ from eros import __version__
 from eros.apps.export.output import is_zipped, stream
 from eros.core.extras import require
 from eros.core.records import Record
+from eros.core.responses import BODY_DIGESTS, as_sent
 from eros.core.usage import as_statement
 
 _FRAMING = frozenset({"content-length", "content-encoding", "transfer-encoding"})
 _METADATA = {"record_type": "metadata", "warc_content_type": "application/json"}
-_BREAKS = re.compile(r"[\0\r\n]")
+_BREAKS = re.compile(rb"[\0\r\n]")
 
 
 def write_warc(records: Iterable[Record], out: Path | None) -> None:
@@ -41,12 +43,18 @@ def write_warc(records: Iterable[Record], out: Path | None) -> None:
 def _response(record: Record) -> tuple[bytes, dict[str, Any]]:
     from warcio.statusandheaders import StatusAndHeaders  # type: ignore[import-untyped]
 
-    body, status = record.body or b"", record.status or 200
+    body, status, held = record.body or b"", record.status or 200, record.headers or ()
+    length = "content-length", str(len(body))
+    # A body that was decompressed, rendered or left out has lost the length that the site gave it.
+    untrue = _FRAMING if length in held else _FRAMING | BODY_DIGESTS
     headers = [
-        (_BREAKS.sub("", name), _BREAKS.sub(" ", value))
-        for name, value in record.headers or ()
-        if name not in _FRAMING and name.isascii()
+        (name, _BREAKS.sub(b" ", value).decode("latin-1"))
+        for name, value in as_sent(held)
+        if name not in untrue and name.isascii() and name.isprintable()
     ]
-    headers.append(("content-length", str(len(body))))
-    head = StatusAndHeaders(f"{status} {responses.get(status, 'Unknown')}", headers, protocol="HTTP/1.1")
+    head = StatusAndHeaders(
+        f"{status} {responses.get(status, 'Unknown')}", [*headers, length], protocol="HTTP/1.1"
+    )
+    # warcio would escape the whole of a value that is not ASCII, even the slashes of a URL.
+    head.to_ascii_bytes = partial(head.to_bytes, encoding="latin-1")
     return body, {"record_type": "response", "http_headers": head}

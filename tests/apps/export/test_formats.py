@@ -94,6 +94,26 @@ async def test_warcio_reads_back_each_response(bench, name):
     }
 
 
+async def test_a_warc_has_the_bytes_of_each_header_and_only_true_digests(bench):
+    def raw(status, fields, body=b""):
+        return b"HTTP/1.0 %d -\r\n%b\r\nContent-Length: %d\r\n\r\n%b" % (status, fields, len(body), body)
+
+    routes = {
+        "/": page("Home", links("/old", "/plain", "/packed")),
+        "/old": raw(301, "Location: /menü?a=b".encode()),
+        "/plain": raw(200, b"X-Name: caf\xe9\r\nContent-MD5: true", b"Plain"),
+        "/packed": raw(200, b"Content-Encoding: gzip\r\nRepr-Digest: untrue", gzip.compress(b"Packed")),
+    }
+    await bench.crawl(routes, "--type", "T")
+    archive = (file := bench.export("warc", "a.warc")).read_bytes()
+    assert "location: /menü?a=b\r\n".encode() in archive
+    assert b"x-name: caf\xe9\r\ncontent-md5: true\r\n" in archive
+    assert b"untrue" not in archive
+    with file.open("rb") as opened:
+        bodies = [each.content_stream().read() for each in ArchiveIterator(opened, check_digests="raise")]
+    assert {b"Plain", b"Packed"} < set(bodies)
+
+
 async def test_what_a_format_lacks_is_named_and_nothing_is_written(bench, monkeypatch):
     await bench.crawl({"/": GUIDE}, "--type", "L")
     for format, remedy in {"warc": "T", "mirror": "T", "chunks": "A", "markdown": "A"}.items():

@@ -93,6 +93,26 @@ async def test_a_link_leads_to_its_file_or_else_to_the_web(bench):
     assert found == ["../a~.html#x", "../a~.html", "#top", bench.site.url("/lost"), "mailto:a@example.org"]
 
 
+async def test_late_sources_backgrounds_and_image_sets_lead_to_their_files(bench):
+    body = """<picture><source data-srcset="/1.svg 2x"><img src=data:, data-original=/2.svg></picture>
+        <img src=/3.svg data-lazy=true><video data-poster=/4.svg></video>
+        <table><tr><td background=/5.svg></table><iframe data-src=/f.html></iframe>
+        <p style='background: image-set("/6.svg" 1x, url(/7.svg) 2x); mask: url(#m)'>"""
+    head = (
+        '<style>p { background: -webkit-image-set("/8.svg" 1x) }</style><link rel=stylesheet href=/s/a.css>'
+    )
+    sheet = css('p { background: image-set("/9.svg" type("image/svg+xml")), url("http://127.0.0.2/(a)") }')
+    await bench.crawl(
+        {"/": page("Home", body, head), "/s/a.css": sheet, "/f.html": page("F"), "*": PICTURE}, *WHOLE
+    )
+    files = bench.files("mirror")
+    home = files["_index.html"].decode()
+    assert sorted(re.findall(r"[/\d]+\.svg", home)) == [f"{number}.svg" for number in range(1, 9)]
+    assert {f"{number}.svg" for number in range(1, 10)} < files.keys()
+    assert ("data-" in home, 'src="f.html"' in home, "url(#m)" in home) == (False, True, True)
+    assert rb'("../9.svg" type("image/svg+xml")), url("http://127.0.0.2/\28 a\29 ")' in files["s/a.css"]
+
+
 async def test_since_mends_the_links_of_unchanged_pages_and_writes_no_others(bench):
     home, cursor = page("Home", links("moved", "new", "same")), bench.home / "cursor"
     await bench.crawl({"/": home, "/moved": page("Moved"), "/same": page("Same")}, *WHOLE)
