@@ -9,9 +9,12 @@ from scrapy.settings import BaseSettings, default_settings
 
 from eros.core import urls
 from eros.core.records import Record
+from eros.core.responses import as_sent
 
 _USUAL_HEADERS = Headers(default_settings.DEFAULT_REQUEST_HEADERS)
 _IDLE_HEADERS = frozenset({b"Accept-Encoding", b"Referer"})
+# The server sends the site these, with values that no spider has.
+_SERVERS_OWN = (b"accept", b"user-agent")
 # A request that is being retried has had a bad answer, and EROS would give the same.
 _HTTP_META = ("dont_use_eros", "proxy", "bindaddress", "retry_times")
 _PASSWORD_FIELD = re.compile(rb"""\stype\s*=\s*["']?password""", re.IGNORECASE)
@@ -51,10 +54,21 @@ def as_response(record: Record, request: Request, settings: BaseSettings) -> Res
     if settings.getbool("COOKIES_ENABLED") and _PASSWORD_FIELD.search(record.body):
         return None  # Logging in may take the cookie that comes with the form, and EROS passes on none.
     url, headers = urls.without_fragment(request.url), Headers()
-    for name, value in record.headers or ():
+    for name, value in as_sent(record.headers or ()):
         headers.appendlist(name, value)
+    if _may_differ(headers, request, settings):
+        return None
     kind = responsetypes.from_args(headers=headers, url=url, body=record.body)
     return kind(url, status=record.status, headers=headers, body=record.body, flags=["eros"])
+
+
+def _may_differ(given: Headers, request: Request, settings: BaseSettings) -> bool:
+    """Whether, by its Vary, the site may give the spider something other than it gave the server."""
+    varies = re.findall(rb"[^\s,;]+", b",".join(given.getlist("Vary")).lower())
+    differing = {*_SERVERS_OWN, *(name.lower() for name, values in request.headers.items() if values)}
+    if settings.getbool("COOKIES_ENABLED"):  # By HTTP the spider may get the cookie that later pages go by.
+        differing.add(b"cookie")
+    return any(name == b"*" or name in differing for name in varies if name != b"accept-encoding")
 
 
 def _is_routed(url: str, settings: BaseSettings) -> bool:

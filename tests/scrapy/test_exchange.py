@@ -2,7 +2,8 @@ import pytest
 from scrapy import Request
 from scrapy.settings import Settings
 
-from eros.scrapy.exchange import plain_url, robot_name
+from eros.core.records import Record
+from eros.scrapy.exchange import as_response, plain_url, robot_name
 
 URL = "http://127.0.0.1:1/page"
 
@@ -46,6 +47,24 @@ def test_any_other_request_goes_by_http(request_):
 )
 def test_a_project_that_routes_its_requests_keeps_its_route(settings, url):
     assert plain_url(Request(URL), Settings(settings)) == url
+
+
+@pytest.mark.parametrize(
+    ("vary", "cookies", "is_used"),
+    [
+        ("Accept-Encoding, Origin", True, True),
+        ("Origin,ACCEPT-LANGUAGE", True, False),
+        ("User-Agent", True, False),
+        ("Accept", True, False),
+        ("*", True, False),
+        ("Cookie", True, False),
+        ("Cookie", False, True),
+    ],
+)
+def test_a_copy_is_not_used_where_the_site_may_give_the_spider_another(vary, cookies, is_used):
+    request = Request(URL, headers={"Accept-Language": "en", "Accept-Encoding": "gzip"})
+    record = Record(URL, 200, headers=(("vary", "DNT"), ("vary", vary)), body=b"Hola")
+    assert bool(as_response(record, request, Settings({"COOKIES_ENABLED": cookies}))) is is_used
 
 
 def test_the_robot_is_named_as_for_robots_txt():
