@@ -15,6 +15,11 @@ AVOID = "avoid"
 
 # The one reason for `skipped` on which the robot and the link check have something to say.
 SHELL = "an empty JavaScript shell: the content appears only when scripts run"
+# The reasons for `skipped` that tell a list of pages from a page.
+NEWS_FEED = "a feed: only its links are kept"
+URL_SET = "a sitemap: only its links are kept"
+SITEMAP_INDEX = "a sitemap index: only its links are kept"
+LISTINGS = frozenset({NEWS_FEED, URL_SET, SITEMAP_INDEX})
 
 
 class Heading(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):

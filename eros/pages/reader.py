@@ -1,6 +1,6 @@
 """One page, from its URL to what is to be believed of it. The robot and the server's walk both read so."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,9 +13,10 @@ from twisted.internet.defer import DeferredLock
 from eros import summary
 from eros.core import urls
 from eros.core.errors import ErosError
-from eros.core.limits import DOCUMENT_BYTES
+from eros.core.limits import DOCUMENT_BYTES, KIB
 from eros.core.responses import Headers, Response, updated
 from eros.fetch import FetchError
+from eros.fetch.errors import ProxyLoginNeeded
 from eros.policy import soft404
 from eros.policy.judge import Failed, Retry
 from eros.policy.outages import Presence, Sighting
@@ -23,6 +24,9 @@ from eros.policy.rendering import RenderOptions, can_render, not_rendered
 from eros.policy.traits import Traits
 
 _HOPS = 4
+_REFUSAL_BYTES = 128 * KIB
+# A site that refuses this many pages that it served before has shut us out.
+_MOST_UNSERVED = 16
 
 
 class HasTraits(Protocol):
@@ -78,7 +82,8 @@ class PageReader(Generic[P]):
     respellings: int = 2
     rendering: RenderStep | None = None
     _probing: DeferredLock = field(default_factory=DeferredLock)
-    _hides_missing: bool | None = None
+    _made_up: dict[str, Response | None] = field(default_factory=dict)
+    _unserved: set[str] = field(default_factory=set)
 
     async def fetch(self, url: str, held: Headers = (), **how: object) -> Response | Unchanged | Failed:
         """`held` are the `validators` of what we hold. `how` are keywords of `Fetcher.get`."""
@@ -141,18 +146,26 @@ class PageReader(Generic[P]):
         if self._probing.locked:
             await self._probing.run(lambda: None)
 
-    async def hides_missing(self, url: str, served: str) -> bool:
-        """Whether a 403 for the URL means that it is gone, as at S3. The site has `served` another page.
+    async def hides_missing(self, refusal: Response, others: Iterable[str]) -> bool:
+        """Whether a 403 means that the page is gone, as at S3. `others` are pages that the site has served.
 
-        It must refuse a made-up URL too, and still serve that page, or else it is refusing us.
+        It must refuse a made-up URL in the same words, and still serve another page, or it is refusing us.
+        That page must lie in the made-up URL's folder, or it has only closed the folder.
         """
         async with self._probing:
-            if self._hides_missing is not False:
-                is_refused = (
-                    self._hides_missing or await self._status(soft404.probe_url(urls.origin(url))) == 403
-                )
-                self._hides_missing = is_refused and await self._status(served) == 200
-        return bool(self._hides_missing)
+            for other in dict.fromkeys(others):
+                if len(self._unserved) >= _MOST_UNSERVED:
+                    break
+                if other == refusal.url or other in self._unserved or not self.allows(other):
+                    continue
+                made_up = soft404.probe_between(refusal.url, other)
+                if made_up not in self._made_up and len(self._made_up) < soft404.MOST_PROBES:
+                    self._made_up[made_up] = await self._answer(made_up, lambda head: head.status == 403)
+                if (probe := self._made_up.get(made_up)) and soft404.is_same_refusal(refusal, probe):
+                    if (answer := await self._answer(other, lambda head: False)) and answer.status == 200:
+                        return True
+                    self._unserved.add(other)
+        return False
 
     async def look_at(self, url: str, parse_held: Parser[P]) -> Sighting:
         """Whether a visitor to the URL gets a page, or is sent on to one that we may not ask for."""
@@ -166,10 +179,10 @@ class PageReader(Generic[P]):
         is_missing = end.status >= 400 or isinstance(page, Missing)
         return Sighting(url, Presence.VANISHED if is_missing else Presence.SERVED)
 
-    async def _status(self, url: str) -> int | None:
+    async def _answer(self, url: str, wanted: Callable[[Response], bool]) -> Response | None:
         with suppress(FetchError):
             if self.allows(url):
-                return (await self.get(url, wanted=lambda head: False)).status
+                return await self.get(url, limit=_REFUSAL_BYTES, clip=True, wanted=wanted)
         return None
 
     async def look_behind(
@@ -217,4 +230,6 @@ class PageReader(Generic[P]):
 
 
 def _failed(error: FetchError) -> Failed:
+    if isinstance(error, ProxyLoginNeeded):
+        return Failed(str(error), retry=Retry.NEXT_RUN)
     return Failed(str(error), retry=Retry.SOON if error.passing else Retry.NEVER)

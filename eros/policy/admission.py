@@ -9,7 +9,7 @@ from eros.core.limits import URL_LENGTH
 from eros.policy import logins
 from eros.policy.links import OFF_TOPIC, UNSCORED, FoundLink, Plan, Role
 from eros.policy.rules import REDIRECTS, SKIPPED_EXTENSIONS
-from eros.policy.scope import OUT_OF_SCOPE, Reach
+from eros.policy.scope import OUT_OF_SCOPE, Reach, is_near
 from eros.policy.states import ANSWERED, LATE, OUTSIDE, WAITING, Event, State, UrlRow
 
 _LONGEST_HOST = 253
@@ -55,7 +55,8 @@ def admit(
 ) -> dict[str, NewWork]:
     """Changes the rows, and returns what that means for other sites, by origin.
 
-    `in_scope` has those outside URLs that some scope covers, and `redirects` the detours that were redirects.
+    `in_scope` has those outside URLs, and sources of redirects, that some scope covers. `redirects` has the
+    detours that were redirects.
     """
     source, trust, reach, links, again = referral
     own, work = f"{source}/", dict[str, NewWork]()
@@ -68,7 +69,7 @@ def admit(
         whole = bool(source and origin and reach.extends(source, origin))
         is_new = not row.reason and row.state == State.NOT_FOLLOWED
         if is_outside(row):
-            _let_in(row, link, whole or is_start or link.url in in_scope, plan)
+            _let_in(row, link, whole or is_start or link.url in in_scope or _is_listed(link, in_scope), plan)
         if link.detour and row.state in ANSWERED and link.url in redirects:
             row.move(Event.WANTED_AGAIN)
         if is_new or not link.refusal:
@@ -80,6 +81,12 @@ def admit(
                 work.get(origin)
             )
     return work
+
+
+def _is_listed(link: FoundLink, in_scope: Container[str]) -> bool:
+    """A page that was fetched outside every scope was listed, and so is the page that it redirects to."""
+    source = link.found.referrer if link.found.hops else None
+    return link.is_listed or bool(source and source not in in_scope and is_near(source, link.url))
 
 
 def _let_in(row: UrlRow, link: FoundLink, in_scope: bool, plan: Plan) -> None:

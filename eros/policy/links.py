@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from eros.core import urls
 from eros.core.options import PARTS, RecordOptions, SummaryOptions
-from eros.core.records import Record
+from eros.core.records import LISTINGS, SITEMAP_INDEX, Record
 from eros.policy import scope, traps
 from eros.policy.revisit import Revisits
 from eros.policy.rules import Rules
@@ -81,7 +81,8 @@ class Discovery(Struct, frozen=True, gc=False):
 class FoundLink(Struct, frozen=True, gc=False):
     """With a `refusal`, it is not to be followed. A `detour` is asked for again if it redirected before.
 
-    One that `is_late` may be in a maze, and waits until the site has no plain URL left.
+    One that `is_late` may be in a maze, and waits until the site has no plain URL left. One that
+    `is_listed` by a start URL's sitemap or feed needs no scope.
     """
 
     url: str
@@ -89,6 +90,7 @@ class FoundLink(Struct, frozen=True, gc=False):
     refusal: str | None = None
     detour: bool = False
     is_late: bool = False
+    is_listed: bool = False
 
 
 def links_of(
@@ -97,9 +99,14 @@ def links_of(
     """`repeats` is as `traps.barren` takes it, or None where a server has judged traps already."""
     if record.location:
         yield _redirect(record, urls.tidy(record.location), found, cookies)
-    if found.role is Role.SITEMAP:
+    if found.depth == 0 and record.skipped == SITEMAP_INDEX:
+        yield from sitemaps(record.links or (), record.url, found)
+    elif found.depth == 0 and (record.skipped in LISTINGS or found.role is Role.SITEMAP):
+        entries = _links(replace(record, robots=None), found, plan, None)  # Many sitemaps say nofollow.
+        yield from (replace(link, is_listed=scope.is_near(record.url, link.url)) for link in entries)
+    elif found.role is Role.SITEMAP:
         yield from unscored(record.links or (), record.url)
-    if found.role is Role.PAGE or (found.role is Role.ASSET and urls.extension(record.url) in _EMBEDDED):
+    elif found.role is Role.PAGE or (found.role is Role.ASSET and urls.extension(record.url) in _EMBEDDED):
         yield from _links(record, found, plan, repeats)
         yield from assets(record, plan)
     elif record.content_type == _CSS:  # Its imports may lead on for ever.
@@ -109,6 +116,14 @@ def links_of(
 def unscored(targets: Iterable[str], referrer: str, role: Role = Role.PAGE) -> Iterator[FoundLink]:
     found = Discovery(role, referrer=referrer)
     return (FoundLink(urls.tidy(target), found) for target in targets)
+
+
+def sitemaps(targets: Iterable[str], index: str, found: Discovery) -> Iterator[FoundLink]:
+    """Those of a start URL are as good as start URLs, with its depth of 0. A stranger's are mere links."""
+    if found.depth != 0:
+        return unscored(targets, index, Role.SITEMAP)
+    own, other = Discovery(Role.SITEMAP, 0, index), Discovery(Role.PAGE, 1, index)
+    return (FoundLink(urls.tidy(url), own if scope.is_near(index, url) else other) for url in targets)
 
 
 def links_of_feed(records: Collection[Record], plan: Plan) -> Iterator[FoundLink]:
@@ -154,6 +169,8 @@ def probe_record(record: Record) -> Record:
 
 def _redirect(record: Record, target: str, found: Discovery, cookies: bool) -> FoundLink:
     start = found.start if found.start and scope.same_domain(target, record.url) else None
+    if found.role is Role.SITEMAP and found.depth == 0 and not scope.is_near(record.url, target):
+        found = Discovery(Role.SITEMAP, hops=found.hops)  # What it lists there must be in scope.
     moved = Discovery(found.role, found.depth, record.url, found.score, found.hops + 1, start)
     return FoundLink(target, moved, detour=cookies)
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from eros.core.records import NOT_MODIFIED, Record
+from eros.core.records import LISTINGS, NOT_MODIFIED, Record
 from eros.core.responses import GONE, Headers
 from eros.core.text import printable
 from eros.policy import logins, scope, unmatched
 from eros.policy.judge import Failed, Retry
-from eros.policy.links import Discovery, FoundLink, Plan, Role, links_of, probe_record, unscored
+from eros.policy.links import Discovery, FoundLink, Plan, Role, links_of, probe_record, sitemaps
 from eros.policy.states import Event, UrlRow
 
 # Pages that asked for a login. One that is only turned away does not show that ours has expired.
@@ -108,7 +108,7 @@ def with_links(outcome: Outcome, repeats: int | None, plan: Plan) -> Outcome:
         record = probe_record(record)
     links = [
         *links_of(record, found, plan, repeats=repeats, cookies=outcome.has_cookies),
-        *unscored(outcome.sitemaps, record.url, Role.SITEMAP),
+        *sitemaps(outcome.sitemaps, record.url, found),
         *(FoundLink(url, Discovery(referrer=record.url), logins.SIGN_OUT) for url in outcome.sign_outs),
     ]
     if outcome.late:
@@ -156,6 +156,8 @@ def _receive(row: UrlRow, held: Record | None, arrival: Arrival, plan: Plan, now
         row.relink |= row.depth != found.depth
         if row.role != found.role or (record.location and row.start != found.start):
             row.move(Event.WANTED_AGAIN)
+    elif row.depth == 0 and differs and record.skipped in LISTINGS:
+        row.relink = 1  # A server's feed has brought it, and its new entries may lie outside the scope.
     opens = [scope.prefix(row.start, record.url)] if row.start is not None and not record.location else []
     is_news = differs or is_start or record.location
     links = [link for link in arrival.links if is_news or link.refusal == logins.SIGN_OUT]

@@ -49,8 +49,8 @@ class Rules(Struct, frozen=True):
 
     def refusal(self, url: str, depth: int | None) -> str | None:
         """Why a linked page is not to be fetched."""
-        if self.depth is not None and depth is not None and depth > self.depth:
-            return f"deeper than --depth {self.depth}"
+        if reason := self.too_deep(depth):
+            return reason
         if (extension := urls.extension(url)) in self.extensions and not _names_a_page(url):
             return f"skipped by its extension, .{extension}"
         if self.skip_dynamic and "?" in url:
@@ -58,6 +58,10 @@ class Rules(Struct, frozen=True):
         if self.include and not first_match(url, self.include):
             return "matches no --include"
         return self.exclusion(url) or self.mazes.refusal(url) or trapped(url)
+
+    def too_deep(self, depth: int | None) -> str | None:
+        is_past = self.depth is not None and depth is not None and depth > self.depth
+        return f"deeper than --depth {self.depth}" if is_past else None
 
     def exclusion(self, url: str) -> str | None:
         glob = self.exclude and first_match(url, self.exclude)

@@ -79,6 +79,14 @@ def folders_above(url: str) -> list[str]:
     return [front[: at + 1] for at in range(root, len(front)) if front[at] == "/"]
 
 
+def is_near(one: str, other: str) -> bool:
+    """Whether two URLs are on one site, or on sites of one domain that name no port."""
+    sites = urls.origin(one), urls.origin(other)
+    if sites[0] == sites[1]:
+        return True
+    return all(urls.port(site) in (80, 443) for site in sites) and same_domain(one, other)
+
+
 def same_domain(one: str, other: str) -> bool:
     return _domain(urls.host(one)) == _domain(urls.host(other))
 

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from urllib.parse import unquote
 
 from eros.core import urls
+from eros.core.responses import Response
+from eros.policy.scope import folders_above
 from eros.policy.traits import Traits, fingerprint, url_words
 
 MISSING = "soft 404: the site gives this page for URLs that do not exist"
@@ -14,6 +17,9 @@ MOST_PROBES = 32
 
 _FRONT_PAGE = re.compile(r"/((index|default|home)(\.\w+)?)?", re.IGNORECASE)
 _ID = re.compile(r"(?<=[?&])\w*id=(?=\d+(&|$))", re.IGNORECASE)
+# Request ids, addresses and times differ with every answer.
+_PER_REQUEST = re.compile(r"[\d/]|[A-Z]{12}|.{25}")
+_COMPARED_BYTES = 100_000
 
 
 def suspect(url: str, traits: Traits) -> bool:
@@ -23,6 +29,24 @@ def suspect(url: str, traits: Traits) -> bool:
 def probe_url(folder: str) -> str:
     """A URL that a site or folder cannot have. Its name holds no word, so an echo of it says nothing."""
     return f"{folder}/x{fingerprint([folder]):016x}0"
+
+
+def probe_between(url: str, other: str) -> str:
+    """A made-up URL in the nearest folder that holds both of these."""
+    shared = [folder for folder in folders_above(url) if other.startswith(folder)]
+    return probe_url(shared[-1].removesuffix("/"))
+
+
+def is_same_refusal(one: Response, other: Response) -> bool:
+    """Whether two error pages say the same, apart from their ids and the URLs that they echo."""
+    asked = unquote(f"{one.url} {other.url}") + f" {one.url} {other.url}"
+
+    def said(response: Response) -> tuple[int, str | None, set[str]]:
+        words = re.findall(r"""[^\s<>"']+""", response.body[:_COMPARED_BYTES].decode(errors="replace"))
+        kept = {word for word in set(words) if not (_PER_REQUEST.search(word) or word in asked)}
+        return response.status, response.header("content-type"), kept
+
+    return said(one) == said(other)
 
 
 def probe_urls(url: str, traits: Traits) -> Iterator[str]:

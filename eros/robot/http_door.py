@@ -13,9 +13,10 @@ from eros import summary
 from eros.core import urls
 from eros.core.limits import SITEMAP_BYTES
 from eros.core.reasons import FailReason
-from eros.core.records import NOT_MODIFIED, SHELL, Record
+from eros.core.records import LISTINGS, NOT_MODIFIED, SHELL, Record
 from eros.core.responses import TEMPORARY_REDIRECTS, Response
 from eros.core.robots import ROBOT
+from eros.fetch import TooLarge
 from eros.pages.pacer import Pacer
 from eros.pages.reader import Missing, PageReader, RenderStep, Unchanged, validators
 from eros.policy import logins, soft404
@@ -25,6 +26,7 @@ from eros.policy.outages import SITE_MISSING
 from eros.policy.outcomes import Arrival, Failure, Move, Outcome
 from eros.policy.politeness import ATTEMPTS
 from eros.policy.rendering import UNRENDERED
+from eros.policy.scope import is_near
 from eros.policy.states import Event
 from eros.policy.terms import under_terms
 from eros.policy.traits import Traits
@@ -32,12 +34,13 @@ from eros.robot.login_watch import HeldNear, LoginWatch
 from eros.robot.mazes import MazeGuard
 from eros.robot.options import RobotOptions
 from eros.robot.outages import OutageGuard
-from eros.robot.reading import ParsedPage, read_page, read_sitemap, stamped
+from eros.robot.reading import ParsedPage, read_listing, read_page, read_sitemap, stamped
 from eros.robot.sign_in import SignIn
 from eros.robot.site import ActiveSite
 from eros.runtime.tasks import Fatal, Signal, Tasks, settle
 from eros.runtime.workers import Workers
 from eros.store.frontier import Entry
+from eros.summary.kinds import is_listing, may_be_listing
 
 _FORBIDDEN = Failed(FailReason.HTTP(403), 403)
 
@@ -183,13 +186,13 @@ class HttpDoor:
         self._lanes -= 1
 
     async def _fetch(self, entry: Entry) -> Response | Unchanged | Failed:
-        site, role = self._site, entry.found.role
+        site = self._site
         fetched = await self._reader.fetch(
             entry.url,
             entry.validators,
             attempt=entry.attempts,
-            limit=SITEMAP_BYTES if role is Role.SITEMAP else self._options.max_size,
-            wanted=partial(self._is_wanted, role),
+            limit=partial(self._limit, entry),
+            wanted=partial(self._is_wanted, entry),
         )
         if (
             isinstance(fetched, Response)
@@ -210,8 +213,15 @@ class HttpDoor:
         is_gate = entry.found.start is None and logins.names_way_back(entry.url, target)
         return is_gate and not await self._is_in_scope(target)
 
-    def _is_wanted(self, role: Role, head: Response) -> bool:
-        label = (head.header("content-type") or "text/html").lower()
+    def _limit(self, entry: Entry, head: Response) -> int:
+        if entry.found.role is Role.SITEMAP:
+            return SITEMAP_BYTES
+        return max(self._options.max_size, SITEMAP_BYTES * _may_list_pages(entry, head))
+
+    def _is_wanted(self, entry: Entry, head: Response) -> bool:
+        role, label = entry.found.role, (head.header("content-type") or "text/html").lower()
+        if _may_list_pages(entry, head) or (head.status == 403 and entry.held is not None):
+            return True
         if role is Role.PROBE:  # Only a web page has anchors to check.
             return "html" in label and summary.wanted(head)
         # What came up as a link may be an image too, and is not fetched twice.
@@ -223,6 +233,12 @@ class HttpDoor:
         with self._pacer.reading(len(response.body)):
             if entry and entry.found.role is Role.SITEMAP and response.status == 200:
                 return await self._workers.run(read_sitemap, response)
+            if entry and _may_list_pages(entry, response):
+                if is_listing(response):
+                    if plan.rules.depth != 0:  # Otherwise it is wanted for itself.
+                        return await self._workers.run(read_listing, response, plan.summary)
+                elif len(response.body) > self._options.max_size:
+                    return Failed(str(TooLarge(self._options.max_size)))
             known = entry and entry.held, self._site.may_be_member
             return await self._workers.run(read_page, response, plan.summary, plan.records, *known)
 
@@ -270,7 +286,7 @@ class HttpDoor:
             if held:
                 settle(held, None)
             return
-        if page == _FORBIDDEN and entry.held is not None and await self._is_gone(entry):
+        if page == _FORBIDDEN and entry.held is not None and await self._is_gone(entry, response):
             page = ParsedPage(Record(entry.url, 403, skipped=soft404.DENIED))
         elif (response.status == 404 or isinstance(page, Missing)) and await self._is_outage(entry):
             self._say_once(entry.url, SITE_MISSING)
@@ -293,9 +309,11 @@ class HttpDoor:
         self._held_lanes += [held] if held else []
         self._finish(outcome)
 
-    async def _is_gone(self, entry: Entry) -> bool:
-        served = self._outages.last_served or entry.found.referrer or self._site.origin + "/"
-        return not self._site.is_member and await self._reader.hides_missing(entry.url, served)
+    async def _is_gone(self, entry: Entry, refusal: Response) -> bool:
+        if self._site.is_member:
+            return False
+        others = [*await self._outages.witnesses(), entry.found.referrer, self._site.origin + "/"]
+        return await self._reader.hides_missing(refusal, filter(None, others))
 
     async def _is_outage(self, entry: Entry) -> bool:
         look = partial(self._reader.look_at, parse_held=partial(self._parse, entry))
@@ -320,6 +338,8 @@ class HttpDoor:
             self._say_once(entry.url, f"{record.skipped}, then crawl with --refresh")
         elif page.is_shell and entry.found.role is Role.PAGE:
             self._say_once(entry.url, UNRENDERED)
+        elif entry.found.start is not None and record.skipped in LISTINGS:
+            self._warn_if_fruitless(record)
         record = under_terms(record, self._site.robots, ROBOT, self._options.plan.records.purpose)
         return Arrival(
             stamped(record, "http", self._pacer.reactor.seconds()),
@@ -331,6 +351,12 @@ class HttpDoor:
             self._site.has_cookies(),
         )
 
+    def _warn_if_fruitless(self, listing: Record) -> None:
+        if not listing.links:
+            _log.warn("{url} lists no page", url=listing.url)
+        elif not any(is_near(listing.url, url) for url in listing.links):
+            _log.warn("{url} lists only pages of other sites, which --scope must cover", url=listing.url)
+
     def _say_once(self, url: str, warning: str) -> None:
         if warning not in self._said:
             self._said.add(warning)
@@ -341,6 +367,10 @@ class HttpDoor:
         self.sitemaps_in_hand.discard(outcome.url)
         self._site.outcomes.append(outcome)
         self._changed.fire()
+
+
+def _may_list_pages(entry: Entry, head: Response) -> bool:
+    return entry.found.start is not None and may_be_listing(head)
 
 
 def _lacks_browser(record: Record) -> bool:

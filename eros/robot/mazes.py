@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from eros.core import urls
-from eros.core.records import Record
+from eros.core.records import LISTINGS, Record
 from eros.policy.links import Plan, Role, onward
 from eros.policy.outcomes import Arrival
 from eros.robot.site import ActiveSite
@@ -37,7 +37,8 @@ class MazeGuard:
         """Returns the page's links that are to wait for the plain ones."""
         mazes, within = self.site.mazes, self.site.origin + "/"
         listed = (urls.tidy(link) for link in page.links or () if link.startswith(within))
-        if entry.found.role is Role.SITEMAP and mazes.exempt(listed):
+        is_start_listing = entry.found.start is not None and page.skipped in LISTINGS
+        if (entry.found.role is Role.SITEMAP or is_start_listing) and mazes.exempt(listed):
             self.site.reopen_mazes()
         if entry.found.role is not Role.PAGE or not mazes.is_learning:
             return frozenset()

@@ -48,9 +48,14 @@ class OutageGuard:
                     notes.vanished_at = since
             return self._is_down
 
-    async def _others(self, look: Look) -> AsyncIterator[Sighting]:
+    async def witnesses(self) -> list[str]:
+        """Some pages that we hold, the likeliest to be served first."""
         if self._sample is None:
             self._sample = await self.database.run(records.sample, self.site.lease.site, SAMPLED)
-        if len(self._sample) > 1:  # A site's only page has no other to speak for it.
-            for url in dict.fromkeys(filter(None, [self.last_served, *self._sample])):
+        return list(dict.fromkeys(filter(None, [self.last_served, *self._sample])))
+
+    async def _others(self, look: Look) -> AsyncIterator[Sighting]:
+        witnesses = await self.witnesses()
+        if len(self._sample or ()) > 1:  # A site's only page has no other to speak for it.
+            for url in witnesses:
                 yield await look(url)

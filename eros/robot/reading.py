@@ -19,6 +19,7 @@ from eros.policy.judge import Failed, judge
 from eros.policy.mazes import BY_SERVER
 from eros.policy.traits import Traits, traits
 from eros.store.keys import number
+from eros.summary import kinds
 
 if TYPE_CHECKING:  # A worker imports this module, and no Twisted.
     from eros.runtime.workers import Workers
@@ -80,6 +81,14 @@ def read_sitemap(response: Response) -> ParsedPage:
     pages, sitemaps, is_page = summary.listed(response)
     record = Record(response.url, response.status, skipped="a sitemap", size=len(response.body), links=pages)
     return ParsedPage(record, sitemaps=sitemaps, is_no_sitemap=is_page)
+
+
+def read_listing(response: Response, options: SummaryOptions) -> ParsedPage:
+    """A start URL that is a sitemap or a feed, in any form and under any label."""
+    from eros.summary.sitemaps import digest_listing
+
+    digest = summary.digest(response) if kinds.kind_of(response) == kinds.XML else digest_listing(response)
+    return ParsedPage(summary.project(digest, options, response=response))
 
 
 def asked_of_server(options: SummaryOptions, wanted: RecordOptions) -> SummaryOptions:

@@ -185,8 +185,10 @@ class ActiveSite:
         rules, found = self._options.plan.rules, entry.found
         if not self.robots.allows(entry.url, ROBOT):
             return _DISALLOWED
-        if found.start is not None or found.role is Role.SITEMAP:
+        if found.start is not None:
             return None
+        if found.role is Role.SITEMAP:  # The pages in a start URL's sitemaps are one click away.
+            return rules.too_deep(1) if found.depth == 0 else None
         if self._signs_out(entry.url):
             return logins.SIGN_OUT
         return (

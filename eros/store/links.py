@@ -40,7 +40,9 @@ def add(
     links = [link for referral in referrals for link in referral.links]
     rows = UrlRows(db, dict.fromkeys(link.url for link in links))
     from_pages = any(referral.origin for referral in referrals)
-    in_scope = scopes.covered(db, (url for url, row in rows.by_url.items() if from_pages and is_outside(row)))
+    outside = [url for url, row in rows.by_url.items() if from_pages and is_outside(row)]
+    moved = [link.found.referrer for link in links if link.found.hops and link.found.referrer]
+    in_scope = scopes.covered(db, outside + moved)
     redirects = _redirects(db, {link.url for link in links if link.detour})
     work, was_pending = dict[str, NewWork](), rows.pending
     for referral in referrals:

@@ -22,7 +22,7 @@ def references(css: str) -> Iterator[str]:
 
 def rewritten(css: str, rewrite: Callable[[str], str | None]) -> str:
     """A reference for which `rewrite` gives None stays as it is."""
-    pieces, done = [], 0
+    pieces, done = list[str](), 0
     for start, end, reference in _located(css):
         if (other := rewrite(reference)) is not None:
             pieces += css[done:start], _NEEDS_ESCAPE.sub(lambda found: f"\\{ord(found[0]):x} ", other)

@@ -1,6 +1,7 @@
 """What kind of thing a response holds, from its label, its name and its first bytes."""
 
 import re
+import zlib
 
 from eros.core import urls
 from eros.core.responses import Response
@@ -62,6 +63,7 @@ _BINARY_NAME = re.compile(
 )
 _ESSENCE = re.compile(r"[a-z\d][\w.+-]*/[\w.+-]+", re.ASCII)
 
+GZIP_LAYERS = 3
 _SNIFFED_BYTES = 1445  # as the MIME Sniffing Standard has it
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]")
 _PROLOGUE = r"(?isa)\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*+"
@@ -69,7 +71,18 @@ _WHOLE_PAGE = re.compile(_PROLOGUE + r"<(!doctype\s+html|html)[\s>]")
 _PIECE_OF_PAGE = re.compile(
     _PROLOGUE + r"<(head|meta|link|base|title|script|style|body|main|header|nav|div|table|p|h1|a|b|br)[\s>]"
 )
-_LISTING = re.compile(_PROLOGUE + r"(<\?[^>]*>\s*)*<(urlset|sitemapindex|rss|feed|rdf:RDF)[\s>]")
+_LISTING = re.compile(
+    _PROLOGUE + r"(?:(?:<\?[^>]*>|<!doctype[^>]*>|<!--.*?-->)\s*)*+"
+    r"<((\w+:)?(urlset|sitemapindex|rss|feed)|rdf:RDF)[\s>]"
+)
+# The last line may be cut short.
+_URL_LINES = re.compile(
+    r"(?i)\s*+(?:#[^\r\n]*+\s*+)*+https?://\S++(?![ \t]+\S)(?:\s*+(?:https?://|#)[^\r\n]*+)*+\s*+[htps:/]{0,7}"
+)
+_LISTING_LABEL = re.compile(
+    r"text/plain|(application|text)/(x-)?(xml|rss|atom|rdf|feed|sitemap|gzip|gunzip).*"
+)
+_LISTING_NAME = re.compile(r"sitemap|(\.(xml|txt|rss|atom|rdf)(\.gz)?|feed/?)$", re.IGNORECASE)
 
 
 def type_of_file(name: str) -> str | None:
@@ -90,20 +103,47 @@ def wanted(head: Response) -> bool:
     return label in DOCUMENTS
 
 
+def may_be_listing(head: Response) -> bool:
+    """Whether a sitemap or a news feed may follow this status and these headers."""
+    if head.status != 200:
+        return False
+    label, path = _label(head), urls.path(head.url)
+    if label == _UNKNOWN and not _BINARY_NAME.fullmatch(urls.extension(head.url)):
+        return True
+    is_archive = path.lower().endswith((".tar.gz", ".tgz"))
+    return not is_archive and bool(_LISTING_LABEL.fullmatch(label) or _LISTING_NAME.search(path))
+
+
+def is_listing(response: Response) -> bool:
+    """Whether the body opens as a sitemap or a news feed does: in XML, or with a URL on each line."""
+    start = response.body[: 8 * _SNIFFED_BYTES]
+    try:
+        for _ in range(GZIP_LAYERS):
+            if start.startswith(b"\x1f\x8b"):
+                start = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(start, 8 * _SNIFFED_BYTES)
+    except zlib.error:
+        return False
+    opening = _as_ascii(start)
+    return bool(_LISTING.match(opening) or _URL_LINES.fullmatch(opening))
+
+
 def kind_of(response: Response) -> str:
     """The media type, which is the label's unless that says nothing or the bytes plainly contradict it."""
     label = _label(response)
     if not response.body or label not in {*DOCUMENTS, _UNKNOWN, _ZIP, _GZIP}:
         return label
-    start = response.body[:_SNIFFED_BYTES]
-    # Markup is ASCII in every encoding but UTF-16, where it is ASCII among NULs.
-    opening = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").decode("latin-1")
+    opening = _as_ascii(response.body[:_SNIFFED_BYTES])
     is_plain_file = label in (TEXT, MARKDOWN, _UNKNOWN) and _named(response) in (TEXT, MARKDOWN)
     if _WHOLE_PAGE.match(opening) and not is_plain_file:
         return XHTML if label == XHTML else HTML
     if _LISTING.match(opening) and not is_plain_file:
         return XML
     return _binary_kind(response, label, opening) or _text_kind(response, label, opening)
+
+
+def _as_ascii(start: bytes) -> str:
+    """Markup is ASCII in every encoding but UTF-16, where it is ASCII among NULs."""
+    return start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").decode("latin-1")
 
 
 def _binary_kind(response: Response, label: str, opening: str) -> str | None:

@@ -8,7 +8,7 @@ import html
 import re
 import zlib
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -17,10 +17,11 @@ from w3lib.encoding import html_to_unicode
 from eros.core.digest import Digest
 from eros.core.errors import ErosError
 from eros.core.limits import MIB, SITEMAP_BYTES
+from eros.core.records import NEWS_FEED, SITEMAP_INDEX, URL_SET
 from eros.core.responses import Response
-from eros.summary.links import Base, within_limit
+from eros.summary import kinds
+from eros.summary.links import Base
 
-_GZIP_LAYERS = 3
 # The protocol allows 50,000, but 50 MB of bare entries is many more.
 MOST_ENTRIES = 1_000_000
 
@@ -32,33 +33,37 @@ _FEED_TAG = re.compile(r"<(/?)(?:atom:)?(item|entry|link|guid|feed|source)(\s[^<
 _ENTRY_START = re.compile(r"<(?:atom:)?(?:item|entry)[\s>]", re.IGNORECASE)
 _ENTRY_END = re.compile(r"</(?:[\w.-]+:)?(?:url|sitemap|item|entry)\s*>", re.IGNORECASE)
 _DATE = re.compile(r"<(?:[\w.-]+:)?(?:lastmod|updated|pubDate|published|date)>([^<]{1,100})<", re.IGNORECASE)
+_TRANSLATION = re.compile(
+    r"""<(?:[\w.-]+:)?link(?=\s)(?=[^<>]*\shreflang\s*=)[^<>]*?\shref\s*=\s*(?:"([^"<]*)"|'([^'<]*)')""",
+    re.IGNORECASE,
+)
 _URL_LINE = re.compile(r"(?:^|(?<=\r))[ \t]*(https?://[^\r\n\t]+)", re.IGNORECASE | re.MULTILINE)
 
 
 class SitemapLinks(NamedTuple):
-    name: str
+    kind: str  # as a record's `skipped` says it
     pages: tuple[str, ...] = ()
     sitemaps: tuple[str, ...] = ()
 
 
 def read_sitemap(response: Response) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The pages and the further sitemaps named in XML, in a feed, or a URL to a line."""
-    if response.status != 200:
-        return (), ()
-    text, base = _text(response), Base(response.url)
-    if found := _scan(text, base):
-        return found.pages, found.sitemaps
-    if text.lstrip().startswith("<"):  # a page served in place of a missing sitemap
-        return (), ()
-    return _resolved(base, (line[1] for line in _URL_LINE.finditer(text))), ()
+    found = _read(response) if response.status == 200 else SitemapLinks(URL_SET)
+    return found.pages, found.sitemaps
 
 
 def digest_xml(response: Response, known: Digest) -> Digest:
     """Of all XML, only sitemaps and feeds are read."""
     if (found := _scan(_text(response), Base(response.url))) is None:
         return replace(known, skipped=f"not a document: {known.content_type}")
-    entries = within_limit(found.pages + found.sitemaps)
-    return replace(known, skipped=f"{found.name}: only its links are kept", links=entries)
+    return replace(known, skipped=found.kind, links=found.pages + found.sitemaps)
+
+
+def digest_listing(response: Response) -> Digest:
+    """Of a response that `kinds.is_listing`. Raises ErosError if it is past a limit."""
+    found = _read(response)
+    known = Digest(response.url, response.status, kinds.kind_of(response), len(response.body))
+    return replace(known, skipped=found.kind, links=found.pages + found.sitemaps)
 
 
 def read_dates(response: Response) -> list[tuple[str, str]]:
@@ -77,9 +82,18 @@ def read_dates(response: Response) -> list[tuple[str, str]]:
     return found
 
 
+def _read(response: Response) -> SitemapLinks:
+    text, base = _text(response), Base(response.url)
+    if found := _scan(text, base):
+        return found
+    if text.lstrip().startswith("<"):  # a page served in place of a missing sitemap
+        return SitemapLinks(URL_SET)
+    return SitemapLinks(URL_SET, _resolved(base, (line[1] for line in _URL_LINE.finditer(text))))
+
+
 def _text(response: Response) -> str:
     body = response.body
-    for _ in range(_GZIP_LAYERS):
+    for _ in range(kinds.GZIP_LAYERS):
         if body.startswith(b"\x1f\x8b") and len(body) <= SITEMAP_BYTES:
             body = _gunzip(body)
     if len(body) > SITEMAP_BYTES:
@@ -104,10 +118,15 @@ def _scan(text: str, base: Base) -> SitemapLinks | None:
     text = _without_comments(text)
     if not (root := _ROOT.search(text, 0, 4096)):
         return None
-    found = _resolved(base, _written(text, root, base))
-    if root[2].lower() == "sitemapindex":
-        return SitemapLinks("a sitemap", (), found)
-    return SitemapLinks("a sitemap" if root[2].lower() == "urlset" else "a feed", found)
+    written = _written(text, root, base)
+    match root[2].lower():
+        case "sitemapindex":
+            return SitemapLinks(SITEMAP_INDEX, (), _resolved(base, written))
+        case "urlset":
+            # Each translation names all the others.
+            translations = dict.fromkeys(link[1] or link[2] or "" for link in _TRANSLATION.finditer(text))
+            return SitemapLinks(URL_SET, _resolved(base, chain(written, map(_unescape, translations))))
+    return SitemapLinks(NEWS_FEED, _resolved(base, written))
 
 
 def _without_comments(text: str) -> str:

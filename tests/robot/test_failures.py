@@ -90,6 +90,50 @@ async def test_a_refresh_asks_conditionally_for_every_known_page_linked_or_not(s
     assert done.records[web.url("/gone")].status == 410
 
 
+async def test_what_a_proxy_kept_from_us_is_asked_for_in_the_next_run(site, crawl):
+    web = site({"/robots.txt": Reply("", 407), "/a": Reply("", 407)})
+    assert "the proxy asks for a login" in (await crawl(web.url())).records[web.url()].skipped
+    assert web.paths == ["/robots.txt"]
+    del web.routes["/robots.txt"]
+    assert (await crawl()).titles == ["Home"]
+    web.routes["/a"] = page("A")
+    assert (await crawl()).titles == ["A", "Home"]
+
+
+def denied(hit):
+    body = (
+        f"<Error><Code>AccessDenied</Code><Key>{hit.path[1:]}</Key><RequestId>{id(hit)}</RequestId></Error>"
+    )
+    return Reply(body, 403, {"Content-Type": "application/xml"})
+
+
+@pytest.mark.parametrize(
+    ("refused", "answer", "is_gone"),
+    [
+        (lambda path: path not in ("/d/", "/d/b"), denied, True),
+        (lambda path: path.startswith("/d/") and path not in ("/d/", "/d/b"), denied, True),
+        (lambda path: path != "/d/b", denied, True),
+        (lambda path: True, denied, False),
+        (lambda path: path.startswith("/d/old/"), denied, False),
+        (
+            lambda path: path not in ("/d/", "/d/b"),
+            Reply("Held", 403, {"Content-Type": "application/xml"}),
+            False,
+        ),
+    ],
+    ids=["bucket", "bucket in a folder", "start page too", "ban", "closed folder", "another answer"],
+)
+async def test_a_403_means_gone_if_a_made_up_url_gets_the_same(site, crawl, refused, answer, is_gone):
+    pages = {"/d/": page("D", links("old/a", "b")), "/d/old/a": page("A"), "/d/b": page("B")}
+    web = site(pages)
+    await crawl(web.url("/d/"))
+    web.routes.clear()
+    web.routes["/d/old/a"] = answer
+    web.routes["*"] = lambda hit: denied(hit) if refused(hit.path) else pages.get(hit.path, Reply("", 404))
+    titles = (await crawl("--refresh")).titles
+    assert ("A" not in titles, "B" in titles) == (is_gone, True)
+
+
 async def test_a_page_past_the_size_limit_fails_alone(site, crawl):
     web = site({"/big": page("Big", "x " * 2**20), "/a": page("A")})
     done = await crawl(web.url(), "--max-size", 1)

@@ -42,6 +42,17 @@ def test_untidy_entries_keep_their_meaning():
     assert pages(body) == ["/a?x&copy=1", "/b?x&amp;y", "/c"]
 
 
+def test_translations_are_listed_after_the_pages():
+    body = """<urlset><url><xhtml:link href='/de?a&amp;b' rel="alternate" hreflang="de"/><loc>/en</loc>
+        <xhtml:link rel="alternate" hreflang="en" href="/en"/><xhtml:link media="print" href="/no"/></url>"""
+    assert pages(body) == ["/en", "/de?a&b"]
+
+
+def test_a_sitemap_is_not_held_to_the_link_limit_of_a_page(monkeypatch):
+    monkeypatch.setattr("eros.summary.links.LINKS_PER_PAGE", 1)
+    assert paths(record(response(XML, "text/xml")).links) == PAGES
+
+
 def test_an_index_names_sitemaps():
     found = summary.listed(response("<sitemapindex><sitemap><loc>/1.xml</loc></sitemap></sitemapindex>"))
     assert (found.pages, paths(found.sitemaps)) == ((), ["/1.xml"])
