@@ -17,20 +17,20 @@ _NEEDS_ESCAPE = re.compile(r"""[\s"'()\\<]""")
 
 
 def references(css: str) -> Iterator[str]:
-    return (reference for _, _, reference in _located(css))
+    return (reference for _, _, reference in located(css))
 
 
 def rewritten(css: str, rewrite: Callable[[str], str | None]) -> str:
     """A reference for which `rewrite` gives None stays as it is."""
     pieces, done = list[str](), 0
-    for start, end, reference in _located(css):
+    for start, end, reference in located(css):
         if (other := rewrite(reference)) is not None:
             pieces += css[done:start], _NEEDS_ESCAPE.sub(lambda found: f"\\{ord(found[0]):x} ", other)
             done = end
     return "".join(pieces) + css[done:]
 
 
-def _located(css: str) -> Iterator[tuple[int, int, str]]:
+def located(css: str) -> Iterator[tuple[int, int, str]]:
     """A string is a URL directly within `image-set()`, but not within the `type()` that follows it."""
     at = depth = 0
     while token := (_TOKEN_IN_SET if depth else _TOKEN).search(css, at):

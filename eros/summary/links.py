@@ -151,7 +151,7 @@ def loaded(root: Element, styles: Mapping[Element, str], html: str) -> Iterator[
     """The reference of each asset, with the element that holds it."""
     # Tables have many cells, and hardly any has a background.
     attributes = _WITH_BACKGROUNDS if "ackground" in html or "ACKGROUND" in html else _ASSET_ATTRIBUTES
-    return (each for each in _written_assets(root, styles, attributes) if _is_elsewhere(each[1]))
+    return (each for each in _written_assets(root, styles, attributes) if is_elsewhere(each[1]))
 
 
 def is_late_source(value: str) -> bool:
@@ -189,10 +189,10 @@ def adopt_fallback_pictures(fallbacks: list[Element]) -> None:
 
 
 def stylesheet_assets(text: str, base: Base) -> tuple[str, ...]:
-    return within_limit(base.resolve_all(filter(_is_elsewhere, css.references(text))))
+    return within_limit(base.resolve_all(filter(is_elsewhere, css.references(text))))
 
 
-def _is_elsewhere(reference: str) -> bool:
+def is_elsewhere(reference: str) -> bool:
     return reference.lstrip()[:1] not in ("", "#")
 
 
