@@ -11,7 +11,7 @@ from eros.client import Order, UDPClient
 from eros.client.client import Watch
 from eros.core import urls
 from eros.core.addresses import Address, Trust
-from eros.core.records import AVOID, SHELL, USE_HTTP, Record
+from eros.core.records import AVOID, LISTINGS, SHELL, USE_HTTP, Record
 from eros.core.robots import ROBOT, Robots
 from eros.fetch.errors import TooLarge
 from eros.policy.judge import Failed
@@ -93,7 +93,12 @@ class ParcelReader:
         use_http = [] if records else list(request.urls)  # Asking again would bring no more.
         for record in records:
             # HTTP lets the body of what is no document go unread, whatever its size.
-            if record.links is not None and (record.size or 0) > self.max_size:
+            is_too_large = record.links is not None and (record.size or 0) > self.max_size
+            # HTTP can tell whether a 403 means "gone", and has a higher limit for a start URL's sitemap.
+            if record.status == 403 or (is_too_large and record.skipped in LISTINGS):
+                use_http.append(record.url)
+                continue
+            if is_too_large:
                 outcomes.append(Failure(record.url, Failed(str(TooLarge(self.max_size)))))
                 continue
             record = await summarized_here(self.workers, record, plan.summary, plan.records)

@@ -11,7 +11,7 @@ from tests.support.daemons import until
 from tests.support.parts import free_port
 from tests.support.robot import eros
 from tests.support.tls import Authority
-from tests.support.web import links, page
+from tests.support.web import Reply, links, page
 
 FILES = {
     "index.html": page(
@@ -77,6 +77,16 @@ async def test_a_refresh_brings_edits_and_deletions_even_from_a_server_that_lost
     done = await crawl("--refresh")
     assert done.records[web.url + "a%C3%B1o.html"].status == 404
     assert done.titles == ["Dir", "Edited", "Home", "Notes", "Script"]
+
+
+async def test_a_403_that_a_server_reports_means_gone_only_if_it_would_by_http(daemons, site, crawl):
+    origin = site({"/a": page("A")})
+    door = "--eros", daemons.server(origin.url(), "--origin", origin.origin, "--rescan", 0).url
+    assert (await crawl(origin.url(), *door)).pages[origin.url("/a")].via == "eros"
+    origin.routes["/a"] = Reply("Denied", 403)
+    assert (await crawl("--refresh", *door)).titles == ["A", "Home"]
+    origin.routes["*"] = origin.routes["/a"]
+    assert (await crawl("--refresh", *door)).titles == ["Home"]
 
 
 async def test_a_refresh_by_http_covers_what_the_feed_brought(root, web, crawl):
