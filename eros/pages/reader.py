@@ -26,7 +26,7 @@ from eros.policy.traits import Traits
 _HOPS = 4
 _REFUSAL_BYTES = 128 * KIB
 # A site that refuses this many pages that it served before has shut us out.
-_MOST_UNSERVED = 16
+_MOST_UNSERVED = 3
 
 
 class HasTraits(Protocol):
@@ -147,14 +147,14 @@ class PageReader(Generic[P]):
             await self._probing.run(lambda: None)
 
     async def hides_missing(self, refusal: Response, others: Iterable[str]) -> bool:
-        """Whether a 403 means that the page is gone, as at S3. `others` are pages that the site has served.
+        """Whether a 403 means that the page is gone, as at S3. `others` are pages that it served, best first.
 
         It must refuse a made-up URL in the same words, and still serve another page, or it is refusing us.
         That page must lie in the made-up URL's folder, or it has only closed the folder.
         """
         async with self._probing:
-            for other in dict.fromkeys(others):
-                if len(self._unserved) >= _MOST_UNSERVED:
+            for rank, other in enumerate(dict.fromkeys(others)):
+                if rank and len(self._unserved) >= _MOST_UNSERVED:
                     break
                 if other == refusal.url or other in self._unserved or not self.allows(other):
                     continue

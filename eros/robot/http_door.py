@@ -312,7 +312,8 @@ class HttpDoor:
     async def _is_gone(self, entry: Entry, refusal: Response) -> bool:
         if self._site.is_member:
             return False
-        others = [*await self._outages.witnesses(), entry.found.referrer, self._site.origin + "/"]
+        others = [self._outages.last_served, self._site.origin + "/", entry.found.referrer]
+        others += await self._outages.witnesses()
         return await self._reader.hides_missing(refusal, filter(None, others))
 
     async def _is_outage(self, entry: Entry) -> bool:
