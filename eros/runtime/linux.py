@@ -149,6 +149,12 @@ def grow_buffers(udp: socket.socket, size: int) -> None:
                 break
 
 
+def grow_pipe(descriptor: int, size: int) -> None:
+    if sys.platform == "linux":
+        with suppress(OSError):  # Each user has a budget.
+            fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, size)
+
+
 def ask_for_packet_info(udp: socket.socket) -> None:
     """Has each datagram say which address it came to. Without that, the routing table picks a reply's."""
     if IS_LINUX and udp.family == socket.AF_INET6:

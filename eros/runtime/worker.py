@@ -11,8 +11,8 @@ from contextlib import suppress
 from typing import Any
 
 from eros.core.errors import ErosError
-from eros.core.limits import GC_THRESHOLD
-from eros.runtime.linux import limit_memory
+from eros.core.limits import GC_THRESHOLD, MIB
+from eros.runtime.linux import grow_pipe, limit_memory
 
 LENGTH = struct.Struct("!I")
 RESULTS_DESCRIPTOR = 3  # Not the standard output, where a library might print.
@@ -31,6 +31,8 @@ def main(memory: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too; the parent decides.
     limit_memory(memory)
     gc.set_threshold(GC_THRESHOLD)
+    for pipe in sys.stdin.fileno(), RESULTS_DESCRIPTOR:
+        grow_pipe(pipe, MIB)  # Most frames then pass without either process waiting for the other.
     with suppress(BrokenPipeError), open(RESULTS_DESCRIPTOR, "wb") as results:
         os.environ.update(_receive() or {})
         while batch := _receive():

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from twisted.internet.defer import Deferred, DeferredList
 from twisted.internet.error import ProcessExitedAlready
-from twisted.internet.interfaces import IDelayedCall, IProcessTransport
+from twisted.internet.interfaces import IDelayedCall
+from twisted.internet.process import Process
 from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
@@ -126,7 +127,7 @@ class _Worker(ProcessProtocol):
         self._leaving = self._overdue = False
         self._received = bytearray()
         self._ended: Deferred[None] = Deferred()
-        self.process: IProcessTransport = pool.reactor.spawnProcess(
+        self.process: Process = pool.reactor.spawnProcess(
             self,
             sys.executable,
             [sys.executable, "-P", "-c", program],
@@ -154,7 +155,12 @@ class _Worker(ProcessProtocol):
     def childDataReceived(self, childFD: int, data: bytes) -> None:
         received = self._received
         received += data
-        if len(received) >= LENGTH.size and len(received) == LENGTH.size + LENGTH.unpack_from(received)[0]:
+        if len(received) < LENGTH.size:
+            return
+        if missing := (size := LENGTH.size + LENGTH.unpack_from(received)[0]) - len(received):
+            with suppress(BlockingIOError):  # Twisted would read 8 KiB in each turn of the reactor.
+                received += os.read(self.process.pipes[childFD].fileno(), min(missing, MIB))
+        if len(received) == size:
             self._received = bytearray()
             if not self._leaving:
                 self._timer.reset(self._pool.linger)
