@@ -92,7 +92,7 @@ def _lines(state: Path, publisher: Publisher, robot: str, entries: list[CatalogE
     request = Request(publisher.site, robot, _TITLES)
     head = ParcelHead(site=publisher.site, options=_TITLES, summarizer=summary.VERSION)
     for start in range(0, len(entries), _IN_A_PARCEL):
-        some: list[CatalogEntry | Record] = [*entries[start : start + _IN_A_PARCEL]]
+        some = entries[start : start + _IN_A_PARCEL]
         answer = packing.pack(state, request, publisher.walk.robots_txt, head, some)
         for record in unpack(answer.data, publisher.site).records:
             if record.verdict:

@@ -4,7 +4,7 @@ import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote, unquote_to_bytes
 
@@ -76,15 +76,13 @@ def unreached(
     paths = (urls.path(url).split("/", options.folder.count("/"))[-1] for url in listed)
     reached = {os.fsdecode(unquote_to_bytes(path)) for path in paths}
     no_link = f"{_UNREACHED}, or the walk stopped short of it" if truncated else _UNREACHED
-    for path in _files(tree, PurePosixPath()):
-        if not _is_among(path, reached) and not (
-            options.is_hosted and str(path).removesuffix(".html") in reached
-        ):
+    for path in _files(tree, ""):
+        if not _is_among(path, reached) and not (options.is_hosted and path.removesuffix(".html") in reached):
             url = f"{front}{quote(os.fsencode(path))}{'/' * os.path.isdir(tree.root / path)}"
             yield url, tree.objection(path) or url_objection(url, robots, options.exclude) or no_link
 
 
-def _files(tree: Tree, folder: PurePosixPath) -> Iterator[PurePosixPath]:
+def _files(tree: Tree, folder: str) -> Iterator[str]:
     """Every name under the folder. One that is a link, or a folder withheld whole, is not entered."""
     try:
         names = sorted(os.scandir(tree.root / folder), key=lambda each: each.name)
@@ -92,14 +90,13 @@ def _files(tree: Tree, folder: PurePosixPath) -> Iterator[PurePosixPath]:
         yield folder
         return
     for each in names:
-        path = folder / each.name
+        path = os.path.join(folder, each.name)
         if each.is_dir(follow_symlinks=False) and not tree.objection(path):
             yield from _files(tree, path)
         elif not os.path.isdir(each) or tree.objection(path):
             yield path
 
 
-def _is_among(path: PurePosixPath, reached: set[str]) -> bool:
-    name = str(path)
-    is_index = path.name in INDEXES and name.removesuffix(path.name) in reached
-    return is_index or name in reached or f"{name}/" in reached
+def _is_among(path: str, reached: set[str]) -> bool:
+    is_index = (name := os.path.basename(path)) in INDEXES and path.removesuffix(name) in reached
+    return is_index or path in reached or f"{path}/" in reached

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from typing import ClassVar, NamedTuple
 from urllib.parse import quote
@@ -214,6 +214,7 @@ def _fields(body: bytes) -> Iterator[tuple[bytes, bytes]]:
             yield found[1].lower().translate(None, b"-_ "), found[2].strip()
 
 
+@lru_cache(maxsize=64)
 def _token(agent: str) -> str:
     """The product token: `eros` of `EROS/1.0 (+https://example.org)`."""
     token = _TOKEN.match(agent)

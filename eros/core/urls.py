@@ -167,6 +167,12 @@ def tidy(url: str) -> str:
     return _without(_NOISE, _SESSION_IN_PATH.sub("", front) + mark + query)
 
 
+def all_tidy(links: list[str]) -> list[str]:
+    """`tidy` for each. Most lists have nothing to take out, which one look at the whole shows."""
+    whole = "".join(links)
+    return [*map(tidy, links)] if any(sign in whole for sign in "#@?;(") else links
+
+
 def without_campaign(url: str) -> str:
     """The URL without the tags that tell where a visitor came from. A session id stays."""
     return _without(_CAMPAIGN, url)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from pathlib import PurePosixPath
 from urllib.parse import quote, unquote
 
 from eros.core import urls
@@ -35,6 +34,8 @@ def url_objection(url: str, robots: Robots, exclude: Sequence[str]) -> str | Non
     """The rules for any source."""
     if not allows(robots, url, ANY_ROBOT):
         return "robots.txt disallows it"
+    if not exclude:
+        return None
     path, query = _plain_path(url)[1:], url.partition("?")[2]
     return _exclusion(path, exclude) or (_exclusion(f"{path}?{query}", exclude) if query else None)
 
@@ -58,11 +59,11 @@ def allows(robots: Robots, url: str, agent: str) -> bool:
     return robots.allows(urls.origin(url) + path + "".join(url.partition("?")[1:]), agent)
 
 
-def file_objection(path: PurePosixPath, exclude: Sequence[str]) -> str | None:
+def file_objection(path: str, exclude: Sequence[str]) -> str | None:
     """The rules for a name under the root, whether or not there is such a file."""
-    if any(name.startswith(".") for name in path.parts):
+    if "/." in f"/{path}":
         return "it is a dotfile, or in a dot folder"
-    return _exclusion(str(path), exclude)
+    return _exclusion(path, exclude)
 
 
 def is_noindex(digest: Digest) -> bool:

@@ -18,7 +18,7 @@ from eros.runtime.tasks import Fatal, Reactor, TaskService
 from eros.runtime.workers import WorkerDied, Workers
 from eros.server.catalog import avoidance, catalog, packing, passes, schedule, selection
 from eros.server.catalog.cursor import Cursor, view_of
-from eros.server.catalog.entries import CatalogEntry
+from eros.server.catalog.entries import CatalogEntry, FeedEntry
 from eros.server.catalog.packing import Answer
 from eros.server.catalog.selection import ParcelContents, Wanted
 from eros.server.gate import Gate
@@ -188,7 +188,7 @@ class Publisher(TaskService):
 
     async def _pack(self, request: Request, robots_txt: bytes, chosen: ParcelContents) -> Answer | NotYet:
         if request.options.markdown and request.options.type != "L":
-            entries = [item for item in chosen.items if isinstance(item, CatalogEntry)]
+            entries = [item for item in chosen.items if isinstance(item, FeedEntry)]
             lacking = await self.database.run(catalog.lacking_markdown, entries)
             if lacking and await self.render(lacking) < len(lacking):
                 return NotYet(0)

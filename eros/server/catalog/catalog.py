@@ -4,18 +4,25 @@ Only the server's own process writes to it. It is a cache: losing it costs one p
 """
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import starmap
 from pathlib import Path
 
 from msgspec import structs
 
-from eros.policy.judge import Failed
 from eros.runtime.connection import Connection
 from eros.runtime.schema import Schema
 from eros.runtime.sqlite import open_sqlite
 from eros.server.catalog.documents import Document, dates_in, document_of, links_in
-from eros.server.catalog.entries import CatalogEntry, Kept, Published, ReadResult, Withheld, updated
+from eros.server.catalog.entries import (
+    CatalogEntry,
+    FeedEntry,
+    Kept,
+    Published,
+    ReadResult,
+    Withheld,
+    updated,
+)
 
 FILE = "catalog.db"
 SCHEMA = Schema("catalog", 0x45524F43, Path(__file__).with_name("schema"))
@@ -28,7 +35,9 @@ _EPOCHS = 1000
 _CACHE_KIB = 400
 
 _COLUMNS = ", ".join(CatalogEntry.__struct_fields__)
+_FEED_COLUMNS = ", ".join(FeedEntry.__struct_fields__)
 _PLACES = ", ".join(f"${place}" for place, _ in enumerate(CatalogEntry.__struct_fields__, 1))
+_KEEP_ENTRY = f"REPLACE INTO entries ({_COLUMNS}) VALUES ({_PLACES})"
 _KEEP_DOCUMENT = f"""
     REPLACE INTO documents (id, {", ".join(Document._fields)}) VALUES ($1, $2, $3, $4, $5, $6, $7)
 """
@@ -77,6 +86,10 @@ def entries(db: Connection, condition: str, *values: object) -> Iterator[Catalog
     return starmap(CatalogEntry, db.each(f"SELECT {_COLUMNS} FROM entries WHERE {condition}", *values))
 
 
+def feed_entries(db: Connection, condition: str, *values: object) -> Iterator[FeedEntry]:
+    return starmap(FeedEntry, db.each(f"SELECT {_FEED_COLUMNS} FROM entries WHERE {condition}", *values))
+
+
 def find(db: Connection, keys: list[str]) -> dict[str, CatalogEntry]:
     return {entry.key: entry for entry in entries(db, "key = ANY($1)", keys)}
 
@@ -103,19 +116,18 @@ def repeats(db: Connection, gist: int, key: str, seen: int, most: int) -> int:
     return int(db.value(f"SELECT count(*) FROM ({others})", gist, key, seen, most))
 
 
-def store(
-    db: Connection, old: CatalogEntry, outcome: ReadResult, now: float, seen: int = 0, listed: bool = False
+def revised(
+    db: Connection, old: CatalogEntry, outcome: ReadResult, now: float, seen: int, listed: bool
 ) -> CatalogEntry:
-    """Keeps what a read gave. Only a pass, which gives its number as `seen`, decides what is `listed`."""
-    if isinstance(outcome, Kept) and outcome.unread:
-        if seen and listed == old.listed:  # Most of a pass over a site that has settled.
-            db.execute("UPDATE entries SET seen = $1 WHERE id = $2", seen, old.id)
-            return structs.replace(old, seen=seen)
-    elif isinstance(outcome, Kept | Failed) and old.status is None:
-        outcome = Withheld(outcome.reason if isinstance(outcome, Failed) else "it could not be read")
+    """The entry after a read. Only a pass, which gives its number as `seen`, decides what is `listed`."""
     new = updated(old, outcome, now)
-    new = _numbered(db, old, structs.replace(new, seen=seen, listed=listed) if seen else new)
-    id = db.value(f"REPLACE INTO entries ({_COLUMNS}) VALUES ({_PLACES}) RETURNING id", *structs.astuple(new))
+    return _numbered(db, old, structs.replace(new, seen=seen, listed=listed) if seen else new)
+
+
+def store(db: Connection, old: CatalogEntry, new: CatalogEntry, outcome: ReadResult) -> CatalogEntry:
+    """Keeps an entry that was `revised`, and any document that came with it."""
+    db.execute(_KEEP_ENTRY, *structs.astuple(new))
+    id = new.id or db.value("SELECT last_insert_rowid()")  # RETURNING would make a table each time.
     match outcome:
         case Withheld():
             db.execute(_KEEP_DOCUMENT, id, *document_of(outcome.links))
@@ -131,7 +143,7 @@ def _numbered(db: Connection, old: CatalogEntry, new: CatalogEntry) -> CatalogEn
     (before, raw_before), (after, raw_after) = _in_feed(old), _in_feed(new)
     if (before, raw_before) == (after, raw_after) or not (new.listed or old.change):
         return new
-    number = db.value("UPDATE catalog SET counter = counter + 1 RETURNING counter")
+    db.execute("UPDATE catalog SET counter = $1", number := last_change(db) + 1)
     return structs.replace(new, change=old.change if before == after else number, raw_change=number)
 
 
@@ -150,7 +162,7 @@ def keep_markdown(db: Connection, made: list[tuple[CatalogEntry, bytes]]) -> Non
     )
 
 
-def lacking_markdown(db: Connection, wanted: list[CatalogEntry]) -> list[CatalogEntry]:
+def lacking_markdown(db: Connection, wanted: Iterable[FeedEntry]) -> list[CatalogEntry]:
     query = "SELECT id FROM documents WHERE id = ANY($1) AND markdown IS NULL AND short_digest IS NOT NULL"
     ids = [id for (id,) in db.all(query, [entry.id for entry in wanted if entry.status == 200])]
     return list(entries(db, "id = ANY($1)", ids))

@@ -12,6 +12,8 @@ from eros.core.responses import Response
 
 _CONTENT_PARTS = frozenset({"h1", "h2", "h3", "bold", "italic"})
 
+# Making a compressor costs as much as a page does. Threads may share it, as each call makes a whole frame.
+_compressor = zstd.ZstdCompressor(level=1)
 _read_digest = msgpack.Decoder(Digest).decode
 _read_content = msgpack.Decoder(Content).decode
 
@@ -41,13 +43,17 @@ def document_of(
         packed(list(links)),
         msgpack.encode(short_digest),  # Every summary needs it; inflating it would be a quarter of the cost.
         packed(content) if content else None,
-        zstd.compress(digest.packed_inventory),
+        _compressed(digest.packed_inventory),
         packed(response) if response else None,
     )
 
 
 def packed(value: object) -> bytes:
-    return zstd.compress(msgpack.encode(value))
+    return _compressed(msgpack.encode(value))
+
+
+def _compressed(data: bytes) -> bytes:
+    return _compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
 
 
 def links_in(piece: bytes) -> list[str]:

@@ -21,38 +21,54 @@ SETS_COOKIE = ("set-cookie", "")
 SLICE_SECONDS = 0.4
 
 
-class CatalogEntry(Struct, frozen=True, gc=False):
-    """One URL. One that has a change number and is not `listed` is a tombstone: a pass withdrew it."""
+class FeedEntry(Struct, frozen=True, gc=False):
+    """As much of an entry as it takes to make parcels, for which every robot has all of them read.
+
+    One that has a change number and is not `listed` is a tombstone: a pass withdrew it.
+    """
 
     id: int | None
     key: str
     url: str
     listed: bool = False  # A walk reached it.
     seen: int = 0  # The last pass that confirmed what the feed says of it.
-    read_at: float = 0  # The last try, even one that failed.
-    confirmed_at: float = 0  # When the source last gave this version, or said that it still holds.
-    stamp: str | None = None  # The source's proof that it is unchanged.
     status: int | None = None
     withheld: str | None = None  # Why there is no status.
-    gist: int | None = None  # What it shares with the other pages of a trap.
 
     # Summaries follow the digest; type T follows the raw bytes too.
-    fingerprint: bytes | None = None
-    raw_fingerprint: bytes | None = None
     change: int | None = None
     raw_change: int | None = None
     changed_at: float = 0
     raw_changed_at: float = 0
-
-    # The gateway's sitemap lists the pages that have a hash, and follows their title and text alone.
-    text_hash: str | None = None
-    text_changed_at: float = 0
 
     # Enough to cut a parcel to size without loading a document.
     size: int = 0
     links_size: int = 0
     text_size: int = 0
     inventory_size: int = 0
+
+    @property
+    def is_avoided(self) -> bool:
+        return self.withheld is not None and is_to_be_avoided(self.url, self.withheld)
+
+    @property
+    def is_gone(self) -> bool:
+        return self.status in GONE
+
+
+class CatalogEntry(FeedEntry, frozen=True, gc=False):
+    """One URL."""
+
+    read_at: float = 0  # The last try, even one that failed.
+    confirmed_at: float = 0  # When the source last gave this version, or said that it still holds.
+    stamp: str | None = None  # The source's proof that it is unchanged.
+    gist: int | None = None  # What it shares with the other pages of a trap.
+    fingerprint: bytes | None = None  # The digest's.
+    raw_fingerprint: bytes | None = None  # The response's.
+
+    # The gateway's sitemap lists the pages that have a hash, and follows their title and text alone.
+    text_hash: str | None = None
+    text_changed_at: float = 0
 
     # When it is read again, which schedule.py decides.
     due_at: float | None = None  # None while a rule keeps it from being read. Each pass asks the rule again.
@@ -66,14 +82,6 @@ class CatalogEntry(Struct, frozen=True, gc=False):
 
     def is_read_since(self, moment: float) -> bool:
         return self.read_at >= moment and self.notified_at is None
-
-    @property
-    def is_avoided(self) -> bool:
-        return self.withheld is not None and is_to_be_avoided(self.url, self.withheld)
-
-    @property
-    def is_gone(self) -> bool:
-        return self.status in GONE
 
     @property
     def fingerprints(self) -> tuple[bytes | None, bytes | None]:
@@ -94,6 +102,7 @@ class Published(Struct, frozen=True):
     status: int
     entry: CatalogEntry
     document: Document
+    links: list[str]  # as the document has them packed
     modified: datetime | None = None
     traits: Traits | None = None
     is_shell: bool = False
@@ -137,8 +146,8 @@ def updated(old: CatalogEntry, outcome: ReadResult, now: float) -> CatalogEntry:
         case Failed():
             return structs.replace(old, read_at=now)
         case Withheld():
-            bare = CatalogEntry(old.id, old.key, old.url, old.listed, old.seen, now, withheld=outcome.reason)
-            return structs.replace(bare, change=old.change, raw_change=old.raw_change)
+            bare = CatalogEntry(old.id, old.key, old.url, old.listed, old.seen, withheld=outcome.reason)
+            return structs.replace(bare, read_at=now, change=old.change, raw_change=old.raw_change)
     # A deploy may keep a file's time, so that is believed only of a page that we meet for the first time.
     when = min(outcome.modified.timestamp() or now, now) if outcome.modified and old.id is None else now
     new = outcome.entry

@@ -1,6 +1,7 @@
 """The worker's side of an answer: entries of the catalog become summaries, and those a parcel."""
 
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -20,7 +21,7 @@ from eros.protocol.requests import Request
 from eros.runtime.connection import Connection
 from eros.server.catalog import documents
 from eros.server.catalog.catalog import open_catalog
-from eros.server.catalog.entries import SLICE_SECONDS, CatalogEntry
+from eros.server.catalog.entries import SLICE_SECONDS, CatalogEntry, FeedEntry
 from eros.server.exposure import allows, singled_out
 
 # Stands in the catalog for the Markdown of a page that kills the worker.
@@ -42,7 +43,7 @@ class Answer(Struct, frozen=True):
     pages: int = 0
 
 
-def weight(entry: CatalogEntry, options: SummaryOptions) -> int:
+def weight(entry: FeedEntry, options: SummaryOptions) -> int:
     """About how many bytes the entry's summary has."""
     total = _RECORD_WEIGHT + len(entry.url)
     if _is_unchanged(entry, options):
@@ -66,7 +67,7 @@ def pack(
     request: Request,
     robots_txt: bytes,
     head: parcel.ParcelHead,
-    items: list[CatalogEntry | Record],
+    items: Sequence[FeedEntry | Record],
 ) -> Answer:
     robots, summarizer = parsed_robots(robots_txt), _Summarizer(request, head.selectors)
     lines, stands_for, pages = [], 0, 0
@@ -122,7 +123,7 @@ class _Summarizer:
             f"SELECT short_digest, {columns} FROM documents WHERE id = $1 AND short_digest IS NOT NULL"
         )
 
-    def record(self, db: Connection, entry: CatalogEntry) -> Record | None:
+    def record(self, db: Connection, entry: FeedEntry) -> Record | None:
         """None if the robot must use HTTP."""
         if entry.is_avoided:
             return Record(entry.url, verdict=AVOID)
@@ -157,18 +158,18 @@ def _for_any_robot(record: Record, digest: Digest) -> Record | None:
     return structs.replace(record, modified=None, size=size)
 
 
-def _rendered(db: Connection, entry: CatalogEntry, selectors: Selectors) -> bytes:
+def _rendered(db: Connection, entry: FeedEntry, selectors: Selectors) -> bytes:
     response = db.value("SELECT response FROM documents WHERE id = $1", entry.id)
     return documents.packed(response and summary.markdown(documents.response_in(response), selectors))
 
 
-def _is_unchanged(entry: CatalogEntry, options: SummaryOptions) -> bool:
+def _is_unchanged(entry: FeedEntry, options: SummaryOptions) -> bool:
     if options.date is None or entry.status != 200:
         return False
     return _changed_at(entry, options) <= options.date.timestamp()
 
 
-def _changed_at(entry: CatalogEntry, options: SummaryOptions) -> float:
+def _changed_at(entry: FeedEntry, options: SummaryOptions) -> float:
     return max(entry.changed_at, entry.raw_changed_at) if options.type == "T" else entry.changed_at
 
 

@@ -1,6 +1,6 @@
 """A pass over the site, as transactions on the catalog: any of them may be the last before a restart."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from math import inf
 from typing import Literal
 from zlib import crc32
@@ -100,18 +100,17 @@ def record(
     """Keeps what a step of the pass has read, and queues what that leads to."""
     links: dict[str, None] = {}
     barren: set[str] = set()
-    for target, given in read:
-        outcome = _within_bounds(db, options, target, given)
-        this = structs.replace(this, truncated=this.truncated or outcome is _FULL)
+    db.execute("UPDATE frontier SET state = $1 WHERE key = ANY($2)", _READ, [each.key for each, _ in read])
+    for target, outcome in _within_bounds(db, options, read):
+        this = structs.replace(this, truncated=True) if outcome is _FULL else this
         gone = (outcome.status if isinstance(outcome, Published) else target.status) in GONE
         # A truncated pass cannot tell that no link reaches a page.
         listed = this.stage == "links" or (this.truncated and not gone)
         entry, _ = schedule.store(db, options.revisits, target, outcome, read_at, this.number, listed)
-        db.execute("UPDATE frontier SET state = $1 WHERE key = $2", _READ, target.key)
         if avoidance.learn(db, mazes, target, entry, read_at):
             _reopen(db, read_at)
         if this.stage == "links":
-            found = catalog.links(db, entry)
+            found = outcome.links if isinstance(outcome, Published) else catalog.links(db, entry)
             spent = _barren(db, entry, found)
             links |= dict.fromkeys([link for link in found if link not in spent] if spent else found)
             barren |= spent
@@ -121,12 +120,11 @@ def record(
 
 def record_named(db: Connection, options: PublisherOptions, mazes: Mazes, read: Read, read_at: float) -> None:
     """Keeps what was read outside any pass, because it was asked for, notified or due."""
-    for target, outcome in read:
+    for target, outcome in _within_bounds(db, options, read):
         # A trusted robot leaves traps to us, and could ask its way down one for ever.
         if target.status is None and isinstance(outcome, Published) and outcome.traits:
             repeats = catalog.repeats(db, outcome.traits.gist, target.key, 0, traps.MOST_REPEATS)
             outcome = Withheld(traps.BARREN) if repeats == traps.MOST_REPEATS else outcome
-        outcome = _within_bounds(db, options, target, outcome)
         entry, relinked = schedule.store(db, options.revisits, target, outcome, read_at)
         if avoidance.learn(db, mazes, target, entry, read_at):
             _reopen(db, target.notified_at or read_at)
@@ -214,11 +212,17 @@ def _extend(
 
 
 def _within_bounds(
-    db: Connection, options: PublisherOptions, target: CatalogEntry, outcome: ReadResult
-) -> ReadResult:
+    db: Connection, options: PublisherOptions, read: Read
+) -> Iterator[tuple[CatalogEntry, ReadResult]]:
     """A full catalog keeps its pages up to date, and takes no others."""
-    is_new = isinstance(outcome, Published) and target.status is None
-    return _FULL if is_new and _is_full(db, options) else outcome
+    room = options.catalog_bytes - catalog.bytes_used(db)
+    for target, outcome in read:
+        if isinstance(outcome, Published) and target.status is None:
+            outcome, room = (
+                outcome if room > 0 else _FULL,
+                room - sum(map(len, filter(None, outcome.document))),
+            )
+        yield target, outcome
 
 
 def _by_key(links: Iterable[str]) -> dict[str, str]:

@@ -11,9 +11,11 @@ from msgspec import structs
 
 from eros.core import urls
 from eros.core.responses import REDIRECTS
+from eros.policy.judge import Failed
 from eros.policy.revisit import Revisits
 from eros.runtime.connection import Connection
 from eros.server.catalog import catalog
+from eros.server.catalog.documents import dates_in
 from eros.server.catalog.entries import SITEMAP, CatalogEntry, Kept, Published, ReadResult, Withheld
 
 # An index tells of changes to other pages, so it is read this many times as often: hourly, by default.
@@ -50,18 +52,22 @@ def store(
     seen: int = 0,
     listed: bool = False,
 ) -> StoredEntry:
-    """`catalog.store`, which also says when the URL is due again, and brings forward those it tells of."""
+    """Keeps what a read gave, says when the URL is due again, and brings forward those that it tells of."""
     # A notice, or a change of its parent, may have reached the entry while it was being read.
     old = catalog.find(db, [target.key]).get(target.key, target) if target.id else target
     if isinstance(outcome, Kept) and outcome.unread:
-        return StoredEntry(catalog.store(db, old, outcome, now, seen, listed))
-    differs = isinstance(outcome, Withheld) and old.status is not None
-    differs |= isinstance(outcome, Published) and outcome.entry.fingerprints != old.fingerprints
-    before = _pointers(db, old) if old.id and differs else None
-    new = catalog.store(db, old, outcome, now, seen, listed)
+        if seen and listed == old.listed:  # Most of a pass over a site that has settled.
+            db.execute("UPDATE entries SET seen = $1 WHERE id = $2", seen, old.id)
+            return StoredEntry(structs.replace(old, seen=seen))
+        return StoredEntry(
+            catalog.store(db, old, catalog.revised(db, old, outcome, now, seen, listed), outcome)
+        )
+    if isinstance(outcome, Kept | Failed) and old.status is None:
+        outcome = Withheld(outcome.reason if isinstance(outcome, Failed) else "it could not be read")
+    new = catalog.revised(db, old, outcome, now, seen, listed)
     has_changed, relinked = old.due_at is None or _version(old) != _version(new), False
-    if before:
-        after = _pointers(db, new)
+    if old.id and (after := _new_pointers(old, outcome)):
+        before = _Pointers(catalog.links(db, old), catalog.dates(db, old))
         relinked = set(before.links) != set(after.links)
         has_changed = has_changed or before.dates != after.dates or _leads_further(db, before, after)
         if has_changed:
@@ -72,20 +78,7 @@ def store(
         new = structs.replace(new, due_at=None)
     if old.notified_at is not None and old.notified_at > now:
         new = structs.replace(new, notified_at=old.notified_at, due_at=0, confirmed_at=0)
-    db.execute(
-        """UPDATE entries SET visits = $1, unchanged_since = $2, is_index = $3, due_at = $4, notified_at = $5,
-                              confirmed_at = $6 WHERE id = $7""",
-        *(
-            new.visits,
-            new.unchanged_since,
-            new.is_index,
-            new.due_at,
-            new.notified_at,
-            new.confirmed_at,
-            new.id,
-        ),
-    )
-    return StoredEntry(new, relinked)
+    return StoredEntry(catalog.store(db, old, new, outcome), relinked)
 
 
 def notify(db: Connection, changed: Collection[str], now: float) -> int:
@@ -169,8 +162,14 @@ def _version(entry: CatalogEntry) -> object:
     return entry.status, entry.text_hash or entry.gist or entry.fingerprint, has_failed
 
 
-def _pointers(db: Connection, entry: CatalogEntry) -> _Pointers:
-    return _Pointers(catalog.links(db, entry), catalog.dates(db, entry))
+def _new_pointers(old: CatalogEntry, outcome: ReadResult) -> _Pointers | None:
+    """None unless the outcome takes the place of a document."""
+    if isinstance(outcome, Published) and outcome.entry.fingerprints != old.fingerprints:
+        dates = outcome.document.dates
+        return _Pointers(outcome.links, dates_in(dates) if dates else {})
+    return (
+        _Pointers([*outcome.links], {}) if isinstance(outcome, Withheld) and old.status is not None else None
+    )
 
 
 def _leads_further(db: Connection, before: _Pointers, after: _Pointers) -> bool:

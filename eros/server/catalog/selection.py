@@ -13,7 +13,7 @@ from eros.protocol.requests import Request
 from eros.runtime.connection import Connection
 from eros.server.catalog import catalog, passes, schedule
 from eros.server.catalog.cursor import Cursor
-from eros.server.catalog.entries import CatalogEntry
+from eros.server.catalog.entries import FeedEntry
 from eros.server.catalog.packing import weight
 from eros.server.catalog.passes import Pass
 from eros.server.publication import PublisherOptions
@@ -27,7 +27,7 @@ _LATER_WAIT = 60
 class ParcelContents(Struct, frozen=True):
     """An entry is to be summarized; a record is sent as it is."""
 
-    items: list[CatalogEntry | Record]
+    items: list[FeedEntry | Record]
     cursor: Cursor | None = None
     reset: bool = False
     end: End | None = None
@@ -58,7 +58,7 @@ def of_feed(
         return Wanted(asked_at)
 
     column = "raw_change" if request.options.type == "T" else "change"
-    changes = catalog.entries(
+    changes = catalog.feed_entries(
         db,
         f"""{column} > $1 AND (listed OR {column} > $2) AND substr(key, 1, length($3)) = $3
             ORDER BY {column}""",
@@ -119,7 +119,7 @@ def _holds(db: Connection, cursor: Cursor, counter: int, horizon: int) -> bool:
     return end is not None and horizon <= max(cursor.change, cursor.floor) <= end
 
 
-def _while_confirmed(entries: Iterable[CatalogEntry], this: Pass) -> Iterable[CatalogEntry]:
+def _while_confirmed(entries: Iterable[FeedEntry], this: Pass) -> Iterable[FeedEntry]:
     """What a pass has not come to yet may be stale, and would then have to be sent twice."""
     for entry in entries:
         if not this.is_finished and entry.seen < this.number:
@@ -127,11 +127,9 @@ def _while_confirmed(entries: Iterable[CatalogEntry], this: Pass) -> Iterable[Ca
         yield entry
 
 
-def _fill(
-    entries: Iterable[CatalogEntry], options: SummaryOptions, room: int
-) -> tuple[list[CatalogEntry], bool]:
+def _fill(entries: Iterable[FeedEntry], options: SummaryOptions, room: int) -> tuple[list[FeedEntry], bool]:
     """The entries that fill the room, and whether there are more."""
-    taken: list[CatalogEntry] = []
+    taken: list[FeedEntry] = []
     for entry in entries:
         if room <= 0:
             return taken, True
@@ -140,7 +138,7 @@ def _fill(
     return taken, False
 
 
-def _withdrawn(entry: CatalogEntry) -> Record:
+def _withdrawn(entry: FeedEntry) -> Record:
     if entry.is_gone:
         return Record(entry.url, status=entry.status)
     return Record(entry.url, verdict=AVOID if entry.is_avoided else USE_HTTP)

@@ -6,11 +6,12 @@ import stat
 import time
 from contextlib import suppress
 from email.utils import formatdate
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
-from itertools import accumulate
+from io import DEFAULT_BUFFER_SIZE
 from mimetypes import MimeTypes
-from pathlib import Path, PurePosixPath
+from os.path import basename, join, splitext
+from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 from urllib.parse import quote, unquote_to_bytes
 
@@ -40,7 +41,7 @@ _ABSENT = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG})
 
 
 class Files:
-    batch = 32
+    batch = 128
     patience = 10.0
     requests = 0
 
@@ -98,12 +99,16 @@ def _resolved(root: Path) -> Path:
 
 
 class Tree:
-    """The root as it is for a moment: a deploy may switch a symlink to it, or edit an .htaccess."""
+    """The root as it is for a moment: a deploy may switch a symlink to it, or edit an .htaccess.
+
+    A path is what follows the root and its slash, so that the root's own is empty.
+    """
 
     def __init__(self, root: Path, options: PublisherOptions) -> None:
         self.root = _resolved(root)
         self._options = options
-        self._restrictions: dict[PurePosixPath, str | None] = {}
+        self._kinds: dict[str, int] = {}
+        self._restrictions: dict[str, str | None] = {}
         self._load_stamp = cache(lambda url: load_stamp(self.load(url)))
 
     def read(self, target: CatalogEntry) -> ReadResult:
@@ -120,7 +125,8 @@ class Tree:
         """A file of any type that a page in the browser asks for; 404 if it is withheld."""
         if not isinstance(path := self._locate(url), Withheld):
             with suppress(OSError), _open(self._on_disk(path)) as file:
-                body, kind = file.read(DOCUMENT_BYTES + 1), _types().guess_type(path.name)[0] or "text/plain"
+                body = _contents(file, os.fstat(file.fileno()), DOCUMENT_BYTES)
+                kind = _types().guess_type(basename(path))[0] or "text/plain"
                 if len(body) <= DOCUMENT_BYTES and not _holds_php(kind, body):
                     return Response(url, 200, (("content-type", kind),), body)
         return Response(url, 404)
@@ -130,66 +136,82 @@ class Tree:
         own, *loaded = (held or "").split(" ")
         return own == stamp and all(each == self._load_stamp(each.partition("=")[2]) for each in loaded)
 
-    def objection(self, path: PurePosixPath) -> str | None:
+    def objection(self, path: str) -> str | None:
         """Why this name under the root is withheld, by itself or by what it leads to."""
         if reason := self._objection(path):
             return reason
         if not self._is_linked(path):
             return None
-        real = Path(os.path.realpath(self.root / path))
+        real = Path(os.path.realpath(self._on_disk(path)))
         if not real.is_relative_to(self.root):
             return "it is a link out of the root"
-        inner = PurePosixPath(real.relative_to(self.root))
+        inner = "/".join(real.relative_to(self.root).parts)
         reason = self._objection(inner)
         if (
             not reason
-            and summary.type_of_file(path.name)
+            and summary.type_of_file(basename(path))
             and os.path.isfile(real)
-            and not summary.type_of_file(inner.name)
+            and not summary.type_of_file(real.name)
         ):
             reason = "it is not of a known document type"
-        return reason and f"it is a link to {inner}, and {reason}"
+        return reason and f"it is a link to {inner or 'the root'}, and {reason}"
 
-    def _objection(self, path: PurePosixPath) -> str | None:
+    def _objection(self, path: str) -> str | None:
         if reason := file_objection(path, self._options.exclude):
             return reason
-        if os.path.isdir(self._on_disk(path)):
+        if self._is_folder(path):
             return self._restriction(path)
-        return "it is a script" if is_script(path.name) else self._restriction(path.parent)
+        folder, _, name = path.rpartition("/")
+        return "it is a script" if is_script(name) else self._restriction(folder)
 
-    def _is_linked(self, path: PurePosixPath) -> bool:
-        places = accumulate(path.parts, os.path.join, initial=str(self.root))
-        return any(map(os.path.islink, places))
+    def _kind(self, path: str) -> int:
+        """The type of file that has this name, with no link followed at its end; 0 if there is none."""
+        if path not in self._kinds:
+            try:
+                self._kinds[path] = stat.S_IFMT(os.lstat(self._on_disk(path)).st_mode)
+            except OSError:
+                return 0
+        return self._kinds[path]
 
-    def _on_disk(self, path: PurePosixPath) -> str:
+    def _is_folder(self, path: str) -> bool:
+        kind = self._kind(path)
+        return os.path.isdir(self._on_disk(path)) if kind == stat.S_IFLNK else kind == stat.S_IFDIR
+
+    def _is_linked(self, path: str) -> bool:
+        while path and self._kind(path) != stat.S_IFLNK:
+            path = path.rpartition("/")[0]
+        return bool(path)
+
+    def _on_disk(self, path: str) -> str:
         return f"{self.root}/{path}"
 
-    def _restriction(self, folder: PurePosixPath) -> str | None:
+    def _restriction(self, folder: str) -> str | None:
         if folder not in self._restrictions:
-            above = self._restriction(folder.parent) if folder.parts else None
+            above = self._restriction(folder.rpartition("/")[0]) if folder else None
             self._restrictions[folder] = above or self._own_restriction(folder)
         return self._restrictions[folder]
 
-    def _own_restriction(self, folder: PurePosixPath) -> str | None:
-        name = folder / ".htaccess"
+    def _own_restriction(self, folder: str) -> str | None:
+        name = join(folder, ".htaccess")
         try:
             with _open(self._on_disk(name)) as file:
                 rules = file.read(_HTACCESS_BYTES + 1)
         except OSError as error:
-            if error.errno == errno.ENOTDIR and is_script(folder.name):
+            if error.errno == errno.ENOTDIR and is_script(basename(folder)):
                 return "it is a path within a script"
             return None if error.errno in _ABSENT else f"{name} cannot be read"
         is_restricted = len(rules) > _HTACCESS_BYTES or restricts(decode_saved(rules))
         return f"{name} restricts access" if is_restricted else None
 
-    def _locate(self, url: str) -> PurePosixPath | Withheld:
+    def _locate(self, url: str) -> str | Withheld:
         if not urls.is_under(url, self._options.site + self._options.folder):
             return Withheld("it is outside the site's folder", missing=True)
         names = urls.path(url).split("/")[self._options.folder.count("/") :]
-        *folders, last = (os.fsdecode(unquote_to_bytes(name)) for name in names)
-        if not all(folders) or any("/" in name or "\0" in name or name == "." for name in (*folders, last)):
+        if "%" in url:
+            names = [os.fsdecode(unquote_to_bytes(name)) for name in names]
+        if "" in names[:-1] or "." in names or any(map("".join(names).__contains__, "/\0")):
             return Withheld("web servers differ on what its path means")
-        path = PurePosixPath(*folders, last)
+        path = "/".join(names).removesuffix("/")
         return Withheld(reason) if (reason := self.objection(path)) else path
 
     def _read(self, target: CatalogEntry) -> ReadResult:
@@ -197,42 +219,43 @@ class Tree:
             return path
         if urls.path(target.url).endswith("/"):
             return self._read_index(target, path)
-        if self._options.is_hosted and self._has(longer := path.with_name(f"{path.name}.html")):
+        if self._options.is_hosted and self._has(longer := f"{path}.html"):
             reason = (
                 "hosts differ on which of two files it means" if self._has(path) else self.objection(longer)
             )
             return Withheld(reason) if reason else self._read_file(target, longer)
-        if os.path.isdir(self._on_disk(path)):
+        if self._is_folder(path):
             front, mark, query = urls.without_fragment(target.url).partition("?")
             return self._parse(target, Response(target.url, 301, (("location", f"{front}/{mark}{query}"),)))
-        if not path.suffix and any(self._has(path.with_suffix(ending)) for ending in (".html", ".php")):
+        if splitext(path)[1] in ("", ".") and (self._has(f"{path}.html") or self._has(f"{path}.php")):
             return Withheld("the web server may answer it with a file of a longer name")
         return self._read_file(target, path)
 
-    def _read_index(self, target: CatalogEntry, folder: PurePosixPath) -> ReadResult:
+    def _read_index(self, target: CatalogEntry, folder: str) -> ReadResult:
         os.stat(self._on_disk(folder) + "/.")
-        if self._has(folder / "index.php"):
+        if self._has(join(folder, "index.php")):
             return Withheld("its index is a script")
-        index = next((folder / name for name in INDEXES if self._has(folder / name)), None)
+        index = next(filter(self._has, (join(folder, name) for name in INDEXES)), None)
         if index is None:
             return Withheld("it is a folder with no index.html", missing=True)
         reason = self.objection(index)
         return Withheld(reason) if reason else self._read_file(target, index)
 
-    def _has(self, path: PurePosixPath) -> bool:
-        return os.path.lexists(self._on_disk(path))
+    def _has(self, path: str) -> bool:
+        return bool(self._kind(path))
 
-    def _read_file(self, target: CatalogEntry, path: PurePosixPath) -> ReadResult:
+    def _read_file(self, target: CatalogEntry, path: str) -> ReadResult:
+        name = basename(path)
         with _open(self._on_disk(path)) as file:
             facts = os.fstat(file.fileno())
             stamp = f"{facts.st_ino}-{facts.st_size}-{facts.st_mtime_ns}-{facts.st_ctime_ns}"
             if self._is_unchanged(target.stamp, stamp):
                 return Kept()
-            if not (kind := "application/xml" if target.is_sitemap else _type(path.name)):
+            if not (kind := "application/xml" if target.is_sitemap else _type(name)):
                 return Withheld("it is not of a known document type")
             response = _head(target.url, kind, facts)
-            if target.is_sitemap or summary.type_of_file(path.name):
-                response = structs.replace(response, body=file.read(target.limit + 1))
+            if target.is_sitemap or summary.type_of_file(name):
+                response = structs.replace(response, body=_contents(file, facts, target.limit))
         if len(response.body) > target.limit:
             return Withheld(f"it is larger than {target.limit // MIB} MiB")
         if _holds_php(kind, response.body):
@@ -262,14 +285,27 @@ def _open(path: Path | str) -> BinaryIO:
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(errno.EINVAL, "it is not a regular file")
-    return open(descriptor, "rb")
+    return open(
+        descriptor, "rb", DEFAULT_BUFFER_SIZE
+    )  # With a size, Python does not ask if it is a terminal.
+
+
+def _contents(file: BinaryIO, facts: os.stat_result, limit: int) -> bytes:
+    """Up to one byte past the limit. Asking for so many at once would allocate them all."""
+    body = file.read(min(facts.st_size, limit) + 1)
+    return body + file.read(limit + 1 - len(body)) if len(body) > facts.st_size else body
 
 
 def _head(url: str, kind: str, facts: os.stat_result) -> Response:
     headers = [("content-type", kind), ("content-length", str(facts.st_size))]
     with suppress(ValueError, OverflowError):  # A file may have a time that no calendar holds.
-        headers.append(("last-modified", formatdate(facts.st_mtime, usegmt=True)))
+        headers.append(("last-modified", _http_date(facts.st_mtime // 1)))
     return Response(url, 200, tuple(headers))
+
+
+@lru_cache(maxsize=16)  # The pages of a site are often written together.
+def _http_date(seconds: float) -> str:
+    return formatdate(seconds, usegmt=True)
 
 
 def _type(name: str) -> str | None:

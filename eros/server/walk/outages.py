@@ -10,7 +10,7 @@ from eros.policy.judge import Failed
 from eros.policy.outages import SAMPLED, Patience, Presence, Sighting, find_outage
 from eros.runtime.connection import Connection
 from eros.runtime.database import Database
-from eros.server.catalog import catalog, documents, passes
+from eros.server.catalog import catalog, passes
 from eros.server.catalog.entries import CatalogEntry, Kept, Published, ReadResult, is_unread
 from eros.server.walk.parsing import SourceDown
 
@@ -75,8 +75,7 @@ async def _front_page(site: str, database: Database, read: ReadOne) -> tuple[Cat
     for _ in range(_HOPS):
         [front] = await database.run(passes.targets, links[:1])
         outcome = await read(front)
-        moved = isinstance(outcome, Published) and outcome.status in REDIRECTS and outcome.document.links
-        if not (moved and (links := documents.links_in(moved))):
+        if not (isinstance(outcome, Published) and outcome.status in REDIRECTS and (links := outcome.links)):
             break
     return front, outcome
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from hashlib import sha256
+from itertools import filterfalse
 from operator import ne
 
 from msgspec import structs
@@ -31,7 +32,7 @@ class SourceDown(ErosError):
 def on_site(site: str, links: Iterable[str | None]) -> list[str]:
     """The links that stay on the site, as a robot would tidy them."""
     within = site + "/"
-    tidied = (urls.tidy(link) for link in links if link and (link.startswith(within) or "@" in link))
+    tidied = urls.all_tidy([link for link in links if link and (link.startswith(within) or "@" in link)])
     return [link for link in tidied if link.startswith(within) and len(link) <= URL_LENGTH]
 
 
@@ -74,11 +75,14 @@ def parse(
         text_size=len(content.text.encode()) if content else 0,
         inventory_size=len(digest.packed_inventory),
     )
-    document = document_of(_links(digest, ignore_nofollow), digest, response if whole else None)
+    onward = _links(digest, ignore_nofollow)
+    document = document_of(onward, digest, response if whole else None)
     if links and not content:  # It may be a news feed.
         document = document._replace(dates=_dates(response, ""))
     is_unselected = content is not None and "select" in digest.unmatched
-    return Published(response.status, entry, document, digest.modified, found, digest.shell, is_unselected)
+    return Published(
+        response.status, entry, document, onward, digest.modified, found, digest.shell, is_unselected
+    )
 
 
 def _is_for_sitemap(digest: Digest) -> bool:
@@ -90,7 +94,7 @@ def _links(digest: Digest, ignore_nofollow: bool) -> list[str]:
     barred = frozenset(digest.nofollow)
     is_barred = not ignore_nofollow and "nofollow" in digest.directives(ANY_ROBOT)
     links = () if is_barred else digest.links or ()
-    followed = [link for link in links if link not in barred]
+    followed = filterfalse(barred.__contains__, links)
     return on_site(urls.origin(digest.url), [digest.location, digest.refresh, digest.canonical, *followed])
 
 
@@ -106,7 +110,7 @@ def _parse_sitemap(target: CatalogEntry, response: Response, stamp: str | None) 
     dates = _dates(response, SITEMAP * bool(sitemaps))
     with_dates = sha256(fingerprint + (dates or b"")).digest()[:16]
     entry = structs.replace(target, stamp=stamp, fingerprint=fingerprint, raw_fingerprint=with_dates)
-    return Published(status, entry, document_of(links)._replace(dates=dates))
+    return Published(status, entry, document_of(links)._replace(dates=dates), links)
 
 
 def _dates(response: Response, prefix: str) -> bytes | None:
