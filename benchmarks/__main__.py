@@ -31,6 +31,7 @@ WITH_TARGETS = (
     "visitors",
     "wiki",
     "rendering",
+    "check",
 )
 # These are programs of their own, and print their own tables.
 PROGRAMS = ("search", "frontier", "cluster")

@@ -80,6 +80,7 @@ class Lab(Daemons):
         *argv: object,
         folder: Path | None = None,
         watch: Callable[[int], object] = lambda pid: None,
+        status: int = 0,
     ) -> Run:
         """`watch` is called with the process id, a few times a second."""
         folder, log = folder or self.folder(), self.folder() / "log"
@@ -91,7 +92,7 @@ class Lab(Daemons):
             watch(process.pid)
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_WATCH_SECONDS)
-        if process.returncode != 0:
+        if process.returncode != status:
             raise Unmeasurable(f"{argv[0]} ended with {process.returncode}: {log.read_text()[-500:]}")
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         spent = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime

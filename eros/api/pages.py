@@ -10,7 +10,7 @@ from eros.apps.check.findings import Finding
 from eros.apps.get import get_page
 from eros.cli import child
 from eros.cli.check import CheckOptions
-from eros.core.configuration import build
+from eros.core.configuration import build, several
 from eros.core.errors import UsageError
 from eros.core.options import SummaryType
 from eros.core.records import Record
@@ -71,14 +71,15 @@ def get(
 
 
 def check(
-    target: FilePath,
-    *,
+    target: FilePath | Iterable[FilePath],
+    *more: FilePath,
     config: FilePath | None = None,
     # What is checked
     scope: Literal["prefix", "site"] | None = None,
     ignore: str | Iterable[str] | None = None,
     offline: bool | None = None,
     base: str | None = None,
+    root_dir: FilePath | None = None,
     clean_urls: bool | None = None,
     no_mazes: bool | None = None,
     # How it is fetched
@@ -104,11 +105,11 @@ def check(
     no_eros: bool | None = None,
     patience: float | None = None,
 ) -> list[Finding]:
-    """The links of a site or a folder that are broken, unchecked or moved, the worst first.
+    """The links of a site, or of folders and files, that are broken, unchecked or moved, the worst first.
 
     The keywords are the options of `eros check`. Raises ErosError if there is no page to check.
     """
-    options = build(CheckOptions, read_keywords(CheckOptions, locals(), DaemonOptions))
-    if not options.checked.url:
+    if not (target := [*several(target), *more]) or None in target:
         raise UsageError("give a URL or a folder to check")
+    options = build(CheckOptions, read_keywords(CheckOptions, locals(), DaemonOptions))
     return child.result_of(partial(check_links, options.checked, options.for_robot(is_kept=False))).findings

@@ -1,27 +1,27 @@
 """`eros check`."""
 
 import os
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from glob import glob
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
 
 import click
 
-from eros.apps.check.crawling import crawl
-from eros.apps.check.findings import CheckReport, Finding, judge
-from eros.apps.check.targets import BuiltSite, CheckTarget
-from eros.apps.check.verdicts import LinkState
+from eros.apps.check.crawling import check
+from eros.apps.check.formats import FORMATS, summary
+from eros.apps.check.inputs import Inputs
+from eros.apps.check.targets import CheckTarget, kind_of
 from eros.cli.commands import AsJson, command_of
 from eros.cli.progress import show_progress
 from eros.cli.running import run
-from eros.cli.terminal import print_json, say
+from eros.cli.terminal import say
 from eros.core import urls
 from eros.core.errors import UsageError
-from eros.core.option_types import Group, Option, argument, choice, flag
-from eros.core.text import counted, printable, quoted
+from eros.core.option_types import Group, Option, argument, choice, flag, path
+from eros.core.text import quoted
 from eros.policy.links import Plan
 from eros.policy.mazes import MazeOptions
 from eros.policy.rules import Rules
@@ -29,26 +29,23 @@ from eros.policy.scope import Start
 from eros.robot.options import RequestOptions, RobotOptions
 from eros.store.location import GivenLocation, Location
 
-# A link in a menu is on every page.
-_NAMED_SOURCES = 10
-_INDENT = " " * 11
-
 
 def _folder_url(text: str) -> str:
     return urls.without_credentials(urls.typed(text)).partition("?")[0].removesuffix("/") + "/"
 
 
 def _target(
-    target: Annotated[str | None, argument("[URL|DIR]")] = None,
+    target: Annotated[tuple[str, ...], argument("[URL|PATH...]", repeats=True)] = (),
     ignore: Annotated[
         tuple[str, ...], Option("Neither ask for nor report the URLs that match.", "GLOB", repeats=True)
     ] = (),
     offline: Annotated[bool, flag("Leave other sites alone.")] = False,
     base: Annotated[
         str | None,
-        Option("Where DIR will be deployed: links to there are checked in DIR.", "URL", _folder_url),
+        Option("Where the folder will be deployed: links to there are checked in it.", "URL", _folder_url),
     ] = None,
-    clean_urls: Annotated[bool, flag("In DIR, /name finds name.html, as on many static hosts.")] = False,
+    root_dir: Annotated[Path | None, path("The folder that / stands for in the files' links.", "DIR")] = None,
+    clean_urls: Annotated[bool, flag("In files, /name finds name.html, as on many static hosts.")] = False,
     scope: Annotated[
         Literal["prefix", "site"],
         choice(
@@ -57,17 +54,22 @@ def _target(
             in_files={"domain": "site", "web": "site"},  # The robot's file may name a wider scope.
         ),
     ] = "prefix",
-) -> CheckTarget:
-    if target and os.path.isdir(target):
-        site = BuiltSite(root=Path(target), clean_urls=clean_urls, ignore=ignore, offline=offline)
-        return replace(site, url=base) if base else site
-    if target is not None and "://" not in target and not _names_a_host(target):
-        raise UsageError(f"{quoted(target)} is neither a folder nor a URL")
-    if base or clean_urls:
-        raise UsageError("--base and --clean-urls are for a folder")
-    if target is None:
+) -> CheckTarget | Inputs:
+    named = [each for each in target if "://" in each or _names_a_host(each)]
+    if target and not named:
+        paths = tuple(dict.fromkeys(found for each in target for found in _paths(each)))
+        if root_dir and not root_dir.is_dir():
+            raise UsageError(f"--root-dir takes a folder, and {root_dir} is none")
+        return Inputs(
+            paths=paths, root_dir=root_dir, base=base, clean_urls=clean_urls, ignore=ignore, offline=offline
+        )
+    if len(target) > 1:
+        raise UsageError(f"{quoted(named[0])} is no folder or file, and a URL is checked alone")
+    if base or clean_urls or root_dir:
+        raise UsageError("--base, --root-dir and --clean-urls are for folders and files")
+    if not target:
         return CheckTarget(ignore=ignore, offline=offline)
-    start = Start.of(urls.as_typed(target), scope)
+    start = Start.of(urls.as_typed(target[0]), scope)
     return CheckTarget(
         url=start.url, scope=scope, scheme_typed=start.scheme_typed, ignore=ignore, offline=offline
     )
@@ -75,9 +77,19 @@ def _target(
 
 @dataclass(frozen=True, kw_only=True)
 class CheckOptions:
-    checked: Annotated[CheckTarget, Group(_target)]
+    named: Annotated[CheckTarget | Inputs, Group(_target)]
     no_mazes: Annotated[bool, flag("Also check the links on edit forms, diffs and sort orders.")] = False
     robot: RequestOptions
+
+    @property
+    def checked(self) -> CheckTarget | Inputs:
+        """A browser needs a web server, so a folder that is to be rendered is crawled as a site."""
+        if not (isinstance(self.named, Inputs) and self.robot.rendering.is_on):
+            return self.named
+        folder, *others = self.named.paths
+        if others or self.named.root_dir or not folder.is_dir():
+            raise UsageError("--render takes a URL or one folder, without --root-dir")
+        return self.named.site(folder)
 
     def for_robot(self, *, is_kept: bool) -> RobotOptions:
         """A state that nobody will read again needs the links alone."""
@@ -87,55 +99,45 @@ class CheckOptions:
 
 @command_of("check")
 def command(
-    *, options: CheckOptions, as_json: AsJson = False, location: Location, given: GivenLocation
+    *,
+    options: CheckOptions,
+    form: Annotated[str, choice("How the findings are printed.", FORMATS, name="format")] = "text",
+    as_json: AsJson = False,
+    location: Location,
+    given: GivenLocation,
 ) -> None:
-    """Finds broken links, images and anchors, and exits 1 if there are any.
+    """Finds broken links, images and anchors on a site or in HTML and Markdown files, and then exits 1.
 
-    The state is temporary unless --state or --database names one. With no URL or DIR, the crawl that is
+    A site's state is temporary unless --state or --database names one. With no URL or PATH, the crawl that is
     there is judged as it stands, without a request.
     """
-    checked, robot = options.checked, options.for_robot(is_kept=bool(given))
+    if as_json and form not in ("text", "json"):
+        raise UsageError(f"--json and --format {form} contradict each other")
+    checked = options.checked
+    is_kept = not isinstance(checked, Inputs) and bool(given or not checked.url)
+    robot = options.for_robot(is_kept=is_kept)
     with ExitStack() as stack:
-        if checked.url and not given:
+        if not is_kept:
             location = Location(Path(stack.enter_context(TemporaryDirectory(prefix="eros-"))))
-        if checked.url:
-            run(lambda reactor: crawl(reactor, location, checked, robot, show_progress))
-        report = judge(location, checked)
-    for finding in report.findings:
-        if as_json:
-            print_json(finding)
-        else:
-            click.echo("".join(f"{printable(line)}\n" for line in _describe(finding)))
-    say(_summary(report))
+        report = run(lambda reactor: check(checked, robot, reactor, location, show_progress))
+    form = "json" if as_json else form
+    for line in FORMATS[form](report):
+        click.echo(line if form == "text" else line.encode())
+    say(summary(report))
     if report.count("broken"):
         raise click.exceptions.Exit(1)
 
 
+def _paths(typed: str) -> list[Path]:
+    """A pattern is expanded here too, since not every shell knows `**`."""
+    if not (found := [typed] if os.path.exists(typed) else sorted(glob(typed, recursive=True))):
+        raise UsageError(f"{quoted(typed)} is neither a folder nor a URL, and no file has that name")
+    return [*map(Path, found)]
+
+
 def _names_a_host(text: str) -> bool:
-    """`example.org/docs` does; `build/html`, `./site` and a file do not."""
+    """`example.org/docs` does; `build/html`, `./site`, `NEWS.md` and a file do not."""
     first = text.partition("/")[0]
-    return not os.path.exists(text) and (first == "localhost" or ":" in first or first.find(".") > 0)
-
-
-def _summary(report: CheckReport) -> str:
-    counts = ", ".join(f"{report.count(verdict):,} {verdict}" for verdict in LinkState)
-    left = f" {counted(report.left, 'link')} left alone." if report.left else ""
-    told = f"{counted(report.links, 'link')} on {counted(report.pages, 'page')}: {counts}.{left}"
-    if not report.has_anchors:
-        told += " Anchors and images need a crawl with --parts anchors,ids,assets."
-    if report.shells:
-        told += f" The links that JavaScript adds to {counted(report.shells, 'empty page')} were not checked."
-    return told
-
-
-def _describe(finding: Finding) -> Iterator[str]:
-    yield f"{finding.verdict:<{len(_INDENT)}}{finding.url}"
-    for redirect in finding.redirects:
-        yield f"{_INDENT}{'refresh' if redirect.status == 200 else redirect.status} to {redirect.to}"
-    if finding.verdict is not LinkState.MOVED:
-        yield _INDENT + finding.reason
-    for source in finding.sources[:_NAMED_SOURCES]:
-        text = f' "{source.text}"' if source.text else ""
-        yield f"{_INDENT}on {source.url}{' (loaded by the page)' if source.kind == 'asset' else text}"
-    if (more := len(finding.sources) - _NAMED_SOURCES) > 0:
-        yield f"{_INDENT}and {more:,} more, which --json lists"
+    if os.path.exists(text) or "*" in text.partition("?")[0] or (first == text and kind_of(text)):
+        return False
+    return first == "localhost" or ":" in first or first.find(".") > 0

@@ -26,7 +26,7 @@ _COMMANDS = {
     "search": "Search a crawl.",
     "serve": "Search and watch a crawl in a browser.",
     "mcp": "Let an agent search and read a crawl.",
-    "check": "Find broken links on a site, or in a folder.",
+    "check": "Find broken links on a site, or in HTML and Markdown files.",
     "stats": "Describe a crawl in figures.",
     "graph": "Rank, export and replay a crawl's link graph.",
     "notify": "Tell a server that some of its pages have changed.",

@@ -34,6 +34,9 @@ def test_check_gives_the_findings_of_a_site_or_a_folder(site, tmp_path):
     assert (finding.url, finding.verdict, finding.sources[0].url) == (site.url("/gone"), "broken", site.url())
     (tmp_path / "index.html").write_text(page("Home", links("missing.html")))
     assert [each.verdict for each in eros.check(tmp_path, offline=True)] == ["broken"]
+    (tmp_path / "a.md").write_text("\n[B](b.md)")
+    (finding,) = eros.check([tmp_path / "a.md"], tmp_path / "*.md", root_dir=tmp_path)
+    assert (finding.url, finding.sources[0].line) == (str(tmp_path / "b.md"), 2)
 
 
 def test_async_for_lets_other_tasks_run_and_the_crawl_can_be_searched(site, tmp_path):

@@ -19,8 +19,8 @@ SIGNATURES = {
         max_size contact ca_file header auth login login_field cookies eros no_eros audit purpose patience""",
     "get": f"""url * config {SUMMARY} purpose {RENDER} delay timeout max_size contact ca_file
         header auth login login_field cookies eros no_eros audit patience""",
-    "check": f"""target * config scope ignore offline base clean_urls no_mazes {RENDER} delay delay_factor
-        per_site connections timeout max_size contact ca_file header auth
+    "check": f"""target *more config scope ignore offline base root_dir clean_urls no_mazes {RENDER}
+        delay delay_factor per_site connections timeout max_size contact ca_file header auth
         login login_field cookies eros no_eros patience""",
     "Reader": "state * database",
     "Reader.pages": "self",

@@ -1,1 +1,1 @@
-"""The link check: the robot reads a site and asks for all that it links to, and the store is then judged."""
+"""The link check: files are read from the disk, the robot asks for all else, and each link is then judged."""

@@ -1,35 +1,35 @@
-"""From a store to a report: every link of every page is judged, and the faults are grouped by URL."""
+"""From pages to a report: every link of every page is judged, and the faults are grouped by URL."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from eros.apps.check import verdicts
-from eros.apps.check.targets import BuiltSite, CheckTarget
+from eros.apps.check.targets import CheckTarget
 from eros.apps.check.verdicts import LinkResult, LinkState, Redirect
 from eros.core import urls
 from eros.core.errors import ErosError
-from eros.core.records import SHELL, Record
-from eros.policy import scope
-from eros.robot.success import trouble
+from eros.core.records import SHELL
 from eros.store.checks import LastTry
-from eros.store.location import Location
-from eros.store.reader import Snapshot, reading
-
-NEEDED_PARTS = "anchors", "ids", "assets"
+from eros.summary import malformed
+from eros.summary.outline import Reference
+from eros.summary.references import ASSET
 
 # Each holds the ids of a page.
 _REMEMBERED_PAGES = 4096
 
 
-class Referrer(Struct, frozen=True, order=True, gc=False):
-    """A page that holds the link. `kind` is "link", or "asset" for an image, style or script."""
+class Referrer(Struct, frozen=True, gc=False):
+    """A page or file that holds the link. `kind` is "link", or "asset" for an image, style or script."""
 
     url: str
     text: str
     kind: str
+    line: int | None = None
 
 
 class Finding(Struct, frozen=True):
@@ -58,81 +58,89 @@ class CheckReport:
         return sum(finding.verdict == verdict for finding in self.findings)
 
 
-def judge(location: Location, target: CheckTarget) -> CheckReport:
-    """The worst findings come first. Raises ErosError if the site could not be read at all."""
-    with reading(location, duplicates=False) as reader:
-        report = _examine(_documents(reader, target), reader, target)
-        report.has_anchors = set(NEEDED_PARTS) <= set(reader.record_options.summary.parts)
-    if target.url and not report.pages:
-        raise ErosError(f"there is no page to check at {target.name(target.url)}")
+class Document(NamedTuple):
+    """A stylesheet is no page. If the references lack their lines, `located` may give them with these."""
+
+    url: str
+    references: Iterable[Reference]
+    is_page: bool = True
+    is_shell: bool = False
+    is_rendered: bool = False
+    located: Callable[[], Sequence[Reference]] = tuple
+
+
+class Judge:
+    """Says where the links of one target's documents lead."""
+
+    def __init__(self, target: CheckTarget, last_try: Callable[[str], LastTry]) -> None:
+        def if_allowed(url: str) -> LastTry:
+            return last_try(url) if target.may_ask(url) else LastTry()
+
+        self._target = target
+        self._follow = lru_cache(_REMEMBERED_PAGES)(lambda url: verdicts.follow(url, if_allowed))
+        self.name = lru_cache(_REMEMBERED_PAGES)(target.name)
+
+    def result(self, reference: Reference, document: Document) -> tuple[str, LinkResult] | None:
+        """With what the report would call the link, if it has a fault. None if it is left alone."""
+        link, target = reference.link, self._target
+        if written := link if reference.fault else malformed.mistyped(link, document.url):
+            broken = LinkResult(LinkState.BROKEN, reference.fault or malformed.MISTYPED)
+            return None if target.ignores_written(written) else (written, broken)
+        url = urls.without_anchor(link) if document.is_rendered else urls.without_fragment(link)
+        fragment = link.removeprefix(url).partition("#")[2]
+        result = self._follow(url)
+        if (result.was_left and not result.hops) or (fragment and target.ignore and target.ignores(link)):
+            return None
+        # Other sites redirect to fragments that are meant for their scripts, and nobody here can mend them.
+        has_anchor = fragment or (result.fragment and target.owns(url))
+        if has_anchor and (wrong := verdicts.missing_anchor(result, fragment)):
+            return self.name(link), wrong
+        if reference.kind == ASSET:
+            result = verdicts.missing_asset(result, url) or result
+        return (self.name(url) if result.verdict or result.hops else ""), result
+
+
+def examine(documents: Iterable[tuple[Document, Judge]]) -> CheckReport:
+    """The worst findings come first. Raises ErosError if scripts make all the pages."""
+    report, seen, findings = CheckReport(), set[str](), dict[str, Finding]()
+    for document, judge in documents:
+        if (name := judge.name(document.url)) in seen:  # A file may have several URLs.
+            continue
+        seen.add(name)
+        report.pages += document.is_page
+        report.shells += document.is_shell
+        faulty: dict[Reference, Finding] = {}
+        for reference in document.references:
+            if not (judged := judge.result(reference, document)):
+                report.left += 1
+                continue
+            report.links += 1
+            if called := judged[0]:
+                if called not in findings:
+                    findings[called] = _finding(*judged, judge)
+                faulty[reference] = findings[called]
+        if faulty:
+            _add_sources(faulty, name, document.located())
+    for finding in findings.values():
+        finding.sources[:] = sorted(
+            {*finding.sources}, key=lambda at: (at.url, at.line or 0, at.text, at.kind)
+        )
+    report.findings = sorted(findings.values(), key=lambda each: ([*LinkState].index(each.verdict), each.url))
     if report.shells and report.shells == report.pages and not report.count("broken"):
         raise ErosError(f"no page could be checked: each is {SHELL}")
     return report
 
 
-def _documents(reader: Snapshot, target: CheckTarget) -> Iterator[Record]:
-    """The target's own pages and stylesheets."""
-    prefix = _prefix(reader, target)
-    for page in reader.checks.documents():
-        is_own = urls.key(page.url).startswith(prefix) and not target.ignores(page.url)
-        if is_own and (page.links is not None or page.assets):
-            yield page
-    yield from (stylesheet for stylesheet in reader.checks.stylesheets() if target.owns(stylesheet.url))
+def _finding(name: str, result: LinkResult, judge: Judge) -> Finding:
+    redirects = tuple(Redirect(hop.status, judge.name(hop.to)) for hop in result.hops)
+    reason = result.reason or f"it redirects to {redirects[-1].to}"
+    return Finding(name, result.verdict or LinkState.MOVED, reason, result.status, redirects, [])
 
 
-def _examine(documents: Iterator[Record], reader: Snapshot, target: CheckTarget) -> CheckReport:
-    def last_try(url: str) -> LastTry:
-        return reader.checks.last_try(url) if target.may_ask(url) else LastTry()
-
-    follow = lru_cache(_REMEMBERED_PAGES)(lambda url: verdicts.follow(url, last_try))
-    name_of = lru_cache(_REMEMBERED_PAGES)(target.name)
-    report, seen = CheckReport(), set[str]()
-    faults: dict[str, tuple[LinkResult, set[Referrer]]] = {}
-    for page in documents:
-        if (name := name_of(page.url)) in seen:  # A file may have several URLs.
-            continue
-        seen.add(name)
-        report.pages += page.links is not None
-        report.shells += page.skipped == SHELL
-        for link, text, kind in _links(page):
-            url = urls.without_anchor(link) if page.rendered else urls.without_fragment(link)
-            fragment = link.removeprefix(url).partition("#")[2]
-            result = follow(url)
-            if (result.was_left and not result.hops) or (fragment and target.ignores(link)):
-                report.left += 1
-                continue
-            report.links += 1
-            if fragment and (wrong := verdicts.missing_anchor(result, fragment)):
-                url, result = link, wrong
-            elif kind == "asset":
-                result = verdicts.missing_asset(result, url) or result
-            if result.verdict or result.hops:
-                faults.setdefault(name_of(url), (result, set()))[1].add(Referrer(name, text, kind))
-    for name, (result, sources) in faults.items():
-        redirects = tuple(Redirect(hop.status, name_of(hop.to)) for hop in result.hops)
-        reason = result.reason or f"it redirects to {redirects[-1].to}"
-        verdict = result.verdict or LinkState.MOVED
-        report.findings.append(Finding(name, verdict, reason, result.status, redirects, sorted(sources)))
-    report.findings.sort(key=lambda finding: ([*LinkState].index(finding.verdict), finding.url))
-    return report
-
-
-def _links(page: Record) -> Iterator[tuple[str, str, str]]:
-    """A feed has links and no anchors, as has any page of a crawl that did not ask for them."""
-    if page.anchors is None:
-        yield from ((link, "", "link") for link in page.links or ())
-    yield from ((anchor.url, anchor.text, "link") for anchor in page.anchors or ())
-    yield from ((asset, "", "asset") for asset in page.assets or ())
-
-
-def _prefix(reader: Snapshot, target: CheckTarget) -> str:
-    """What the URLs of the target's pages begin with. A store may hold others."""
-    if not target.url or isinstance(target, BuiltSite):
-        return urls.key(target.url or "")
-    (start,) = target.starts()
-    arrived = reader.follow(start.url)[-1].url
-    if not scope.same_domain(arrived, start.url) or (target.offline and not target.owns(arrived)):
-        raise ErosError(f"{target.name(start.url)} redirects to another site: check {arrived}")
-    if why := trouble(reader, start.url):
-        raise ErosError(f"the start URL could not be read: {why}")
-    return urls.key(scope.prefix(start.path, arrived))
+def _add_sources(faulty: dict[Reference, Finding], name: str, located: Sequence[Reference]) -> None:
+    places = defaultdict[tuple[str, str], list[Reference]](list)
+    for each in located:
+        places[each.link, each.text].append(each)
+    for reference, finding in faulty.items():
+        found = places.get((reference.link, reference.text), [reference])
+        finding.sources.extend(Referrer(name, each.text, each.kind, each.line) for each in found)

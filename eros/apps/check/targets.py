@@ -1,19 +1,31 @@
 """What is checked: which URLs are its own, which are left alone, and what the report calls them."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, unquote_to_bytes
 
 from eros.core import urls
 from eros.core.errors import UsageError
 from eros.policy.rules import first_match
 from eros.policy.scope import ScopeName, Start
 from eros.server.walk.files import INDEXES
+from eros.summary.kinds import CSS, HTML, MARKDOWN, XML
 
-_PAGE_ENDINGS = (".html", ".htm", ".xhtml")
+NOWHERE = "http://folder.invalid/"
+ON_DISK = "http://disk.invalid/"
+
+_KINDS = {
+    **dict.fromkeys([".html", ".htm", ".xhtml"], HTML),
+    **dict.fromkeys([".md", ".markdown", ".mdown", ".mkd", ".mdx"], MARKDOWN),
+    **dict.fromkeys([".xml", ".rss", ".atom"], XML),
+    ".css": CSS,
+}
+_READMES = "README.md", "readme.md", "Readme.md", "index.md"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +48,9 @@ class CheckTarget:
     def ignores(self, url: str) -> bool:
         return bool(self.ignore and first_match(url, self.ignore))
 
+    def ignores_written(self, text: str) -> bool:
+        return any(fnmatchcase(text, glob) for glob in self.ignore)
+
     def may_ask(self, url: str) -> bool:
         return not self.ignores(url) and (not self.offline or self.owns(url))
 
@@ -45,53 +60,100 @@ class CheckTarget:
 
 @dataclass(frozen=True, kw_only=True)
 class BuiltSite(CheckTarget):
-    """A folder, as it would be once deployed at `url`, which ends in a slash."""
+    """A folder, as it would be once deployed at `url`, which ends in a slash.
+
+    One that `is_source` is seen as on a code forge, where a link may name any folder.
+    """
 
     root: Path
-    url: str = "http://folder.invalid/"
+    url: str = NOWHERE
     clean_urls: bool = False
+    is_source: bool = False
 
     def starts(self) -> list[Start]:
         """Every page, whether or not a link leads to it."""
-        if not (pages := [self.url + quote(path, safe="/!$&'()*+,;=:@[]") for path in self._pages()]):
+        if not (pages := [self.url_of(file) for file in walk(self.root) if kind_of(file) == HTML]):
             raise UsageError(f"there is no HTML file in {self.root}")
+        pages = [urls.folder(url) if url.endswith(f"/{INDEXES[0]}") else url for url in pages]
         return [Start(url) for url in (self.url, *pages) if not self.ignores(url)]
 
     def owns(self, url: str) -> bool:
-        return self.path(url) is not None
+        return url.startswith(ON_DISK) or self.path(url) is not None
 
     def path(self, url: str) -> str | None:
         """What follows the folder's URL, without a query; None if it is not in the folder."""
         whole, base = urls.key(urls.tidy(urls.without_fragment(url))).partition("?")[0], urls.key(self.url)
         return whole[len(base) :] if (whole + "/").startswith(base) else None
 
+    def place(self, url: str) -> str | None:
+        """The absolute path that a URL spells, whatever is there."""
+        if url.startswith(ON_DISK):
+            return _unquoted(urls.path(url))
+        return None if (path := self.path(url)) is None else self._folder + _unquoted(path)
+
+    def completion(self, place: str) -> str:
+        """What a web server adds to a path to find its file."""
+        if self.is_source and os.path.isdir(place):
+            endings = [f"{'/' * (place[-1] != '/')}{name}" for name in _READMES]
+        else:
+            endings = [*INDEXES] if place.endswith("/") else ["", ".html", ".md"] * self.clean_urls
+        return next((each for each in endings if os.path.isfile(place + each)), "")
+
+    def url_of(self, file: str) -> str:
+        return self.url + _quoted(file.removeprefix(self._folder)) if self.holds(file) else on_disk(file)
+
+    def holds(self, file: str) -> bool:
+        return file.startswith(self._folder)
+
     def ignores(self, url: str) -> bool:
-        return super().ignores(url) or any(fnmatchcase(self.name(url), glob) for glob in self.ignore)
+        return super().ignores(url) or bool(self.ignore and self.ignores_written(self.name(url)))
 
     def name(self, url: str) -> str:
         """The file, as the user would type it."""
-        if (path := self.path(url)) is None:
+        if (place := self.place(url)) is None:
             return super().name(url)
-        typed = "" if self.root == Path() else os.path.join(self.root, "")
+        file = place + self.completion(place)
+        if not self.root.is_absolute():
+            file = os.path.relpath(file) + "/" * file.endswith("/")
         _, mark, fragment = url.partition("#")
-        name = typed + unquote(path + self.completion(path)) + mark + unquote(fragment)
-        return os.fsencode(name).decode(errors="replace") or "."
+        return os.fsencode(file).decode(errors="replace") + mark + unquote(fragment)
 
-    def completion(self, path: str) -> str:
-        """What a web server adds to a path to find its file."""
-        endings = INDEXES if path[-1:] in ("", "/") else ("", ".html") if self.clean_urls else ()
-        return next((each for each in endings if os.path.isfile(f"{self.root}/{unquote(path)}{each}")), "")
+    @cached_property
+    def _folder(self) -> str:
+        return os.path.join(os.path.abspath(self.root), "")
 
-    def _pages(self) -> Iterator[bytes]:
-        def fail(error: OSError) -> None:
-            raise UsageError(f"cannot read {error.filename}: {error.strerror}")
 
-        for parent, folders, names in os.walk(self.root, onerror=fail):
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
-            for name in sorted(names):
-                if name.lower().endswith(_PAGE_ENDINGS) and not name.startswith("."):
-                    path = os.path.relpath(os.path.join(parent, name), self.root)
-                    yield os.fsencode(path.removesuffix(name) if name == INDEXES[0] else path)
+def on_disk(file: str) -> str:
+    """A URL for a file that may lie outside any site, so that one set of rules resolves all links."""
+    return ON_DISK + _quoted(file[1:])
+
+
+def kind_of(file: str) -> str | None:
+    return _KINDS.get(os.path.splitext(file)[1].lower())
+
+
+def walk(root: Path) -> Iterator[str]:
+    """The absolute paths of a folder's files, without hidden ones and installed packages."""
+
+    def fail(error: OSError) -> None:
+        raise UsageError(f"cannot read {error.filename}: {error.strerror}")
+
+    def is_wanted(parent: str, folder: str) -> bool:
+        is_installed = folder == "node_modules" or os.path.exists(os.path.join(parent, folder, "pyvenv.cfg"))
+        return not (folder.startswith(".") or is_installed)
+
+    for parent, folders, names in os.walk(os.path.abspath(root), onerror=fail):
+        folders[:] = sorted(folder for folder in folders if is_wanted(parent, folder))
+        yield from (os.path.join(parent, name) for name in sorted(names) if not name.startswith("."))
+
+
+def _quoted(path: str) -> str:
+    return quote(os.fsencode(path), safe="/!$&'()*+,;=:@[]")
+
+
+def _unquoted(path: str) -> str:
+    """An escaped slash is part of a name, and so leads to no other folder."""
+    return os.fsdecode(unquote_to_bytes(re.sub("(?i)%(?=2f)", "%25", path)))
 
 
 def _site(url: str) -> str:

@@ -3,21 +3,18 @@ from pathlib import Path
 
 import pytest
 
-from eros.apps.check.targets import BuiltSite
-from eros.store.location import Location
+from eros.apps.check.inputs import Inputs
+from eros.core.errors import ErosError
+from eros.core.limits import MIB
 from tests.support.robot import eros
 from tests.support.web import links, page
 
 
 @pytest.fixture
-def build(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
+def build(write):
     def build(files, **options):
-        for name, content in files.items():
-            Path("site", name).parent.mkdir(parents=True, exist_ok=True)
-            Path("site", name).write_text(content)
-        return BuiltSite(root=Path("site"), **options)
+        write(files, "site")
+        return Inputs(paths=(Path("site"),), **options)
 
     return build
 
@@ -46,7 +43,7 @@ async def test_every_file_is_read_whatever_its_robots_txt_says(check, build, oth
 async def test_links_to_where_it_will_be_deployed_are_checked_in_the_folder(check, build, looked_up):
     own = "https://example.org/docs/a.html", "https://example.org/docs/b.html", "/docs/a.html#x", "/docs", "d"
     files = {"index.html": links(*own, "/blog/", "/docs2"), "a.html": page("A"), "d/index.html": page("D")}
-    found = await check(build(files, url="https://example.org/docs/", offline=True))
+    found = await check(build(files, base="https://example.org/docs/", offline=True))
     assert {url: finding.verdict for url, finding in found.items()} == {
         "site/a.html#x": "broken",
         "site/b.html": "broken",
@@ -59,7 +56,7 @@ async def test_links_to_where_it_will_be_deployed_are_checked_in_the_folder(chec
 async def test_other_sites_and_the_rest_of_its_own_are_asked(check, build, site, other):
     site.routes["/blog/"] = page("Blog", links("never"))
     body = links("/blog/", "/lost", "a.html", other.url("/gone")) + f'<img src="{other.url("/i.png")}">'
-    found = await check(build({"index.html": body, "a.html": page("A")}, url=site.url("/docs/")))
+    found = await check(build({"index.html": body, "a.html": page("A")}, base=site.url("/docs/")))
     assert [*found] == [site.url("/lost"), other.url("/gone"), other.url("/i.png")]
     assert sorted(site.paths) == ["/blog/", "/lost"]
 
@@ -76,10 +73,87 @@ async def test_clean_urls_and_ignored_files(check, build):
     assert [*found] == ["site/a.html#x", "site/b"]
 
 
-async def test_a_kept_state_follows_a_rebuild(check, build):
-    kept = Location(Path("state"))
-    assert [*await check(build({"index.html": links("a.html")}), kept)] == ["site/a.html"]
-    assert [*await check(build({"index.html": links("b.html"), "a.html": "A"}), kept)] == ["site/b.html"]
+async def test_a_folder_that_is_served_for_a_browser_gives_the_same_report(check, build, other):
+    body = links("a.html#x", "d", "gone", other.url("/gone")) + '\n<img src="/lost.png">'
+    inputs = build({"index.html": body, "a.html": page("A"), "d/index.html": page("D")})
+    read, served = await check(inputs), await check(inputs.site(Path("site")))
+    assert len(read) == 5
+    assert {url: each.sources for url, each in read.items()} == {
+        url: each.sources for url, each in served.items()
+    }
+
+
+async def test_each_reference_has_the_line_of_its_attribute(places, write):
+    html = """<meta property="og:image" content="card.png">
+        <link rel="canonical" href="canonical.html"><link rel="alternate" hreflang="de" href="de/">
+        <style>
+          p { background: url(back.png) }
+        </style><!-- <a href="never.html"> -->
+        <code>href="gone.html"</code>
+        <a class="long"
+           href="gone.html?a&amp;b">Gone</a>
+        <noscript>
+          <img src="still.png"></noscript>"""
+    far = "\n" * 70_000 + '<a href="gone.html">Far</a>'
+    write({"a.html": (html + far).replace("\n", "\r\n"), "s.css": "\n\n@import 'lost.css';"})
+    assert await places("a.html", "s.css") == {
+        "card.png": ["a.html:1"],
+        "canonical.html": ["a.html:2"],
+        "de/": ["a.html:2"],
+        "back.png": ["a.html:4"],
+        "gone.html": ["a.html:8", "a.html:70010"],
+        "still.png": ["a.html:10"],
+        "lost.css": ["s.css:3"],
+    }
+
+
+async def test_what_is_no_url_is_broken_unless_it_is_for_an_app_or_ignored(places, write):
+    bad = "http://[bad", "htp://x/", "http//x", "https://https://x/", "file:///etc/motd"
+    write({"a.html": links(*bad, "slack://open", "mailto:a@a.test", "tel:1", "javascript:go()", "htps://y")})
+    assert set(await places(".", ignore=("htps:*",))) == {*bad[:3], "https://https//x/", bad[4]}
+
+
+async def test_a_refresh_in_a_file_is_a_redirect_whose_fragment_counts(check, build):
+    def stub(to):
+        return f'<meta http-equiv="refresh" content="0; url={to}">'
+
+    files = {"a.html": stub("new.html#here"), "b.html": stub("new.html"), "new.html": '<p id="here">'}
+    found = await check(build(files | {"index.html": links("a.html#old", "b.html#here", "b.html#old")}))
+    verdicts = {url: finding.verdict for url, finding in found.items()}
+    assert verdicts == {"site/b.html#old": "broken", "site/a.html": "moved", "site/b.html": "moved"}
+
+
+async def test_links_leave_a_folder_only_for_what_else_was_named(places, write):
+    write({"a/x.html": links("../b/y.html#y", "../b/y.html#z", "../c.html", "/x.html"), "c.html": ""})
+    write({"b/y.html": '<p id="y">' + links("/y.html", "/x.html")})
+    assert set(await places("a", "b")) == {"b/y.html#z", "a/c.html", "b/x.html"}
+
+
+async def test_a_file_named_alone_is_read_alone_and_may_have_a_root(places, write):
+    write({"s/d/a.html": links("../b.html#b", "/b.html"), "s/b.html": '<p id="b">' + links("never")})
+    assert await places("s/d/a.html") == {"s/d/b.html": ["s/d/a.html:1"]}
+    assert await places("s/d/a.html", root_dir=Path("s")) == {}
+
+
+async def test_pages_behind_a_symlink_are_read_once(places, write):
+    write({"s/index.html": links("v/a.html", "loop/index.html"), "v1/a.html": links("gone")})
+    os.symlink("../v1", "s/v")
+    os.symlink(".", "s/loop")
+    assert await places("s") == {"s/v/gone": ["s/v/a.html:1"]}
+
+
+async def test_a_file_that_cannot_be_read_is_reported(check, build):
+    inputs = build({"a.html": page("A"), "big.html": "x" * (MIB + 1)})
+    os.symlink("nowhere", "site/dangling.html")
+    os.mkfifo("site/pipe.html")
+    found = await check(inputs, max_size=MIB)
+    assert set(found) == {"site/big.html", "site/dangling.html", "site/pipe.html"}
+    assert "larger than the 1 MiB" in found["site/big.html"].reason
+
+
+async def test_a_folder_of_empty_shells_is_no_clean_report(check, build):
+    with pytest.raises(ErosError, match="JavaScript shell"):
+        await check(build({"index.html": '<div id="root"></div><script src="a.js"></script>', "a.js": ""}))
 
 
 def test_the_command_reports_in_words_and_by_its_status(build):
@@ -87,11 +161,11 @@ def test_the_command_reports_in_words_and_by_its_status(build):
     done = eros("check", "site", "--offline", status=1)
     assert [line.split() for line in done.stdout.splitlines() if line] == [
         ["broken", "site/gone.html"],
-        ["HTTP", "404", "Not", "Found"],
-        ["on", "site/index.html", '"Read', "\\x9b", 'on"'],
+        ["there", "is", "no", "such", "file"],
+        ["on", "site/index.html:1", '"Read', "\\x9b", 'on"'],
         ["moved", "site/d"],
         ["302", "to", "site/d/index.html"],
-        ["on", "site/index.html", '"D"'],
+        ["on", "site/index.html:1", '"D"'],
     ]
     assert done.stderr == "2 links on 2 pages: 1 broken, 0 unchecked, 1 moved.\n"
     assert [row["verdict"] for row in eros("check", "site", "--ignore", "gone*", "--json").json] == ["moved"]
@@ -102,3 +176,4 @@ def test_a_mistyped_folder_is_not_taken_for_a_host(build):
     build({"notes.txt": ""})
     assert "neither a folder nor a URL" in eros("check", "build/html", status=2).stderr
     assert "no HTML file" in eros("check", "site", status=2).stderr
+    assert "no file has that name" in eros("check", "site", "NEWS.md", status=2).stderr

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from eros.apps.check.targets import CheckTarget
 from eros.core.errors import ErosError
@@ -17,6 +18,52 @@ NOINDEX = '<meta name="robots" content="noindex">'
 
 def verdicts(findings, site):
     return {url.removeprefix(site.origin): finding.verdict for url, finding in findings.items()}
+
+
+def without_lines(findings):
+    return {
+        url: replace(finding, sources=[replace(source, line=None) for source in finding.sources])
+        for url, finding in findings.items()
+    }
+
+
+async def test_the_last_fragment_on_the_way_is_the_one_that_counts(check, site, other):
+    site.routes |= {
+        "/": links("a#old", "b#old", "c#here", "c#old", "d#here", "e#old", "f", other.url("/in")),
+        "/a": moved("/c#here"),
+        "/b": moved("/a#other"),
+        "/c": moved("/leaf"),
+        "/d": moved("/leaf#lost"),
+        "/e": moved("/leaf#"),
+        "/f": moved("/leaf#lost"),
+        "/leaf": page("Leaf", '<p id="here">'),
+    }
+    other.routes |= {"/in": moved("/#_=_"), "/": page("Other")}
+    found = await check(site.url())
+    broken = {url for url, verdict in verdicts(found, site).items() if verdict == "broken"}
+    assert broken == {"/c#old", "/d#here", "/f"}
+    assert "#lost" in found[site.url("/d#here")].reason
+
+
+async def test_the_head_and_what_is_no_url_are_checked_with_their_lines(check, site):
+    site.routes["/"] = """<title>Home</title><meta property="og:image" content="/card.png">
+        <link rel="canonical" href="/canonical">
+        <link rel="alternate" hreflang="de" href="/de/">
+        <a href="http://[bad">Bad</a> <a href="slack://open">App</a> <a href="http//x">Near</a>
+        <img src="file:///a.png">
+        <a href="http://[bad">Bad</a>"""
+    found = await check(site.url())
+    lines = {url.removeprefix(site.origin): [at.line for at in each.sources] for url, each in found.items()}
+    assert lines == {
+        "/card.png": [1],
+        "/canonical": [2],
+        "/de/": [3],
+        "http://[bad": [4, 6],
+        "http//x": [4],
+        "file:///a.png": [5],
+    }
+    assert {finding.verdict for finding in found.values()} == {"broken"}
+    assert site.paths.count("/") == 1
 
 
 async def test_a_target_is_reported_once_with_every_page_and_text(check, site):
@@ -209,7 +256,9 @@ async def test_both_doors_give_the_same_report(check, daemons, other, tmp_path):
         "index.html": page("Home", body + '<img src="lost.png"><a rel="nofollow" href="shy.html#z">x</a>'),
         "a.html": page("A", '<p id="x">' + links("lost.html"), NOINDEX),
         "shy.html": page("Shy", links("never.html")),
-        "d/index.html": page("D", links("../a.html#z")),
+        "d/index.html": page(
+            "D", links("../a.html#z", "htp://x"), '<meta property="og:image" content="i.png">'
+        ),
         "f.zip": "PK",
     }
     for name, content in files.items():
@@ -217,10 +266,10 @@ async def test_both_doors_give_the_same_report(check, daemons, other, tmp_path):
         (tmp_path / "root" / name).write_text(content)
     nginx = daemons.nginx(tmp_path / "root")
     by_http = await check(nginx.url)
-    assert len(by_http) == 9
+    assert len(by_http) == 11
     for source in ("--root", tmp_path / "root"), ("--origin", nginx.url, "--delay-factor", 0):
         kept, offer = Location(tmp_path / source[0]), Offer.parse(daemons.server(nginx.url, *source).url)
-        assert await check(nginx.url, kept, eros=offer) == by_http
+        assert await check(nginx.url, kept, eros=offer) == without_lines(by_http)
         with reading(kept) as reader:
             assert reader.get(nginx.url).via == "eros"
 
