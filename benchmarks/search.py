@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import time
 import zlib
+from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,7 +26,19 @@ SAMPLE = 300
 # Words that nearly every page has cost the most.
 HARD = (
     *("the", "java", "class", "string", "java.lang.Object", "returns the value", '"if and only if"'),
-    *("method -static", "list site:127.0.0.1/java.base/", "how do I read a file line by line"),
+    *("method -static", "list site:127.0.0.1/java.base/"),
+)
+QUESTIONS = (
+    *("how do I read a file line by line", "how to sort a list of objects by a field"),
+    *("convert a string to an integer", "what is the difference between a set and a list"),
+    *("how to make an http request with a timeout", "how can I format a date in a given time zone"),
+    *("wait for all threads in a pool to finish", "get the current time in milliseconds"),
+    *("what does the hashCode method return", "how do I create a temporary directory"),
+    *("when is a null pointer exception thrown", "generate a secure random number"),
+    *("parse an xml document from a string", "which class implements a thread safe queue"),
+    *("how do I get the name of a class", "run an external process and read its output"),
+    *("how to compare two strings ignoring case", "connect to a database and execute a query"),
+    *("load a resource from the class path", "how to split a string with a regular expr"),
 )
 
 
@@ -61,14 +74,14 @@ def speed(location: Location) -> None:
     print(f"OpenJDK: {len(keywords):,} pages indexed in {took:.1f} CPU seconds, into {amount(size)}")
     chance = random.Random(1)
     drawn = chance.sample([words for words in keywords if words and len(words) > 2], SAMPLE)
-    queries = [" ".join(chance.sample(words, chance.randint(1, 3))) for words in drawn]
-    times = sorted(milliseconds(location, query) for query in queries)
-    print(
-        f"  {SAMPLE} queries of 1 to 3 keywords of a page: median {statistics.median(times):.1f} ms,"
-        f" 95% within {times[SAMPLE * 95 // 100]:.1f} ms, slowest {times[-1]:.1f} ms"
-    )
-    for query in HARD:
-        print(f"  {milliseconds(location, query):6.1f} ms  {query}")
+    sampled = [" ".join(chance.sample(words, chance.randint(1, 3))) for words in drawn]
+    kinds = {"queries of 1 to 3 keywords of a page": sampled, "questions": QUESTIONS, "hard queries": HARD}
+    for kind, queries in kinds.items():
+        times = sorted(milliseconds(location, query) for query in queries)
+        print(
+            f"  {len(times)} {kind}: median {statistics.median(times):.1f} ms,"
+            f" 95% within {times[ceil(0.95 * len(times)) - 1]:.1f} ms, slowest {times[-1]:.1f} ms"
+        )
 
 
 def functions(root: Path) -> dict[str, str]:

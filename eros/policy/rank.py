@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import repeat
+from operator import itemgetter
 from typing import TYPE_CHECKING, TypeVar
 
 from eros.core.extras import require
@@ -69,12 +71,12 @@ def hits(sources: ArrayLike, targets: ArrayLike, size: int) -> tuple[Scores, Sco
 def blend(scores: Mapping[Name, float], ranks: Mapping[Name, float], alpha: float) -> dict[Name, float]:
     """`(1 - alpha) * score + alpha * rank`, best first, each as a share of the largest among those scored."""
     top_score = max(map(abs, scores.values()), default=0.0) or 1.0
-    top_rank = max((ranks.get(name, 0.0) for name in scores), default=0.0) or 1.0
+    top_rank = max(map(ranks.get, scores, repeat(0.0)), default=0.0) or 1.0
     blended = {
         name: (1 - alpha) * score / top_score + alpha * ranks.get(name, 0.0) / top_rank
         for name, score in scores.items()
     }
-    return dict(sorted(blended.items(), key=lambda item: -item[1]))
+    return dict(sorted(blended.items(), key=itemgetter(1), reverse=True))
 
 
 def _edges(sources: ArrayLike, targets: ArrayLike, size: int) -> tuple[Pages, Pages]:

@@ -117,14 +117,14 @@ def compact(db: Connection) -> None:
         db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
 
 
-def _passage_range(page: int) -> tuple[int, int]:
+def passage_range(page: int) -> tuple[int, int]:
     return page << PASSAGE_BITS, ((page + 1) << PASSAGE_BITS) - 1
 
 
 def _remove_page(db: Connection, page: int) -> None:
     _note_relinked(db, page)
     _write_words(db, _word_rows(db, page), forget=True)
-    db.execute("DELETE FROM passages WHERE id BETWEEN $1 AND $2", *_passage_range(page))
+    db.execute("DELETE FROM passages WHERE id BETWEEN $1 AND $2", *passage_range(page))
     db.execute("DELETE FROM labels WHERE id = $1", page)
     db.execute("DELETE FROM links WHERE source = $1", page)
 
@@ -199,9 +199,7 @@ def _word_rows(db: Connection, page: int) -> dict[str, Sequence[Row]]:
         return {}
     language, url = labels[0], spellings(url_text(labels[1]))
     title, headings, keywords, anchors = map(_by_line, labels[2:])
-    stored = db.all(
-        "SELECT id, heading, text FROM passages WHERE id BETWEEN $1 AND $2", *_passage_range(page)
-    )
+    stored = db.all("SELECT id, heading, text FROM passages WHERE id BETWEEN $1 AND $2", *passage_range(page))
     passages = [(id, _by_line(heading), spellings(text)) for id, heading, text in stored]
     whole = [word for _, heading, text in passages for word in heading + text]
     own, elsewhere = title + headings + keywords + whole, [*url, _SEPARATOR, *anchors]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import filterfalse, islice, pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -14,8 +14,8 @@ from eros.apps.search.filters import exclusions, filters, pages_within
 from eros.apps.search.hits import Hit as Hit
 from eros.apps.search.hits import hit
 from eros.apps.search.query import Query, parse
-from eros.apps.search.terms import Term, TermFinder, Terms
-from eros.apps.search.words import UNSPACED, Phrase
+from eros.apps.search.terms import Term, TermFinder, Terms, forms
+from eros.apps.search.words import UNSPACED
 from eros.core import urls
 from eros.core.errors import UsageError
 from eros.core.text import counted
@@ -26,6 +26,8 @@ ALPHA = 0.1
 # Only so many of the matching pages are ranked, and only the best of those by their passages too.
 MOST_HITS = 1000
 _RERANKED = 40
+# A word that more than MOST_HITS pages have is scored only for so many, the best by rarer words.
+_LEADING = 300
 # Pages with only some of the words are listed unless so many have them all.
 _ENOUGH = 40
 
@@ -72,7 +74,7 @@ def search(
     """One hit for each page, best first. `alpha` is the weight of PageRank."""
     if pasted := _pasted(db, text.strip()):
         return Results(1, [pasted] if page == 1 else [])
-    query, finder = parse(text), TermFinder(db)
+    query, finder, scorer = parse(text), TermFinder(db), fts.Scorer(db)
     terms, strict = finder.terms(query), list(filters(db, query))
 
     def allowed(pages: Iterable[int]) -> list[int]:
@@ -85,20 +87,20 @@ def search(
         scores: dict[int, float] = dict(db.all("SELECT id, rank FROM pages WHERE id = ANY($1)", within))
         complete = set(scores)
     else:
-        scores, complete = _page_scores(db, finder, terms, allowed)
+        scores, complete = _page_scores(scorer, finder, terms, allowed)
     notes = list(terms.notes)
     if strict:
         unquoted = dict.fromkeys(_unquoted(db, finder, query, terms), 0.0)
         notes += exclusions(db, strict, unquoted | {id: scores[id] for id in complete})
     matching = {id: scores[id] for id in allowed(scores)} if strict else scores
-    if partial := len(matching.keys() - complete):
-        whole = len(matching) - partial
+    if not complete.issuperset(matching):
+        whole = len(complete.intersection(matching))
         having = (
             f"Only {counted(whole, 'page')} {'has' if whole == 1 else 'have'}" if whole else "No page has"
         )
         notes.append(f"{having} all the words, so pages with some of them are listed.")
 
-    order, passages = _ranked(db, terms, matching, complete, alpha)
+    order, passages = _ranked(scorer, terms, matching, complete, alpha)
     places = {id: passage.id for id, passage in passages.items()}
     if nearest and (query.words or query.quoted):
         near: dict[int, int] = {}
@@ -110,9 +112,9 @@ def search(
         order, places = _fused(order, closest), {id: near[id] for id in closest} | places
     shown = list(order.items())[:MOST_HITS][(page - 1) * limit : page * limit]
     unread = [id for id, _ in shown if id not in places]
-    places |= {id: passage.id for id, passage in _best_passages(db, terms, unread).items()}
+    places |= {id: passage.id for id, passage in _best_passages(scorer, terms, unread).items()}
     hits = [hit(db, terms.main, id, places.get(id), score) for id, score in shown]
-    return Results(len(matching.keys() | order.keys()), hits, notes)
+    return Results(len(matching) + len(set(order).difference(matching)), hits, notes)
 
 
 def _pasted(db: Connection, text: str) -> Hit | None:
@@ -144,43 +146,51 @@ def _unquoted(db: Connection, finder: TermFinder, query: Query, terms: Terms) ->
 
 
 def _page_scores(
-    db: Connection, finder: TermFinder, terms: Terms, allowed: Callable[[Iterable[int]], list[int]]
+    scorer: fts.Scorer, finder: TermFinder, terms: Terms, allowed: Callable[[Iterable[int]], list[int]]
 ) -> tuple[dict[int, float], set[int]]:
     """The pages' scores by their whole text and their title, and which of them have every term."""
     if not terms.main or not all(term.forms for term in terms.main):
         return {}, set()
-    complete = fts.rows(db, "page_words", fts.all_of(term.forms for term in terms.main))
+    complete = fts.rows(scorer.db, "page_words", fts.all_of(term.forms for term in terms.main))
     is_enough = len(terms.main) == 1 or len(allowed(complete)) >= _ENOUGH
-    sought = _selective(db, terms.main)
-    page_weight = _PAGE_WEIGHT if len(terms.main) > 1 else _PAGE_WEIGHT_FOR_NAME
-    among = complete if is_enough and len(terms.main) > 1 else None
-    scores = dict.fromkeys(complete, 0.0) | fts.scores(db, "page_words", _weighed(page_weight, sought), among)
+    sought = _selective(scorer, terms.main)
+    found = (
+        complete if is_enough or not sought else fts.rows(scorer.db, "page_words", fts.any_of(forms(sought)))
+    )
+    scores: dict[int, float] = {}
+
+    def add(table: str, weight: float, each: Sequence[Term], pages: set[int] | None) -> None:
+        """The rarest first. A common term takes the most time and tells least, so it only sorts the best."""
+        for having, term in sorted((scorer.having(table, term.forms), term) for term in each):
+            if scores and having > MOST_HITS:
+                pages = set(sorted(scores, key=scores.__getitem__, reverse=True)[:_LEADING])
+            scorer.add(scores, table, weight, term.forms, pages)
+
+    if len(terms.main) == 1:
+        add("page_words", _PAGE_WEIGHT_FOR_NAME, sought, None)
+    else:
+        add("page_words", _PAGE_WEIGHT, sought, complete if is_enough else None)
     # Each word of a phrase counts by itself too: the page for `os.path.join` is titled `os.path`.
     parts = {(word,) for term in terms.main if len(term.words) > 1 for word in term.words}
     named = [finder.term(part) for part in sorted(parts) if not UNSPACED.match(part[0])]
-    weighed = [
-        *_weighed(_TITLE_WEIGHT, _selective(db, terms.main, "title_words")),
-        *_weighed(_PART_WEIGHT, _selective(db, named, "title_words")),
-        *_weighed(_MINOR_WEIGHT, _selective(db, terms.minor, "title_words")),
-    ]
-    for id, score in fts.scores(db, "title_words", weighed, None).items():
-        if id in scores:
-            scores[id] += score
-    return scores, complete
+    for weight, each in (_TITLE_WEIGHT, terms.main), (_PART_WEIGHT, named), (_MINOR_WEIGHT, terms.minor):
+        add("title_words", weight, _selective(scorer, each, "title_words"), found)
+    return dict.fromkeys(found, 0.0) | scores, complete
 
 
 def _ranked(
-    db: Connection, terms: Terms, scores: dict[int, float], complete: set[int], alpha: float
+    scorer: fts.Scorer, terms: Terms, scores: dict[int, float], complete: set[int], alpha: float
 ) -> tuple[dict[int, float], dict[int, _Passage]]:
     """The best pages in order, each with its final score, and the passages that were scored on the way."""
     by_score = sorted(sorted(scores), key=scores.__getitem__, reverse=True)
-    best = sorted(by_score, key=complete.__contains__, reverse=True)[:MOST_HITS]
-    rows = db.all("SELECT id, rank, weight FROM pages WHERE id = ANY($1)", best)
+    best = list(islice(filter(complete.__contains__, by_score), MOST_HITS))
+    best += islice(filterfalse(complete.__contains__, by_score), MOST_HITS - len(best))
+    rows = scorer.db.all("SELECT id, rank, weight FROM pages WHERE id = ANY($1)", best)
     ranks = {id: rank for id, rank, _ in rows if rank}
     # Words that so many pages have take the most time, and the finer points say least about them.
     is_broad, exact = len(complete) > MOST_HITS, set()
     if terms.main and not is_broad:
-        exact = fts.rows(db, "exact_words", fts.all_of([term.words] for term in terms.main))
+        exact = fts.rows(scorer.db, "exact_words", fts.all_of([term.words] for term in terms.main))
     weights = {id: weight * (_EXACT_WEIGHT if id in exact else 1) for id, _, weight in rows}
 
     def ordered(added: dict[int, float]) -> dict[int, float]:
@@ -193,43 +203,47 @@ def _ranked(
         return dict(sorted(halved.items(), key=lambda item: -item[1]))
 
     if is_broad:
-        passages = _best_passages(db, Terms(terms.main), list(ordered({}))[: _RERANKED // 2], nearness=False)
-    else:
-        passages = _best_passages(db, terms, list(ordered({}))[:_RERANKED])
+        selective = _selective(scorer, terms.main)
+        selective.sort(key=lambda term: scorer.having("page_words", term.forms))
+        terms = Terms(selective[:1])
+    if not terms.main:
+        return ordered({}), {}
+    passages = _best_passages(scorer, terms, list(ordered({}))[: _RERANKED // 2 if is_broad else _RERANKED])
     return ordered({id: passage.score for id, passage in passages.items()}), passages
 
 
-def _best_passages(
-    db: Connection, terms: Terms, pages: list[int], *, nearness: bool = True
-) -> dict[int, _Passage]:
+def _best_passages(scorer: fts.Scorer, terms: Terms, pages: list[int]) -> dict[int, _Passage]:
     """Of those pages that have any of the terms in their text. Among equals, the first."""
-    if not pages:
+    if not pages or not terms.main or not terms.main[0].forms:
         return {}
-    # Where all the words are everywhere, passages say little, and one word will do.
-    selective = _selective(db, terms.main)
-    weighed = _weighed(1, selective or terms.main[:1])
-    if len(selective) == len(terms.main):
-        weighed += _weighed(_MINOR_WEIGHT, terms.minor)
-    scores = fts.scores(db, "passage_words", weighed, pages)
-    pairs = list(pairwise(selective)) if nearness else []
-    for first, second in pairs:
-        for id in fts.rows(db, "passage_words", fts.near(first.forms, second.forms, _NEAR)) & scores.keys():
+    # Where all the words are everywhere, passages say little, and any with the first word will do.
+    if not (selective := _selective(scorer, terms.main)):
+        match = fts.any_of(terms.main[0].forms)
+        return {page: _Passage(id, 0) for page in pages if (id := fts.first_passage(scorer.db, match, page))}
+    scores: dict[int, float] = {}
+    for term in selective:
+        scorer.add(scores, "passage_words", 1, term.forms, pages)
+    for term in terms.minor if len(selective) == len(terms.main) else ():
+        scorer.add(scores, "passage_words", _MINOR_WEIGHT, term.forms, pages)
+    for first, second in (pairs := list(pairwise(selective))):
+        near = fts.near(first.forms, second.forms, _NEAR)
+        for id in fts.rows(scorer.db, "passage_words", near) & scores.keys():
             scores[id] *= 1 + _NEAR_WEIGHT / len(pairs)
-    rising = sorted(scores, key=lambda id: (scores[id], -id))
-    return {id >> PASSAGE_BITS: _Passage(id, scores[id]) for id in rising}
+    rising = sorted(sorted(scores, reverse=True), key=scores.__getitem__)
+    best = {id >> PASSAGE_BITS: id for id in rising}
+    return {page: _Passage(id, scores[id]) for page, id in best.items()}
 
 
-def _weighed(weight: float, terms: Iterable[Term]) -> list[tuple[float, tuple[Phrase, ...]]]:
-    return [(weight, term.forms) for term in terms]
+def _selective(scorer: fts.Scorer, terms: Sequence[Term], table: str = "page_words") -> list[Term]:
+    """Without those in most pages of a large crawl, which cost the most time and score next to nothing.
 
-
-def _selective(db: Connection, terms: Sequence[Term], table: str = "page_words") -> list[Term]:
-    """Without those in most pages of a large crawl, which cost the most time and score next to nothing."""
-    most = max(fts.size(db, table) // 2, MOST_HITS)
+    A phrase costs as much as all its words, and so goes sooner.
+    """
+    half = scorer.size(table) // 2
     return [
         term
         for term in terms
-        if term.forms and fts.count(db, table, fts.any_of(term.forms), most + 1) <= most
+        if term.forms and scorer.having(table, term.forms) <= max(half // len(term.words), MOST_HITS)
     ]
 
 

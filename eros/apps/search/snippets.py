@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import repeat
 from urllib.parse import quote, unquote
 
 from eros.apps.search.entries import DEFINITION
@@ -20,8 +21,8 @@ _DIRECTIVE = ":~:text="
 
 def find(phrases: Collection[Phrase], text: str, language: str) -> dict[Span, Phrase]:
     """Where in the text these phrases of stems are, in order."""
-    words = list(located(text))
-    stems = tuple(stem(word, language) for word, _ in words)
+    words, span = located(text)
+    stems = tuple(map(stem, words, repeat(language)))
     firsts, longest_first = {phrase[0] for phrase in phrases}, sorted(phrases, key=len, reverse=True)
     found, end = {}, 0
     for at, first in enumerate(stems):
@@ -29,7 +30,7 @@ def find(phrases: Collection[Phrase], text: str, language: str) -> dict[Span, Ph
             for phrase in longest_first:
                 if stems[at : at + len(phrase)] == phrase:
                     end = at + len(phrase)
-                    found[words[at][1][0], words[end - 1][1][1]] = phrase
+                    found[span(at, end - 1)] = phrase
                     break
     return found
 

@@ -29,7 +29,7 @@ def corrected(db: Connection, phrase: Phrase) -> Phrase | None:
     """The commonest of the phrases that are the fewest typos away, in one word that no page has."""
     folded = tuple(map(fold, phrase))
     for at, word in enumerate(folded):
-        if len(word) >= _SHORTEST_CORRECTED and not fts.count(db, "exact_words", fts.any_of([(word,)]), 1):
+        if len(word) >= _SHORTEST_CORRECTED and not fts.has(db, "exact_words", fts.any_of([(word,)])):
             for similar in _similar(db, word):
                 if best := _commonest(db, [(*folded[:at], each, *folded[at + 1 :]) for each in similar]):
                     return best

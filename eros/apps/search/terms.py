@@ -81,9 +81,7 @@ class TermFinder:
         possible = {
             tuple(stem(word, language) for word in each) for each in spelt for language in self._languages
         }
-        found = (
-            form for form in sorted(possible) if fts.count(self._db, "page_words", fts.any_of([form]), 1)
-        )
+        found = (form for form in sorted(possible) if fts.has(self._db, "page_words", fts.any_of([form])))
         return Term(phrase, tuple(found))
 
     def _add(self, terms: Terms, word: Phrase, *, is_last: bool) -> None:
@@ -112,7 +110,7 @@ class TermFinder:
         *others, last = terms.main
         if not others or not all(term.forms for term in terms.main):
             return
-        if fts.count(self._db, "page_words", fts.all_of(term.forms for term in terms.main), 1):
+        if fts.has(self._db, "page_words", fts.all_of(term.forms for term in terms.main)):
             return
         if meant := spelling.completed(self._db, last.words, self._pages(others)):
             terms.main[-1] = self.term(meant)

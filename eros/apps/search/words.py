@@ -6,7 +6,7 @@ A script without spaces is indexed a character at a time, so that any run of it 
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import accumulate
 
@@ -34,7 +34,7 @@ _VOICED = re.compile("[\uff66-\uff9d][\uff9e\uff9f]")
 POINT = "·"
 _POINT, _POINT_MARK = re.compile(r"\.(?<=\d\.)(?=\d)"), "\ue000"
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
-_WORD = re.compile(r"[^\x00-/:-`{-\x7f]+")
+_WORD = re.compile(r"([^\x00-/:-`{-\x7f]+)")
 
 
 def composed(text: str) -> str:
@@ -46,15 +46,21 @@ def spellings(text: str) -> list[str]:
     return _WORD.findall(_NOT_ASCII.sub(lambda match: _spell(match[0]), _marked(text)).lower())
 
 
-def located(text: str) -> Iterator[tuple[str, Span]]:
-    """The same words, each with its place in the text."""
+def located(text: str) -> tuple[list[str], Callable[[int, int], Span]]:
+    """The same words, and a function that gives the place in the text from one of them to another."""
+    ends: Sequence[int]  # of each character, as it is spelt
     if (text := _marked(text)).isascii():
-        yield from ((match[0], match.span()) for match in _WORD.finditer(text.lower()))
-        return
-    pieces = list(map(_spell, text))
-    ends = list(accumulate(map(len, pieces)))
-    for match in _WORD.finditer("".join(pieces)):
-        yield match[0], (bisect_right(ends, match.start()), bisect_left(ends, match.end()) + 1)
+        spelt, ends = text.lower(), range(1, len(text) + 1)
+    else:
+        pieces = list(map(_spell, text))
+        spelt, ends = "".join(pieces), list(accumulate(map(len, pieces)))
+    parts = _WORD.split(spelt)  # gaps and words in turn
+    edges = list(accumulate(map(len, parts)))
+
+    def span(first: int, last: int) -> Span:
+        return bisect_right(ends, edges[2 * first]), bisect_left(ends, edges[2 * last + 1]) + 1
+
+    return parts[1::2], span
 
 
 @lru_cache(maxsize=1 << 16)

@@ -80,6 +80,15 @@ def test_a_word_in_most_pages_gives_a_bounded_list_of_their_sections(manual, mon
     assert all(hit.section.endswith("#rest") for hit in results.hits)
 
 
+def test_a_common_word_is_scored_only_in_the_pages_that_lead_but_all_are_listed(manual, monkeypatch):
+    whole = manual.results("water kettle spout")
+    monkeypatch.setattr(ranking, "MOST_HITS", 1)
+    monkeypatch.setattr(ranking, "_LEADING", 1)
+    cut = manual.results("water kettle spout")
+    assert (cut.total, cut.hits[0].url) == (whole.total, whole.hits[0].url)
+    assert cut.total == 2
+
+
 def test_the_end_of_a_long_section_is_found_and_shown(manual):
     (hit,) = manual.results("spout").hits
     assert hit.section.endswith("#pour")

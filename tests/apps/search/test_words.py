@@ -89,7 +89,7 @@ def test_a_page_with_english_stop_words_is_english(lang, text, language):
 
 @given(st.text())
 def test_words_are_located_as_they_are_indexed(text):
-    assert [word for word, _ in located(text)] == spellings(text)
+    assert located(text)[0] == spellings(text)
 
 
 def found(text, query):
