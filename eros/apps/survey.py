@@ -37,7 +37,7 @@ class Survey:
     async def walk(self, watch: Callable[[], Awaitable[object]] | None = None) -> passes.Pass:
         """Reads the whole site, and calls `watch` now and then. Raises whatever keeps it from going on."""
         publisher = self.publisher
-        while not (finished := await publisher.walked(0, _POLL)):
+        while not (finished := await publisher.walked(0, seconds=0)):
             if self._failures:
                 self._failures[0].raiseException()
             if publisher.trouble:
