@@ -55,6 +55,7 @@ class ActiveSite:
         self.polite.not_before, self.polite.next_request = self.notes.not_before, stored.next_request
         self._options, self._fetcher, self._offload, self._clock = options, fetcher, offload, pacer.reactor
         self._address: str | None = None
+        self._adopted: bytes | None = None  # The text of `robots`.
         self._written_notes = stored.notes
         self._update = Update(self.lease, Trust.PUBLIC)
 
@@ -119,13 +120,11 @@ class ActiveSite:
 
     async def read_robots(self) -> None:
         body = await self.polite.robots(self.notes.robots_failures)
-        if self.stored.robots not in (None, body):
-            await self._adopt(self.stored.robots or b"")
+        if self.stored.robots is None or self._adopted is None:  # A first robots.txt changes no terms.
+            await self._adopt(body if self.stored.robots is None else self.stored.robots)
         before = self.robots.terms(ROBOT)
         await self._adopt(body)
-        self._update.has_new_terms = (
-            self.stored.robots not in (None, body) and self.robots.terms(ROBOT) != before
-        )
+        self._update.has_new_terms |= self.robots.terms(ROBOT) != before
         self.polite.keep_crawl_delay()
         self._update.robots = body
         self.notes.robots_at, self.notes.robots_failures, self.notes.probe = self._clock.seconds(), 0, None
@@ -177,8 +176,9 @@ class ActiveSite:
             self._update.links = self._sitemaps()
 
     async def _adopt(self, body: bytes) -> None:
-        self.robots = await self._offload(partial(Robots.parse, body)) if body else Robots.OPEN
-        self.polite.crawl_delay = self.robots.crawl_delay(ROBOT) or 0.0
+        if body != self._adopted:
+            self.robots = await self._offload(partial(Robots.parse, body)) if body else Robots.OPEN
+            self.polite.crawl_delay, self._adopted = self.robots.crawl_delay(ROBOT) or 0.0, body
 
     def _refusal(self, entry: Entry) -> str | None:
         """What the user typed is held to robots.txt alone."""
