@@ -335,6 +335,8 @@ def prepare(
             pages=counted(outdated, "page"),
             remedy="this refresh summarizes them anew" if options.refresh else remedy,
         )
+    else:
+        db.transact(runs.finish_upgrade)
     if options.eros:  # It may be the remedy for a server that has just failed us.
         db.transact(runs.forgive_servers)
     links.add_starts(db, starts, clock())

@@ -34,9 +34,7 @@ def adopt_options(db: Connection, choices: Mapping[str, Any], refresh: bool) -> 
                 f"this crawl was made with {_difference(stored, wanted)}:"
                 " add --refresh to read every page again, or use another --state"
             )
-        db.execute("UPDATE records SET validators = NULL WHERE validators IS NOT NULL")
-        db.execute("UPDATE urls SET fed = 0 WHERE fed = 1")
-        db.execute("UPDATE scopes SET cursor = NULL")
+        _forget_reads(db, "TRUE")
         if wanted.assets > stored.assets:  # A page that has not changed offers its links only when told to.
             db.execute("UPDATE urls SET relink = 1 WHERE checked_at IS NOT NULL")
     _keep(db, "recipe", wanted)
@@ -50,20 +48,23 @@ def adopt_summarizer(db: Connection, now: float) -> None:
     _keep(db, "summarizer", VERSION)
     if db.value("SELECT 1 FROM records LIMIT 1"):
         _keep(db, "outdated_before", now)
-        db.execute("UPDATE records SET validators = NULL WHERE validators IS NOT NULL")
+        _forget_validators(db, "TRUE")
         db.execute("UPDATE sites SET probe = NULL WHERE probe IS NOT NULL")
         scopes.start_over(db)
 
 
 def outdated_pages(db: Connection) -> int:
-    """How many pages are still as another summarizer made them. Once none is, they are not counted again."""
+    """How many pages are still as another summarizer made them."""
     if (before := _setting(db, "outdated_before", float)) is None:
         return 0
     query = "SELECT count(*) FROM records JOIN urls USING (site, id) WHERE content_key IS NOT NULL"
-    if not (count := int(db.value(f"{query} AND checked_at < $1", before))):
-        db.execute("DELETE FROM settings WHERE name = 'outdated_before'")
+    return int(db.value(f"{query} AND checked_at < $1", before))
+
+
+def finish_upgrade(db: Connection) -> None:
+    """For a crawl that has no `outdated_pages`, which are then not counted again."""
+    if db.execute("DELETE FROM settings WHERE name = 'outdated_before'"):
         db.execute("UPDATE sites SET has_login = 0 WHERE has_login = -1")  # None of their pages needed one.
-    return count
 
 
 def enter(
@@ -125,13 +126,22 @@ def refresh(db: Connection, now: float) -> None:
 
 def read_again(db: Connection, site_keys: list[int], now: float) -> None:
     """Every page of these sites is read whole, although it may not have changed."""
-    keys = [(site,) for site in site_keys]
-    db.many("UPDATE records SET validators = NULL WHERE site = $1 AND validators IS NOT NULL", keys)
-    urls.move_each(db, Event.FEED_LOST, "site = $1 AND fed = 1", keys)
-    urls.move_each(db, Event.REFRESHED, "site = $1", keys)
-    db.many(
-        "UPDATE scopes SET cursor = NULL, wanted_at = $2 WHERE site = $1", [(site, now) for site in site_keys]
-    )
+    for site in site_keys:
+        urls.move(db, Event.FEED_LOST, "site = $1 AND fed = 1", site)
+        _forget_reads(db, "site = $1", site)
+        urls.move(db, Event.REFRESHED, "site = $1", site)
+        db.execute("UPDATE scopes SET wanted_at = $2 WHERE site = $1", site, now)
+
+
+def _forget_reads(db: Connection, where: str, *values: object) -> None:
+    """Neither door may pass over a page of these sites as unchanged."""
+    _forget_validators(db, where, *values)
+    db.execute(f"UPDATE urls SET fed = 0 WHERE {where} AND fed = 1", *values)
+    db.execute(f"UPDATE scopes SET cursor = NULL WHERE {where}", *values)
+
+
+def _forget_validators(db: Connection, where: str, *values: object) -> None:
+    db.execute(f"UPDATE records SET validators = NULL WHERE {where} AND validators IS NOT NULL", *values)
 
 
 def forgive_servers(db: Connection) -> None:
