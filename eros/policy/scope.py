@@ -67,9 +67,7 @@ def prefix(start_path: str, arrived: str) -> str:
     if typed == arrived.partition("?")[0] + "/":  # The site spells its folders without the slash.
         return typed
     folders = typed.removesuffix("/") + "/", urls.folder(typed)
-    return next(
-        (each for each in folders if urls.key(arrived).startswith(urls.key(each))), urls.folder(arrived)
-    )
+    return next((each for each in folders if urls.is_under(arrived, each)), urls.folder(arrived))
 
 
 def folders_above(url: str) -> list[str]:
