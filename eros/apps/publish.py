@@ -15,7 +15,7 @@ from eros.apps.survey import Survey, surveying, unreached
 from eros.core import urls
 from eros.core.errors import ErosError, UsageError
 from eros.core.robots import ROBOT
-from eros.policy.mazes import MazeOptions
+from eros.policy.maze_options import MazeOptions
 from eros.protocol import files
 from eros.runtime.connection import Connection
 from eros.runtime.tasks import Reactor, in_thread

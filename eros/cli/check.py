@@ -23,7 +23,7 @@ from eros.core.errors import UsageError
 from eros.core.option_types import Group, Option, argument, choice, flag, path
 from eros.core.text import quoted
 from eros.policy.links import Plan
-from eros.policy.mazes import MazeOptions
+from eros.policy.maze_options import MazeOptions
 from eros.policy.rules import Rules
 from eros.policy.scope import Start
 from eros.robot.options import RequestOptions, RobotOptions

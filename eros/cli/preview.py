@@ -14,7 +14,7 @@ from eros.cli.terminal import is_live, redraw, say
 from eros.core.option_types import Group, Option
 from eros.core.robots import ROBOT
 from eros.core.text import counted, printable
-from eros.policy.mazes import MAZE
+from eros.policy.maze_options import MAZE
 from eros.runtime.tasks import Reactor
 from eros.server.options import ServerOptions
 from eros.server.publication import PublisherOptions

@@ -13,7 +13,7 @@ from eros.core.option_types import argument
 from eros.core.records import Record
 from eros.core.robots import ROBOT, Robots
 from eros.core.text import counted, moment
-from eros.policy.mazes import MAZE
+from eros.policy.maze_options import MAZE
 from eros.store.location import Location
 from eros.store.reader import NOT_YET, Snapshot, reading
 from eros.store.reports import UrlReport

@@ -4,30 +4,20 @@
 views, and have led to nothing new. Losing a real page is worse than wasting requests, so doubt keeps it open.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
-from enum import Enum, auto
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import starmap
-from typing import Annotated
-from urllib.parse import unquote
 
 from msgspec import Struct, json
 
 from eros.core import urls
-from eros.core.option_types import Option, flag
 from eros.core.records import Record
 from eros.policy import views
-from eros.policy.duplicates import shingles
+from eros.policy.maze_options import LEARNT, MazeOptions
+from eros.policy.maze_samples import Doubt, SampleJudge, Sign
 from eros.policy.revisit import DAY
 from eros.policy.views import ANY, HASH, Parameter, Shape, Target, target_of
-
-# Every reason for avoiding a URL begins with this.
-MAZE = "maze: "
-LEARNT = MAZE + "pages like "
-BY_SERVER = MAZE + "the site's EROS server says to avoid it"
 
 # How many views in a row make a maze: of a shape that well-known software has, of another query, and of a
 # shape that real pages often have.
@@ -45,57 +35,6 @@ _MOST_NEWEST = 100
 _MOST_LISTED = 50_000
 # So many pages must suggest a shape that only its path sets apart.
 _SUGGESTIONS = 3
-
-# In runs of three words: what a view may add to its page, and what a list may say of each of its links.
-_CAPTION = 12
-_TEASER = 40
-# In characters.
-_READ, _OPENING = 20_000, 1000
-_VERSION_CONTROL = re.compile(
-    r"(?<![a-z])(commit|changeset|check-in|revision|diff)(diff|s)?(?![a-z])", re.IGNORECASE
-)
-_WHOLE_HASH = 40
-_NUMBER = re.compile(r"\d+")
-
-
-def _glob(text: str) -> str:
-    if not text.strip():
-        raise ValueError("an empty glob would make a maze of the whole site")
-    return text
-
-
-class MazeOptions(Struct, frozen=True):
-    maze: Annotated[
-        tuple[str, ...],
-        Option("Stay out of the URLs that match, as out of a maze.", "GLOB", _glob, repeats=True),
-    ] = ()
-    no_mazes: Annotated[bool, flag("Learn no mazes: read edit forms, diffs and sort orders too.")] = False
-
-    def refusal(self, url: str) -> str | None:
-        """A glob may match the URL, its target or its path, or a folder above."""
-        if not self.maze:
-            return None
-        parts = urls.target(url), urls.path(url)
-        spellings = {url, *parts, *(part[1:] for part in parts)}
-        spellings |= set(map(unquote, spellings))
-        for glob in self.maze:
-            if any(fnmatchcase(each, form) for each in spellings for form in (glob, glob.rstrip("/") + "/*")):
-                return f"{MAZE}it matches --maze {glob}"
-        return None
-
-
-class Sign(Enum):
-    """What shows that a page is a view. Each value ends a sentence about a maze."""
-
-    NOINDEX = "say noindex"
-    EMPTY = "have no content of their own"
-    REPEATS = "repeat other pages"
-    REVISION = "show revisions of other pages"
-
-
-class _Doubt(Enum):
-    OWN_CONTENT = auto()
-    UNCLEAR = auto()
 
 
 class Evidence(Struct, omit_defaults=True):
@@ -270,7 +209,10 @@ class Mazes:
         if any(shape.is_order for shape, _ in telling):
             telling += [each for each in matching if each[0].is_combination and each not in telling]
         were_mazes = [evidence for _, evidence in telling if evidence.is_maze]
-        found = [(*each, self._judge(each[0], page, original)) for each in telling]
+        judge = SampleJudge(self._has_indexed, self._is_forge, self._is_incidental, self.is_sample).judge
+        found = [
+            (shape, evidence, judge(shape, evidence.sign, page, original)) for shape, evidence in telling
+        ]
         for shape, evidence, verdict in found:
             if isinstance(verdict, Sign) and not again:
                 evidence.streak, evidence.sign, evidence.sampled_at = evidence.streak + 1, verdict, now
@@ -284,7 +226,7 @@ class Mazes:
         self.notice(page.url, unknown, is_indexed=False)
         leads_on = any(self._is_new_page(link, [shape for shape, _ in matching]) for link in others)
         for shape, evidence, verdict in found:
-            if verdict is _Doubt.OWN_CONTENT:
+            if verdict is Doubt.OWN_CONTENT:
                 evidence.streak = 0
                 evidence.needed += _LARGE_SAMPLE if shape.is_familiar else _LARGEST_SAMPLE
             elif leads_on:
@@ -322,9 +264,6 @@ class Mazes:
         )
         return [each for each in found if each[0].covers(target, self._is_incidental)]
 
-    def _has_shape(self, url: str, shape: Shape) -> bool:
-        return shape.covers(target_of(url), self._is_incidental)
-
     def _is_incidental(self, parameter: Parameter) -> bool:
         """Whether it has been seen to make a view by itself, as each of a shop's filters does."""
         return parameter in self._incidental or (parameter[0], ANY) in self._incidental
@@ -347,57 +286,6 @@ class Mazes:
             return False
         is_familiar = views.has_action[link] or any(shape.is_familiar for shape, _ in matching)
         return not (is_familiar and any(shape.is_familiar for shape in own))
-
-    def _judge(self, shape: Shape, page: Record, original: Record | None) -> Sign | _Doubt:
-        site = urls.origin(page.url) + "/"
-        is_noindex = self._has_indexed and "noindex" in (page.robots or ())
-        if page.status not in (200, 401, 403) and not page.location:
-            return _Doubt.UNCLEAR
-        if _is_revision(shape, page, original, self._is_forge):
-            return Sign.REVISION
-        # With no page that it could be a view of, it may be a draft among real pages.
-        if not (page.has_content or original or "nofollow" in (page.robots or ())):
-            return _Doubt.UNCLEAR
-        # Numbered pages that link to one another are pagination.
-        is_paged = not shape.is_narrow and any(self._has_shape(link, shape) for link in page.followed())
-        if is_noindex and not is_paged:
-            return Sign.NOINDEX
-        if not page.has_content:
-            # A file that we cannot read may be what the site is for, and so may a redirect to another site.
-            is_local = (page.location or "").startswith(site)
-            is_shut = shape.is_narrow and (is_local or page.status in (401, 403))
-            return Sign.EMPTY if shape.is_well_known or is_shut else _Doubt.UNCLEAR
-        # A manual has the same page in many versions and languages, and only some of them differ.
-        if not (shape.marks or shape.is_well_known):
-            return _Doubt.OWN_CONTENT
-        if not (original and original.has_content):
-            sign = self._shapes[shape].sign
-            is_likely = sign is Sign.REPEATS or shape.is_order or (shape.is_well_known and self._is_forge)
-            return _Doubt.UNCLEAR if is_likely and sign is not Sign.NOINDEX else _Doubt.OWN_CONTENT
-        if page.hash == original.hash:
-            return Sign.REPEATS
-        return self._compare(shape, page, original) if page.text and original.text else _Doubt.OWN_CONTENT
-
-    def _compare(self, shape: Shape, page: Record, original: Record) -> Sign | _Doubt:
-        new, size = _novelty(page, original)
-        is_alike, is_declared = _is_alike(page.title, original.title), page.canonical == original.url
-        if not (shape.is_narrow or shape.is_combination):
-            return Sign.REPEATS if is_declared and is_alike and new <= _CAPTION else _Doubt.OWN_CONTENT
-        allowed = size // 2 if shape.is_well_known or is_declared else min(_CAPTION, size // 4) * is_alike
-        # A list that is sorted or filtered shows other things, and says a little of each.
-        if urls.path(page.url) == urls.path(original.url):
-            site, listed = urls.origin(page.url) + "/", set(page.followed()) - set(original.links or ())
-            listed.discard(original.url)
-            allowed += _TEASER * sum(link.startswith(site) and not self.is_sample(link) for link in listed)
-        if not (shape.is_well_known or is_declared) and self._is_variant(page, original):
-            return _Doubt.UNCLEAR if new <= allowed else _Doubt.OWN_CONTENT
-        return Sign.REPEATS if new <= allowed else _Doubt.UNCLEAR if new <= _CAPTION else _Doubt.OWN_CONTENT
-
-    def _is_variant(self, page: Record, original: Record) -> bool:
-        """A product in another colour has its own price. A filtered list has counts too, but other links."""
-        own, known = (set(_NUMBER.findall((each.text or "")[:_READ])) for each in (page, original))
-        differing = set(page.links or ()) ^ set(original.links or ())
-        return bool(own - known) and all(urls.path(link) == urls.path(page.url) for link in differing)
 
 
 def _reason(shape: Shape, evidence: Evidence) -> str:
@@ -429,33 +317,3 @@ def _note_newest(newest: dict[str, str], shape: Shape, url: str, links: list[str
     if is_noted := bool(hashes) and (not newest or url in newest or hashes.count(hashes[0]) > 2):
         newest[url] = hashes[0]
     return is_noted
-
-
-def _is_revision(shape: Shape, page: Record, original: Record | None, is_forge: bool) -> bool:
-    """A hash alone is no proof, since a site may name its pages so."""
-    if not shape.is_revision:  # A file's log or blame is a way into its revisions.
-        hashes = (each for link in page.links or () for each in target_of(link).hashes)
-        signs = is_forge, original is not None, _WHOLE_HASH in map(len, hashes)
-        return shape.is_well_known and not shape.is_order and page.has_content and sum(signs) >= 2
-    if not shape.has_hash:
-        return bool(original and _is_alike(page.title, original.title))
-    own, name = target_of(page.url).hashes[0], f"{urls.target(page.url)} {page.title or ''}"
-    opening = f"{page.title or ''} {(page.text or '')[:_OPENING]}"
-    is_whole, is_shown = len(own) >= _WHOLE_HASH, own[:7] in opening
-    is_copy = original and page.title and page.title == original.title and urls.target(original.url) != "/"
-    if is_forge or is_copy or _VERSION_CONTROL.search(name):
-        return is_whole or is_shown
-    return is_whole and is_shown and bool(_VERSION_CONTROL.search(opening))
-
-
-def _is_alike(title: str | None, original: str | None) -> bool:
-    return bool(title and original) and set(str(original).split()) <= set(str(title).split())
-
-
-def _novelty(page: Record, original: Record) -> tuple[int, int]:
-    """How many runs of words the page has that the original lacks, and how many in all. Lines may move."""
-    own, known = (
-        {run for line in (each.text or "")[:most].splitlines() for run in shingles(line) or [line]}
-        for each, most in ((page, _READ), (original, 2 * _READ))
-    )
-    return len(own - known), len(own)

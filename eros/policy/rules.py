@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from eros.core import urls
 from eros.core.option_types import Option, flag, whole
-from eros.policy.mazes import MazeOptions
+from eros.policy.maze_options import MazeOptions
 from eros.policy.traps import trapped
 
 # Browsers give up after as many.

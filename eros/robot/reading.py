@@ -16,7 +16,7 @@ from eros.core.records import AVOID, NOT_MODIFIED, USE_HTTP, Record
 from eros.core.responses import Response
 from eros.policy import logins
 from eros.policy.judge import Failed, judge
-from eros.policy.mazes import BY_SERVER
+from eros.policy.maze_options import BY_SERVER
 from eros.policy.traits import Traits, traits
 from eros.store.keys import number
 from eros.summary import kinds

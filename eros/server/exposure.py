@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 from eros.core import urls
 from eros.core.digest import ANY_ROBOT, Digest
 from eros.core.robots import ROBOT, Robots
-from eros.policy.mazes import MAZE
+from eros.policy.maze_options import MAZE
 from eros.policy.traps import TRAP
 from eros.policy.views import has_action
 

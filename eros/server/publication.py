@@ -8,7 +8,7 @@ from eros.core import urls
 from eros.core.limits import MIB
 from eros.core.option_types import Option, flag, number, path, scaled, seconds, whole
 from eros.core.options import Selectors
-from eros.policy.mazes import MazeOptions
+from eros.policy.maze_options import MazeOptions
 from eros.policy.rendering import RenderOptions
 from eros.policy.revisit import DAY, Revisits
 

@@ -10,7 +10,7 @@ from twisted.internet.defer import Deferred
 from eros import summary
 from eros.core import urls
 from eros.core.errors import ErosError, UsageError
-from eros.policy.mazes import MazeOptions
+from eros.policy.maze_options import MazeOptions
 from eros.protocol.parcel import ParcelHead
 from eros.protocol.requests import Request
 from eros.runtime.database import Database

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from eros.core.records import Record, read_record
-from eros.policy.mazes import BY_SERVER, LEARNT
+from eros.policy.maze_options import BY_SERVER, LEARNT
 from eros.policy.states import Event, State
 from eros.runtime.connection import Connection
 from eros.store import urls

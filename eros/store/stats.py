@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct, json
 
-from eros.policy.mazes import MAZE
+from eros.policy.maze_options import MAZE
 from eros.runtime.connection import Connection
 from eros.runtime.state import is_claimed
 from eros.store import robots, runs

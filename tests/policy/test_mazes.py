@@ -3,7 +3,8 @@ import random
 import pytest
 
 from eros.core.records import Record
-from eros.policy.mazes import MazeOptions, Mazes
+from eros.policy.maze_options import MazeOptions
+from eros.policy.mazes import Mazes
 from eros.policy.revisit import DAY
 
 SITE = "http://site.example"

@@ -1,5 +1,5 @@
 from eros.policy.links import Discovery, FoundLink
-from eros.policy.mazes import BY_SERVER, LEARNT
+from eros.policy.maze_options import BY_SERVER, LEARNT
 from eros.policy.outcomes import Move
 from eros.policy.states import Event
 from eros.store import mazes

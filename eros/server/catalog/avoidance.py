@@ -5,7 +5,8 @@ from eros.core import urls
 from eros.core.digest import ANY_ROBOT
 from eros.core.options import SummaryOptions
 from eros.core.records import Record
-from eros.policy.mazes import MazeOptions, Mazes
+from eros.policy.maze_options import MazeOptions
+from eros.policy.mazes import Mazes
 from eros.runtime.connection import Connection
 from eros.server.catalog import catalog, documents
 from eros.server.catalog.entries import SITEMAP, CatalogEntry

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from eros.core import urls
-from eros.policy.mazes import MAZE
+from eros.policy.maze_options import MAZE
 from eros.server.catalog.catalog import FILE, bytes_used, open_catalog
 from eros.server.catalog.entries import SITEMAP
 

@@ -10,7 +10,8 @@ from msgspec import Struct, structs
 from eros.core import urls
 from eros.core.responses import GONE
 from eros.policy import traps
-from eros.policy.mazes import LEARNT, Mazes
+from eros.policy.maze_options import LEARNT
+from eros.policy.mazes import Mazes
 from eros.runtime.connection import Connection
 from eros.server.catalog import avoidance, catalog, schedule
 from eros.server.catalog.entries import SITEMAP, CatalogEntry, Published, ReadResult, Withheld

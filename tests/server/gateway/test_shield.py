@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from twisted.internet.threads import deferToThread
 
 from eros.core import urls
-from eros.policy.mazes import MazeOptions
+from eros.policy.maze_options import MazeOptions
 from tests.support.daemons import PROGRAMS
 from tests.support.gateway import BROWSER, ROBOT, fetch, nginx_lines
 from tests.support.parts import LOOPBACK_ONLY, program
