@@ -5,19 +5,18 @@ from typing import TypeVar
 
 _Result = TypeVar("_Result")
 
-_LONGEST_KEY = 80
-
 
 class Memo(dict[str, _Result]):
     """Quicker than `lru_cache`, and bounded in bytes too, since it forgets long keys at once."""
 
-    def __init__(self, function: Callable[[str], _Result], size: int) -> None:
+    def __init__(self, function: Callable[[str], _Result], size: int, longest: int = 80) -> None:
+        self._longest = longest
         self._size = size
         self._function = function
 
     def __missing__(self, key: str) -> _Result:
         result = self._function(key)
-        if len(key.encode(errors="replace")) <= _LONGEST_KEY:
+        if len(key.encode(errors="replace")) <= self._longest:
             if len(self) >= self._size:
                 self.clear()
             self[key] = result

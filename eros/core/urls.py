@@ -55,11 +55,6 @@ def resolve(base: str, reference: str) -> str | None:
     return url if url.startswith(_WEB) else None
 
 
-def in_folder(folder: str, reference: str) -> str | None:
-    """`resolve`, for a folder's URL. Most references need only be added to it."""
-    return url if _SIMPLE.fullmatch(url := folder + reference) else resolve(folder, reference)
-
-
 def is_serialized(url: str) -> bool:
     """Whether `resolve` could have given this. Most URLs show it at a glance, in a fifth of the time."""
     simple = _SIMPLE.fullmatch(url)

@@ -15,6 +15,7 @@ from eros.summary.names import (
     is_named_after,
     is_tab_list,
     name_of,
+    names_of,
 )
 from eros.summary.sizes import PASSAGE, Size, Sizes
 from eros.summary.text import BLOCKS, HEADINGS, is_in_sentence
@@ -24,6 +25,7 @@ from eros.summary.tree import (
     has_text_outside,
     holds,
     is_within,
+    nodes,
     opening_of,
     select,
     text_before,
@@ -243,6 +245,8 @@ def _above_title(main: Element) -> list[Element]:
 
 def _controls(scope: Element) -> Iterator[Element]:
     """Where a wiki has the links that edit a section, and a manual those that copy code."""
+    if Name.BOILERPLATE not in names_of(nodes(scope, "span", "a")):
+        return
     for element in scope.iter("pre", *HEADINGS):
         if element.tag != "pre":
             yield from element.iterchildren("span")

@@ -8,6 +8,7 @@ from html import escape
 from itertools import chain, islice
 from typing import NamedTuple
 
+from eros.core.memo import Memo
 from eros.summary.genres import is_teaser_heading
 from eros.summary.head import Metadata
 from eros.summary.names import Name, name_of
@@ -31,8 +32,8 @@ _NOT_THE_PAGE = frozenset(
     {"Comment", "Answer", "Review", "UserComments", "ImageObject", "VideoObject", "ListItem"}
 )
 
-_AUTHOR_NAME = re.compile(r"author|byline|user-?name|autor|auteur", re.IGNORECASE)
-_DATE_NAME = re.compile(r"date|publish|posted|time|byline|meta|datum", re.IGNORECASE)
+_names_author = Memo(re.compile(r"author|byline|user-?name|autor|auteur", re.IGNORECASE).search, 5000)
+_names_date = Memo(re.compile(r"date|publish|posted|time|byline|meta|datum", re.IGNORECASE).search, 5000)
 _CHANGE = re.compile(r"updat|modif|edited|aktualis", re.IGNORECASE)
 _BY = re.compile(
     r"(?:(?:written|posted|published|words|story) )?(?:by|von|par|por|author|autor)\b:?\s*", re.IGNORECASE
@@ -100,8 +101,9 @@ def _stated_authors(head: Metadata, graph: ItemGraph, items: list[Item]) -> Iter
 
 def _shown_authors(near: list[Element]) -> Iterator[str | None]:
     for element in near:
-        if _AUTHOR_NAME.search(f"{element.get('class')} {element.get('rel')}") or "/author/" in element.get(
-            "href", ""
+        attribute = element.node.attr
+        if _names_author[f"{attribute('class')} {attribute('rel')}"] or "/author/" in (
+            attribute("href") or ""
         ):
             # A link or a named element within it has the name alone.
             inner = (
@@ -132,11 +134,10 @@ def _stated_dates(head: Metadata, graph: ItemGraph, items: list[Item]) -> Iterat
 def _shown_dates(near: list[Element], unmarked: bool) -> Iterator[str | None]:
     for element in near:
         classes = element.get("class", "")
-        if _CHANGE.search(classes) and "publish" not in classes:
-            continue
-        if element.tag == "time":
-            yield element.get("datetime")
-        if element.tag == "time" or _DATE_NAME.search(classes) or (unmarked and _is_dateline(element)):
+        is_dated = element.tag == "time" or _names_date[classes] or (unmarked and _is_dateline(element))
+        if is_dated and ("publish" in classes or not _CHANGE.search(classes)):
+            if element.tag == "time":
+                yield element.get("datetime")
             yield _CHANGE.split(_line(element), maxsplit=1)[0]
 
 

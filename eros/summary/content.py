@@ -1,14 +1,25 @@
 """Which elements hold a page's main content. The tree is pruned in place, so links are read first."""
 
 import re
+from functools import partial
 from itertools import accumulate
+from operator import lt
 
 from eros.core.options import Selectors
 from eros.summary import bodies
 from eros.summary.boilerplate import remove_boilerplate
 from eros.summary.genres import Genre, PageTree
+from eros.summary.index import Index
 from eros.summary.sizes import PASSAGE, drop
-from eros.summary.tree import Element, has_text, having, matches, opening_of, outermost, remove, text_of
+from eros.summary.tree import (
+    Element,
+    has_text,
+    matches,
+    opening_of,
+    outermost,
+    select,
+    text_of,
+)
 
 _NEVER_SHOWN = (
     *("script", "style", "title", "desc", "metadata", "annotation", "annotation-xml", "rp"),
@@ -18,21 +29,23 @@ _PERMALINK_MARKS = frozenset({"¶", "§", "#", "🔗", "⚓", "∞", "\u200b", "
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 
 
-def remove_unseen(root: Element, styles: dict[Element, str]) -> None:
+def remove_unseen(index: Index) -> None:
     """Takes out what a reader does not see as text."""
-    remove(root, *_NEVER_SHOWN)
-    styled = [element for element, style in styles.items() if _HIDING_STYLE.search(style)]
-    for element in (*having(root, "hidden"), *styled):
+    for node in index.nodes(*_NEVER_SHOWN):
+        if node.tag in _NEVER_SHOWN:  # A script may have become a formula.
+            node.extract()
+    styled = [node for node, style in index.having("style").items() if _HIDING_STYLE.search(style)]
+    for element in map(Element, (*index.having("hidden"), *styled)):
         # A hidden passage is a tab or a folded section, one click away.
         if element.tag != "body" and element.get("hidden") != "until-found" and not _is_passage(element):
             drop(element)
-    for element in list(root.iter("noscript")):
+    for element in index.elements("noscript"):
         text = text_of(element)
         is_short = len(text) < (3 * PASSAGE if "javascript" in text.lower() else PASSAGE)
         # Some forums have the whole page there, however short, and mark its posts for search engines.
         if is_short and not matches(element, "[itemprop=text]"):
             drop(element)
-    for anchor in [anchor for anchor in root.iter("a") if anchor.text in _PERMALINK_MARKS]:
+    for anchor in [Element(node) for node in index.nodes("a") if node.text in _PERMALINK_MARKS]:
         if "#" in anchor.get("href", "") and len(anchor) == 0:
             drop(anchor)
 
@@ -49,9 +62,8 @@ def unmatched(root: Element, selectors: Selectors) -> tuple[str, ...]:
     return tuple(name for name, css in named if css and not selected(root, css))
 
 
-def main_content(
-    root: Element, selectors: Selectors, genre: Genre, headline: Element | None
-) -> list[Element]:
+def main_content(index: Index, selectors: Selectors, genre: Genre, headline: Element | None) -> list[Element]:
+    root = index.root
     if selectors.drop:
         for element in selected(root, selectors.drop):
             drop(element)
@@ -59,7 +71,7 @@ def main_content(
         return chosen
     kept = set() if headline is None else {headline, *headline.iterancestors()}
     page = PageTree(genre, headline, kept) if root in kept else PageTree(genre, None, set())
-    scopes = _scopes(root, page)
+    scopes = _scopes(index, page)
     if genre is Genre.PLAIN or len(scopes) > 1:
         return scopes
     posts = bodies.posts(scopes[0], page.sizes) if genre is Genre.THREAD else []
@@ -69,11 +81,10 @@ def main_content(
     return outermost([page.headline, *parts])
 
 
-def _scopes(root: Element, page: PageTree) -> list[Element]:
+def _scopes(index: Index, page: PageTree) -> list[Element]:
     """The page's `main` elements, unless its text lies outside them; without their boilerplate."""
-    marked = [*root.iter("main")] or [
-        each for each, role in having(root, "role").items() if role.lower() == "main"
-    ]
+    root = index.root
+    marked = index.remaining("main") or select(root, "[role=main i]")
     mains = [main for main in outermost(marked) if has_text(main)]
     if page.genre is Genre.ARTICLE:
         mains = [main for main in mains if main in page.kept] or mains
@@ -88,8 +99,8 @@ def _scopes(root: Element, page: PageTree) -> list[Element]:
 
 def _may_lie_outside(mains: list[Element], page: PageTree) -> bool:
     """A quick test, which spares most pages from being measured whole."""
-    lengths = accumulate(len(text.strip()) for text in mains[0].itertext())
-    if not page.kept.isdisjoint(mains) and any(length > 2 * PASSAGE for length in lengths):
+    lengths = accumulate(map(len, map(str.strip, mains[0].node.strings)))
+    if not page.kept.isdisjoint(mains) and any(map(partial(lt, 2 * PASSAGE), lengths)):
         return False
     holders = [mains[0], *mains[0].iterancestors()]
     beside = (each for holder in holders[1:] for each in holder if each not in holders)

@@ -35,12 +35,11 @@ class Refresh(NamedTuple):
 
 
 def robots_in_meta(name: str, content: str) -> Iterator[tuple[str, str]]:
-    """Nearly any meta element may bear the name of a robot. Each directive begins with "no"."""
+    """Nearly any meta element may bear the name of a robot."""
     addressee = ANY_ROBOT if name == "robots" else name
-    said = content.lower()
-    if "no" not in said or _NO_ROBOT.fullmatch(name):
+    if _NO_ROBOT.fullmatch(name):
         return
-    if len(words := re.split(r"[\s,;]+", _SETTING.sub("", said))) < 20:
+    if len(words := re.split(r"[\s,;]+", _SETTING.sub("", content.lower()))) < 20:
         for word in words:
             for directive in _MEANINGS.get(word, ()):
                 yield addressee, directive

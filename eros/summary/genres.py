@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import chain, islice
+from itertools import chain
 
 from eros.summary.head import Metadata
+from eros.summary.index import Index
 from eros.summary.sizes import Sizes
 from eros.summary.structured import ItemGraph, types_of
 from eros.summary.tree import Element, holds
@@ -47,13 +48,13 @@ class PageTree:
                 self.sizes.drop(element)
 
 
-def is_elaborate(root: Element, head: Metadata, graph: ItemGraph) -> bool:
+def is_elaborate(index: Index, head: Metadata, graph: ItemGraph) -> bool:
     """Whether a publishing system made the page: it describes itself to other sites, or has many scripts."""
     if _is_by_manual_generator(head):
         return bool(graph.of_type("BlogPosting"))
     if graph.items or not head.meta.keys().isdisjoint(_SOCIAL):
         return True
-    return next(islice(root.iter("script"), _MANY_SCRIPTS, None), None) is not None
+    return len(index.nodes("script")) > _MANY_SCRIPTS
 
 
 def genre_of(

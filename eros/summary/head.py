@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass, field
 
+from eros.core.memo import Memo
 from eros.summary import directives
 from eros.summary.directives import Refresh
-from eros.summary.tree import Element, text_of
+from eros.summary.index import Index
+from eros.summary.tree import Node
 
 _LANGUAGE_TAG = re.compile(r"\s*([a-zA-Z]{2,3})((?:[-_][a-zA-Z\d]{1,8}){0,4})(?![\w-])")
 # These differ with every visit, and would make the page seem changed.
@@ -26,34 +28,44 @@ class Metadata:
     robots: list[tuple[str, str]] = field(default_factory=list)
 
 
-def read_head(root: Element) -> Metadata:
+def read_head(index: Index) -> Metadata:
     """Of each thing, the first counts. Browsers heed these elements in the body too."""
-    head = Metadata(lang=language_tag(root.get("lang") or root.get("xml:lang")))
-    for element in root.iter("title", "base", "link", "meta"):
-        match element.tag:
-            case "title" if head.title is None and next(element.iterancestors("svg"), None) is None:
-                head.title = text_of(element)
+    head = Metadata(lang=language_tag(index.root.get("lang") or index.root.get("xml:lang")))
+    for node in index.nodes("title", "base", "link", "meta"):
+        match node.tag:
+            case "meta" if content := node.attr("content"):
+                _read_meta(node, content, head)
+            case "link":
+                relations = (node.attr("rel") or "").lower().split()
+                if "canonical" in relations and not head.canonical:
+                    head.canonical = (node.attr("href") or "").strip()
+                elif "eros" in relations and not head.feed:
+                    head.feed = (node.attr("href") or "").strip()
+            case "title" if head.title is None and node.closest("svg") is None:
+                head.title = " ".join(node.text.split())
             case "base" if head.base is None:
-                head.base = element.get("href")
-            case "link" if not head.canonical and "canonical" in element.get("rel", "").lower().split():
-                head.canonical = element.get("href", "").strip()
-            case "link" if not head.feed and "eros" in element.get("rel", "").lower().split():
-                head.feed = element.get("href", "").strip()
-            case "meta" if content := element.get("content"):
-                _read_meta(element, content, head)
+                head.base = node.attr("href")
     return head
 
 
-def _read_meta(element: Element, content: str, head: Metadata) -> None:
-    match element.get("http-equiv", "").strip().lower():
+def _read_meta(node: Node, content: str, head: Metadata) -> None:
+    match (header := node.attr("http-equiv")) and header.strip().lower():
         case "refresh":
             head.refresh = head.refresh or directives.parse_refresh(content)
         case "content-language":
             head.lang = head.lang or language_tag(content)
-    name = (element.get("name") or element.get("property") or "").strip().lower()
-    if name and not _PER_VISIT.search(name):
+    if name := _names[node.attr("name") or node.attr("property") or ""]:
         head.meta.setdefault(name, " ".join(content.split()))
-        head.robots += directives.robots_in_meta(name, content)
+        if "no" in content.lower():  # Each directive begins so.
+            head.robots += directives.robots_in_meta(name, content)
+
+
+def _name(written: str) -> str | None:
+    name = written.strip().lower()
+    return None if _PER_VISIT.search(name) else name
+
+
+_names = Memo(_name, 1000)
 
 
 def language_tag(written: str | None) -> str | None:

@@ -5,11 +5,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from eros.summary.head import Metadata
+from eros.summary.index import Index
 from eros.summary.structured import ItemGraph, shown_text
-from eros.summary.tree import Element, opening_of
+from eros.summary.tree import Element, opening_of, select
 
 _LONGEST = 300
 _HEADINGS_TRIED = 12
+_NEARLY_ALL = 0.85
 _WORD = re.compile(r"\w+")
 _SEPARATOR = re.compile(r"(\s+(?:[-–—·•»«/]|::|--)\s+|\s*[|｜]\s*)")
 
@@ -19,13 +21,17 @@ class Headline(NamedTuple):
     heading: Element | None
 
 
-def find_headline(root: Element, head: Metadata, graph: ItemGraph) -> Headline:
+def find_headline(index: Index, head: Metadata, graph: ItemGraph) -> Headline:
     """A heading is believed if the page's stated titles repeat it. Otherwise it may be a logo or a motto."""
     sites = _site_names(head, graph)
     titles = _stated_titles(head, graph, sites)
     known = {word for title in titles for word in _words(title)}
-    first = _headings(root, sites, "h1")
-    heading = _closest(first, known, 0) or _closest(_headings(root, sites, "h2", "h3"), known, 0.85)
+    first = _headings(index.remaining("h1")[:_HEADINGS_TRIED], sites)
+    heading = _closest(first, known, 0)
+    if heading is None:
+        lesser = islice(index.root.node.iter_elements(("h2", "h3")), _HEADINGS_TRIED)
+        likely = [Element(each) for each in lesser if _may_have(each.text.casefold(), known, _NEARLY_ALL)]
+        heading = _closest(_headings(likely, sites), known, _NEARLY_ALL)
     if heading is None:
         heading = first[0] if first else Headline(None, None)
     if titles and _share(heading.text, known) < 0.9:
@@ -44,9 +50,14 @@ def _stated_titles(head: Metadata, graph: ItemGraph, sites: set[str]) -> list[st
     ]
 
 
-def _headings(root: Element, sites: set[str], *tags: str) -> list[Headline]:
-    found = (Headline(_text(each), each) for each in islice(root.iter(*tags), _HEADINGS_TRIED))
-    return [each for each in found if each.text and _key(each.text) not in sites]
+def _headings(candidates: list[Element], sites: set[str]) -> list[Headline]:
+    found = [Headline(_text(each), each) for each in candidates]
+    return [each for each in found if each.text and not (sites and _key(each.text) in sites)]
+
+
+def _may_have(text: str, known: set[str], least: float) -> bool:
+    """A quick test, which spares most headings from being read."""
+    return sum(map(text.__contains__, known)) > least * len(known)
 
 
 def _closest(headings: list[Headline], known: set[str], least: float) -> Headline | None:
@@ -65,7 +76,7 @@ def _text(heading: Element) -> str:
     if len(opening_of(heading, _LONGEST)) == _LONGEST:
         return ""
     text = shown_text(heading)
-    for button in heading.iter("button"):
+    for button in select(heading, "button"):
         text = text.replace(shown_text(button), "", 1)
     return text.strip()
 

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import pairwise
+from operator import iadd
 
 from resiliparse.parse.lang import detect_fast
 
@@ -23,6 +24,7 @@ _SAMPLE = 1000
 _ENOUGH_TO_GUESS = 40
 _ENOUGH_TO_TELL = 200
 _LONGEST = 40
+_PLAIN_WORD = ""  # It is counted, and is no keyword.
 # English possessives, and the elided articles of French, Italian and Catalan.
 _CLITICS = re.compile(r"^(?:[cdjlmnst]|qu|un|(?:d[ae]|ne|su|a)ll)'(?=..)|'s$")
 # A word in hiragana alone is a particle or an ending.
@@ -44,18 +46,16 @@ def detect_language(text: str) -> tuple[str | None, bool]:
 def weigh_words(text: str, places: Iterable[tuple[str, int]], languages: Iterable[str | None]) -> Words:
     """The best keywords come first. `places` are the parts that stand out, each with its weight."""
     spoken = frozenset(language.partition("-")[0] for language in languages if language)
-    vocabulary = _vocabulary(spoken)
-    scores: dict[str, int] = {}
-    size = 0
-    for run, times in Counter(runs(text.lower())).items():
-        words, keywords = vocabulary[run]
-        size += words * times
-        for keyword in keywords:
-            scores[keyword] = scores.get(keyword, 0) + times
+    words_in = _vocabulary(spoken).__getitem__
+
+    def words_of(passage: str) -> list[str]:
+        return reduce(iadd, map(words_in, runs(passage, lower=True)), [])
+
+    words = words_of(text)
+    size = len(words)
     for place, weight in places:
-        for run in runs(place.lower()):
-            for keyword in vocabulary[run][1]:
-                scores[keyword] = scores.get(keyword, 0) + weight
+        words += words_of(place) * weight
+    scores = Counter(filter(None, words))
     if not spoken.isdisjoint(("zh", "ja")):
         _join_compounds(scores, text)
     return size, tuple(sorted(scores, key=scores.__getitem__, reverse=True)[:KEYWORDS])
@@ -83,18 +83,17 @@ def _join_compounds(scores: dict[str, int], text: str) -> None:
 
 
 @lru_cache(maxsize=16)
-def _vocabulary(languages: frozenset[str]) -> Memo[Words]:
-    """What each run holds, in a text of these languages."""
+def _vocabulary(languages: frozenset[str]) -> Memo[tuple[str, ...]]:
+    """For each word in a run, its keyword or else _PLAIN_WORD, in a text of these languages."""
     empty = stop_words(languages)
 
-    def keyword_for(word: str) -> str | None:
+    def keyword_for(word: str) -> str:
+        if word.isascii() and word.isalpha():
+            return word if 1 < len(word) <= _LONGEST and word not in empty else _PLAIN_WORD
         if not word.isalnum():
             # Turkish İ has no lower case of one character.
             word = _CLITICS.sub("", word.replace("’", "'").replace("i\u0307", "i").replace("\xad", ""))
-        return None if len(word) > _LONGEST or word in empty or _NO_KEYWORD.fullmatch(word) else word
+        is_plain = len(word) > _LONGEST or word in empty or _NO_KEYWORD.fullmatch(word)
+        return _PLAIN_WORD if is_plain else word
 
-    def read(run: str) -> Words:
-        words = break_words(run)
-        return len(words), tuple(filter(None, map(keyword_for, words)))
-
-    return Memo(read, 50_000)
+    return Memo(lambda run: tuple(map(keyword_for, break_words(run.lower()))), 50_000)

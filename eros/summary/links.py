@@ -1,7 +1,7 @@
 """Where a page leads and what it loads, as a browser reads its URLs."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import islice, repeat
 from typing import NamedTuple
@@ -12,7 +12,8 @@ from eros.core.errors import ErosError
 from eros.core.limits import LINKS_PER_PAGE
 from eros.core.records import Anchor
 from eros.summary import css, directives
-from eros.summary.tree import Element, opening_of, values
+from eros.summary.index import Index
+from eros.summary.tree import Element, Node, values
 
 _LINK_TEXT = 300
 _FEEDS = ("application/rss+xml", "application/atom+xml")
@@ -40,12 +41,17 @@ _ASSET_ATTRIBUTES = {
     "object": ("data",),
     "image": ("href", "xlink:href"),
     "use": ("href", "xlink:href"),
-    "body": ("background",),
 }
-_WITH_BACKGROUNDS = _ASSET_ATTRIBUTES | dict.fromkeys(
-    ("table", "thead", "tbody", "tfoot", "tr", "th", "td"), ("background",)
-)
+_ASSET_TAGS = ("link", "style", *_ASSET_ATTRIBUTES)
+_WITH_BACKGROUND = frozenset({"body", "table", "thead", "tbody", "tfoot", "tr", "th", "td"})
+_FRAMES = ("frame", "iframe")
 
+# Most references are a way to a folder, then a path and a fragment that a browser leaves as they are.
+_PLAIN = re.compile(
+    r"(https?://[\w.:-]{1,260}+/|/(?!/)|(?:\./)?+(?:\.\./){0,50}+)"
+    r"(?:[A-Za-z0-9_~-][A-Za-z0-9_.~-]*+/?+)*+(?:#[!#-;=?-_a-~]*+)?+",
+    re.ASCII,
+)
 # A reference that names a path means the same throughout a folder, whose pages share most of their links.
 _NAMES_A_PATH = re.compile(r"[\w./-]+(?![\w./:+\s-])|https?://")
 _REMEMBERED_LENGTH = 400
@@ -58,11 +64,24 @@ class Base:
 
     def __init__(self, url: str, encoding: str = "utf-8") -> None:
         self.url = url
-        self._folder = urls.folder(urls.without_fragment(url))
+        self._page = urls.without_fragment(url)
+        self._folder = urls.folder(self._page)
         self._encoding = encoding
+        self._ways: dict[str, str | None] = {"": self._folder}
         self.refused: set[str] = set()
 
     def resolve(self, reference: str) -> str | None:
+        if plain := _PLAIN.fullmatch(reference):
+            if (way := plain[1]) not in self._ways:
+                self._ways[way] = self._resolve(way)
+            start = self._ways[way] if reference[:1] not in "#" else self._page
+            if start:
+                return start + reference[len(way) :]
+        if not (url := self._resolve(reference)):
+            self.refused.add(reference)
+        return url
+
+    def _resolve(self, reference: str) -> str | None:
         if not reference.isascii() and not self._encoding.startswith("utf"):
             # A browser sends the query in the page's encoding, and the rest in UTF-8.
             front, hash_sign, fragment = reference.partition("#")
@@ -70,15 +89,12 @@ class Base:
             query = re.sub(r"[^\0-\x7f]", self._escape, query)
             reference = path + question_mark + query + hash_sign + fragment
         is_short = len(reference) + len(self._folder) < _REMEMBERED_LENGTH
-        url = (is_short and _in_folder(self._folder, reference)) or urls.resolve(self.url, reference)
-        if not url:
-            self.refused.add(reference)
-        return url
+        return (is_short and _in_folder(self._folder, reference)) or urls.resolve(self.url, reference)
 
     def resolve_all(self, references: Iterable[str]) -> tuple[str, ...]:
         """Each target once, without its fragment."""
         found = filter(None, map(self.resolve, references))
-        return tuple(dict.fromkeys(map(urls.without_fragment, found)))
+        return tuple({url.partition("#")[0]: None for url in found})
 
     def _escape(self, character: re.Match[str]) -> str:
         return quote_from_bytes(character[0].encode(self._encoding, "xmlcharrefreplace"))
@@ -86,12 +102,16 @@ class Base:
 
 @lru_cache(maxsize=20_000)
 def _in_folder(folder: str, reference: str) -> str | None:
-    return urls.in_folder(folder, reference) if _NAMES_A_PATH.match(reference) else None
+    return urls.resolve(folder, reference) if _NAMES_A_PATH.match(reference) else None
 
 
 class Links(NamedTuple):
     targets: tuple[str, ...]
     nofollow: tuple[str, ...]
+
+
+# An element that is a link, where it leads, and its `rel`.
+Link = tuple[Node, str, str | None]
 
 
 def within_limit(links: tuple[str, ...]) -> tuple[str, ...]:
@@ -100,58 +120,51 @@ def within_limit(links: tuple[str, ...]) -> tuple[str, ...]:
     return links
 
 
-def find_links(
-    root: Element, base: Base, url: str, *, routes: bool = False, headers: Iterable[str] = ()
-) -> Links:
-    """The links of the page at `url` and of its Link `headers`. Those that stay on it are only anchors.
+def find_links(index: Index, base: Base) -> list[Link]:
+    written = leading(index)
+    resolved = {reference: base.resolve(reference) for reference in {each[1] for each in written}}
+    return [(node, url, rel) for node, reference, rel in written if (url := resolved[reference])]
+
+
+def targets_of(links: list[Link], url: str, *, routes: bool = False, headers: Iterable[str] = ()) -> Links:
+    """Where the page at `url` and its Link `headers` lead. Links that stay on it are only anchors.
 
     `routes` are pages of their own only where scripts are run.
     """
-    # Most links differ only in their fragments. The mark stays, or a space before it would be trimmed.
-    written = {
-        ((not routes and reference[: reference.find("#") + 1]) or reference, rel): None
-        for _, reference, rel in leading(root)
-    }
-    followed: dict[str, bool] = {}
-    for reference, rel in written:
-        if link := base.resolve(reference):
-            target = urls.without_anchor(link)
-            if not followed.get(target):
-                followed[target] = not rel or "nofollow" not in rel.replace(",", " ").split()
+    pages = [urls.without_anchor(link) if routes else link.partition("#")[0] for _, link, _ in links]
+    rels = [rel for _, _, rel in links]
     for reference, given in directives.links_in_headers(headers):
         if _leads_on(given.get("rel", "").lower(), given.get) and (link := urls.resolve(url, reference)):
-            followed.setdefault(urls.without_anchor(link), True)
-    followed.pop(url, None)
-    targets = within_limit(tuple(followed))
-    return Links(targets, tuple(target for target in targets if not followed[target]))
+            pages.append(urls.without_anchor(link))
+            rels.append(None)
+    targets = dict.fromkeys(pages)
+    targets.pop(url, None)
+    if not (barring := {rel for rel in set(rels) if rel and "nofollow" in rel.replace(",", " ").split()}):
+        return Links(within_limit(tuple(targets)), ())
+    followed = {page for page, rel in zip(pages, rels, strict=True) if rel not in barring}
+    return Links(within_limit(tuple(targets)), tuple(page for page in targets if page not in followed))
 
 
-def find_anchors(root: Element, base: Base) -> tuple[Anchor, ...]:
-    return tuple(
-        Anchor(link, label(element), rel)
-        for element, reference, rel in leading(root)
-        if (link := base.resolve(reference))
-    )
+def anchors_of(links: list[Link]) -> tuple[Anchor, ...]:
+    return tuple([Anchor(url, label(node), rel) for node, url, rel in links])
 
 
-def find_ids(root: Element) -> tuple[str, ...]:
+def find_ids(index: Index) -> tuple[str, ...]:
     """Every name that a fragment can jump to."""
-    return tuple(
-        dict.fromkeys(
-            filter(None, values(root, "descendant-or-self::*/@id") + values(root, "descendant::a/@name"))
-        )
-    )
+    names = [
+        *values(index.root, "descendant-or-self::*/@id"),
+        *map(Node.attr, index.nodes("a"), repeat("name")),
+    ]
+    return tuple(dict.fromkeys(filter(None, names)))
 
 
-def find_assets(root: Element, styles: Mapping[Element, str], base: Base, html: str) -> tuple[str, ...]:
-    return within_limit(base.resolve_all(reference for _, reference in loaded(root, styles, html)))
+def find_assets(index: Index, base: Base) -> tuple[str, ...]:
+    return within_limit(base.resolve_all([reference for _, reference in loaded(index)]))
 
 
-def loaded(root: Element, styles: Mapping[Element, str], html: str) -> Iterator[tuple[Element, str]]:
+def loaded(index: Index) -> list[tuple[Node, str]]:
     """The reference of each asset, with the element that holds it."""
-    # Tables have many cells, and hardly any has a background.
-    attributes = _WITH_BACKGROUNDS if "ackground" in html or "ACKGROUND" in html else _ASSET_ATTRIBUTES
-    return (each for each in _written_assets(root, styles, attributes) if is_elsewhere(each[1]))
+    return [each for each in _written_assets(index) if is_elsewhere(each[1])]
 
 
 def is_late_source(value: str) -> bool:
@@ -196,25 +209,28 @@ def is_elsewhere(reference: str) -> bool:
     return reference.lstrip()[:1] not in ("", "#")
 
 
-def leading(root: Element) -> Iterator[tuple[Element, str, str | None]]:
-    """The elements that are links, each with its reference and `rel`."""
-    for element in root.iter("a", "area", "frame", "iframe", "link"):
-        tag, href = element.tag, element.get("href")
-        if tag in ("frame", "iframe"):
-            late = filter(is_late_source, (element.get(name, "") for name in LATE["src"]))
-            if source := next(late, element.get("src", "")).strip():
-                yield element, source, None
-        elif href is not None or (href := element.get("xlink:href")) is not None:
-            rel = element.get("rel")
+def leading(index: Index) -> list[Link]:
+    """The elements that are links, each with its reference as it is written."""
+    found: list[Link] = []
+    for node in index.nodes("a", "area", "link", *_FRAMES):
+        tag, href, rel = node.tag, node.attr("href"), node.attr("rel")
+        if tag == "a" and href is not None and rel is None:
+            found.append((node, href, None))
+        elif tag in _FRAMES:
+            late = filter(is_late_source, filter(None, map(node.attr, LATE["src"])))
+            if source := next(late, node.attr("src") or "").strip():
+                found.append((node, source, None))
+        elif href is not None or (href := node.attr("xlink:href")) is not None:
             rel = rel and " ".join(rel.lower().split())
-            if tag != "link" or (rel and _leads_on(rel, element.get)):
-                yield element, href, rel or None
+            if tag != "link" or (rel and _leads_on(rel, node.attr)):
+                found.append((node, href, rel or None))
+    return found
 
 
-def label(link: Element) -> str:
+def label(link: Node) -> str:
     if link.tag == "a":
-        return opening_of(link, _LINK_TEXT) or _alternative_text(link)
-    return link.get("alt" if link.tag == "area" else "title", "")
+        return " ".join(link.text.split(None, _LINK_TEXT))[:_LINK_TEXT] or _alternative_text(link)
+    return link.attr("alt" if link.tag == "area" else "title") or ""
 
 
 def _leads_on(rel: str, attribute: Callable[[str], str | None]) -> bool:
@@ -227,27 +243,24 @@ def _leads_on(rel: str, attribute: Callable[[str], str | None]) -> bool:
     return not _PAGE_RELATIONS.isdisjoint(relations)
 
 
-def _alternative_text(anchor: Element) -> str:
-    labels = [image.get("alt") for image in anchor.iter("img")] + [
-        anchor.get("aria-label"),
-        anchor.get("title"),
-    ]
+def _alternative_text(anchor: Node) -> str:
+    labels = [image.attr("alt") for image in anchor.iter_elements("img")]
+    labels += anchor.attr("aria-label"), anchor.attr("title")
     return " ".join(next(filter(None, labels), "").split())
 
 
-def _written_assets(
-    root: Element, styles: Mapping[Element, str], attributes: Mapping[str, tuple[str, ...]]
-) -> Iterator[tuple[Element, str]]:
-    for element in root.iter("link", "style", *attributes):
-        if element.tag == "style":
-            yield from zip(repeat(element), css.references(element.text or ""))
-        elif element.tag == "link":
-            if _ASSET_RELATIONS.search(element.get("rel", "")):
-                yield element, element.get("href", "")
+def _written_assets(index: Index) -> Iterator[tuple[Node, str]]:
+    for node in index.nodes(*_ASSET_TAGS):
+        if (tag := node.tag) == "style":
+            yield from zip(repeat(node), css.references(node.text))
+        elif tag == "link":
+            if _ASSET_RELATIONS.search(node.attr("rel") or ""):
+                yield node, node.attr("href") or ""
         else:
-            for name in attributes[element.tag]:
-                if (value := element.get(name)) and (not name.startswith("data-") or is_late_source(value)):
-                    yield from zip(repeat(element), SRCSET.findall(value) if "srcset" in name else [value])
-    for element, style in styles.items():
+            for name in _ASSET_ATTRIBUTES[tag]:
+                if (value := node.attr(name)) and (not name.startswith("data-") or is_late_source(value)):
+                    yield from zip(repeat(node), SRCSET.findall(value) if "srcset" in name else [value])
+    yield from (each for each in index.having("background").items() if each[0].tag in _WITH_BACKGROUND)
+    for node, style in index.having("style").items():
         if "(" in style:
-            yield from zip(repeat(element), css.references(style))
+            yield from zip(repeat(node), css.references(style))

@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 
 from eros.core.memo import Memo
-from eros.summary.tree import Element
+from eros.summary.tree import Element, Node
 
 
 class Name(IntEnum):
@@ -89,15 +89,21 @@ def _meaning(names: str) -> Name:
     return max((_MEANINGS.get(word, least) for word in (*words, *pairs)), default=least)
 
 
-_meanings = Memo(_meaning, 20_000)
+_meanings = Memo(_meaning, 10_000, longest=250)
 
 
 def name_of(element: Element) -> Name:
-    classes = element.get("class", "")
+    node = element.node
+    classes = node.attr("class") or ""
     name = _meanings[classes]
-    if (own := element.get("id")) and element.tag in _NAMED_BY_ID and "sect" not in classes:
+    if (own := node.attr("id")) and node.tag in _NAMED_BY_ID and "sect" not in classes:
         return max(name, Name.MENU if own in ("header", "path") else _meanings[own])
     return name
+
+
+def names_of(found: list[Node]) -> set[Name]:
+    """What their classes say. A page has few different ones, so this is quick."""
+    return {_meanings[classes or ""] for classes in {node.attr("class") for node in found}}
 
 
 def is_named_after(element: Element, headline: str) -> bool:

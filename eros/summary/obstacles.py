@@ -3,7 +3,8 @@
 import re
 
 from eros.core.responses import Response
-from eros.summary.tree import Element, has_text, has_text_outside
+from eros.summary.index import Index
+from eros.summary.tree import Element, has_text, has_text_outside, select
 
 CHALLENGE = "a challenge page: the site asks for proof of a browser or a person"
 STILL_EMPTY = "the page is still empty when its scripts have run"
@@ -45,14 +46,24 @@ _PLACEHOLDER = re.compile(
 )
 _PLEA = re.compile(r"enable|turn on|require|need|disabled|without|loading|wait", re.IGNORECASE)
 _MOUNT_POINTS = frozenset({"root", "app", "__next", "__nuxt", "___gatsby", "app-root", "svelte"})
-# A place for a script to fill, a notice that it is about to, or a script that writes markup.
-_AWAITS_SCRIPTS = re.compile(
-    rf"""(\bid=["']?({"|".join(sorted(_MOUNT_POINTS))})(["'\s][^<>]{{0,200}})?|<[a-z-]{{1,30}}-(app|root)\b[^<>]{{0,200}})>\s*</"""
-    r"|>\s*+(loading|please wait)(\s*|\b[^<>]{0,40}(\.\.\.|…|&hellip;)\s*)<"
-    r"""|\.innerHTML\s*\+?=|\.insertAdjacentHTML\(|document\.write\((?!\s*(unescape|['"]<s))""",
-    re.IGNORECASE,
+_TRAILING_OFF = r"(\s*|\b[^<>]{0,40}(\.\.\.|…|&hellip;)\s*)<"
+_MOUNT_POINT = (
+    f":is(div, main, app-root):is({', '.join(f'#{name}' for name in _MOUNT_POINTS)}), app-root:not([id])"
 )
-_SCRIPT = re.compile(r"<script\b(?![^<>]{0,200}json)", re.IGNORECASE)
+# A place for a script to fill, a notice that it is about to, or a script that writes markup.
+_AWAITS_SCRIPTS = {  # Each is sought only in a page that has its word, which is far quicker to find.
+    "id=": re.compile(
+        rf"""id=(?<!\wid=)["']?({"|".join(sorted(_MOUNT_POINTS))})(["'\s][^<>]{{0,200}})?>\s*</"""
+    ),
+    "-app": re.compile(r"<[a-z-]{1,30}-app\b[^<>]{0,200}>\s*</"),
+    "-root": re.compile(r"<[a-z-]{1,30}-root\b[^<>]{0,200}>\s*</"),
+    "loading": re.compile(rf">\s*+loading{_TRAILING_OFF}"),
+    "please wait": re.compile(rf">\s*+please wait{_TRAILING_OFF}"),
+    "html": re.compile(r"\.in(nerhtml\s*\+?=|sertadjacenthtml\()"),
+    "document.write(": re.compile(r"""document\.write\((?!\s*(unescape|['"]<s))"""),
+}
+_SCRIPT = re.compile(r"<script\b(?![^<>]{0,200}json)")
+_DECORATION = re.compile(r"\b(logo|spinner|loader|loading)")
 _PICTURES = ("img", "frame", "iframe", "video", "audio", "object", "embed", "canvas", "input", "area")
 
 
@@ -78,27 +89,29 @@ def is_challenge(html: str, title: str, text: str, word_count: int) -> bool:
 
 def awaits_scripts(html: str) -> bool:
     """Whether a page of few words expects a script to bring the rest."""
-    return bool(_SCRIPT.search(html) and _AWAITS_SCRIPTS.search(html))
+    source = html.encode(errors="replace").lower().decode()
+    signs = (word in source and sign.search(source) for word, sign in _AWAITS_SCRIPTS.items())
+    return bool(_SCRIPT.search(source) and any(signs))
 
 
-def may_be_shell(root: Element, *, rendered: bool = False) -> bool:
+def may_be_shell(index: Index, *, rendered: bool = False) -> bool:
     """Whether the page has scripts, and nothing to show beside its text. Asked before the tree is pruned."""
-    if not (rendered or any("json" not in script.get("type", "") for script in root.iter("script"))):
+    if not (rendered or any("json" not in (script.attr("type") or "") for script in index.nodes("script"))):
         return False
-    return all(_is_decoration(element) for element in root.iter(*_PICTURES))
+    # A tracking pixel, a logo or a spinner is only decoration.
+    return all(
+        node.closest("noscript, header, nav, footer") is not None
+        or _DECORATION.search(node.attr("src") or "")
+        for node in index.nodes(*_PICTURES)
+    )
 
 
 def is_placeholder(root: Element, text: str) -> bool:
     """Whether the text only holds the place of content to come."""
-    if not text or (_PLEA.search(text) and all(map(_PLACEHOLDER.search, _SENTENCE.findall(text)))):
+    if not text or (
+        all(_PLACEHOLDER.search(each[0]) for each in _SENTENCE.finditer(text)) and _PLEA.search(text)
+    ):
         return True
-    if has_text_outside(root, frozenset(root.iter("header", "nav", "footer"))):
+    if all(map(has_text, select(root, _MOUNT_POINT))):
         return False
-    holders = root.iter("div", "main", "app-root")
-    return any(each.get("id", each.tag) in _MOUNT_POINTS and not has_text(each) for each in holders)
-
-
-def _is_decoration(element: Element) -> bool:
-    """A tracking pixel, a logo or a spinner."""
-    is_aside = next(element.iterancestors("noscript", "header", "nav", "footer"), None) is not None
-    return is_aside or bool(re.search(r"\b(logo|spinner|loader|loading)", element.get("src", "")))
+    return not has_text_outside(root, frozenset(root.iter("header", "nav", "footer")))

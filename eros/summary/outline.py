@@ -15,15 +15,15 @@ from eros.core import urls
 from eros.core.responses import Response
 from eros.summary import css, digest, documents, kinds, links, malformed, obstacles, references, tree
 from eros.summary.head import read_head
+from eros.summary.index import Index
 from eros.summary.links import Base
-from eros.summary.markup import Rewriter
+from eros.summary.markup import as_shown
 from eros.summary.references import ASSET, LINK
-from eros.summary.tree import Element
+from eros.summary.tree import Element, Node
 
 _HEADINGS = "h1", "h2", "h3", "h4", "h5", "h6"
 # MkDocs, Docusaurus and Pandoc let a heading name its id.
 _NAMED_ID = re.compile(r"\s*\{:?\s*#([^\s{}]+)[^{}]*\}$")
-_PLAIN_FRAGMENT = re.compile(r"([^#]*#)([\w.:-]+)", re.ASCII)
 # A page with more than this is no empty shell.
 _SHELL_REFERENCES, _SHELL_CHARACTERS = 200, 2000
 # Longer lines are minified, and their tags do not go on in the next.
@@ -76,19 +76,19 @@ def _of_page(
     html: str, url: str, encoding: str, override: Override, *, with_heading_ids: bool = False
 ) -> Outline:
     root = tree.parse(html, lines=True)
-    Rewriter(root, html).before_links()
-    head, base = read_head(root), Base(url, encoding)
+    index = as_shown(root)
+    head, base = read_head(index), Base(url, encoding)
     if head.base and (stated := base.resolve(head.base)):
         base, override = Base(stated, encoding), lambda reference: None
-    found = _resolved(_with_lines(root, html), base, override)
+    found = _resolved(_with_lines(index, html), base, override)
     if with_heading_ids:
-        return Outline(found, (*links.find_ids(root), *_heading_ids(root)))
+        return Outline(found, (*links.find_ids(index), *_heading_ids(root)))
     is_short = (
         len(found) < _SHELL_REFERENCES
         and sum(len(tree.text_of(paragraph)) for paragraph in islice(root.iter("p"), 50)) < _SHELL_CHARACTERS
     )
-    may_be_empty = bool(head.refresh) or (is_short and obstacles.may_be_shell(root))
-    return Outline(found, links.find_ids(root), may_be_empty)
+    may_be_empty = bool(head.refresh) or (is_short and obstacles.may_be_shell(index))
+    return Outline(found, links.find_ids(index), may_be_empty)
 
 
 def _resolved(
@@ -96,26 +96,24 @@ def _resolved(
 ) -> list[Reference]:
     found, resolve = [], cache(lambda reference: override(reference) or base.resolve(reference))
     for written, text, kind, line in named:
-        # Most links differ only in their fragments, which seldom need escaping.
-        plain = _PLAIN_FRAGMENT.fullmatch(written)
-        if link := resolve(plain[1] if plain else written):
-            link = urls.without_fragment(link) if kind == ASSET else link + plain[2] if plain else link
+        if link := resolve(written):
+            link = urls.without_fragment(link) if kind == ASSET else link
             found.append(Reference(intern(link), intern(text), kind, line))
         elif fault := malformed.fault(written):
             found.append(Reference(references.as_reported(written), text, kind, line, fault))
     return found
 
 
-def _with_lines(root: Element, html: str) -> Iterator[tuple[str, str, str, int | None]]:
+def _with_lines(index: Index, html: str) -> Iterator[tuple[str, str, str, int | None]]:
     lines = html.split("\n")
-    in_styles: dict[Element, dict[str, list[int]]] = {}
-    for element, reference, text, kind in references.written(root, html):
-        if not (line := element.node.source_line):
+    in_styles: dict[Node, dict[str, list[int]]] = {}
+    for element, reference, text, kind in references.written(index):
+        if not (line := element.source_line):
             line = _line_in_holder(lines, element, reference)
         elif element.tag == "style":
             if element not in in_styles:
                 in_styles[element] = {}
-                for each, at in _in_stylesheet(element.text or "", line):
+                for each, at in _in_stylesheet(element.text, line):
                     in_styles[element].setdefault(each, []).append(at)
             line = (in_styles[element].get(reference) or [line]).pop(0)
         else:
@@ -135,9 +133,9 @@ def _line_in_tag(lines: list[str], first: int, reference: str) -> int:
     return first
 
 
-def _line_in_holder(lines: list[str], element: Element, reference: str) -> int | None:
+def _line_in_holder(lines: list[str], element: Node, reference: str) -> int | None:
     """What a `noscript` holds is parsed apart, and has no lines of its own."""
-    if not (first := next(filter(None, (each.node.source_line for each in element.iterancestors())), None)):
+    if not (first := next(filter(None, (each.source_line for each in element.ancestors)), None)):
         return None
     opening, near = reference.partition("&")[0], enumerate(lines[first - 1 : first + 50], first)
     return next((number for number, line in near if opening in line[:_LONGEST_LINE]), first)

@@ -23,6 +23,7 @@ from eros.summary import (
     keywords,
     kinds,
     links,
+    markup,
     obstacles,
     references,
     tree,
@@ -34,7 +35,6 @@ from eros.summary.genres import genre_of, is_elaborate
 from eros.summary.head import Metadata, language_tag, read_head
 from eros.summary.headlines import find_headline
 from eros.summary.links import Base
-from eros.summary.markup import Rewriter
 from eros.summary.structured import ItemGraph, read_items
 from eros.summary.text import HEADINGS, Text, read_text
 
@@ -127,28 +127,26 @@ def _read_page(
     html: str, encoding: str, response: Response, known: Digest, selectors: Selectors, extras: Extras
 ) -> Parsed:
     root = tree.parse(html)
-    rewriter = Rewriter(root, html)
-    rewriter.before_links()
-    head = read_head(root)
+    index = markup.as_shown(root)
+    head = read_head(index)
     head.lang = head.lang or _stated_language(response)
     base = Base(response.url, encoding)
     if head.base:
         base = Base(base.resolve(head.base) or response.url, encoding)
-    found = links.find_links(
-        root, base, response.url, routes=known.rendered, headers=response.header_values("link")
+    leading = links.find_links(index, base)
+    found = links.targets_of(
+        leading, response.url, routes=known.rendered, headers=response.header_values("link")
     )
-    styles = tree.having(root, "style")
-    is_described = "schema.org" in html or "ld+json" in html  # Manuals are spared the search.
-    items = read_items(root, base) if is_described or "data" in extras.parts else ()
+    items = read_items(index, base)
     canonical = _target(base, head.canonical)
     is_for_check = "anchors" in extras.parts or "assets" in extras.parts
     inventory = Inventory(
-        links.find_anchors(root, base) if "anchors" in extras.parts else (),
-        links.find_ids(root) if "ids" in extras.parts else (),
-        links.find_assets(root, styles, base, html),
+        links.anchors_of(leading) if "anchors" in extras.parts else (),
+        links.find_ids(index) if "ids" in extras.parts else (),
+        links.find_assets(index, base),
         items if "data" in extras.parts else (),
-        references.find_previews(root, base, response.url) if is_for_check else (),
-        references.find_malformed(root, base, html) if "anchors" in extras.parts else (),
+        references.find_previews(index, base, response.url) if is_for_check else (),
+        references.find_malformed(index, base) if "anchors" in extras.parts else (),
     )
     matched = css_values(root, base, extras.fields)
     stated = response.header("refresh")
@@ -165,17 +163,17 @@ def _read_page(
         packed_inventory=msgpack.encode(inventory),
     )
 
-    may_be_shell = obstacles.may_be_shell(root, rendered=known.rendered)
-    graph = ItemGraph(items if is_described else ())
-    elaborate = is_elaborate(root, head, graph)
-    rewriter.before_pruning(styles)
-    content.remove_unseen(root, styles)
+    may_be_shell = obstacles.may_be_shell(index, rendered=known.rendered)
+    graph = ItemGraph(items if items and ("schema.org" in html or "ld+json" in html) else ())
+    elaborate = is_elaborate(index, head, graph)
+    markup.before_pruning(index)
+    content.remove_unseen(index)
     digest = replace(digest, unmatched=content.unmatched(root, selectors)) if selectors else digest
-    headline = find_headline(root, head, graph)
+    headline = find_headline(index, head, graph)
     byline = find_byline(head, graph, headline.heading, elaborate=elaborate)
     genre = genre_of(root, head, graph, response.url, elaborate=elaborate, dated=byline.published is not None)
-    main = content.main_content(root, selectors, genre, headline.heading)
-    rewriter.after_pruning(main)
+    main = content.main_content(index, selectors, genre, headline.heading)
+    markup.after_pruning(index, main, html)
     said = _content(head, read_text(main, with_ids=not HEADINGS.keys().isdisjoint(extras.parts)), extras)
     is_web_page = known.content_type in (kinds.HTML, kinds.XHTML)  # Other titles do not name a site.
     said = replace(said, headline=headline.text if is_web_page else said.title, **byline._asdict())

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from itertools import chain
 
 from eros.core.records import Anchor
-from eros.summary import links, malformed, tree
+from eros.summary import links, malformed
+from eros.summary.index import Index
 from eros.summary.links import Base
-from eros.summary.tree import Element
+from eros.summary.tree import Node
 
 LINK, ASSET = "link", "asset"
 
@@ -20,29 +21,29 @@ _PREVIEW = re.compile(
 _LONGEST_MALFORMED = 500
 
 
-def written(root: Element, html: str) -> Iterator[tuple[Element, str, str, str]]:
+def written(index: Index) -> Iterator[tuple[Node, str, str, str]]:
     """Each element that names a URL, with the reference, the text and the kind."""
-    for element, reference, _ in links.leading(root):
-        yield element, reference, links.label(element), LINK
-    for element in root.iter("link"):
-        if "canonical" in element.get("rel", "").lower().split():
-            yield element, element.get("href", ""), "", LINK
-    for element, reference in chain(links.loaded(root, tree.having(root, "style"), html), _previews(root)):
-        yield element, reference, "", ASSET
+    for node, reference, _ in links.leading(index):
+        yield node, reference, links.label(node), LINK
+    for node in index.nodes("link"):
+        if node.matches("[rel~=canonical i]"):
+            yield node, node.attr("href") or "", "", LINK
+    for node, reference in chain(links.loaded(index), _previews(index)):
+        yield node, reference, "", ASSET
 
 
-def find_previews(root: Element, base: Base, url: str) -> tuple[str, ...]:
-    named = base.resolve_all(reference for _, reference in _previews(root))
+def find_previews(index: Index, base: Base, url: str) -> tuple[str, ...]:
+    named = base.resolve_all(reference for _, reference in _previews(index))
     return links.within_limit(tuple(each for each in named if each != url))
 
 
-def find_malformed(root: Element, base: Base, html: str) -> tuple[Anchor, ...]:
+def find_malformed(index: Index, base: Base) -> tuple[Anchor, ...]:
     """Comes after the page's references were resolved, which shows whether there is any to look for."""
     if not any(map(malformed.fault, base.refused)):
         return ()
     found = (
         Anchor(as_reported(reference), text)
-        for _, reference, text, _ in written(root, html)
+        for _, reference, text, _ in written(index)
         if not base.resolve(reference) and malformed.fault(reference)
     )
     return tuple(dict.fromkeys(found))
@@ -52,8 +53,8 @@ def as_reported(reference: str) -> str:
     return reference.strip()[:_LONGEST_MALFORMED]
 
 
-def _previews(root: Element) -> Iterator[tuple[Element, str]]:
-    for element in root.iter("meta"):
-        is_preview = _PREVIEW.fullmatch(element.get("property") or element.get("name") or "")
-        if is_preview and (reference := element.get("content", "").strip()):
-            yield element, reference
+def _previews(index: Index) -> Iterator[tuple[Node, str]]:
+    for node in index.nodes("meta"):
+        is_preview = _PREVIEW.fullmatch(node.attr("property") or node.attr("name") or "")
+        if is_preview and (reference := (node.attr("content") or "").strip()):
+            yield node, reference

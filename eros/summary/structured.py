@@ -12,9 +12,10 @@ from html import unescape
 from typing import Any
 
 from eros.core.limits import DATA_CHARACTERS, DATA_DEPTH
+from eros.summary.index import Index
 from eros.summary.links import Base
 from eros.summary.text import BLOCKS
-from eros.summary.tree import Element, select, walk
+from eros.summary.tree import Element, holds, select, text_of, walk
 
 Item = dict[str, Any]
 
@@ -34,18 +35,19 @@ _VOCABULARY = re.compile(r".*[/#:]", re.DOTALL)
 _decode = json.JSONDecoder(strict=False).raw_decode
 
 
-def read_items(root: Element, base: Base) -> tuple[Item, ...]:
+def read_items(index: Index, base: Base) -> tuple[Item, ...]:
     """The outermost items, with JSON-LD first. Call it before scripts are pruned from the tree.
 
     A block that is broken, or that would take the page past DATA_CHARACTERS, is left out.
     """
     items: list[Item] = []
     room = DATA_CHARACTERS
-    for script in root.iter("script"):
-        if "ld+json" in script.get("type", "").lower() and 0 < len(text := script.text or "") <= room:
+    for script in index.nodes("script"):
+        if "ld+json" in (script.attr("type") or "").lower() and 0 < len(text := script.text) <= room:
             room -= len(text)
             items += _outermost(_tidy(_parse_json(text), DATA_DEPTH))
-    if scopes := [root] * ("itemscope" in root.attrib) + select(root, "[itemscope]"):
+    root = index.root
+    if scopes := [root] * (root.get("itemscope") is not None) + [*map(Element, index.having("itemscope"))]:
         items += _Microdata(root, base, room).items(scopes)
     return tuple(items)
 
@@ -101,8 +103,8 @@ def as_text(value: Any) -> str:
 
 def shown_text(element: Element) -> str:
     """An element's text on one line, without its scripts, and with its blocks kept apart."""
-    if len(element) == 0:
-        return " ".join((element.text or "").split())
+    if len(element) == 0 or not holds(element, *BLOCKS, "script", "style"):
+        return text_of(element)
     pieces = []
     for starts, each in walk(element):
         if each.tag in BLOCKS:

@@ -1,15 +1,12 @@
 """The text that a reader sees in some elements: a line for each block, with its headings and emphasis."""
 
-import re
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 from secrets import token_hex
 from typing import NamedTuple
 
-import turbohtml
-from turbohtml.transform import Transform
-
 from eros.core.records import Heading
-from eros.summary.tree import CONTROL_BYTES, Element, has_text, opening_of, text_before
+from eros.summary.tree import CONTROL_BYTES, Element, Node, TextNode, text_before
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _PREFORMATTED = frozenset({"pre", "listing", "plaintext", "xmp", "textarea"})
@@ -26,38 +23,28 @@ BLOCKS = frozenset(
 )
 _BOLD = ("b", "strong")
 _ITALIC = ("i", "em")
+_MARKED = (*HEADINGS, *_BOLD, *_ITALIC)
 _STRUCK = ("del", "s", "strike")
 # Anything longer is a passage set in that style, or a tag left open, and not a phrase that stands out.
 _PHRASE = 200
 _HEADING = 500
 
-_TO_SPACES = str.maketrans("\t\n\f\r", "    ")
-_SPACES = re.compile("   *")  # With a literal opening, the search is quick.
-
-
-# XSLT walks a tree several times faster than a loop in Python. It writes _BREAK around each block, and
-# _MARK and a bracket around each heading and preformatted block. No page can guess the mark.
+# turbohtml lays out the text. It is shown a mark and a bracket around each heading and preformatted block.
+# No page can guess the marks.
 _BREAK = "\x7f"
-_MARK = token_hex(16)
-_CHOSEN = f"x{_MARK}"  # A transform starts at the top of the page, and finds its element by this attribute.
-
-
-def _rule(tags: Iterable[str], before: str, after: str) -> str:
-    return f'<x:template match="{"|".join(tags)}">{before}<x:apply-templates/>{after}</x:template>'
-
-
-_transform = Transform(
-    turbohtml.parse_xml(
-        '<x:transform version="1.0" xmlns:x="http://www.w3.org/1999/XSL/Transform">'
-        '<x:output method="text"/>'
-        f'<x:template match="/"><x:apply-templates select="descendant::*[@{_CHOSEN}]"/></x:template>'
-        + _rule(BLOCKS - {*HEADINGS, *_PREFORMATTED}, _BREAK, _BREAK)
-        + _rule(HEADINGS, _MARK + "[", _MARK + "]")
-        + _rule(_PREFORMATTED, _MARK + "{", _MARK + "}")
-        + _rule([f"{tag}[normalize-space()]" for tag in _STRUCK], "~~", "~~")
-        + "</x:transform>"
-    )
-)
+_BREAK_TO_NEWLINE = bytes.maketrans(_BREAK.encode(), b"\n")
+_HEADING_MARK, _CODE_MARK = token_hex(8), token_hex(8)
+_MARKS = {
+    **dict.fromkeys(HEADINGS, (f"{_BREAK}{_HEADING_MARK}[{_BREAK}", f"{_BREAK}{_HEADING_MARK}]{_BREAK}")),
+    **dict.fromkeys(_PREFORMATTED, (f"{_CODE_MARK}[", f"{_CODE_MARK}]")),
+    **dict.fromkeys(("text", "foreignObject"), (_BREAK, _BREAK)),
+    **dict.fromkeys(_STRUCK, ("~~", "~~")),
+}
+# It would draw lists and tables, and does not know every block, so all but these are shown to it as a `div`.
+_PLAIN_BLOCKS = ("div", "li", "p", "dd", "dt", "dl", "section")
+_DISGUISED = tuple({*BLOCKS, *_MARKS, "head"} - {*_PLAIN_BLOCKS, "br"})
+# It ends no line after one of these.
+_WITHIN_A_LINE = ":not({0}) > :is({0})".format(",".join(_PLAIN_BLOCKS))
 
 
 class Text(NamedTuple):
@@ -68,10 +55,9 @@ class Text(NamedTuple):
 
 
 def read_text(roots: list[Element], *, with_ids: bool = True) -> Text:
-    flat = _BREAK.join(map(_flatten, roots))
-    marked = [element for root in roots for element in root.iter(*HEADINGS, *_BOLD, *_ITALIC)]
-    text, spans = _lay_out(flat)
-    placed = zip((element for element in marked if element.tag in HEADINGS), spans, strict=True)
+    text, spans = _without_marks(_lay_out("\n".join(map(_flatten, roots))))
+    marked = [node for root in roots for node in root.node.iter_elements(_MARKED, True)]
+    placed = zip([node for node in marked if node.tag in HEADINGS], spans, strict=True)
     headings = tuple(_headings(text, placed, with_ids))
     return Text(text, headings, _phrases(marked, _BOLD), _phrases(marked, _ITALIC))
 
@@ -81,80 +67,97 @@ def is_in_sentence(element: Element) -> bool:
 
 
 def _flatten(root: Element) -> str:
-    root.set(_CHOSEN, "")
-    flat = _transform(root.node)
-    del root.attrib[_CHOSEN]
+    """The tree is left as it was."""
+    disguised = [(node, node.tag) for node in root.node.iter_elements(_DISGUISED, True)]
+    added: list[TextNode] = []
+    for node, tag in disguised:
+        if tag not in _MARKS:
+            node.tag = "div"
+        elif tag not in _STRUCK or node.text.strip():
+            before, after = map(TextNode, _MARKS[tag])
+            node.insert(0, before)
+            node.append(after)
+            added += before, after
+            if tag in _PREFORMATTED:
+                node.tag = "pre"
+    for node in root.node.select(_WITHIN_A_LINE):
+        added.append(TextNode(_BREAK))
+        node.append(added[-1])
+    flat = root.node.to_text()
+    for mark in added:
+        mark.extract()
+    for node, tag in disguised:
+        if node.tag != tag:
+            node.tag = tag
     # A character reference can still bring in a control character.
-    return flat.encode().translate(None, CONTROL_BYTES).decode()
+    return flat.encode().translate(_BREAK_TO_NEWLINE, CONTROL_BYTES).decode()
 
 
-def _lay_out(flat: str) -> tuple[str, list[list[int]]]:
+def _lay_out(flat: str) -> str:
+    passages = []
+    preformatted = 0
+    for part in f" {flat}".split(_CODE_MARK):
+        preformatted += (part[0] == "[") - (part[0] == "]")
+        passages.append(part[1:].rstrip().lstrip("\n") if preformatted else _collapsed(part[1:]))
+    return "\n".join(filter(None, passages))
+
+
+def _without_marks(marked: str) -> tuple[str, list[list[int]]]:
     """The text, and where each heading starts and ends in it."""
     passages = []
     spans: list[list[int]] = []
     open_spans = []
-    length = preformatted = 0
-    for part in f" {flat}".split(_MARK):
-        match part[0]:
-            case "[":
-                spans.append([length])
-                open_spans.append(spans[-1])
-            case "]":
-                open_spans.pop().append(length)
-            case "{":
-                preformatted += 1
-            case "}":
-                preformatted -= 1
-        if passage := _as_written(part[1:]) if preformatted else _collapsed(part[1:]):
+    length = 0
+    for part in f" {marked}".split(_HEADING_MARK):
+        if part[0] == "[":
+            spans.append([length])
+            open_spans.append(spans[-1])
+        elif part[0] == "]":
+            open_spans.pop().append(length)
+        if passage := part[1:].rstrip().lstrip("\n"):
             passages.append(passage)
             length += len(passage) + 1
     return "\n".join(passages), spans
 
 
 def _collapsed(flat: str) -> str:
-    # Splitting makes an object of every word, which ASCII can do without.
-    spaced = _SPACES.sub(" ", flat.translate(_TO_SPACES)) if flat.isascii() else " ".join(flat.split())
-    return "\n".join(filter(None, map(str.strip, spaced.split(_BREAK))))
+    """Only ASCII's spaces have been collapsed so far. A line that has another is not printable."""
+    lines = filter(None, flat.split("\n"))
+    tidy = [line.strip() if line.isprintable() else " ".join(line.split()) for line in lines]
+    return "\n".join(filter(None, tidy))
 
 
-def _as_written(flat: str) -> str:
-    return "\n".join(filter(None, flat.split(_BREAK))).rstrip().lstrip("\n")
-
-
-def _headings(text: str, spans: Iterable[tuple[Element, list[int]]], with_ids: bool) -> Iterator[Heading]:
-    taken: set[str | None] = set()
-    for element, (start, end) in spans:
+def _headings(text: str, spans: Iterable[tuple[Node, list[int]]], with_ids: bool) -> Iterator[Heading]:
+    taken: set[str | None] = {None, ""}
+    for node, (start, end) in spans:
         written = text[start : min(end, start + _HEADING)]
         if words := (written.partition("\n")[0] if end - start > _HEADING else written).split():
             # Of two elements with one id, a browser finds only the first.
-            names = _names(element) if with_ids else ()
-            name = next((name for name in names if name and name not in taken), None)
+            name = next(filterfalse(taken.__contains__, _names(node)), None) if with_ids else None
             taken.add(name)
-            yield Heading(level=HEADINGS[element.tag], text=" ".join(words), id=name, at=start)
+            yield Heading(level=HEADINGS[node.tag], text=" ".join(words), id=name, at=start)
 
 
-def _names(heading: Element) -> Iterator[str | None]:
+def _names(heading: Node) -> Iterator[str | None]:
     """The fragments that would bring a browser to this heading, best first."""
-    yield from map(_name, heading.iter())
-    element = heading
-    while (parent := element.getparent()) is not None:
+    yield from map(_name, heading.iter_elements(None, True))
+    node = heading
+    while isinstance(parent := node.parent, Node):
         before: list[str | None] = []
-        for sibling in element.itersiblings(preceding=True):
-            if (sibling.tail or "").strip() or has_text(sibling):
+        for sibling in node.previous_siblings:
+            if sibling.text.strip():
                 yield from before
                 return
-            before += map(_name, sibling.iter("a", "span", "div", "p"))
-        if (parent.text or "").strip():
-            yield from before
-            return
+            if isinstance(sibling, Node):
+                before += map(_name, sibling.iter_elements(("a", "span", "div", "p"), True))
         yield from [_name(parent), *before] if parent.tag == "section" else [*before, _name(parent)]
-        element = parent
+        node = parent
 
 
-def _name(element: Element) -> str | None:
-    return element.get("id") or (element.get("name") if element.tag == "a" else None)
+def _name(node: Node) -> str | None:
+    return node.attr("id") or (node.attr("name") if node.tag == "a" else None)
 
 
-def _phrases(elements: list[Element], tags: tuple[str, ...]) -> tuple[str, ...]:
-    phrases = dict.fromkeys(opening_of(element, _PHRASE + 1) for element in elements if element.tag in tags)
+def _phrases(marked: list[Node], tags: tuple[str, ...]) -> tuple[str, ...]:
+    phrases = {" ".join(node.text.split(None, _PHRASE)): None for node in marked if node.tag in tags}
     return tuple(phrase for phrase in phrases if 0 < len(phrase) <= _PHRASE)

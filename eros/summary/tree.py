@@ -8,31 +8,50 @@ or on turbohtml's own nodes, which are cheaper.
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import cast
 
 import turbohtml
 from turbohtml import etree
 
 Element = etree.ElementView
+Node = turbohtml.Element
+TextNode = turbohtml.Text
 new_element = etree.Element
 
 CONTROL_BYTES = bytes([*range(0x09), 0x0B, *range(0x0E, 0x20)])
 _VOID = "area|base|br|col|embed|frame|hr|img|input|link|meta|param|source|track|wbr"
-_SELF_CLOSED = re.compile(rf"""<(?!(?:{_VOID})\b)([a-z][a-z\d]*+)(\s[^<>]*+(?<=["'\s]/)|/)>""")
-# Tags that are left open nest ever deeper, or are opened again in each paragraph.
-_HAS_RUN_WILD = "count(descendant::*) > $tags + 1000 or " + "/".join("*" * 256)
+_SELF_CLOSED = re.compile(rf"""<(?!(?:{_VOID})\b)([a-z][a-z\d]*+)(?:\s[^>]*+(?<=["'\s]))?""")
+_COMMENTS = etree.XPath("descendant::comment() | descendant::processing-instruction()")
+_DEEPEST = 256
+_SAMPLING = 50
 
 
 def parse(html: str, *, lines: bool = False) -> Element:
     """The root element, with no comments below it. With `lines`, each node knows its `source_line`."""
-    html = html.encode(errors="replace").translate(None, CONTROL_BYTES).decode()
-    if "/>" in html:  # In XHTML, <script/> is complete. In HTML it would take in the rest of the page.
-        html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
+    html = _with_end_tags(html.encode(errors="replace").translate(None, CONTROL_BYTES).decode())
     root = _parse(html, lines)
-    if root.xpath(_HAS_RUN_WILD, tags=html.count("<")):
+    if _has_many_open_tags(root, html):
         from eros.summary.unclosed import close_tags
 
         root = _parse(close_tags(html), lines)
     return root
+
+
+def _has_many_open_tags(root: Element, html: str) -> bool:
+    """They nest ever deeper, or are opened again in each paragraph. A sample of the elements shows it."""
+    sample = [*islice(root.node.iter_elements(), _DEEPEST, None, _SAMPLING)]
+    if (count := len(sample) * _SAMPLING) > 2000 and count > html.count("<"):
+        return True
+    return any(next(islice(each.ancestors, _DEEPEST, None), None) for each in sample)
+
+
+def _with_end_tags(html: str) -> str:
+    """In XHTML, <script/> is complete. In HTML it would take in the rest of the page."""
+    pieces = html.split("/>")
+    for at, piece in enumerate(pieces[:-1]):
+        if tag := _SELF_CLOSED.fullmatch(piece, max(piece.rfind("<"), 0)):
+            pieces[at] = f"{piece}></{tag[1]}"
+    return "/>".join(pieces)
 
 
 def _parse(html: str, lines: bool) -> Element:
@@ -43,9 +62,14 @@ def _parse(html: str, lines: bool) -> Element:
         content = turbohtml.parse_fragment(fallback.text, positions=False)
         fallback.clear()
         fallback.extend(content.children)
-    for comment in root.xpath("descendant::comment() | descendant::processing-instruction()"):  # type: ignore[union-attr]
-        comment.extract()  # type: ignore[union-attr]
+    for comment in cast(list[turbohtml.Node], _COMMENTS(Element(root))):
+        comment.extract()
     return Element(root)
+
+
+def nodes(root: Element, *tags: str) -> list[Node]:
+    """The descendants that have one of these tags."""
+    return [*root.node.iter_elements(tags)]
 
 
 def select(root: Element, css: str) -> list[Element]:
@@ -60,12 +84,7 @@ def matches(root: Element, css: str) -> bool:
 
 def values(root: Element, xpath: str) -> list[str]:
     """The values of the attributes at a path."""
-    return root.node.xpath(xpath)  # type: ignore[return-value]
-
-
-def having(root: Element, attribute: str) -> dict[Element, str]:
-    """The descendants that have an attribute, with its value."""
-    return {each: each.get(attribute, "").strip() for each in select(root, f"[{attribute}]")}
+    return cast(list[str], root.node.xpath(xpath))
 
 
 def walk(root: Element) -> Iterator[tuple[bool, Element]]:
@@ -115,11 +134,12 @@ def has_text_outside(root: Element, parts: frozenset[Element]) -> bool:
 
 
 def holds(element: Element, *tags: str) -> bool:
-    return next(element.iterdescendants(*tags), None) is not None
+    return next(element.node.iter_elements(tags), None) is not None
 
 
 def is_within(element: Element, *tags: str) -> bool:
-    return next(element.iterancestors(*tags), None) is not None
+    parent = element.node.parent
+    return isinstance(parent, Node) and parent.closest(",".join(tags)) is not None
 
 
 def outermost(elements: list[Element]) -> list[Element]:
@@ -129,9 +149,12 @@ def outermost(elements: list[Element]) -> list[Element]:
     return [element for element in elements if among.isdisjoint(element.iterancestors())]
 
 
-def remove(root: Element, *tags: str) -> None:
-    """Takes out these elements with all that is within them. The text after each stays."""
-    root.node.remove(",".join(tags))
+def unwrap_template(template: Element) -> None:
+    """Puts a `span` with a template's content in its place."""
+    holder = new_element("span").node
+    for content in template.node.children:
+        holder.extend(content.children)
+    template.node.replace_with(holder)
 
 
 def set_text(element: Element, text: str) -> None:
@@ -143,9 +166,9 @@ def replace_texts(root: Element, xpath: str, replacement: Callable[[str], Elemen
     """Puts an element in the place of each text at the path, unless `replacement` gives none for it."""
     root.node.normalize()
     for holder in root.node.xpath_iter(f"{xpath}/.."):
-        assert isinstance(holder, turbohtml.Element)
+        assert isinstance(holder, Node)
         for text in holder.children:
-            if isinstance(text, turbohtml.Text) and (element := replacement(text.data)) is not None:
+            if isinstance(text, TextNode) and (element := replacement(text.data)) is not None:
                 text.replace_with(element.node)
 
 

@@ -15,6 +15,7 @@ _ASCII_WORD = re.compile(
 # No word of any script has one of these within it.
 _SIGNS = b"!#$%&()*+-/<=>?[\\]^`{|}~"
 _SIGNS_TO_SPACES = bytes.maketrans(_SIGNS, b" " * len(_SIGNS))
+_LOWERED = _SIGNS_TO_SPACES.lower()
 
 
 def break_words(text: str) -> tuple[str, ...]:
@@ -24,9 +25,12 @@ def break_words(text: str) -> tuple[str, ...]:
     return tuple(filter(_LETTER_OR_DIGIT.search, pieces))
 
 
-def runs(text: str) -> list[str]:
-    """Pieces that no word spans. Most are a word, and most recur, so what is in each is worth remembering."""
-    return text.encode().translate(_SIGNS_TO_SPACES).decode().split()
+def runs(text: str, *, lower: bool = False) -> list[str]:
+    """Pieces that no word spans. Most are a word, and most recur, so what is in each is worth remembering.
+
+    With `lower`, ASCII has no capitals, so that more of them recur.
+    """
+    return text.encode().translate(_LOWERED if lower else _SIGNS_TO_SPACES).decode().split()
 
 
 def word_ends(text: str, count: int) -> tuple[int, ...]:

@@ -77,9 +77,3 @@ def test_a_url_is_serialized_exactly_when_resolving_leaves_it_alone(root):
     for pieces in product(["", "/", ".", "..", "a", "~_-", "%2e", " ", "é", "\\", "?", "\n"], repeat=3):
         for url in root + "".join(pieces), f"{root}/b/{''.join(pieces)}":
             assert urls.is_serialized(url) == (urls.resolve(url, url) == url), url
-
-
-@pytest.mark.parametrize("folder", ["http://a.org/", "https://a.org:8/b/", "http://[::1]/%20/"])
-def test_a_reference_leads_from_a_folder_where_resolving_says(folder):
-    for pieces in product(["", "/", ".", "..", "a", "~_-", "%2e", ":", " ", "é", "\\", "?", "\n"], repeat=3):
-        assert urls.in_folder(folder, "".join(pieces)) == urls.resolve(folder, "".join(pieces))

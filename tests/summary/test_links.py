@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,6 +8,7 @@ from eros import summary
 from eros.core import urls
 from eros.core.records import Anchor
 from eros.summary import links
+from eros.summary.links import Base
 from tests.summary.samples import PAGE, PROSE, SITE, paths, record, response
 
 
@@ -162,3 +165,28 @@ def test_directives_count_where_they_address_the_robot(meta, header, directives)
 def test_one_digest_serves_robots_that_are_told_different_things():
     digest = summary.digest(response("<meta name=shybot content=noindex>Text"))
     assert (digest.directives("ShyBot"), digest.directives("eros")) == (("noindex",), ())
+
+
+@pytest.mark.parametrize("page", ["http://a.org/", "https://a.org:8/b/c/d?e#f", "http://[::1]/%20/"])
+def test_a_reference_leads_where_the_url_standard_says(page):
+    pieces = [
+        "",
+        "/",
+        "./",
+        "../",
+        "..",
+        "a",
+        "~_-",
+        "%2e",
+        ":",
+        " ",
+        "é",
+        "\\",
+        "?",
+        "#",
+        "#`",
+        "http://B:80/",
+    ]
+    base = Base(page)
+    for reference in map("".join, product(pieces, repeat=3)):
+        assert base.resolve(reference) == urls.resolve(page, reference), reference

@@ -105,3 +105,9 @@ def test_markdown_keeps_the_structure_of_the_main_content():
         "| k | v |\n| --- | --- |\n| 1 | 2 |",
         "run",
     ]
+
+
+def test_a_block_within_a_line_has_a_line_of_its_own():
+    assert record("Oil<span><li>5</li></span>litres <b><div>of</div></b>it").text.split("\n") == [
+        *("Oil", "5", "litres", "of", "it")
+    ]

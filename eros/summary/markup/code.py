@@ -7,6 +7,7 @@ from itertools import islice
 from eros.summary.text import HEADINGS
 from eros.summary.tree import (
     Element,
+    Node,
     holds,
     is_within,
     matches,
@@ -42,10 +43,10 @@ def mark_fragments(root: Element) -> None:
         block.tag = "pre"
 
 
-def mark_broken_code(breaks: list[Element]) -> list[Element]:
+def mark_broken_code(breaks: list[Node]) -> list[Element]:
     """Older forums write a block of code as a `code` that stands alone, with a `br` after each line."""
     blocks = []
-    for code in dict.fromkeys(code for each in breaks for code in islice(each.iterancestors("code"), 1)):
+    for code in map(Element, filter(None, dict.fromkeys(each.closest("code") for each in breaks))):
         parent = code.getparent()
         is_alone = not (text_before(code) + (code.tail or "")).strip()
         if is_alone and parent is not None and parent.tag in ("div", "dd") and not is_within(code, "pre"):
@@ -73,10 +74,10 @@ def _is_gutter_of(block: Element, neighbour: Element) -> bool:
         return False
     if _is_line_number(neighbour):
         return True
-    is_series = neighbour.tag != "pre" and len(neighbour) > 1 and _counts_up(neighbour.itertext())
+    is_series = neighbour.tag != "pre" and len(neighbour) > 1 and _counts_up(neighbour.node.strings)
     return (
         is_series
-        and len([*filter(str.strip, neighbour.itertext())]) == block.text_content().strip().count("\n") + 1
+        and len([*filter(str.strip, neighbour.node.strings)]) == block.text_content().strip().count("\n") + 1
     )
 
 
@@ -89,7 +90,7 @@ def _has_gutter(table: Element) -> bool:
     if any(map(_is_line_number, islice(numbers.iter(), 3))):
         is_code = _CODE_CELL.search(code.get("class", "")) or holds(code, "pre", "code")
         return bool(is_code) or next(table.iterancestors("pre"), None) is not None
-    return holds(numbers, "pre") and holds(code, "pre") and _counts_up(numbers.itertext())
+    return holds(numbers, "pre") and holds(code, "pre") and _counts_up(numbers.node.strings)
 
 
 def _counts_up(texts: Iterable[str]) -> bool:
@@ -134,7 +135,7 @@ def _restore(block: Element) -> None:
         "\n" not in text.strip() and not holds(block, "br") and matches(block, "[class*=line i]")
     )
     if (has_styled_lines or holds(block, "br", *_LINE_TAGS)) and not holds(block, *HEADINGS):
-        code = block.find(".//code")
+        code = next(block.iter("code"), None)
         lines = new_element("code", {} if code is None else _naming(code))
         lines.text = _lines(block, has_styled_lines)
         set_text(block, "")

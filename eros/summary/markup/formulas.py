@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 from eros.summary.markup.mathml import as_plain, as_tex
-from eros.summary.tree import Element, holds, new_element, replace_texts, set_text
+from eros.summary.tree import Element, Node, holds, new_element, replace_texts, set_text
 
 # What holds a formula twice, once for the eye and once for screen readers: KaTeX, MathJax and MediaWiki.
 _WRAPPERS = frozenset(
@@ -33,14 +33,15 @@ _TEXTS_WITH_TEX = (
 )
 
 
-def unify(mathml: list[Element], scripts: list[Element], pictures: list[Element]) -> None:
+def unify(mathml: list[Element], scripts: list[Node], pictures: list[Node]) -> None:
     for math in mathml:
         _from_mathml(math)
     for script in scripts:
-        if script.get("type", "").startswith("math/tex"):
-            _from_script(script)
+        if (script.attr("type") or "").startswith("math/tex"):
+            _from_script(Element(script))
     for picture in pictures:
-        _from_picture(picture)
+        if tex := picture.attr("alt"):
+            _from_picture(Element(picture), tex)
 
 
 def _from_mathml(math: Element) -> None:
@@ -69,9 +70,7 @@ def _from_script(script: Element) -> None:
     _replace(script, script.text or "", plain, "mode=display" in script.get("type", ""))
 
 
-def _from_picture(picture: Element) -> None:
-    if not (tex := picture.get("alt")):
-        return
+def _from_picture(picture: Element, tex: str) -> None:
     if not _PICTURE_CLASSES.isdisjoint(picture.get("class", "").split()):
         _replace(picture, tex, "", is_block=False)
     elif "\\" in tex and any(each.get("class") == "math" for each in islice(picture.iterancestors(), 2)):

@@ -5,6 +5,7 @@ from itertools import islice
 
 from eros.summary.tree import (
     Element,
+    Node,
     has_text,
     new_element,
     opening_of,
@@ -41,10 +42,10 @@ def _joinable(base: str | None) -> str:
     return text if text.isascii() and text.strip() else text.strip()
 
 
-def mark_struck(styles: dict[Element, str]) -> None:
-    for element, style in styles.items():
-        if "line-through" in style and element.tag == "span":
-            element.tag = "s"
+def mark_struck(styles: dict[Node, str]) -> None:
+    for node, style in styles.items():
+        if "line-through" in style and node.tag == "span":
+            node.tag = "s"
 
 
 def mark_scripts(scripts: list[Element]) -> None:
@@ -107,16 +108,16 @@ def _reads_well(element: Element, text: str) -> bool:
     return text.isdecimal() and not before[-1:].isdigit() and not (element.tail or "")[:1].isdigit()
 
 
-def mark_tasks(inputs: list[Element]) -> None:
+def mark_tasks(inputs: list[Node]) -> None:
     """A checkbox that opens a list item is replaced by a `task-box` element, which says [x] or [ ]."""
     for box in inputs:
         # A box with a name belongs to a form, such as a shop's filters.
-        if box.get("type", "").lower() != "checkbox" or box.get("name"):
+        if (box.attr("type") or "").lower() != "checkbox" or box.attr("name"):
             continue
-        if (item := _item_opened_by(box)) is not None:
+        if (item := _item_opened_by(Element(box))) is not None:
             box.tag = "span"
             mark = new_element("task-box")
-            mark.text = "[ ]" if box.get("checked") is None else "[x]"
+            mark.text = "[ ]" if box.attr("checked") is None else "[x]"
             line = _first_line(item)
             mark.tail, line.text = " " + (line.text or ""), None
             line.insert(0, mark)

@@ -1,9 +1,9 @@
 """Templates: a declarative shadow root is shown in its host, and no other template is shown at all."""
 
-from eros.summary.tree import Element, new_element, remove, set_text
+from eros.summary.tree import Element, new_element, set_text, unwrap_template
 
 
-def resolve_templates(root: Element, templates: list[Element]) -> None:
+def resolve_templates(templates: list[Element]) -> None:
     shadows: dict[Element, Element] = {}
     for template in templates:
         mode = template.get("shadowrootmode") or template.get("shadowroot") or ""
@@ -12,7 +12,8 @@ def resolve_templates(root: Element, templates: list[Element]) -> None:
     # Inner ones come first, so that the slots still found in a template are its own.
     for host, template in reversed(shadows.items()):
         _attach(template, host)
-    remove(root, "template")
+    for template in templates:
+        template.node.extract()
 
 
 def _attach(template: Element, host: Element) -> None:
@@ -33,7 +34,7 @@ def _attach(template: Element, host: Element) -> None:
             slots[name].extend(pieces)
         else:
             unassigned.extend(pieces)
-    template.drop_tag()
+    unwrap_template(template)
 
 
 def _take_children(host: Element, template: Element) -> list[tuple[str, Element]]:

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from eros.summary.index import Index
 from eros.summary.text import HEADINGS
-from eros.summary.tree import Element, having, holds, open_with_label, opening_of, select, set_text
+from eros.summary.tree import Element, holds, open_with_label, opening_of, select, set_text
 
 _LONGEST_LABEL = 100
-_TOGGLES = "[data-toggle=tab], [data-toggle=pill], [data-bs-toggle=tab], [data-bs-toggle=pill]"
+_TABS = "[role=tab], [data-toggle=tab], [data-toggle=pill], [data-bs-toggle=tab], [data-bs-toggle=pill]"
 _TARGETS = ("aria-controls", "data-bs-target", "data-target", "href")
 
 _Pairs = Iterator[tuple[Element, Element]]
 
 
-def label_panels(root: Element, labels: list[Element], html: str) -> None:
-    pairs = [*_radio_tabs(labels), *_marked_tabs(root, html)]
+def label_panels(index: Index) -> None:
+    pairs = [*_radio_tabs(index.elements("label")), *_marked_tabs(index.root)]
     for panel, tab in {panel: tab for tab, panel in pairs}.items():
         label = opening_of(tab, _LONGEST_LABEL)
         # The dots of a carousel are tabs too, and so are the headings of some accordions.
@@ -31,17 +32,15 @@ def _open_with(panel: Element, label: str) -> None:
         open_with_label(panel, label)
 
 
-def _marked_tabs(root: Element, html: str) -> _Pairs:
+def _marked_tabs(root: Element) -> _Pairs:
     """ARIA's and Bootstrap's. A tab names its panel, or the panel its tab, or they come in the same order."""
-    roles = having(root, "role") if "tabpanel" in html else {}
-    tabs, panels = ([each for each, role in roles.items() if role == name] for name in ("tab", "tabpanel"))
-    if "tab-pane" in html:
-        tabs += select(root, _TOGGLES)
-        panels += select(root, "div[class*=tab-pane]")
+    if not (panels := select(root, "[role=tabpanel], div[class*=tab-pane]")):
+        return
+    tabs = select(root, _TABS)
     by_id = {panel.get("id"): panel for panel in panels}
     by_label = {panel.get("aria-labelledby"): panel for panel in panels}
     unpaired = []
-    for tab in dict.fromkeys(tabs):
+    for tab in tabs:
         names = (each.get(name) for each in (tab, *tab[:1]) for name in _TARGETS)
         named = [by_id.get(name.rpartition("#")[2]) for name in names if name]
         named.append(by_label.get(tab.get("id", "")))
