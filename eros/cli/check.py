@@ -106,7 +106,7 @@ def command(
     location: Location,
     given: GivenLocation,
 ) -> None:
-    """Finds broken links, images and anchors on a site or in HTML and Markdown files, and then exits 1.
+    """Finds broken links, images and anchors on a site, or in HTML and Markdown. Exits 1 if there are any.
 
     A site's state is temporary unless --state or --database names one. With no URL or PATH, the crawl that is
     there is judged as it stands, without a request.

@@ -26,6 +26,8 @@ FRONT_MATTER = re.compile(
 _FRONT_TITLE = re.compile(r"""^title *[:=] *(["']?)(.+?)\1\s*$""", re.MULTILINE)
 _FIRST_HEADING = re.compile(r"<h[1-6][^<>]*>(.{0,2000}?)</h[1-6]>", re.DOTALL)
 _PLAIN_HEADING = re.compile(r"<(h[1-6])>(.{0,2000}?)</\1>")
+# As on GitHub, where "$5 or $6" is no formula.
+MATH = dict.fromkeys(["allow_labels", "allow_space", "allow_digits", "allow_blank_lines"], False)
 _IN_WORDS = "L", "M", "Nd", "Nl", "Pc"
 _METADATA_MEMBER = re.compile(r"docProps/core\.xml|meta\.xml|.*\.opf")
 _METADATA_TITLE = re.compile(r"<dc:title(?:\s[^<>]*)?>([^<]+)")
@@ -114,9 +116,7 @@ def _converter() -> "MarkdownIt":
     converter = MarkdownIt("commonmark", {"tasklists": True, "alerts": True})
     converter.enable(["table", "strikethrough"])
     converter.use(footnote_plugin, inline=False, move_to_end=False)
-    converter.use(
-        dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False, allow_blank_lines=False
-    )
+    converter.use(dollarmath_plugin, **MATH)
     converter.add_render_rule("text", _render_text)
     for kind in "footnote_ref", "footnote_reference_open", "footnote_reference_close":
         converter.add_render_rule(kind, _render_note)

@@ -8,9 +8,10 @@ from html import escape
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
+from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
-from eros.summary.documents import FRONT_MATTER, linked
+from eros.summary.documents import FRONT_MATTER, MATH, linked
 
 # In a sentence these are meant as words. As tags they would take in the rest of the page.
 _SWALLOWING = re.compile(
@@ -21,7 +22,7 @@ _VERBATIM = re.compile(r"<(/?)(a|code|pre|kbd|samp|tt)[\s>]", re.IGNORECASE)
 
 
 def markdown_to_html(text: str) -> str:
-    """Of front matter, only whole URLs are taken. Code is left out, or kept as text within a line."""
+    """Of front matter, only whole URLs are taken. Code and formulas hold no links."""
     front = match[0] if (match := FRONT_MATTER.match(text)) else ""
     pieces, line = [f"<body>{linked(front)}"], front.count("\n")
     for wanted, html in _blocks(_parser().parse("\n" * line + text[len(front) :])):
@@ -50,7 +51,7 @@ def _inlines(tokens: Sequence[Token], first: int) -> Iterator[tuple[int, str]]:
                 line, html = first + token.meta["line"], ""
             case "text" if not verbatim:
                 html = linked(token.content.replace("\n", " "))
-            case "text" | "code_inline":
+            case "text" | "code_inline" | "math_inline":
                 html = _on_one_line(token.content)
             case "link_open":
                 html = f'<a href="{_on_one_line(token.attrs["href"])}">'
@@ -97,5 +98,6 @@ class _AsWritten(MarkdownIt):
 def _parser() -> MarkdownIt:
     parser = _AsWritten("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
     parser.use(footnote_plugin, inline=False, move_to_end=False)
+    parser.use(dollarmath_plugin, **MATH)
     parser.inline.ruler.before("text", "line", _mark_line)
     return parser

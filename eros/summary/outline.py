@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import islice
 from sys import intern
 from typing import NamedTuple
 
@@ -25,7 +24,8 @@ _HEADINGS = "h1", "h2", "h3", "h4", "h5", "h6"
 # MkDocs, Docusaurus and Pandoc let a heading name its id.
 _NAMED_ID = re.compile(r"\s*\{:?\s*#([^\s{}]+)[^{}]*\}$")
 # A page with more than this is no empty shell.
-_SHELL_REFERENCES, _SHELL_CHARACTERS = 200, 2000
+_SHELL_REFERENCES, _SHELL_CHARACTERS = 200, 400
+_AROUND_CONTENT = "head", "script", "style", "noscript", "header", "nav", "aside", "footer"
 # Longer lines are minified, and their tags do not go on in the next.
 _LONGEST_LINE = 5000
 
@@ -83,12 +83,15 @@ def _of_page(
     found = _resolved(_with_lines(index, html), base, override)
     if with_heading_ids:
         return Outline(found, (*links.find_ids(index), *_heading_ids(root)))
-    is_short = (
-        len(found) < _SHELL_REFERENCES
-        and sum(len(tree.text_of(paragraph)) for paragraph in islice(root.iter("p"), 50)) < _SHELL_CHARACTERS
-    )
-    may_be_empty = bool(head.refresh) or (is_short and obstacles.may_be_shell(index))
+    may_be_empty = bool(head.refresh) or (len(found) < _SHELL_REFERENCES and _may_be_shell(root, index))
     return Outline(found, links.find_ids(index), may_be_empty)
+
+
+def _may_be_shell(root: Element, index: Index) -> bool:
+    if not obstacles.may_be_shell(index):
+        return False
+    around = sum(len(tree.text_of(each)) for each in tree.outermost([*root.iter(*_AROUND_CONTENT)]))
+    return len(tree.text_of(root)) - around < _SHELL_CHARACTERS
 
 
 def _resolved(

@@ -38,16 +38,17 @@ class Inputs:
                 raise UsageError(f"there is no HTML file in {folder}, nor any Markdown")
             sites = {kind: self.site(folder, is_source=kind == MARKDOWN) for kind in (HTML, MARKDOWN)}
             yield from (Source(file, sites[kind_of(file) or HTML], folder) for file in files)
-        for path in self.paths:
-            if path not in folders:
-                folder = folders[0] if folders and self.base else path.parent
-                yield Source(
-                    os.path.abspath(path), self.site(folder, is_source=kind_of(path.name) == MARKDOWN)
-                )
+        alone = [path for path in self.paths if path not in folders]
+        pages = [path for path in alone if kind_of(path.name) == HTML] or alone
+        shared = folders[0] if folders and self.base else _common_folder(pages)
+        for path in alone:
+            is_source = kind_of(path.name) == MARKDOWN
+            folder = shared if self.base or kind_of(path.name) == HTML else path.parent
+            yield Source(os.path.abspath(path), self.site(folder, is_source=is_source))
 
     def site(self, folder: Path, *, is_source: bool = False) -> BuiltSite:
         """In Markdown, `/` is the top of the repository, as it is on a code forge."""
-        top = self.root_dir or (repository(folder) if is_source and not self.base else None) or folder
+        top = self.root_dir or (_repository(folder) if is_source and not self.base else None) or folder
         return BuiltSite(
             root=Path(os.path.abspath(top) if folder.is_absolute() else os.path.relpath(top)),
             url=self.base or NOWHERE,
@@ -78,6 +79,11 @@ class Inputs:
         return tuple(os.path.join(os.path.abspath(path), "") for path in self.paths)
 
 
-def repository(folder: Path) -> Path | None:
+def _repository(folder: Path) -> Path | None:
     whole = Path(os.path.abspath(folder))
     return next((each for each in (whole, *whole.parents) if os.path.exists(each / ".git")), None)
+
+
+def _common_folder(files: list[Path]) -> Path:
+    common = os.path.commonpath([os.path.abspath(file.parent) for file in files] or ["/"])
+    return Path(common if any(map(Path.is_absolute, files)) else os.path.relpath(common))

@@ -133,6 +133,13 @@ async def test_a_file_named_alone_is_read_alone_and_may_have_a_root(places, writ
     write({"s/d/a.html": links("../b.html#b", "/b.html"), "s/b.html": '<p id="b">' + links("never")})
     assert await places("s/d/a.html") == {"s/d/b.html": ["s/d/a.html:1"]}
     assert await places("s/d/a.html", root_dir=Path("s")) == {}
+    assert await places("s/d/a.html", "s/b.html") == {"s/never": ["s/b.html:1"]}
+
+
+def test_credentials_go_to_the_host_of_the_base_alone(write, site, other):
+    write({"a.md": f"{site.url('/blog')} {other.url('/a')}"})
+    eros("check", "a.md", "--base", site.url("/docs/"), "--auth", "me:secret", "--delay", 0, status=1)
+    assert [bool(hit.headers["Authorization"]) for hit in site.hits + other.hits] == [True, False, False]
 
 
 async def test_pages_behind_a_symlink_are_read_once(places, write):

@@ -19,7 +19,7 @@ span](never.md)` and a [reference][r], [collapsed][] or ![picture](<a picture.pn
 
 | A | B |
 |---|---|
-| \\[escaped](never.md) | [cell](cell.md) |
+| \\[escaped](never.md) | [cell](cell.md) $a[i](never)$ |
 
 > - The <title> element, a note[^n] and
 >   <a
