@@ -11,18 +11,24 @@ from eros.policy.scope import Start
 from eros.robot.options import RobotOptions
 from eros.robot.service import Robot, RobotWatch, run_robot
 from eros.robot.success import trouble
+from eros.runtime.spare import SpareWorker
 from eros.runtime.tasks import Reactor
 from eros.store.location import Location
 from eros.store.reader import reading
 
 
 async def get_pages(
-    starts: Iterable[Start], options: RobotOptions, reactor: Reactor, location: Location, watch: RobotWatch
+    starts: Iterable[Start],
+    options: RobotOptions,
+    reactor: Reactor,
+    location: Location,
+    watch: RobotWatch,
+    spare: SpareWorker | None = None,
 ) -> Robot:
     """Reads them into a new store. A redirect may lead anywhere."""
     anywhere = [start._replace(scope="web") for start in starts]
     options = replace(options, plan=Plan(rules=Rules(depth=0, extensions=())))
-    return await run_robot(reactor, location, options, anywhere, watch=watch)
+    return await run_robot(reactor, location, options, anywhere, watch=watch, spare=spare)
 
 
 async def get_page(

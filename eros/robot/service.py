@@ -46,6 +46,7 @@ from eros.runtime.connection import Connection
 from eros.runtime.daemon import interruptible
 from eros.runtime.database import Database
 from eros.runtime.linux import cores
+from eros.runtime.spare import SpareWorker
 from eros.runtime.state import claim
 from eros.runtime.tasks import Fatal, Offload, Reactor, Signal, Tasks, in_thread, settle, sleep
 from eros.runtime.workers import Workers
@@ -247,6 +248,7 @@ def open_robot(
     *,
     port: int = 0,
     interface: str | None = None,
+    spare: SpareWorker | None = None,
 ) -> Robot:
     """Takes the store and the port. This blocks, so it comes before any other work. Raises ErosError."""
     if options.role == "destination" and (starts or not location.database):
@@ -271,13 +273,16 @@ def open_robot(
             lock.close()
         socket.close()
 
+    workers = Workers(reactor, cores())
+    if spare:
+        workers.adopt(spare)
     return Robot(
         reactor,
         name,
         options,
         starts,
         database=Database(reactor, connection),
-        workers=Workers(reactor, cores()),
+        workers=workers,
         fetcher=fetcher,
         browser=browser,
         client=UDPClient(reactor, socket),
@@ -295,13 +300,14 @@ async def run_robot(
     *,
     watch: RobotWatch | None = None,
     stopped: Callable[[Robot], object] = lambda robot: None,
+    spare: SpareWorker | None = None,
 ) -> Robot:
     """Runs a robot until nothing is left, with `watch` beside it. `stopped` is called however it ends."""
 
     def fatal(failure: Failure) -> None:
         settle(robot.scheduler.finished, failure)
 
-    robot, beside = open_robot(reactor, location, options, starts, fatal), Tasks(fatal)
+    robot, beside = open_robot(reactor, location, options, starts, fatal, spare=spare), Tasks(fatal)
     try:
         robot.startService()
         if watch:

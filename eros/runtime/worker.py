@@ -5,17 +5,19 @@ import os
 import pickle
 import signal
 import struct
-import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, BinaryIO
 
 from eros.core.errors import ErosError
 from eros.core.limits import GC_THRESHOLD, MIB
 from eros.runtime.linux import grow_pipe, limit_memory
 
 LENGTH = struct.Struct("!I")
+JOBS_DESCRIPTOR = 0
 RESULTS_DESCRIPTOR = 3  # Not the standard output, where a library might print.
+# Dense markup takes some 40 times its size to parse.
+JOB_MEMORY = 2048 * MIB
 
 
 class WorkerDied(ErosError):
@@ -31,18 +33,22 @@ def main(memory: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too; the parent decides.
     limit_memory(memory)
     gc.set_threshold(GC_THRESHOLD)
-    for pipe in sys.stdin.fileno(), RESULTS_DESCRIPTOR:
+    for pipe in JOBS_DESCRIPTOR, RESULTS_DESCRIPTOR:
         grow_pipe(pipe, MIB)  # Most frames then pass without either process waiting for the other.
-    with suppress(BrokenPipeError), open(RESULTS_DESCRIPTOR, "wb") as results:
-        os.environ.update(_receive() or {})
-        while batch := _receive():
+    with (
+        suppress(ConnectionError),
+        open(JOBS_DESCRIPTOR, "rb") as jobs,
+        open(RESULTS_DESCRIPTOR, "wb") as results,
+    ):
+        os.environ.update(_receive(jobs) or {})
+        while batch := _receive(jobs):
             results.write(frame([_outcome(*job) for job in batch]))
             results.flush()
 
 
-def _receive() -> Any:
-    head = sys.stdin.buffer.read(LENGTH.size)
-    return pickle.loads(sys.stdin.buffer.read(*LENGTH.unpack(head))) if len(head) == LENGTH.size else None
+def _receive(jobs: BinaryIO) -> Any:
+    head = jobs.read(LENGTH.size)
+    return pickle.loads(jobs.read(*LENGTH.unpack(head))) if len(head) == LENGTH.size else None
 
 
 def _outcome(function: Callable[..., object], arguments: tuple[object, ...], seconds: float) -> object:

@@ -7,6 +7,7 @@ import sys
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -19,16 +20,15 @@ from twisted.python.failure import Failure
 
 from eros.core.limits import MIB
 from eros.runtime import environment
+from eros.runtime.spare import SpareWorker
 from eros.runtime.tasks import Arguments, Reactor, T, settle
-from eros.runtime.worker import LENGTH, RESULTS_DESCRIPTOR, WorkerDied, frame
+from eros.runtime.worker import JOB_MEMORY, JOBS_DESCRIPTOR, LENGTH, RESULTS_DESCRIPTOR, WorkerDied, frame
 
 __all__ = ["WorkerDied", "Workers"]
 
 _JOB_SECONDS = 120.0
 # Time is capped as CPU time, since a busy machine may starve a worker. This is for one that hangs.
 _WALL_TIMES = 10
-# Dense markup takes some 40 times its size to parse.
-_JOB_MEMORY = 2048 * MIB
 # Jobs that are waiting anyway travel together, which spares both processes most of the cost of a trip.
 _BATCH = 16
 # A tree is freed all at once, and glibc's fast bins would only put off the work of joining its pieces.
@@ -54,7 +54,7 @@ class Workers:
         *,
         low_priority: bool = False,
         linger: float = 10.0,
-        memory: int = _JOB_MEMORY,
+        memory: int = JOB_MEMORY,
     ) -> None:
         self.reactor = reactor
         self.linger = linger
@@ -87,6 +87,9 @@ class Workers:
             self._due = self.reactor.callLater(0, self.dispatch)
         return job.result
 
+    def adopt(self, spare: SpareWorker) -> None:
+        self._workers.append(_Worker(self, partial(spare.connect, self.reactor)))
+
     def close(self) -> Deferred[Any]:
         """Cancels all jobs, and fires when the workers have gone."""
         if self._due and self._due.active():
@@ -116,24 +119,27 @@ class Workers:
         return self._start_worker() if not free and len(self._workers) < self.size else free
 
     def _start_worker(self) -> "_Worker":
-        self._workers.append(worker := _Worker(self, self._program))
+        self._workers.append(worker := _Worker(self, self._spawn))
         return worker
+
+    def _spawn(self, worker: ProcessProtocol) -> Any:
+        return self.reactor.spawnProcess(
+            worker,
+            sys.executable,
+            [sys.executable, "-P", "-c", self._program],
+            env=_ALLOCATOR | environment.for_python(filter(None, sys.path)),
+            childFDs={JOBS_DESCRIPTOR: "w", 1: 2, 2: 2, RESULTS_DESCRIPTOR: "r"},
+        )
 
 
 class _Worker(ProcessProtocol):
-    def __init__(self, pool: Workers, program: str) -> None:
+    def __init__(self, pool: Workers, start: Callable[[ProcessProtocol], Any]) -> None:
         self._pool = pool
         self._batch: list[_WorkerJob] = []
         self._leaving = self._overdue = False
         self._received = bytearray()
         self._ended: Deferred[None] = Deferred()
-        self.process: Process = pool.reactor.spawnProcess(
-            self,
-            sys.executable,
-            [sys.executable, "-P", "-c", program],
-            env=_ALLOCATOR | environment.for_python(filter(None, sys.path)),
-            childFDs={0: "w", 1: 2, 2: 2, RESULTS_DESCRIPTOR: "r"},
-        )
+        self.process: Process = start(self)
         self.process.write(frame(os.environ.copy()))
         self._timer: IDelayedCall = pool.reactor.callLater(pool.linger, self._time_is_up)
 
@@ -188,7 +194,7 @@ class _Worker(ProcessProtocol):
     def _kill(self) -> None:
         self._leaving = True
         with suppress(ProcessExitedAlready):
-            self.process.signalProcess("KILL")
+            self.process.signalProcess(signal.SIGKILL)
 
     def _finish(self, outcomes: list[object]) -> None:
         batch, self._batch = self._batch, []
