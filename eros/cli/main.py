@@ -1,10 +1,12 @@
 """The `eros` command. Each subcommand is a module with a `command`, imported only when it is run."""
 
 import gc
+import http
 import os
 import signal
 import sys
 from importlib import import_module
+from importlib.util import LazyLoader, find_spec, module_from_spec
 from typing import Any
 
 import click
@@ -74,8 +76,17 @@ def command() -> None:
     """A polite crawler that uses EROS where a site offers it, and HTTP elsewhere."""
 
 
+def _defer_cookiejar() -> None:
+    """Twisted imports it, and half of urllib with it, only to offer it under an old name."""
+    if "http.cookiejar" not in sys.modules and (spec := find_spec("http.cookiejar")) and spec.loader:
+        spec.loader = LazyLoader(spec.loader)
+        sys.modules[spec.name] = vars(http)["cookiejar"] = module = module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
 def main() -> None:
     gc.set_threshold(GC_THRESHOLD)
+    _defer_cookiejar()
     try:
         status = command.main(standalone_mode=False)
         sys.stdout.flush()

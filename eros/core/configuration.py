@@ -3,14 +3,13 @@
 A target is a class or a function whose parameters are options, as `option_types` describes.
 """
 
-import difflib
 import inspect
 import os
 import sys
-import tomllib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import is_dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -26,6 +25,8 @@ STANDARD_STREAM = Path("-")
 REQUIRED = inspect.Parameter.empty
 CONFIG = path("A TOML file of these options, without their dashes. The command line overrules it.")
 _CONFIG_BYTES = 1 * MIB
+
+_signature = lru_cache(maxsize=128)(inspect.signature)
 
 
 class Declaration(NamedTuple):
@@ -115,7 +116,7 @@ def read_saved(path: Path, limit: int) -> bytes:
 
 
 def _marked(target: Target, without: Collection[str]) -> Iterator[tuple[inspect.Parameter, Option | Group]]:
-    for name, parameter in inspect.signature(target).parameters.items():
+    for name, parameter in _signature(target).parameters.items():
         kind = parameter.annotation
         is_group = is_dataclass(kind) or hasattr(kind, "__struct_fields__")
         for mark in getattr(kind, "__metadata__", [Group(kind)] * is_group):
@@ -140,6 +141,9 @@ def _parse(name: str, option: Option, value: object) -> Any:
 def _read_file(
     file: Path, known: Mapping[str, Declaration], others: Callable[[], Iterable[Target]]
 ) -> dict[str, object]:
+    import difflib
+    import tomllib
+
     try:
         # TOML knows no bare CR, and editors on old Macs do.
         table = tomllib.loads("\n".join(decode_saved(read_saved(file, _CONFIG_BYTES)).splitlines()))

@@ -34,7 +34,7 @@ _SERIAL = re.compile(r"(?<![^\W_])\d{1,8}(?![^\W_])")
 
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words, so each character is one.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_UNSPACED_CHARACTER = re.compile(f"([{_UNSPACED}])")
+_UNSPACED_CHARACTER = f"([{_UNSPACED}])"  # Slow to compile, and most texts do without.
 
 
 def overlaps(text: str, other: str) -> bool:
@@ -96,7 +96,7 @@ def are_separate_items(a: Record, b: Record) -> bool:
 
 
 def shingles(text: str) -> set[int]:
-    spaced = text if text.isascii() else " ".join(_UNSPACED_CHARACTER.split(text))
+    spaced = text if text.isascii() else " ".join(re.split(_UNSPACED_CHARACTER, text))
     words = spaced.encode(errors="replace").split()
     return set(map(crc32, map(b" ".join, zip(words, words[1:], words[2:], strict=False))))
 

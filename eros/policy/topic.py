@@ -27,8 +27,9 @@ _OPENING = 10_000
 
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\xad]")
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: no space need mark where a word ends.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
-_LETTER = f"(?!{_UNSPACED.pattern})[^\\W\\d_]"
+# It takes milliseconds to compile, so `re` does that when it is first used.
+_UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+_LETTER = f"(?!{_UNSPACED})[^\\W\\d_]"
 _ENDING = "[aeiouаеиоуыьюя]{0,2}s?"
 _STEM = re.compile(f"(.{{3,}}?){_ENDING}")
 _LONG_STEM = 6
@@ -74,7 +75,7 @@ class Topic:
 def _break(text: str) -> tuple[str, ...]:
     pieces = []
     for run in re.split(r"[\s,;，、]+", text):
-        if _UNSPACED.search(run):
+        if re.search(_UNSPACED, run):
             from icu4py.breakers import WordBreaker
 
             # ICU leaves the words that it does not know as lone characters, which are found everywhere.
@@ -94,7 +95,7 @@ def _terms(words: tuple[str, ...], language: str) -> re.Pattern[str]:
 
 def _term(word: str) -> str:
     """Matches the word with another ending too, and a long one inside a compound."""
-    if _UNSPACED.search(word):
+    if re.search(_UNSPACED, word):
         return re.escape(word)
     inflected = _STEM.fullmatch(word)
     stem = inflected[1] if inflected else word

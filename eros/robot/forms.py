@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlencode
 
-from lxml import html
 from w3lib.encoding import html_to_unicode
 
 from eros.core import urls
 from eros.core.errors import ErosError
 from eros.core.reasons import FailReason
 from eros.core.responses import Response
+
+if TYPE_CHECKING:
+    from lxml.html import HtmlElement
 
 _FIELDS = ".//*[self::input or self::select or self::textarea]"
 _TYPED = "[not(@type='hidden' or @type='checkbox' or @type='submit')]"
@@ -91,12 +93,14 @@ def greets(answer: Response) -> bool:
     return bool(_GREETING.search(answer.body))
 
 
-def _parse(page: Response) -> tuple[str, html.HtmlElement]:
+def _parse(page: Response) -> tuple[str, "HtmlElement"]:
+    from lxml import html
+
     encoding, text = html_to_unicode(page.header("content-type"), page.body)
     # lxml refuses a document with no element.
     source = (text + "<p>").encode(errors="replace")
     return encoding, html.document_fromstring(source, html.HTMLParser(encoding="utf-8"))
 
 
-def _names(form: html.HtmlElement, condition: str = "") -> set[str]:
+def _names(form: "HtmlElement", condition: str = "") -> set[str]:
     return set(form.xpath(f"{_FIELDS}{condition}/@name"))
