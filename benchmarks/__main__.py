@@ -24,6 +24,7 @@ WITH_TARGETS = (
     "recrawl",
     "files",
     "cpu",
+    "get",
     "wide",
     "distance",
     "fairness",
