@@ -57,8 +57,8 @@ class Scorer:
 
     def __init__(self, db: Connection) -> None:
         self.db = db
-        self.size = cache(lambda table: db.value(f"SELECT count(*) FROM {table}_docsize"))
-        self._count = cache(lambda table, match: db.value(f"SELECT count(*) FROM {table}($1)", match))
+        self.size = cache(lambda table: int(db.value(f"SELECT count(*) FROM {table}_docsize")))
+        self._count = cache(lambda table, match: int(db.value(f"SELECT count(*) FROM {table}($1)", match)))
 
     def having(self, table: str, forms: Iterable[Phrase]) -> int:
         """About how many rows have any of the forms. Few have two, since a page has one language."""
