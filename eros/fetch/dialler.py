@@ -8,7 +8,7 @@ from eros.core import urls
 from eros.core.addresses import Address, Trust, is_numeric
 from eros.core.reasons import FailReason
 from eros.fetch.connection import HttpConnection
-from eros.fetch.errors import FetchError, ForbiddenAddress, ProxyLoginNeeded, WeakKeyExchange
+from eros.fetch.errors import FetchError, Flaw, FlawedTLS, ForbiddenAddress, ProxyLoginNeeded
 from eros.fetch.options import FetchOptions
 from eros.fetch.proxies import Proxies, Proxy
 from eros.fetch.resolver import LookUp, Resolver
@@ -44,10 +44,10 @@ class Dialler:
         self._resolver = Resolver(reactor, look_up)
         self._open: set[TCPStream] = set()
         self._ca_file = options.ca_file
-        self._contexts: dict[bool, SSLContext] = {}
+        self._contexts: dict[Flaw, SSLContext] = {}
         # Loading the authorities is slow, so it waits for https, unless there is a file to complain of.
         if options.ca_file is not None:
-            self._context(dhe=True)
+            self._context(Flaw.NONE)
 
     async def route(self, site: str, trust: Trust, seconds: float, connect_to: str | None = None) -> Route:
         proxy = None if connect_to else self.proxies.choose(site)
@@ -61,16 +61,20 @@ class Dialler:
         )
 
     async def dial(self, route: Route, seconds: float, user_agent: str) -> HttpConnection:
-        try:
-            return await self._dial(route, seconds, user_agent, dhe=True)
-        except WeakKeyExchange:  # Browsers read such a site, since they do not offer it DHE.
-            return await self._dial(route, seconds, user_agent, dhe=False)
+        flaws = Flaw.NONE
+        while True:
+            try:
+                return await self._dial(route, seconds, user_agent, flaws)
+            except FlawedTLS as error:
+                if error.flaw in flaws:
+                    raise
+                flaws |= error.flaw
 
-    async def _dial(self, route: Route, seconds: float, user_agent: str, dhe: bool) -> HttpConnection:
+    async def _dial(self, route: Route, seconds: float, user_agent: str, flaws: Flaw) -> HttpConnection:
         stream = await self._connect(route, seconds)
         try:
             stream.set_timeout(seconds, "setting up the connection")
-            return HttpConnection(await self._prepare(stream, route, user_agent, dhe))
+            return HttpConnection(await self._prepare(stream, route, user_agent, flaws))
         except BaseException:
             stream.abort()
             raise
@@ -104,10 +108,10 @@ class Dialler:
                 return stream
         raise FetchError(FailReason.PROXY_FAILED(failures[0]), passing=True) if route.proxy else failures[0]
 
-    async def _prepare(self, stream: Stream, route: Route, user_agent: str, dhe: bool) -> Stream:
+    async def _prepare(self, stream: Stream, route: Route, user_agent: str, flaws: Flaw) -> Stream:
         if urls.is_secure(route.peer):
             named = route.site if urls.is_secure(route.site) and not route.proxy else route.peer
-            stream = await self._secure(stream, urls.host(named), dhe)
+            stream = await self._secure(stream, urls.host(named), flaws)
         if route.proxy and urls.is_secure(route.site):
             host = urls.host(route.site)
             target = str(Address(host, urls.port(route.site)))
@@ -117,22 +121,22 @@ class Dialler:
                 raise ProxyLoginNeeded(route.site)
             if status >= 300:
                 raise FetchError(FailReason.TUNNEL_REFUSED(status), passing=status >= 500)
-            stream = await self._secure(stream, host, dhe)
+            stream = await self._secure(stream, host, flaws)
         return stream
 
-    async def _secure(self, stream: Stream, name: str, dhe: bool) -> Stream:
+    async def _secure(self, stream: Stream, name: str, flaws: Flaw) -> Stream:
         from eros.fetch.tls import TLSStream
 
-        secured = TLSStream(stream, self._context(dhe), name)
+        secured = TLSStream(stream, self._context(flaws), name)
         await secured.handshake()
         return secured
 
-    def _context(self, dhe: bool) -> "SSLContext":
+    def _context(self, flaws: Flaw) -> "SSLContext":
         from eros.fetch.tls import client_context
 
-        if dhe not in self._contexts:
-            self._contexts[dhe] = client_context(self._ca_file, dhe=dhe)
-        return self._contexts[dhe]
+        if flaws not in self._contexts:
+            self._contexts[flaws] = client_context(self._ca_file, flaws)
+        return self._contexts[flaws]
 
     def _count(self, size: int) -> None:
         self.bytes_moved += size

@@ -1,5 +1,7 @@
 """Why a URL could not be fetched."""
 
+from enum import Flag, auto
+
 from eros.core.errors import ErosError
 from eros.core.limits import MIB
 from eros.core.reasons import FailReason
@@ -18,8 +20,18 @@ class ForbiddenAddress(FetchError):
     """The address guard refused; nothing was sent."""
 
 
-class WeakKeyExchange(FetchError):
-    """The site chose Diffie-Hellman with too small a key."""
+class Flaw(Flag):
+    """What is wrong with a site's TLS, that another handshake can avoid."""
+
+    NONE = 0
+    WEAK_DH_KEY = auto()
+    NO_RFC_5746 = auto()
+
+
+class FlawedTLS(FetchError):
+    def __init__(self, reason: str, flaw: Flaw) -> None:
+        super().__init__(reason)
+        self.flaw = flaw
 
 
 class ProxyLoginNeeded(FetchError):

@@ -11,7 +11,7 @@ from pathlib import Path
 from eros.core.errors import UsageError
 from eros.core.limits import KIB, MIB
 from eros.core.text import decode_saved
-from eros.fetch.errors import BadReply, FetchError, WeakKeyExchange
+from eros.fetch.errors import BadReply, FetchError, Flaw, FlawedTLS
 from eros.fetch.stream import Stream
 
 _RECORD_BYTES = 16 * KIB
@@ -23,17 +23,24 @@ _CIPHERS = "@SECLEVEL=2:ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:kRSA+AESGCM:kRSA+A
 # curl offers these too.
 _DHE_CIPHERS = ":DHE+AESGCM:DHE+CHACHA20:DHE+AES"
 _OP_LEGACY_SERVER_CONNECT = 0x4  # `ssl` names it from Python 3.12 on.
+_FLAWS = {
+    "DH_KEY_TOO_SMALL": Flaw.WEAK_DH_KEY,
+    "BAD_DH_VALUE": Flaw.WEAK_DH_KEY,
+    "UNSAFE_LEGACY_RENEGOTIATION_DISABLED": Flaw.NO_RFC_5746,
+}
 
 
-def client_context(ca_file: Path | str | None, *, dhe: bool = True) -> ssl.SSLContext:
+def client_context(ca_file: Path | str | None, flaws: Flaw = Flaw.NONE) -> ssl.SSLContext:
     """Trusts the system's authorities, and those in `ca_file`: PEM, or one certificate in DER."""
     context = ssl.create_default_context()
     # Python 3.13 turns this on, and then refuses private authorities that browsers take.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    context.set_ciphers(_CIPHERS + _DHE_CIPHERS * dhe)
-    # RFC 5746 makes renegotiation safe, so a site may lack it if we never renegotiate.
-    context.options |= _OP_LEGACY_SERVER_CONNECT | ssl.OP_NO_RENEGOTIATION
+    # Browsers read a site with a weak key, since they do not offer it DHE.
+    context.set_ciphers(_CIPHERS + _DHE_CIPHERS * (Flaw.WEAK_DH_KEY not in flaws))
+    # OpenSSL would renegotiate with any site that it connects to, which only RFC 5746 makes safe.
+    if Flaw.NO_RFC_5746 in flaws:
+        context.options |= _OP_LEGACY_SERVER_CONNECT | ssl.OP_NO_RENEGOTIATION
     context.set_alpn_protocols(["http/1.1"])
     if ca_file is not None:
         try:
@@ -76,8 +83,8 @@ class TLSStream:
             except ssl.SSLCertVerificationError as error:
                 raise FetchError(f"TLS certificate refused: {error.verify_message.rstrip('.')}") from None
             except ssl.SSLError as error:
-                kind = WeakKeyExchange if error.reason in ("DH_KEY_TOO_SMALL", "BAD_DH_VALUE") else FetchError
-                raise kind(f"TLS failed: {_reason(error)}") from None
+                reason, flaw = f"TLS failed: {_reason(error)}", _FLAWS.get(error.reason)
+                raise (FlawedTLS(reason, flaw) if flaw else FetchError(reason)) from None
             finally:
                 self._flush()
             if not await self._fill():

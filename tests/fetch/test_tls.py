@@ -1,12 +1,15 @@
 import base64
 import random
+import select
 import ssl
+from contextlib import suppress
 
 import pytest
 
 from eros.core.addresses import Trust
 from eros.core.errors import UsageError
 from eros.fetch import FetchError
+from eros.fetch.errors import Flaw
 from eros.fetch.tls import client_context
 from tests.support.web import Reply
 
@@ -89,13 +92,43 @@ def der_sized(data):
     return bytes([0x80 + len(size)]) + size + data
 
 
-def test_a_hello_without_rfc_5746_is_taken_since_we_never_renegotiate():
-    context, incoming = client_context(None), ssl.MemoryBIO()
-    hello = b"\x03\x03" + bytes(32) + b"\x00\x00\x2f\x00"
-    incoming.write(b"\x16\x03\x03\x00\x2a\x02\x00\x00\x26" + hello)
-    with pytest.raises(ssl.SSLWantReadError):  # It waits for the certificate.
-        context.wrap_bio(incoming, ssl.MemoryBIO(), server_hostname="shop.test").do_handshake()
-    assert context.options & ssl.OP_NO_RENEGOTIATION
+async def test_a_site_without_rfc_5746_is_asked_again_with_renegotiation_off(trusting, serve):
+    def greet(connection, address):
+        connection.recv(4096)
+        connection.sendall(b"\x16\x03\x03\x00\x2a\x02\x00\x00\x26\x03\x03" + bytes(32) + b"\0\0\x2f\0")
+
+    site = serve()
+    site.finish_request = greet
+    with pytest.raises(FetchError, match="closed during the TLS handshake"):  # It waits for the certificate.
+        await trusting.get(f"https://shop.test:{site.port}/", trust=Trust.TYPED)
+    assert client_context(None, Flaw.NO_RFC_5746).options & ssl.OP_NO_RENEGOTIATION
+
+
+async def test_a_site_may_renegotiate_to_ask_for_a_client_certificate(trusting, serve, authority):
+    openssl = pytest.importorskip("OpenSSL.SSL", reason="only pyOpenSSL, which Scrapy brings, renegotiates")
+    context, (certificate, key) = openssl.Context(openssl.TLS_SERVER_METHOD), authority.issue("shop.test")
+    context.set_max_proto_version(openssl.TLS1_2_VERSION)
+    context.use_certificate_file(str(certificate))
+    context.use_privatekey_file(str(key))
+    context.set_session_id(b"shop")
+
+    def answer(connection, address):
+        tls = openssl.Connection(context, connection)
+        tls.set_accept_state()
+        tls.recv(4096)
+        tls.set_verify(openssl.VERIFY_PEER)
+        tls.renegotiate()
+        tls.do_handshake()
+        connection.setblocking(False)
+        while tls.renegotiate_pending():
+            select.select([connection], [], [], 1)
+            with suppress(openssl.WantReadError):
+                tls.recv(1)
+        tls.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nhome")
+
+    site = serve()
+    site.finish_request = answer
+    assert (await trusting.get(f"https://shop.test:{site.port}/", trust=Trust.TYPED)).body == b"home"
 
 
 async def test_a_stand_in_is_greeted_and_verified_as_the_site(trusting, serve, authority):
