@@ -6,6 +6,7 @@ from itertools import islice
 
 from eros.core import urls
 from eros.core.errors import ErosError
+from eros.core.records import LISTINGS
 from eros.core.text import counted
 from eros.policy import logins
 from eros.policy.outages import SITE_MISSING
@@ -17,8 +18,13 @@ from eros.store.reader import Snapshot, reading
 _STARTS_EXAMINED = 1000
 
 
-def require_success(location: Location, starts: Collection[Start], tally: Counter[str]) -> None:
-    """Raises ErosError if the run was locked out of pages, met an outage, or got nothing."""
+def require_success(
+    location: Location, starts: Collection[Start], tally: Counter[str], *, listings_count: bool = False
+) -> None:
+    """Raises ErosError if the run was locked out of pages, met an outage, or got nothing.
+
+    If `listings_count`, a sitemap or a feed is something, even without the pages that it lists.
+    """
     if tally[LOCKED_OUT]:
         unread = counted(tally[LOCKED_OUT] + tally[TURNED_AWAY], "page")
         raise ErosError(f"{unread} kept as before, or left for the next run: {logins.EXPIRED}")
@@ -33,7 +39,9 @@ def require_success(location: Location, starts: Collection[Start], tally: Counte
         if troubles and all(troubles):
             raise ErosError(f"no start URL could be read: {troubles[0]}")
         if named and not reader.stats.totals().pages:
-            last = reader.follow(named[0])[-1]
+            last, *_ = ends = [reader.follow(url)[-1] for url in named]
+            if listings_count and any(end.skipped in LISTINGS for end in ends):
+                return
             raise ErosError(f"no page could be read: {last.url}: {last.skipped or f'HTTP {last.status}'}")
 
 

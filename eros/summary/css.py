@@ -25,9 +25,13 @@ def rewritten(css: str, rewrite: Callable[[str], str | None]) -> str:
     pieces, done = list[str](), 0
     for start, end, reference in located(css):
         if (other := rewrite(reference)) is not None:
-            pieces += css[done:start], _NEEDS_ESCAPE.sub(lambda found: f"\\{ord(found[0]):x} ", other)
+            pieces += css[done:start], escaped(other)
             done = end
     return "".join(pieces) + css[done:]
+
+
+def escaped(url: str) -> str:
+    return _NEEDS_ESCAPE.sub(lambda found: f"\\{ord(found[0]):x} ", url)
 
 
 def located(css: str) -> Iterator[tuple[int, int, str]]:

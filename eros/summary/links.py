@@ -25,6 +25,9 @@ LATE = {
     "srcset": ("data-srcset", "data-lazy-srcset"),
     "poster": ("data-poster",),
 }
+LATE_BACKGROUNDS = "data-bg", "data-background-image"
+# Those attributes may also hold a colour, or the name of a theme.
+_PICTURE = re.compile(r"^\s*(?:https?:|/)|\.(?:jpe?g|png|gif|webp|avif|svg)\b", re.IGNORECASE)
 _LATE_SOURCES = LATE["src"] + LATE["srcset"]
 _PLACEHOLDER = re.compile(
     r"^\s*(?:data:|about:|#|$)|(?:placeholder|blank|spacer|pixel|1x1|loading|lazy)[^/]*$"
@@ -172,6 +175,11 @@ def is_late_source(value: str) -> bool:
     return ("/" in value or "." in value or "?" in value) and not value.startswith("data:")
 
 
+def late_backgrounds(value: str) -> list[str]:
+    """Scripts take either a bare URL or CSS."""
+    return [*css.references(value)] or ([value.strip()] if _PICTURE.search(value) else [])
+
+
 def picture_source(picture: Element) -> str | None:
     """The reference of the picture that an `img` shows in the end."""
     written = picture.get("src")
@@ -256,11 +264,15 @@ def _written_assets(index: Index) -> Iterator[tuple[Node, str]]:
         elif tag == "link":
             if _ASSET_RELATIONS.search(node.attr("rel") or ""):
                 yield node, node.attr("href") or ""
+                yield from zip(repeat(node), SRCSET.findall(node.attr("imagesrcset") or ""))
         else:
             for name in _ASSET_ATTRIBUTES[tag]:
                 if (value := node.attr(name)) and (not name.startswith("data-") or is_late_source(value)):
                     yield from zip(repeat(node), SRCSET.findall(value) if "srcset" in name else [value])
     yield from (each for each in index.having("background").items() if each[0].tag in _WITH_BACKGROUND)
+    for name in LATE_BACKGROUNDS:
+        for node, value in index.having(name).items():
+            yield from zip(repeat(node), late_backgrounds(value))
     for node, style in index.having("style").items():
         if "(" in style:
             yield from zip(repeat(node), css.references(style))

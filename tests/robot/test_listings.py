@@ -81,3 +81,8 @@ def test_one_that_gives_no_page_says_why_and_fails(site, state):
     web = site({"/l/": listing("rss", "http://127.0.0.2:1/")})
     done = eros("crawl", web.url("/l/"), "--state", state, "--delay", 0, status=1)
     assert "lists only pages of other sites" in done.stderr
+
+
+def test_get_succeeds_with_the_list_itself(site):
+    web = site({"/l/": listing("rss", "http://127.0.0.2:1/")})
+    assert eros("get", web.url("/l/")).json[0]["links"] == ["http://127.0.0.2:1/"]

@@ -93,6 +93,8 @@ def _local(name: str, find: _Rewrite, base: str, reference: str) -> str | None:
 def _page(html: str, url: str, local: Callable[[str, str], str | None]) -> bytes:
     import turbohtml
 
+    from eros.summary.links import LATE_BACKGROUNDS
+
     page = turbohtml.parse(html)
     base = urls.resolve(url, page.base_url(url)) or url
     page.remove('base, meta[http-equiv="content-security-policy" i]')
@@ -101,6 +103,8 @@ def _page(html: str, url: str, local: Callable[[str, str], str | None]) -> bytes
         _take(element.attrs, ("integrity", "crossorigin"))
     for element in page.select(_LOADED_LATE):
         _load_at_once(element.attrs)
+    for element in page.select(",".join(f"[{name}]" for name in LATE_BACKGROUNDS)):
+        _show_background(element.attrs)
     # turbohtml's own rewriting of styles passes over the strings in `image-set()`.
     rewrite = partial(local, base)
     sheets = [(element, _style(element.text, rewrite)) for element in page.select("style")]
@@ -120,6 +124,16 @@ def _load_at_once(attributes: Any) -> None:
     for name, late in LATE.items():
         if source := next(filter(is_late_source, _take(attributes, late)), None):
             attributes[name] = source
+
+
+def _show_background(attributes: Any) -> None:
+    from eros.summary.links import LATE_BACKGROUNDS, late_backgrounds
+
+    for name in LATE_BACKGROUNDS:
+        if pictures := late_backgrounds(attributes.get(name) or ""):
+            layers = ", ".join(f"url({css.escaped(each)})" for each in pictures)
+            attributes["style"] = f"{attributes.get('style') or ''};background-image: {layers}".lstrip(";")
+            del attributes[name]
 
 
 def _take(attributes: Any, names: Iterable[str]) -> list[str]:

@@ -113,6 +113,21 @@ async def test_late_sources_backgrounds_and_image_sets_lead_to_their_files(bench
     assert rb'("../9.svg" type("image/svg+xml")), url("http://127.0.0.2/\28 a\29 ")' in files["s/a.css"]
 
 
+async def test_late_backgrounds_and_preloaded_sizes_lead_to_their_files(bench):
+    body = """<p data-bg=/1.svg style="color: red"><p data-background-image="url('/2.svg')">
+        <p data-bg=dark><p data-bg="rgb(0 0 0 / .5)">"""
+    head = '<link rel=preload as=image imagesrcset="/3.svg 1x, /4.svg 2x">'
+    await bench.crawl({"/": page("Home", body, head), "*": PICTURE}, *WHOLE)
+    files = bench.files("mirror")
+    home = files.pop("_index.html").decode()
+    assert files.keys() == {"index.html", "1.svg", "2.svg", "3.svg", "4.svg"}
+    assert re.findall('style="(.*?)"', home) == [
+        "color: red;background-image: url(1.svg)",
+        "background-image: url(2.svg)",
+    ]
+    assert ('"3.svg 1x, 4.svg 2x"' in home, home.count("data-")) == (True, 2)
+
+
 async def test_since_mends_the_links_of_unchanged_pages_and_writes_no_others(bench):
     home, cursor = page("Home", links("moved", "new", "same")), bench.home / "cursor"
     await bench.crawl({"/": home, "/moved": page("Moved"), "/same": page("Same")}, *WHOLE)
