@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 import click
 
 from eros.apps.check.crawling import check
+from eros.apps.check.folders import walk
 from eros.apps.check.formats import FORMATS, summary
 from eros.apps.check.inputs import Inputs
 from eros.apps.check.targets import CheckTarget, kind_of
@@ -86,10 +87,9 @@ class CheckOptions:
         """A browser needs a web server, so a folder that is to be rendered is crawled as a site."""
         if not (isinstance(self.named, Inputs) and self.robot.rendering.is_on):
             return self.named
-        folder, *others = self.named.paths
-        if others or self.named.root_dir or not folder.is_dir():
-            raise UsageError("--render takes a URL or one folder, without --root-dir")
-        return self.named.site(folder)
+        if not self.named.served:
+            raise UsageError("--render takes a URL or one folder of HTML, without --root-dir")
+        return self.named.served
 
     def for_robot(self, *, is_kept: bool) -> RobotOptions:
         """A state that nobody will read again needs the links alone."""
@@ -108,18 +108,21 @@ def command(
 ) -> None:
     """Finds broken links, images and anchors on a site, or in HTML and Markdown. Exits 1 if there are any.
 
-    A site's state is temporary unless --state or --database names one. With no URL or PATH, the crawl that is
+    The state is temporary unless --state or --database names one. With no URL or PATH, the crawl that is
     there is judged as it stands, without a request.
     """
     if as_json and form not in ("text", "json"):
         raise UsageError(f"--json and --format {form} contradict each other")
     checked = options.checked
-    is_kept = not isinstance(checked, Inputs) and bool(given or not checked.url)
+    if not isinstance(checked, Inputs):
+        is_kept = bool(given or not checked.url)
+    elif not (is_kept := bool(given and checked.served)) and given:
+        say(f"Nothing is kept in {location}: only a URL or one folder of HTML is crawled.")
     robot = options.for_robot(is_kept=is_kept)
     with ExitStack() as stack:
         if not is_kept:
             location = Location(Path(stack.enter_context(TemporaryDirectory(prefix="eros-"))))
-        report = run(lambda reactor: check(checked, robot, reactor, location, show_progress))
+        report = run(lambda reactor: check(checked, robot, reactor, location, show_progress, is_kept=is_kept))
     form = "json" if as_json else form
     for line in FORMATS[form](report):
         click.echo(line if form == "text" else line.encode())
@@ -129,9 +132,15 @@ def command(
 
 
 def _paths(typed: str) -> list[Path]:
-    """A pattern is expanded here too, since not every shell knows `**`."""
-    if not (found := [typed] if os.path.exists(typed) else sorted(glob(typed, recursive=True))):
+    """A pattern is expanded here too, since not every shell knows `**`. It skips what `walk` does."""
+    if os.path.exists(typed):
+        return [Path(typed)]
+    if not (found := sorted(glob(typed, recursive=True))):
         raise UsageError(f"{quoted(typed)} is neither a folder nor a URL, and no file has that name")
+    if "**" in typed:
+        tops = glob(typed.partition("**")[0] + ".")
+        walked = {file for top in tops for file in walk(Path(top))}
+        found = [each for each in found if os.path.abspath(each) in walked] or found
     return [*map(Path, found)]
 
 

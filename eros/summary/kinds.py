@@ -37,6 +37,7 @@ _BY_EXTENSION = {
 }
 DOCUMENTS = frozenset(_BY_EXTENSION.values())
 _PACKAGES = frozenset({DOCX, ODT, EPUB})
+BINARY_DOCUMENTS = _PACKAGES | {PDF}
 
 # Servers differ in what they call one thing, and a record must not.
 _SYNONYMS = {

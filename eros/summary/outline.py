@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from sys import intern
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 from w3lib.encoding import html_to_unicode
 
 from eros.core import urls
@@ -46,6 +47,7 @@ class Outline(NamedTuple):
     references: list[Reference]
     ids: tuple[str, ...] | None = None
     may_be_empty: bool = False
+    nofollow: Collection[str] = ()
 
 
 # Where a reference leads, if not where a browser would take it.
@@ -53,9 +55,14 @@ Override = Callable[[str], str | None]
 
 
 def outline(response: Response, kind: str, override: Override = lambda reference: None) -> Outline:
-    """`kind` is HTML, Markdown, CSS, XML or plain text."""
+    """`kind` is CSS or that of a document. Raises ErosError if it cannot be read."""
     if kind == kinds.XML:
         return Outline([*map(Reference, digest(response).links or ())])
+    if kind in kinds.BINARY_DOCUMENTS:
+        found = _of_page(documents.file_to_html(response.body, kind), response.url, "utf-8", override)
+        # Its fragments name places of its own kind, and it has no lines.
+        elsewhere = (each for each in found.references if not each.link.startswith(f"{response.url}#"))
+        return Outline([replace(each, line=None) for each in elsewhere])
     encoding, text = html_to_unicode(response.header("content-type"), response.body, url=response.url)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -84,7 +91,8 @@ def _of_page(
     if with_heading_ids:
         return Outline(found, (*links.find_ids(index), *_heading_ids(root)))
     may_be_empty = bool(head.refresh) or (len(found) < _SHELL_REFERENCES and _may_be_shell(root, index))
-    return Outline(found, links.find_ids(index), may_be_empty)
+    barred = (node.attr("href") or "" for node in root.node.select("a[rel*=nofollow i]"))
+    return Outline(found, links.find_ids(index), may_be_empty, base.resolve_all(barred))
 
 
 def _may_be_shell(root: Element, index: Index) -> bool:

@@ -41,9 +41,16 @@ async def check(
     reactor: Reactor,
     location: Location,
     watch: RobotWatch | None = None,
+    *,
+    is_kept: bool = False,
 ) -> CheckReport:
-    """Raises ErosError if there is nothing to check. Reading and judging block; nothing else runs then."""
+    """Raises ErosError if there is nothing to check. Reading and judging block; nothing else runs then.
+
+    Files are judged without a crawl, so a folder gets one only if the state `is_kept`.
+    """
     if isinstance(target, Inputs):
+        if is_kept and target.served:
+            await _crawl(target.served, options, Bodies(), reactor, location, watch)
         return await _check_files(target, options, reactor, location, watch)
     bodies = Bodies()
     if target.url:
@@ -63,7 +70,8 @@ async def _check_files(
             return files.judge(lambda url: LastTry())
         with closing(location.open()) as db:
             db.transact(_add_probes, files.outside, reactor.seconds())
-    options = replace(_for_check(options, site, ()), fetcher=partial(OutsideFetcher, site), no_eros=True)
+            kept = runs.record_options(db).summary.parts
+    options = replace(_for_check(options, site, kept), fetcher=partial(OutsideFetcher, site), no_eros=True)
     await run_robot(reactor, location, options, (), watch=watch)
     with interruptible(), reading(location, duplicates=False) as reader:
         return files.judge(reader.checks.last_try)

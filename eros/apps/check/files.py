@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cache, partial
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from eros.core.responses import Response
 from eros.core.text import decode_saved
 from eros.store.checks import LastTry
 from eros.summary import malformed
-from eros.summary.kinds import CSS, HTML, MARKDOWN, TEXT, XML
+from eros.summary.kinds import BINARY_DOCUMENTS, CSS, HTML, MARKDOWN, TEXT, XML
 from eros.summary.outline import Reference, outline
 
 # A README reaches these on GitHub by climbing out of the repository, as in ../../issues.
@@ -51,16 +51,21 @@ class Files:
             if real in seen or site.ignores(site.url_of(source.file)):
                 continue
             seen.add(real)
-            document = self._read(source)
+            document, nofollow = self._read(source)
+            if source.is_attachment and self._answers[source.file].error:
+                del self._answers[source.file]  # The link to it is sound all the same.
+                continue
             self._documents.append((document, site))
             for url in self._targets(document, source):
                 if (id(site), url) in followed or not site.may_ask(url):
                     continue
+                if url in nofollow and site.owns(url) and _is_attachment(urls.path(url)):
+                    continue  # Such as a page's source, whose examples would count as links.
                 followed.add((id(site), url))
                 if (place := site.place(url)) is None:
                     self.outside.add(url)
                 elif _is_also_checked(file := place + site.completion(place), source):
-                    waiting.append(source._replace(file=file))
+                    waiting.append(source._replace(file=file, is_attachment=_is_attachment(file)))
         if all(errors := [answer.error for answer in self._answers.values()]):
             raise ErosError(f"there is no page to check: {errors[0] if errors else 'all are ignored'}")
 
@@ -91,16 +96,16 @@ class Files:
             return LastTry(Record(url, 200))
         return LastTry() if site.is_source and _is_forge_page(place, site) else LastTry(error=NO_FILE)
 
-    def _read(self, source: Source) -> Document:
-        """A file that cannot be read becomes a link to itself, so that the report tells of it."""
+    def _read(self, source: Source) -> tuple[Document, Collection[str]]:
+        """With its nofollow links. One that cannot be read becomes a link to itself, to be reported."""
         file, site = source.file, source.site
-        url, kind = site.url_of(file), kind_of(file) or TEXT
+        url, kind = site.url_of(file), kind_of(file) or summary.type_of_file(file) or TEXT
         try:
             response = Response(url, 200, (("content-type", kind),), self._bytes(file, kind, site.name(url)))
-        except UsageError as error:
+            found = outline(response, kind, partial(self._inputs.outside_root, source))
+        except ErosError as error:
             self._answers[file] = LastTry(error=str(error))
-            return Document(url, [Reference(url)], is_page=False)
-        found = outline(response, kind, partial(self._inputs.outside_root, source))
+            return Document(url, [Reference(url)], is_page=False), ()
         record = Record(url, 200, content_type=SOURCE if kind == MARKDOWN else kind, ids=found.ids)
         if found.may_be_empty:
             digest = summary.digest(response)
@@ -110,7 +115,8 @@ class Files:
             shell = SHELL if digest.skipped == SHELL else None
             record = replace(record, location=location, fragment=digest.fragment, skipped=shell)
         self._answers[file] = LastTry(record)
-        return Document(url, found.references, is_page=kind != CSS, is_shell=record.skipped == SHELL)
+        is_shell = record.skipped == SHELL
+        return Document(url, found.references, is_page=kind != CSS, is_shell=is_shell), found.nofollow
 
     def _bytes(self, file: str, kind: str, name: str) -> bytes:
         if os.path.exists(file) and not os.path.isfile(file):
@@ -122,12 +128,18 @@ class Files:
 
 
 def _is_also_checked(file: str, source: Source) -> bool:
-    """A site's pages lead to its stylesheets and feeds, and to pages that are hidden or behind a symlink."""
+    """A site's pages lead to its stylesheets, feeds and documents, and to pages that a walk passes over."""
     kind, site = kind_of(file), source.site
-    if site.is_source or not (kind == CSS or (source.folder and kind in (HTML, XML))):
+    if site.is_source or not (
+        kind == CSS or (source.folder and (kind in (HTML, XML) or _is_attachment(file)))
+    ):
         return False
     is_within = Path(file).is_relative_to(os.path.abspath(source.folder or site.root))
     return is_within and os.path.isfile(file)
+
+
+def _is_attachment(file: str) -> bool:
+    return summary.type_of_file(file) in (TEXT, *BINARY_DOCUMENTS)
 
 
 def _is_forge_page(place: str, site: BuiltSite) -> bool:

@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from eros.apps.check.targets import NOWHERE, ON_DISK, BuiltSite, kind_of, on_disk, walk
+from eros.apps.check.folders import repository, walk
+from eros.apps.check.targets import NOWHERE, ON_DISK, BuiltSite, kind_of, on_disk
 from eros.core import urls
 from eros.core.errors import UsageError
 from eros.summary.kinds import HTML, MARKDOWN
@@ -19,6 +20,7 @@ class Source(NamedTuple):
     file: str
     site: BuiltSite
     folder: Path | None = None
+    is_attachment: bool = False  # a text, a PDF or the like, that a page links to
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +50,7 @@ class Inputs:
 
     def site(self, folder: Path, *, is_source: bool = False) -> BuiltSite:
         """In Markdown, `/` is the top of the repository, as it is on a code forge."""
-        top = self.root_dir or (_repository(folder) if is_source and not self.base else None) or folder
+        top = self.root_dir or (repository(folder) if is_source and not self.base else None) or folder
         return BuiltSite(
             root=Path(os.path.abspath(top) if folder.is_absolute() else os.path.relpath(top)),
             url=self.base or NOWHERE,
@@ -57,6 +59,14 @@ class Inputs:
             ignore=self.ignore,
             offline=self.offline,
         )
+
+    @cached_property
+    def served(self) -> BuiltSite | None:
+        """What a web server could serve in their place: they must be one folder, which holds HTML."""
+        folder, *others = self.paths
+        if others or self.root_dir or not folder.is_dir() or HTML not in map(kind_of, walk(folder)):
+            return None
+        return self.site(folder)
 
     def outside_root(self, source: Source, reference: str) -> str | None:
         """Where a reference leads on the disk, if it is not to stop at the site's root as in a browser."""
@@ -77,11 +87,6 @@ class Inputs:
     @cached_property
     def _named(self) -> tuple[str, ...]:
         return tuple(os.path.join(os.path.abspath(path), "") for path in self.paths)
-
-
-def _repository(folder: Path) -> Path | None:
-    whole = Path(os.path.abspath(folder))
-    return next((each for each in (whole, *whole.parents) if os.path.exists(each / ".git")), None)
 
 
 def _common_folder(files: list[Path]) -> Path:

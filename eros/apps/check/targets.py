@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote, unquote_to_bytes
 
+from eros.apps.check.folders import walk
 from eros.core import urls
 from eros.core.errors import UsageError
 from eros.policy.rules import first_match
@@ -130,21 +130,6 @@ def on_disk(file: str) -> str:
 
 def kind_of(file: str) -> str | None:
     return _KINDS.get(os.path.splitext(file)[1].lower())
-
-
-def walk(root: Path) -> Iterator[str]:
-    """The absolute paths of a folder's files, without hidden ones and installed packages."""
-
-    def fail(error: OSError) -> None:
-        raise UsageError(f"cannot read {error.filename}: {error.strerror}")
-
-    def is_wanted(parent: str, folder: str) -> bool:
-        is_installed = folder == "node_modules" or os.path.exists(os.path.join(parent, folder, "pyvenv.cfg"))
-        return not (folder.startswith(".") or is_installed)
-
-    for parent, folders, names in os.walk(os.path.abspath(root), onerror=fail):
-        folders[:] = sorted(folder for folder in folders if is_wanted(parent, folder))
-        yield from (os.path.join(parent, name) for name in sorted(names) if not name.startswith("."))
 
 
 def _quoted(path: str) -> str:

@@ -1,11 +1,13 @@
 import os
 from pathlib import Path
+from urllib.parse import urljoin
 
 import pytest
 
 from eros.apps.check.inputs import Inputs
 from eros.core.errors import ErosError
 from eros.core.limits import MIB
+from tests.summary.test_documents import LINK, pdf
 from tests.support.robot import eros
 from tests.support.web import links, page
 
@@ -140,6 +142,35 @@ def test_credentials_go_to_the_host_of_the_base_alone(write, site, other):
     write({"a.md": f"{site.url('/blog')} {other.url('/a')}"})
     eros("check", "a.md", "--base", site.url("/docs/"), "--auth", "me:secret", "--delay", 0, status=1)
     assert [bool(hit.headers["Authorization"]) for hit in site.hits + other.hits] == [True, False, False]
+
+
+async def test_linked_texts_and_documents_are_read_unless_nofollow(check, build):
+    home = (
+        links("a.txt", "b.pdf", "damaged.pdf", "binary.txt") + '<a rel=nofollow href="source.txt">Source</a>'
+    )
+    texts = dict.fromkeys(["a.txt", "source.txt", "unlinked.txt"], f"See\n{LINK}.")
+    files = texts | {"index.html": home, "b.pdf": pdf(), "damaged.pdf": "%PDF-", "binary.txt": "\0\1\2"}
+    (found,) = (await check(build(files, base=urljoin(LINK, "/"), offline=True))).values()
+    assert [(each.url, each.line) for each in found.sources] == [("site/a.txt", 2), ("site/b.pdf", None)]
+
+
+async def test_folders_that_git_ignores_are_read_only_if_named(places, write):
+    folders = "docs", "docs/_build", "docs/out", "out", "out/deep/out", "node_modules/a", "public/a"
+    write({f"{folder}/a.md": "[x](gone)" for folder in folders})
+    rules = "\ufeff_build/\r\n!\r\n[z-a]\r\nout\r\npublic/*\r\n"
+    write({".git/HEAD": "", ".gitignore": rules, "docs/.gitignore": "!out"})
+    assert set(await places(".")) == set(await places("docs")) == {"docs/gone", "docs/out/gone"}
+    assert set(await places("out", "public")) == {"out/gone", "out/deep/out/gone", "public/a/gone"}
+    assert len(eros("check", "**/*.md", "--offline", "--json", status=1).json) == 2
+
+
+def test_a_folder_leaves_its_crawl_in_a_state_that_is_named(build, other):
+    build({"index.html": links("gone", other.url("/a")), "a.md": other.url("/b")})
+    found = eros("check", "site", "--state", "s", "--delay", 0, "--json", status=1).json
+    assert [each["url"] for each in found] == [other.url("/a"), other.url("/b"), "site/gone"]
+    assert other.paths.count("/a") == 1
+    assert len(eros("check", "--state", "s", "--json", status=1).json) == 2
+    assert "Nothing is kept in t" in eros("check", "site/a.md", "--state", "t", "--offline").stderr
 
 
 async def test_pages_behind_a_symlink_are_read_once(places, write):
