@@ -110,13 +110,9 @@ class _Finder:
             yield element, max(name_of(element), self._implied_name(element))
         if in_main:
             # Below the title, what is called a menu may be a table of contents.
-            near = (
-                each
-                for holder in (scope, *self.kept)
-                if scope in (holder, *holder.iterancestors())
-                for each in holder.iterchildren(*_HOLDERS)
-            )
-            for element in (each for child in near for each in (child, *child.iterchildren(*_HOLDERS))):
+            holders = [each for each in self.kept if each is not scope and scope in each.iterancestors()]
+            near = [each for holder in (scope, *holders) for each in holder.iterchildren(*_HOLDERS)]
+            for element in [each for child in near for each in (child, *child.iterchildren(*_HOLDERS))]:
                 name = name_of(element)
                 if name not in (Name.MENU, Name.FOLDED, Name.SIDEBAR):
                     yield element, name

@@ -50,8 +50,8 @@ _YEAR_FIRST = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?)")
 
 
 class Byline(NamedTuple):
-    author: str | None
-    published: str | None
+    author: str | None = None
+    published: str | None = None
 
 
 def find_byline(head: Metadata, graph: ItemGraph, headline: Element | None, *, elaborate: bool) -> Byline:
@@ -128,7 +128,7 @@ def _as_name(text: str) -> str | None:
 def _stated_dates(head: Metadata, graph: ItemGraph, items: list[Item]) -> Iterator[str | None]:
     for name in "datePublished", "dateCreated":
         yield from (graph.text(item, name) for item in items if name in item)
-    yield from map(head.meta.get, _DATE_METAS)
+    yield from filter(None, map(head.meta.get, _DATE_METAS))
 
 
 def _shown_dates(near: list[Element], unmarked: bool) -> Iterator[str | None]:

@@ -57,13 +57,18 @@ def is_elaborate(index: Index, head: Metadata, graph: ItemGraph) -> bool:
     return len(index.nodes("script")) > _MANY_SCRIPTS
 
 
+def is_manual(head: Metadata, *, elaborate: bool) -> bool:
+    """Such a page is plain, whatever else it has."""
+    return not elaborate and _is_by_manual_generator(head)
+
+
 def genre_of(
     root: Element, head: Metadata, graph: ItemGraph, url: str, *, elaborate: bool, dated: bool
 ) -> Genre:
+    if is_manual(head, elaborate=elaborate):
+        return Genre.PLAIN
     types = [name for item in graph.items for name in types_of(item)]
     stated = head.meta.get("og:type", "").lower()
-    if _is_by_manual_generator(head) and not elaborate:
-        return Genre.PLAIN
     has_code = holds(root, "pre")
     is_article = any(name.endswith(("Article", "BlogPosting")) for name in types)
     if "DiscussionForumPosting" in types or "QAPage" in types:

@@ -11,7 +11,16 @@ _TAGS = frozenset(
     | {"input", "label", "select", "datalist", "ruby", "rp", "math", "annotation", "annotation-xml"}
     | {"table", "thead", "tfoot", "pre", "sup", "sub", "br"}
 )
-_ATTRIBUTES = ("style", "hidden", "background", "itemscope", "role", "data-bg", "data-background-image")
+_ATTRIBUTES = (
+    "style",
+    "hidden",
+    "background",
+    "itemscope",
+    "rel",
+    "name",
+    "data-bg",
+    "data-background-image",
+)
 _ATTRIBUTED = ",".join(f"[{name}]" for name in _ATTRIBUTES)
 
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from itertools import islice, repeat
+from itertools import compress, islice, repeat, zip_longest
+from operator import is_not
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes
 
@@ -109,12 +110,16 @@ def _in_folder(folder: str, reference: str) -> str | None:
 
 
 class Links(NamedTuple):
-    targets: tuple[str, ...]
+    """A page's links, in its order: the elements, where each leads, and its `rel`."""
+
+    nodes: list[Node]
+    references: list[str]
+    rels: list[str | None]
+
+
+class Targets(NamedTuple):
+    all: tuple[str, ...]
     nofollow: tuple[str, ...]
-
-
-# An element that is a link, where it leads, and its `rel`.
-Link = tuple[Node, str, str | None]
 
 
 def within_limit(links: tuple[str, ...]) -> tuple[str, ...]:
@@ -123,41 +128,41 @@ def within_limit(links: tuple[str, ...]) -> tuple[str, ...]:
     return links
 
 
-def find_links(index: Index, base: Base) -> list[Link]:
+def find_links(index: Index, base: Base) -> Links:
+    """Those that lead to the web, with their references resolved."""
     written = leading(index)
-    resolved = {reference: base.resolve(reference) for reference in {each[1] for each in written}}
-    return [(node, url, rel) for node, reference, rel in written if (url := resolved[reference])]
+    distinct = {*written.references}
+    resolved = dict(zip(distinct, map(base.resolve, distinct), strict=True))
+    found = [*map(resolved.__getitem__, written.references)]
+    return Links([*compress(written.nodes, found)], [*filter(None, found)], [*compress(written.rels, found)])
 
 
-def targets_of(links: list[Link], url: str, *, routes: bool = False, headers: Iterable[str] = ()) -> Links:
+def targets_of(links: Links, url: str, *, routes: bool = False, headers: Iterable[str] = ()) -> Targets:
     """Where the page at `url` and its Link `headers` lead. Links that stay on it are only anchors.
 
     `routes` are pages of their own only where scripts are run.
     """
-    pages = [urls.without_anchor(link) if routes else link.partition("#")[0] for _, link, _ in links]
-    rels = [rel for _, _, rel in links]
+    pages = [urls.without_anchor(link) if routes else link.partition("#")[0] for link in links.references]
     for reference, given in directives.links_in_headers(headers):
         if _leads_on(given.get("rel", "").lower(), given.get) and (link := urls.resolve(url, reference)):
             pages.append(urls.without_anchor(link))
-            rels.append(None)
     targets = dict.fromkeys(pages)
     targets.pop(url, None)
-    if not (barring := {rel for rel in set(rels) if rel and "nofollow" in rel.replace(",", " ").split()}):
-        return Links(within_limit(tuple(targets)), ())
-    followed = {page for page, rel in zip(pages, rels, strict=True) if rel not in barring}
-    return Links(within_limit(tuple(targets)), tuple(page for page in targets if page not in followed))
+    barring = {rel for rel in filter(None, links.rels) if "nofollow" in rel.replace(",", " ").split()}
+    if not barring:
+        return Targets(within_limit(tuple(targets)), ())
+    followed = {page for page, rel in zip_longest(pages, links.rels) if rel not in barring}
+    return Targets(within_limit(tuple(targets)), tuple(page for page in targets if page not in followed))
 
 
-def anchors_of(links: list[Link]) -> tuple[Anchor, ...]:
-    return tuple([Anchor(url, label(node), rel) for node, url, rel in links])
+def anchors_of(links: Links) -> tuple[Anchor, ...]:
+    return tuple(map(Anchor, links.references, map(label, links.nodes), links.rels))
 
 
 def find_ids(index: Index) -> tuple[str, ...]:
     """Every name that a fragment can jump to."""
-    names = [
-        *values(index.root, "descendant-or-self::*/@id"),
-        *map(Node.attr, index.nodes("a"), repeat("name")),
-    ]
+    names = values(index.root, "descendant-or-self::*/@id")
+    names += (name for node, name in index.having("name").items() if node.tag == "a")
     return tuple(dict.fromkeys(filter(None, names)))
 
 
@@ -217,22 +222,28 @@ def is_elsewhere(reference: str) -> bool:
     return reference.lstrip()[:1] not in ("", "#")
 
 
-def leading(index: Index) -> list[Link]:
+def leading(index: Index) -> Links:
     """The elements that are links, each with its reference as it is written."""
-    found: list[Link] = []
-    for node in index.nodes("a", "area", "link", *_FRAMES):
-        tag, href, rel = node.tag, node.attr("href"), node.attr("rel")
-        if tag == "a" and href is not None and rel is None:
-            found.append((node, href, None))
-        elif tag in _FRAMES:
-            late = filter(is_late_source, filter(None, map(node.attr, LATE["src"])))
-            if source := next(late, node.attr("src") or "").strip():
-                found.append((node, source, None))
-        elif href is not None or (href := node.attr("xlink:href")) is not None:
-            rel = rel and " ".join(rel.lower().split())
-            if tag != "link" or (rel and _leads_on(rel, node.attr)):
-                found.append((node, href, rel or None))
-    return found
+    candidates = index.nodes("a", "area", "link", *_FRAMES)
+    unusual = {*index.having("rel"), *index.nodes("link", *_FRAMES)}
+    references = [*map(Node.attr, candidates, repeat("href"))]
+    rels: list[str | None] = [None] * len(candidates)
+    for at, node in enumerate(candidates):
+        if references[at] is None or node in unusual:
+            references[at], rels[at] = _unusual_link(node)
+    kept = [*map(is_not, references, repeat(None))]
+    written = [reference for reference in references if reference is not None]
+    return Links([*compress(candidates, kept)], written, [*compress(rels, kept)])
+
+
+def _unusual_link(node: Node) -> tuple[str | None, str | None]:
+    """Its reference, if it is a link, and its `rel`."""
+    if (tag := node.tag) in _FRAMES:
+        late = filter(is_late_source, filter(None, map(node.attr, LATE["src"])))
+        return next(late, node.attr("src") or "").strip() or None, None
+    rel = " ".join((node.attr("rel") or "").lower().split())
+    is_link = tag != "link" or _leads_on(rel, node.attr)
+    return node.attr("href", node.attr("xlink:href")) if is_link else None, rel or None
 
 
 def label(link: Node) -> str:

@@ -25,13 +25,11 @@ _CHALLENGE_TITLE = re.compile(
 _CHALLENGE_WORDING = re.compile(
     r"checking (your browser|if the site connection)|enable (javascript|js) and (cookies|disable any ad)"
     r"|review the security of your connection|unusual traffic from your|ddos protection by|verifying you are"
-    r"|think you were a bot|request is being verified|incapsula incident",
-    re.IGNORECASE,
+    r"|think you were a bot|request is being verified|incapsula incident"
 )
 _CAPTCHA_WORDING = re.compile(
     r"(verify|confirm|prove|sure) (that )?you( are|.re) (a |not a )?(human|robot|bot)"
-    r"|complete the (security check|captcha)|press (&|and) hold",
-    re.IGNORECASE,
+    r"|complete the (security check|captcha)|press (&|and) hold"
 )
 _CHALLENGE_MARKUP = (
     *("_cf_chl_", "cf-browser-verification", "/orchestrate/chl_", 'id="challenge-form"', "anubis_challenge"),
@@ -76,8 +74,9 @@ def is_challenge(html: str, title: str, text: str, word_count: int) -> bool:
     if word_count > FEW_WORDS:
         return False
     named = _CHALLENGE_TITLE.match(title)
-    worded = _CHALLENGE_WORDING.search(html if named else text)  # It may stand in a noscript.
-    signs = bool(named) + bool(worded or _CAPTCHA_WORDING.search(text))
+    said = text.lower()
+    worded = _CHALLENGE_WORDING.search(html.lower() if named else said)  # It may stand in a noscript.
+    signs = bool(named) + bool(worded or _CAPTCHA_WORDING.search(said))
     is_bare = word_count <= _HARDLY_ANY_WORDS
     if signs == 2 or not (signs or is_bare):
         return signs == 2

@@ -29,9 +29,9 @@ from eros.summary import (
     tree,
     words,
 )
-from eros.summary.bylines import find_byline
+from eros.summary.bylines import Byline, find_byline
 from eros.summary.fields import css_values
-from eros.summary.genres import genre_of, is_elaborate
+from eros.summary.genres import genre_of, is_elaborate, is_manual
 from eros.summary.head import Metadata, language_tag, read_head
 from eros.summary.headlines import find_headline
 from eros.summary.links import Base
@@ -158,7 +158,7 @@ def _read_page(
         canonical=known.canonical or canonical,
         refresh=None if onward == response.url else onward,
         feed=_target(base, head.feed),
-        links=found.targets,
+        links=found.all,
         nofollow=found.nofollow,
         packed_inventory=msgpack.encode(inventory),
     )
@@ -170,7 +170,8 @@ def _read_page(
     content.remove_unseen(index)
     digest = replace(digest, unmatched=content.unmatched(root, selectors)) if selectors else digest
     headline = find_headline(index, head, graph)
-    byline = find_byline(head, graph, headline.heading, elaborate=elaborate)
+    needs_byline = "meta" in extras.parts or not is_manual(head, elaborate=elaborate)
+    byline = find_byline(head, graph, headline.heading, elaborate=elaborate) if needs_byline else Byline()
     genre = genre_of(root, head, graph, response.url, elaborate=elaborate, dated=byline.published is not None)
     main = content.main_content(index, selectors, genre, headline.heading)
     markup.after_pruning(index, main, html)

@@ -15,7 +15,7 @@ from eros.core.limits import DATA_CHARACTERS, DATA_DEPTH
 from eros.summary.index import Index
 from eros.summary.links import Base
 from eros.summary.text import BLOCKS
-from eros.summary.tree import Element, holds, select, text_of, walk
+from eros.summary.tree import Element, select, text_of, walk
 
 Item = dict[str, Any]
 
@@ -26,6 +26,7 @@ _URL_ATTRIBUTES = {
 }
 _VALUE_ATTRIBUTES = {"data": "value", "meter": "value", "time": "datetime"}
 
+_APART = BLOCKS | {"script", "style"}
 _OPENING = re.compile(r"(?:\s|<!--|<!\[CDATA\[|//|/\*|\*/)*+")
 # Strings are matched only to be passed over.
 _TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*+[]}])', re.DOTALL)
@@ -103,7 +104,7 @@ def as_text(value: Any) -> str:
 
 def shown_text(element: Element) -> str:
     """An element's text on one line, without its scripts, and with its blocks kept apart."""
-    if len(element) == 0 or not holds(element, *BLOCKS, "script", "style"):
+    if _APART.isdisjoint([each.tag for each in element.node.iter_elements()]):
         return text_of(element)
     pieces = []
     for starts, each in walk(element):

@@ -1,6 +1,7 @@
 """The text that a reader sees in some elements: a line for each block, with its headings and emphasis."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import filterfalse
 from secrets import token_hex
 from typing import NamedTuple
@@ -23,7 +24,6 @@ BLOCKS = frozenset(
 )
 _BOLD = ("b", "strong")
 _ITALIC = ("i", "em")
-_MARKED = (*HEADINGS, *_BOLD, *_ITALIC)
 _STRUCK = ("del", "s", "strike")
 # Anything longer is a passage set in that style, or a tag left open, and not a phrase that stands out.
 _PHRASE = 200
@@ -42,7 +42,8 @@ _MARKS = {
 }
 # It would draw lists and tables, and does not know every block, so all but these are shown to it as a `div`.
 _PLAIN_BLOCKS = ("div", "li", "p", "dd", "dt", "dl", "section")
-_DISGUISED = tuple({*BLOCKS, *_MARKS, "head"} - {*_PLAIN_BLOCKS, "br"})
+_DISGUISED = BLOCKS.union(["head"]).difference(_PLAIN_BLOCKS, _MARKS, ["br"])
+_MARKED = (*_DISGUISED, *_MARKS, *_BOLD, *_ITALIC)
 # It ends no line after one of these.
 _WITHIN_A_LINE = ":not({0}) > :is({0})".format(",".join(_PLAIN_BLOCKS))
 
@@ -55,9 +56,13 @@ class Text(NamedTuple):
 
 
 def read_text(roots: list[Element], *, with_ids: bool = True) -> Text:
-    text, spans = _without_marks(_lay_out("\n".join(map(_flatten, roots))))
-    marked = [node for root in roots for node in root.node.iter_elements(_MARKED, True)]
-    placed = zip([node for node in marked if node.tag in HEADINGS], spans, strict=True)
+    marked = [(node, node.tag) for root in roots for node in root.node.iter_elements(_MARKED, True)]
+    with _disguised(roots, marked):
+        flat = "\n".join([root.node.to_text() for root in roots])
+    # A character reference can still bring in a control character.
+    flat = flat.encode().translate(_BREAK_TO_NEWLINE, CONTROL_BYTES).decode()
+    text, spans = _without_marks(_lay_out(flat))
+    placed = zip([node for node, tag in marked if tag in HEADINGS], spans, strict=True)
     headings = tuple(_headings(text, placed, with_ids))
     return Text(text, headings, _phrases(marked, _BOLD), _phrases(marked, _ITALIC))
 
@@ -66,31 +71,27 @@ def is_in_sentence(element: Element) -> bool:
     return element.tag not in BLOCKS and any(map(str.isalpha, text_before(element) + (element.tail or "")))
 
 
-def _flatten(root: Element) -> str:
-    """The tree is left as it was."""
-    disguised = [(node, node.tag) for node in root.node.iter_elements(_DISGUISED, True)]
+@contextmanager
+def _disguised(roots: list[Element], marked: list[tuple[Node, str]]) -> Iterator[None]:
+    """Changes the tree for turbohtml to lay out, and then puts it back as it was."""
+    renamed = [(node, tag) for node, tag in marked if tag in _DISGUISED or tag in _PREFORMATTED]
+    for node, tag in renamed:
+        node.tag = "div" if tag in _DISGUISED else "pre"
     added: list[TextNode] = []
-    for node, tag in disguised:
-        if tag not in _MARKS:
-            node.tag = "div"
-        elif tag not in _STRUCK or node.text.strip():
-            before, after = map(TextNode, _MARKS[tag])
-            node.insert(0, before)
-            node.append(after)
-            added += before, after
-            if tag in _PREFORMATTED:
-                node.tag = "pre"
-    for node in root.node.select(_WITHIN_A_LINE):
-        added.append(TextNode(_BREAK))
-        node.append(added[-1])
-    flat = root.node.to_text()
+    for node, tag in marked:
+        if tag in _MARKS and (tag not in _STRUCK or node.text.strip()):
+            added += map(TextNode, _MARKS[tag])
+            node.insert(0, added[-2])
+            node.append(added[-1])
+    for root in roots:
+        for node in root.node.select(_WITHIN_A_LINE):
+            added.append(TextNode(_BREAK))
+            node.append(added[-1])
+    yield
     for mark in added:
         mark.extract()
-    for node, tag in disguised:
-        if node.tag != tag:
-            node.tag = tag
-    # A character reference can still bring in a control character.
-    return flat.encode().translate(_BREAK_TO_NEWLINE, CONTROL_BYTES).decode()
+    for node, tag in renamed:
+        node.tag = tag
 
 
 def _lay_out(flat: str) -> str:
@@ -158,6 +159,6 @@ def _name(node: Node) -> str | None:
     return node.attr("id") or (node.attr("name") if node.tag == "a" else None)
 
 
-def _phrases(marked: list[Node], tags: tuple[str, ...]) -> tuple[str, ...]:
-    phrases = {" ".join(node.text.split(None, _PHRASE)): None for node in marked if node.tag in tags}
+def _phrases(marked: list[tuple[Node, str]], tags: tuple[str, ...]) -> tuple[str, ...]:
+    phrases = {" ".join(node.text.split(None, _PHRASE)): None for node, tag in marked if tag in tags}
     return tuple(phrase for phrase in phrases if 0 < len(phrase) <= _PHRASE)
