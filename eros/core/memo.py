@@ -5,6 +5,9 @@ from typing import TypeVar
 
 _Result = TypeVar("_Result")
 
+# The `longest` for keys that are URLs.
+LONG_URL = 200
+
 
 class Memo(dict[str, _Result]):
     """Quicker than `lru_cache`, and bounded in bytes too, since it forgets long keys at once."""

@@ -6,12 +6,12 @@ views, and have led to nothing new. Losing a real page is worse than wasting req
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
-from functools import lru_cache
-from itertools import starmap
+from itertools import chain, starmap
 
 from msgspec import Struct, json
 
 from eros.core import urls
+from eros.core.memo import LONG_URL, Memo
 from eros.core.records import Record
 from eros.policy import views
 from eros.policy.maze_options import LEARNT, MazeOptions
@@ -29,7 +29,7 @@ _RECHECKS = frozenset(2**power for power in range(4, 40))
 _RARE_RECHECKS = frozenset(4**power for power in range(3, 20))
 # The longest wait for a maze's next sample.
 _MOST_DAYS = 64
-_REMEMBERED_URLS = 4096
+_REMEMBERED_URLS = 5000
 _MOST_SHAPES = 500
 _MOST_NEWEST = 100
 _MOST_LISTED = 50_000
@@ -91,8 +91,8 @@ class Mazes:
         self._resampled_at = known.resampled_at
         self._suggested = Counter[Shape]()
         self._listed = set[int]()
-        # A site's pages share most of their links. What is remembered holds until the shapes change.
-        self._matches = lru_cache(_REMEMBERED_URLS)(self._find_matches)
+        # A site's pages share most of their links. What is remembered holds until the late shapes change.
+        self._is_late = Memo(self._find_if_late, _REMEMBERED_URLS, LONG_URL)
         self._indexed: object = None
         self._index()
 
@@ -119,11 +119,10 @@ class Mazes:
 
     def late_among(self, links: Iterable[str]) -> frozenset[str]:
         """Those that should wait for the plain URLs, beside which they can be told for views."""
-        return frozenset(
-            link
-            for link in (links if self.is_learning else ())
-            if views.has_action[link] or (self._has_late and any(starmap(_is_late, self._matching(link))))
-        )
+        return frozenset(filter(self._is_late.__getitem__, links) if self.is_learning else ())
+
+    def _find_if_late(self, link: str) -> bool:
+        return views.has_action[link] or (self._has_late and any(starmap(_is_late, self._matching(link))))
 
     def is_sample(self, url: str) -> bool:
         return bool(self._matching(url))
@@ -238,31 +237,30 @@ class Mazes:
 
     def _index(self) -> None:
         self._open = tuple(each for each in self._shapes.items() if not each[1].is_wanted)
-        by_mark = defaultdict[Parameter | None, list[tuple[Shape, Evidence]]](list)
-        for shape, evidence in self._open:
-            by_mark[shape.marks[0] if shape.marks else None].append((shape, evidence))
-        self._by_mark = dict(by_mark)
+        filed = defaultdict[Parameter | None, dict[str, list[tuple[int, Shape, Evidence]]]](dict)
+        for place, (shape, evidence) in enumerate(self._open):
+            by_folder = filed[shape.marks[0] if shape.marks else None]
+            by_folder.setdefault(shape.folder, []).append((place, shape, evidence))
+        self._by_mark = dict(filed)
         self._is_forge = any(
             shape.has_hash and each.sign is Sign.REVISION and each.streak > 1 for shape, each in self._open
         )
-        self._has_late = any(starmap(_is_late, self._open))
+        late = {shape for shape, evidence in self._open if _is_late(shape, evidence)}
+        self._has_late = bool(late)
         seen = (shape for shape, evidence in self._open if evidence.streak and not shape.may_name_pages)
         self._incidental = {shape.marks[0] for shape in seen if len(shape.marks) == 1}
-        indexed = [(shape, id(each)) for shape, each in self._open], self._incidental
-        if indexed != self._indexed:
-            self._indexed = indexed
-            self._matches.cache_clear()
+        if (late, self._incidental) != self._indexed:
+            self._indexed = late, self._incidental
+            self._is_late.clear()
 
     def _matching(self, url: str) -> list[tuple[Shape, Evidence]]:
-        return list(self._matches(url)) if self._open else []
-
-    def _find_matches(self, url: str) -> list[tuple[Shape, Evidence]]:
-        target = target_of(url)
-        marks = ((name, form) for name, value in target.parameters for form in (value, ANY, HASH))
-        found = (
-            each for mark in dict.fromkeys([*marks, None, (ANY, ANY)]) for each in self._by_mark.get(mark, ())
-        )
-        return [each for each in found if each[0].covers(target, self._is_incidental)]
+        if not self._open:
+            return []
+        target, found = target_of(url), []
+        marks = [(name, form) for name, value in target.parameters for form in (value, ANY, HASH)]
+        for by_folder in filter(None, map(self._by_mark.get, dict.fromkeys([*marks, None, (ANY, ANY)]))):
+            found += sorted(chain.from_iterable(filter(None, map(by_folder.get, target.folders))))
+        return [(shape, evidence) for _, shape, evidence in found if shape.covers(target, self._is_incidental)]
 
     def _is_incidental(self, parameter: Parameter) -> bool:
         """Whether it has been seen to make a view by itself, as each of a shop's filters does."""

@@ -7,13 +7,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from msgspec import Struct
 
 from eros.core import urls
-from eros.core.memo import Memo
+from eros.core.memo import LONG_URL, Memo
 from eros.policy.shapes import shape as without_numbers
 
 # In a shape, these stand for any text and for the hash of a revision.
@@ -50,6 +51,7 @@ _COMBINATION = 3
 
 _HASH = r"(?<![^\W_])(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,64}(?![^\W_])"
 _FIND_HASH = re.compile(_HASH)
+_HEX_RUN = re.compile("[0-9a-f][0-9a-f]{6}")  # Far quicker to search for, as it opens with a character.
 _SEPARATOR = re.compile(r"&|;(?=\w+=)")
 _NEWEST = _words("HEAD tip")
 
@@ -59,6 +61,11 @@ Parameter = tuple[str, str]
 class Target(NamedTuple):
     path: str
     parameters: tuple[Parameter, ...]
+
+    @property
+    def folders(self) -> Iterator[str]:
+        """Those that it lies in, each without its last slash."""
+        return accumulate(self.path.split("/")[:-1], "{}/{}".format)
 
     @property
     def hashes(self) -> list[str]:
@@ -81,6 +88,11 @@ class Shape(Struct, frozen=True, array_like=True):
     def __str__(self) -> str:
         query = "&".join([*(f"{name}={ANY}" for name in self.subjects), *map("=".join, self.marks)])
         return (self.path + "?" * bool(query) + query).replace(HASH, "HASH")
+
+    @property
+    def folder(self) -> str:
+        """One of the `folders` of every target that it covers."""
+        return self.path.partition(ANY)[0].partition(HASH)[0].rpartition("/")[0]
 
     @property
     def has_hash(self) -> bool:
@@ -190,8 +202,8 @@ def _has_action(url: str) -> bool:
 
 
 # The pages of a site share most of their links.
-has_action = Memo(_has_action, 5000)
-_is_plain = Memo(lambda url: "?" not in url and not _FIND_HASH.search(url), 5000)
+has_action = Memo(_has_action, 5000, LONG_URL)
+_is_plain = Memo(lambda url: not ("?" in url or (_HEX_RUN.search(url) and _FIND_HASH.search(url))), 5000, LONG_URL)
 
 
 def views_among(url: str, links: Iterable[str], is_incidental: Callable[[Parameter], bool]) -> set[View]:

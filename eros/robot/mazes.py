@@ -42,7 +42,7 @@ class MazeGuard:
             self.site.reopen_mazes()
         if entry.found.role is not Role.PAGE or not mazes.is_learning:
             return frozenset()
-        links = [urls.tidy(link) for link in onward(page) if link.startswith(within)]
+        links = urls.all_tidy([link for link in onward(page) if link.startswith(within)])
         if mazes.is_sample(page.url):
             original, unknown = await self._first_held(mazes.compared_with(page)), await self._unknown(links)
             # The opening words of two pages may well be the same.
@@ -58,8 +58,8 @@ class MazeGuard:
         return fresh or await self.database.run(stored.first_held, candidates)
 
     async def _unknown(self, links: Collection[str]) -> list[str]:
-        offered = {link for record in self._unwritten() for link in onward(record)}
-        return await self.database.run(stored.unknown, set(links) - set(map(urls.tidy, offered)))
+        offered = urls.all_tidy([*set().union(*map(onward, self._unwritten()))])
+        return await self.database.run(stored.unknown, set(links).difference(offered))
 
     def _unwritten(self) -> list[Record]:
         outcomes = *self.site.storing, *self.site.outcomes

@@ -219,10 +219,10 @@ def _within_bounds(
     room = options.catalog_bytes - catalog.bytes_used(db)
     for target, outcome in read:
         if isinstance(outcome, Published) and target.status is None:
-            outcome, room = (
-                outcome if room > 0 else _FULL,
-                room - sum(map(len, filter(None, outcome.document))),
-            )
+            if room > 0:
+                room -= sum(len(piece) for piece in outcome.document if piece)
+            else:
+                outcome = _FULL
         yield target, outcome
 
 
