@@ -114,7 +114,8 @@ def credentials(url: str) -> tuple[str, str] | None:
 
 def origin(url: str) -> str:
     """Scheme, host and port, with no slash after them: what we call a site."""
-    return without_credentials(url[: url.index("/", 8)])
+    site = url[: url.index("/", 8)]
+    return without_credentials(site) if "@" in site else site
 
 
 def host(url: str) -> str:
@@ -155,17 +156,16 @@ def tidy(url: str) -> str:
     """The URL to fetch: without anchor, credentials, session ids and campaign tags."""
     if "#" in url:
         return tidy(without_fragment(url)) + route(url)
-    url = without_credentials(url)
-    if "?" not in url and ";" not in url and "(" not in url:
+    if "?" not in url and ";" not in url and "(" not in url and "@" not in url:
         return url
-    front, mark, query = url.partition("?")
+    front, mark, query = without_credentials(url).partition("?")
     return _without(_NOISE, _SESSION_IN_PATH.sub("", front) + mark + query)
 
 
 def all_tidy(links: list[str]) -> list[str]:
     """`tidy` for each. Most lists have nothing to take out, which one look at the whole shows."""
     whole = "".join(links)
-    return [*map(tidy, links)] if any(sign in whole for sign in "#@?;(") else links
+    return [*map(tidy, links)] if any(map(whole.__contains__, "#@?;(")) else links
 
 
 def without_campaign(url: str) -> str:

@@ -192,6 +192,8 @@ class Jar:
         return any(self._live(origin, now))
 
     def _live(self, url: str, now: float) -> Iterator[tuple[_Key, _Cookie]]:
+        if not self._domains:
+            return
         host, port = urls.host(url), _port(url)
         domain = host
         while domain:

@@ -60,14 +60,17 @@ def admit(
     """
     source, trust, reach, links, again = referral
     own, work = f"{source}/", dict[str, NewWork]()
+    pending, not_followed = State.PENDING, State.NOT_FOLLOWED  # An enum's members are slow to look up.
     for link in links:
         row = rows[link.url]
-        was_pending, is_start = row.state == State.PENDING, link.found.start is not None
+        if row.state in ANSWERED and _adds_nothing(link, row):  # So it is with most links.
+            continue
+        was_pending, is_start = row.state == pending, link.found.start is not None
         if again and row.state in _UNFOLLOWED and row.reason:
             continue
         origin = None if link.url.startswith(own) else urls.origin(link.url)
         whole = bool(source and origin and reach.extends(source, origin))
-        is_new = not row.reason and row.state == State.NOT_FOLLOWED
+        is_new = not row.reason and row.state == not_followed
         if is_outside(row):
             _let_in(row, link, whole or is_start or link.url in in_scope or _is_listed(link, in_scope), plan)
         if link.detour and row.state in ANSWERED and link.url in redirects:
@@ -87,6 +90,14 @@ def _is_listed(link: FoundLink, in_scope: Container[str]) -> bool:
     """A page that was fetched outside every scope was listed, and so is the page that it redirects to."""
     source = link.found.referrer if link.found.hops else None
     return link.is_listed or bool(source and source not in in_scope and is_near(source, link.url))
+
+
+def _adds_nothing(link: FoundLink, row: UrlRow) -> bool:
+    """Whether it is just one more way to a page that has been read, and no shorter one."""
+    found = link.found
+    is_plain = found.role == row.role and found.start is None and not (link.refusal or link.detour)
+    is_nearer = found.depth is not None and (row.depth is None or found.depth < row.depth)
+    return is_plain and not (is_nearer or row.relink or not row.referrer)
 
 
 def _let_in(row: UrlRow, link: FoundLink, in_scope: bool, plan: Plan) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from itertools import filterfalse, repeat
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -59,6 +60,8 @@ class Plan:
 
     def kept(self, record: Record) -> Record:
         """Without the parts that were read only for the strategy's sake."""
+        if not self.strategy.parts:
+            return record
         unwanted = [part for part in self.strategy.parts if part not in self.records.summary.parts]
         return replace(record, **dict.fromkeys(unwanted)) if unwanted else record
 
@@ -126,23 +129,25 @@ def sitemaps(targets: Iterable[str], index: str, found: Discovery) -> Iterator[F
     return (FoundLink(urls.tidy(url), own if scope.is_near(index, url) else other) for url in targets)
 
 
-def links_of_feed(records: Collection[Record], plan: Plan) -> Iterator[FoundLink]:
+def links_of_feed(records: Collection[Record], plan: Plan) -> list[FoundLink]:
     """Each URL once, however many pages name it: the server has walked the site, so order is of no use."""
+    links: list[FoundLink] = []
     followed: set[str] = set()
     unfollowed: dict[str, Discovery] = {}
     for record in records:
-        found, named = Discovery(referrer=record.url), onward(record)
-        if not followed.issuperset(named):
-            yield from [FoundLink(urls.tidy(link), found) for link in named if link not in followed]
-            followed.update(named)
+        found = Discovery(referrer=record.url)
+        if new := [*filterfalse(followed.__contains__, onward(record))]:
+            links += map(FoundLink, urls.all_tidy(new), repeat(found))
+            followed.update(new)
         if record.nofollow or record.robots:
             unfollowed.update(dict.fromkeys(record.links or (), found))
-        yield from assets(record, plan)
-    yield from (
+        if record.assets:
+            links += assets(record, plan)
+    return links + [
         FoundLink(urls.tidy(link), found, _NOFOLLOW)
         for link, found in unfollowed.items()
         if link not in followed
-    )
+    ]
 
 
 def onward(record: Record) -> list[str]:
@@ -179,18 +184,20 @@ def _links(record: Record, found: Discovery, plan: Plan, repeats: int | None) ->
     # A real page that refreshes after a while links there, no more.
     refresh = None if record.location else record.refresh
     named = [*record.followed(), *filter(None, (record.canonical, refresh))]
-    followed = dict.fromkeys(map(urls.tidy, named))
+    followed = dict.fromkeys(urls.all_tidy(named))
     followed.pop(record.url, None)
     barren = set() if repeats is None else traps.barren(record.url, followed, repeats)
     page = Page(record, found.depth or 0, 0.0 if found.score == UNSCORED else found.score)
-    scores = plan.strategy.scores(page, [link for link in followed if link not in barren])
+    scores = plan.strategy.scores(page, [*filterfalse(barren.__contains__, followed)])
     depth = _deeper(found.depth)
     unfollowed = Discovery(depth=depth, referrer=record.url)
-    for link in followed:
-        if link in scores:
-            yield FoundLink(link, Discovery(Role.PAGE, depth, record.url, scores[link]))
-        else:
-            yield FoundLink(link, unfollowed, traps.BARREN if link in barren else OFF_TOPIC)
+    scored = {score: replace(unfollowed, score=score) for score in set(scores.values())}
+    yield from [
+        FoundLink(link, scored[scores[link]])
+        if link in scores
+        else FoundLink(link, unfollowed, traps.BARREN if link in barren else OFF_TOPIC)
+        for link in followed
+    ]
     if record.nofollow or record.robots:
         others = (link for link in map(urls.tidy, record.links or ()) if link not in followed)
         yield from (FoundLink(link, unfollowed, _NOFOLLOW) for link in others)

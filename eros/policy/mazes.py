@@ -260,7 +260,9 @@ class Mazes:
         marks = [(name, form) for name, value in target.parameters for form in (value, ANY, HASH)]
         for by_folder in filter(None, map(self._by_mark.get, dict.fromkeys([*marks, None, (ANY, ANY)]))):
             found += sorted(chain.from_iterable(filter(None, map(by_folder.get, target.folders))))
-        return [(shape, evidence) for _, shape, evidence in found if shape.covers(target, self._is_incidental)]
+        return [
+            (shape, evidence) for _, shape, evidence in found if shape.covers(target, self._is_incidental)
+        ]
 
     def _is_incidental(self, parameter: Parameter) -> bool:
         """Whether it has been seen to make a view by itself, as each of a shop's filters does."""

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -84,7 +83,7 @@ class Totals:
     woke_sites: bool = False  # whether any that had no work got some
 
 
-class Change(NamedTuple):
+class Change(Struct, frozen=True, gc=False):
     """What an outcome means beyond its URL's row. `record` is None if the stored one stands."""
 
     counts_as: Sequence[str] = ()
@@ -144,8 +143,9 @@ def _receive(row: UrlRow, held: Record | None, arrival: Arrival, plan: Plan, now
     row.first_at = now if row.first_at is None else row.first_at
     row.visits += held is not None
     row.changes += held is not None and is_new_content
-    interval = plan.revisits.interval(row.visits, row.changes, now - row.first_at)
-    row.revisit_at = now + interval if found else None
+    row.revisit_at = (
+        now + plan.revisits.interval(row.visits, row.changes, now - row.first_at) if found else None
+    )
     row.urgent = -1 if row.role == Role.SITEMAP else 0
     row.by_http &= record.via != "eros"
     is_start = row.start is not None
@@ -160,7 +160,7 @@ def _receive(row: UrlRow, held: Record | None, arrival: Arrival, plan: Plan, now
         row.relink = 1  # A server's feed has brought it, and its new entries may lie outside the scope.
     opens = [scope.prefix(row.start, record.url)] if row.start is not None and not record.location else []
     is_news = differs or is_start or record.location
-    links = [link for link in arrival.links if is_news or link.refusal == logins.SIGN_OUT]
+    links = arrival.links if is_news else [link for link in arrival.links if link.refusal == logins.SIGN_OUT]
     counts_as = _counts_as(record, held, differs) + unmatched.misses(record, plan.records)
     return Change(counts_as, record if differs else None, is_new_content, opens, links)
 

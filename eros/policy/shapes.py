@@ -62,7 +62,7 @@ def words_of(text: str) -> set[str]:
 
 def tokens_of(text: str) -> set[str]:
     """What stands between spaces and ASCII punctuation."""
-    if not text.isascii():
+    if "曜" in text or "星期" in text or "周" in text:
         text = _UNSPACED_DAYS.sub(" ", text)
     return set(text.encode(errors="replace").translate(_SIGNS_TO_SPACES).decode().split())
 

@@ -4,7 +4,7 @@ Nothing else sets a state. `UrlRow.move` follows the table for one URL, and `sto
 """
 
 from collections.abc import Mapping
-from enum import Enum, StrEnum, auto
+from enum import IntEnum, StrEnum, auto
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -30,7 +30,7 @@ class State(StrEnum):
     FORBIDDEN = "skipped:limit"
 
 
-class Event(Enum):
+class Event(IntEnum):  # A plain Enum is hashed in Python.
     # Links to it are found.
     ADMITTED = auto()
     FOUND_OUT_OF_SCOPE = auto()

@@ -203,7 +203,9 @@ def _has_action(url: str) -> bool:
 
 # The pages of a site share most of their links.
 has_action = Memo(_has_action, 5000, LONG_URL)
-_is_plain = Memo(lambda url: not ("?" in url or (_HEX_RUN.search(url) and _FIND_HASH.search(url))), 5000, LONG_URL)
+_is_plain = Memo(
+    lambda url: not ("?" in url or (_HEX_RUN.search(url) and _FIND_HASH.search(url))), 5000, LONG_URL
+)
 
 
 def views_among(url: str, links: Iterable[str], is_incidental: Callable[[Parameter], bool]) -> set[View]:

@@ -4,7 +4,8 @@ import re
 import zlib
 from collections.abc import Iterable, ValuesView
 from io import BytesIO
-from itertools import islice
+from itertools import filterfalse, islice
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import DecodeError, Struct, json
@@ -137,7 +138,7 @@ def _read(line: bytes, site: str, sound: set[str]) -> Record | None:
         not url.startswith(site + "/")
         or len(url) > URL_LENGTH
         or without_anchor(url) != url
-        or not is_serialized(url)
+        or not (url in sound or is_serialized(url))
     ):
         return None
     is_sound = _has_sound_values(record) and _has_sound_urls(record, sound)
@@ -151,7 +152,10 @@ def _has_sound_values(record: Record) -> bool:
         and (record.size or 0) in _NUMBERS
         and (record.word_count or 0) in _NUMBERS
         and (not (modified := record.modified) or (modified.tzinfo is not None and modified.year in _YEARS))
-        and all(1 <= heading.level <= 6 and heading.at in _NUMBERS for heading in record.headings or ())
+        and (
+            not record.headings
+            or all(1 <= each.level <= 6 and each.at in _NUMBERS for each in record.headings)
+        )
         and record.duplicate_of is None
         and record.fields is None
         and (not record.data or _is_shallow(record.data))
@@ -169,12 +173,12 @@ def _is_shallow(data: Iterable[object]) -> bool:
 
 def _has_sound_urls(record: Record, sound: set[str]) -> bool:
     """A site's pages share most of their links, so those that have passed are remembered in `sound`."""
-    named = {*(record.links or ()), *(record.nofollow or ()), *(record.assets or ())}
-    named.update(record.previews or (), (anchor.url for anchor in record.anchors or ()))
-    named.update(url for url in (record.location, record.canonical, record.refresh) if url is not None)
-    unseen = named - sound
-    if not all(map(is_serialized, unseen)):
-        return False
-    sound.update(unseen)
     links = record.links or ()
+    named = [*links, *(record.nofollow or ()), *(record.assets or ()), *(record.previews or ())]
+    named += map(attrgetter("url"), record.anchors or ())
+    named += [url for url in (record.location, record.canonical, record.refresh) if url is not None]
+    for url in filterfalse(sound.__contains__, named):
+        if not is_serialized(url):
+            return False
+        sound.add(url)
     return "#" not in "".join(links) or all(without_anchor(link) == link for link in links)

@@ -30,6 +30,7 @@ from eros.robot.site import ActiveSite
 from eros.robot.writer import Writer
 from eros.runtime.database import Database
 from eros.store import feed_files
+from eros.store.batches import Delivery
 from eros.store.feed_files import FileChanges
 
 # A scope's cursor says no more than this: the store has a list of the files that it holds.
@@ -192,14 +193,12 @@ class FilesReader:
         narrowed = await self._parcels.offload(
             lambda: tuple(summary.narrow(each, wanted) for each in records)
         )
-        parcel, moved, self._moved = Parcel(head, narrowed), self._moved, 0
-        update = await self._parcels.read(
-            site.lease, site.trust, site.robots, request, parcel, moved, files=changes
-        )
+        delivery, self._moved = Delivery(request, head, moved=self._moved, files=changes), 0
+        update = await self._parcels.read(site.lease, site.trust, site.robots, narrowed, delivery)
         await self._writer.write_now(update)
         self._notes.in_use = True
         self._keep_notes()
-        return parcel.outline
+        return Parcel(head, narrowed).outline
 
     async def _audit_feed(self, feed: LayerReader, prefix: str, held: Mapping[str, bytes]) -> None:
         """The folder's own page comes first, and then others in turn."""

@@ -1,6 +1,7 @@
 """From an EROS request to what is stored of its parcel, at the crawler or at a destination."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -21,13 +22,12 @@ from eros.policy.rendering import UNRENDERED, RenderOptions
 from eros.policy.rules import Rules
 from eros.policy.terms import under_terms
 from eros.protocol.orders import Unreachable
-from eros.protocol.parcel import Outline, Parcel
+from eros.protocol.parcel import Outline
 from eros.protocol.requests import Request
-from eros.robot.reading import stamped, summarized_here
+from eros.robot.reading import leaves_work, stamped, summarized_here
 from eros.runtime.tasks import Offload, Reactor
 from eros.runtime.workers import Workers
 from eros.store.batches import Delivery, Update
-from eros.store.feed_files import FileChanges
 from eros.store.leases import Lease
 
 _log = Logger()
@@ -63,33 +63,25 @@ class ParcelReader:
             raise
         moved = self.client.traffic[order.server].total - self._counted[order.server]
         self._counted[order.server] += moved
-        return await self.read(
-            lease, trust, robots, order.request, parcel, moved, order=order
-        ), parcel.outline
+        delivery = Delivery(order.request, parcel.head, moved=moved, order=order)
+        return await self.read(lease, trust, robots, parcel.records, delivery), parcel.outline
 
     async def read(
-        self,
-        lease: Lease,
-        trust: Trust,
-        robots: Robots,
-        request: Request,
-        parcel: Parcel,
-        moved: int,
-        *,
-        order: Order | None = None,
-        files: FileChanges | None = None,
+        self, lease: Lease, trust: Trust, robots: Robots, given: Sequence[Record], delivery: Delivery
     ) -> Update:
-        plan = self.plan
-        if parcel.head.summarizer != summary.VERSION and lease.origin not in self._warned:
+        """`delivery` need say only where the records came from."""
+        plan, request, head = self.plan, delivery.request, delivery.head
+        if head.summarizer != summary.VERSION and lease.origin not in self._warned:
             self._warned.add(lease.origin)
             _log.warn(
                 "{site} has summarizer {theirs} and we have {ours}: records may differ by door",
                 site=lease.origin,
-                theirs=parcel.head.summarizer,
+                theirs=head.summarizer,
                 ours=summary.VERSION,
             )
-        records, left_out = await self.offload(partial(_wanted, request, parcel.records, plan.rules, robots))
+        records, left_out = await self.offload(partial(_wanted, request, given, plan.rules, robots))
         outcomes: list[Outcome] = []
+        now, is_finished = self.reactor.seconds(), not leaves_work(plan.summary, plan.records)
         use_http = [] if records else list(request.urls)  # Asking again would bring no more.
         for record in records:
             # HTTP lets the body of what is no document go unread, whatever its size.
@@ -101,20 +93,23 @@ class ParcelReader:
             if is_too_large:
                 outcomes.append(Failure(record.url, Failed(str(TooLarge(self.max_size)))))
                 continue
-            record = await summarized_here(self.workers, record, plan.summary, plan.records)
-            if record.verdict in (USE_HTTP, AVOID) or self._is_ours_to_render(record):
+            if not is_finished:
+                record = await summarized_here(self.workers, record, plan.summary, plan.records)
+            if record.verdict in (USE_HTTP, AVOID) or (
+                self.rendering.is_on and self._is_ours_to_render(record)
+            ):
                 use_http.append(record.url)
             else:
                 if record.shell and not self._has_met_shell:
                     self._has_met_shell = True
                     _log.warn("{url}: {warning}", url=record.url, warning=UNRENDERED)
                 record = under_terms(record, robots, ROBOT, plan.records.purpose)
-                outcomes.append(Arrival(stamped(record, "eros", self.reactor.seconds())))
+                outcomes.append(Arrival(stamped(record, "eros", now)))
         links = [FoundLink(url, Discovery()) for url in (*use_http, *left_out)]
         # A link check must ask for every URL that is linked to.
         heeds = not (plan.probe or plan.rules.mazes.no_mazes)
         avoided = [record.url for record in records if heeds and record.verdict == AVOID]
-        delivery = Delivery(request, parcel.head, use_http, left_out, moved, order, files, avoided)
+        delivery = delivery._replace(use_http=use_http, left_out=left_out, avoided=avoided)
         return Update(lease, trust, outcomes=outcomes, links=links, delivery=delivery)
 
     def _is_ours_to_render(self, record: Record) -> bool:
@@ -124,17 +119,16 @@ class ParcelReader:
 
 
 def _wanted(
-    request: Request, records: tuple[Record, ...], rules: Rules, robots: Robots
+    request: Request, records: Sequence[Record], rules: Rules, robots: Robots
 ) -> tuple[list[Record], list[str]]:
     """A server's records, held to what we asked for; and the URLs that only this run's rules keep out."""
     tidy = (record for record in records if urls.tidy(record.url) == record.url)
     if not request.prefix:
         asked = set(map(urls.key, request.urls))
         return [record for record in tidy if urls.key(record.url) in asked], []
-    prefix = urls.key(request.prefix)
     kept, left_out = [], []
     for record in tidy:
-        if urls.key(record.url).startswith(prefix) and robots.allows(record.url, ROBOT):
+        if urls.is_under(record.url, request.prefix) and robots.allows(record.url, ROBOT):
             if rules.refusal(record.url, None):
                 left_out.append(record.url)
             else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -98,6 +99,11 @@ def asked_of_server(options: SummaryOptions, wanted: RecordOptions) -> SummaryOp
     return with_data(options, wanted.field)
 
 
+def leaves_work(options: SummaryOptions, wanted: RecordOptions) -> bool:
+    """Whether a server's records may have to be `summarized_here`."""
+    return bool(wanted.selectors or wanted.field or "data" in options.parts)
+
+
 async def summarized_here(
     workers: "Workers", record: Record, options: SummaryOptions, wanted: RecordOptions
 ) -> Record:
@@ -105,7 +111,7 @@ async def summarized_here(
 
     A server that does not know the part `data` sends the document in its place.
     """
-    if not (wanted.selectors or wanted.field or "data" in options.parts):
+    if not leaves_work(options, wanted):
         return record
     try:
         if record.body and record.status:
@@ -128,4 +134,9 @@ def stamped(record: Record, via: str, now: float) -> Record:
         reasons = {NOT_MODIFIED: "not modified since that date", AVOID: BY_SERVER}
         reason = reasons.get(record.verdict, "use HTTP")
         record = replace(record, verdict=None, skipped=reason)
-    return replace(record, via=via, fetched_at=datetime.fromtimestamp(int(now), UTC))
+    return replace(record, via=via, fetched_at=_moment(int(now)))
+
+
+@lru_cache(maxsize=1)
+def _moment(second: int) -> datetime:
+    return datetime.fromtimestamp(second, UTC)

@@ -172,7 +172,11 @@ def write(db: Connection, batch: Sequence[Update], plan: Plan, now: float) -> Wr
 def _sites_named(update: Update) -> set[str]:
     own = update.lease.origin
     lists = [update.links, *(each.links for each in update.outcomes if isinstance(each, Arrival | Relink))]
-    return {own, *map(origin, {link.url for each in lists for link in each})}
+    within = own + "/"
+    return {
+        own,
+        *map(origin, {link.url for each in lists for link in each if not link.url.startswith(within)}),
+    }
 
 
 def _write_request(db: Connection, update: Update) -> bool:
@@ -193,27 +197,30 @@ def _write_outcomes(
     db: Connection, updates: list[Update], locked: dict[str, SiteRow], plan: Plan, totals: Totals, now: float
 ) -> tuple[list[Referral], set[int]]:
     """Returns the links that are to be added, and the titles of the new records."""
-    rows = UrlRows(db, (outcome.url for update in updates for outcome in update.outcomes))
-    arrived = (arrival.url for update in updates for arrival in update.arrivals)
+    rows = UrlRows(db, [outcome.url for update in updates for outcome in update.outcomes])
+    arrived = [arrival.url for update in updates for arrival in update.arrivals]
     known = {rows.keys[url] for url in arrived if rows.by_url[url].checked_at is not None}
     stored = records.RecordRows(db, known, whole_text=plan.records.summary.words is None)
     offered, opened = [(update, list[FoundLink](), list[FoundLink]()) for update in updates], set[str]()
+    counted = list[str]()
     for update, found, found_again in offered:
+        site = locked[update.lease.origin]
         for outcome in update.outcomes:
-            key = rows.keys[outcome.url]
-            change = outcomes.apply(outcome, rows.by_url[outcome.url], stored.held(key), plan, now)
+            key = rows.keys[url := outcome.url]
+            change = outcomes.apply(outcome, rows.by_url[url], stored.held(key), plan, now)
             if isinstance(outcome, Arrival):
-                totals.pages += stored.keep(key, locked[update.lease.origin], outcome, change, now)
-            totals.tally.update(change.counts_as)
+                totals.pages += stored.keep(key, site, outcome, change, now)
+            counted += change.counts_as
             opened.update(change.scopes)
             found += change.links
             found_again += change.links_again
+    totals.tally.update(counted)
     rows.save()
     stored.save()
     scopes.open_scopes(db, opened, now)
     referrals = list[Referral]()
     for update, found, found_again in offered:
-        found += links.unreceived(db, update.links) if update.is_feed else update.links
+        found += links.unmet(db, update.links) if update.is_feed else update.links
         source = update.lease.origin, update.trust, locked[update.lease.origin].reach
         referrals += Referral(*source, found), Referral(*source, found_again, again=True)
     return referrals, stored.titles

@@ -6,7 +6,7 @@ from functools import lru_cache
 from hashlib import blake2b
 
 from eros.core import urls
-from eros.core.memo import Memo
+from eros.core.memo import LONG_URL, Memo
 
 # `site` and `id`.
 Key = tuple[int, int]
@@ -27,11 +27,11 @@ def url_key(url: str) -> int:
 
 
 def _key_of(url: str) -> Key:
-    return site_key(urls.origin(url)), url_key(url)
+    return site_key(urls.origin(url)), number(urls.key(url))
 
 
 # Of a tidy URL. A link comes again in the next batches, and then as a page.
-key_of = Memo(_key_of, 10_000).__getitem__
+key_of = Memo(_key_of, 20_000, LONG_URL).__getitem__
 
 
 def keys(url: str) -> Key:

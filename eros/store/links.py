@@ -4,7 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from eros.core.addresses import Trust
@@ -37,8 +37,8 @@ def add(
     now: float,
 ) -> Added:
     """Every site that the links name is `locked`."""
-    links = [link for referral in referrals for link in referral.links]
-    rows = UrlRows(db, dict.fromkeys(link.url for link in links))
+    links = [*chain.from_iterable(referral.links for referral in referrals)]
+    rows = UrlRows(db, {link.url for link in links})
     from_pages = any(referral.origin for referral in referrals)
     outside = [url for url, row in rows.by_url.items() if from_pages and is_outside(row)]
     moved = [link.found.referrer for link in links if link.found.hops and link.found.referrer]
@@ -56,17 +56,14 @@ def add(
     return Added(rows.pending - was_pending, woke_sites)
 
 
-def unreceived(db: Connection, links: Collection[FoundLink]) -> list[FoundLink]:
-    """Most of a feed's links are to pages that it has brought. Having no depth, they add nothing to those."""
+def unmet(db: Connection, links: Collection[FoundLink]) -> list[FoundLink]:
+    """Of a feed's links. Having no depth or score, they add nothing to a page that is held or awaited."""
     wanted = [key_of(link.url) for link in links]
-    query = (
-        "SELECT site, id FROM urls WHERE site = $1 AND id = ANY($2) AND state = 'received' AND role = 'page'"
-    )
-    received = {row for rows in db.gather(query, by_site(wanted)) for row in rows}
+    query = """SELECT site, id FROM urls WHERE site = $1 AND id = ANY($2) AND role = 'page'
+        AND (state = 'received' OR (state = 'pending' AND referrer IS NOT NULL))"""
+    met, page = set(chain.from_iterable(db.gather(query, by_site(wanted)))), Role.PAGE
     return [
-        link
-        for key, link in zip(wanted, links, strict=True)
-        if key not in received or link.found.role is not Role.PAGE
+        link for key, link in zip(wanted, links, strict=True) if key not in met or link.found.role is not page
     ]
 
 

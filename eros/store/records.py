@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
 
-from msgspec import json
+from msgspec import Struct, json
 
 from eros.core.records import Record, read_record
 from eros.policy.edits import Edit, edit_between
@@ -15,7 +14,7 @@ from eros.store.keys import Key, by_site, key_of, keys, number
 from eros.store.sites import SiteRow
 
 
-class _RecordRow(NamedTuple):
+class _RecordRow(Struct, gc=False):
     record: Record | None = None
     content_key: int | None = None
     validators: str | None = None

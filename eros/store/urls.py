@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import compress
+from itertools import compress, starmap
 from math import inf
-from operator import ne
+from operator import attrgetter, countOf, ne
 
 from msgspec.structs import astuple
 
@@ -36,7 +36,7 @@ class UrlRows:
         self._stored = {
             (site, row[0]): row[1:] for (site, _), rows in zip(sites, found, strict=True) for row in rows
         }
-        self._rows = {key: UrlRow(*values) for key, values in self._stored.items()}
+        self._rows = dict(zip(self._stored, starmap(UrlRow, self._stored.values()), strict=True))
         self.by_url = {
             url: self._rows.get(key) or self._rows.setdefault(key, UrlRow(url))
             for url, key in self.keys.items()
@@ -44,7 +44,7 @@ class UrlRows:
 
     @property
     def pending(self) -> int:
-        return sum(row.state == State.PENDING for row in self._rows.values())
+        return countOf(map(attrgetter("state"), self._rows.values()), State.PENDING)
 
     def save(self) -> None:
         """Only the columns that have changed are written, since each may be in an index."""
