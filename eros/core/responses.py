@@ -3,8 +3,10 @@
 import re
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from hashlib import sha256
+from operator import itemgetter
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from eros.core import urls, usage
@@ -30,6 +32,10 @@ _CODED_TAG = re.compile(r'-(gzip|deflate|br|zstd)(?="$)')
 _OF_THE_BODY = frozenset({"content-length", "content-type"})
 _DIRECTIVES = frozenset({"x-robots-tag", "refresh", *usage.HEADERS})
 _DIRECTING_LINK = re.compile("canonical|hreflang", re.IGNORECASE)
+# The summarizer is shown no other headers. The last two give only a digest's `size` and `modified`.
+_MEANINGFUL = _DIRECTIVES | {"content-type", "content-language", "link", "location", RENDERED[0]}
+_MEANINGFUL |= {"cf-mitigated", "x-amzn-waf-action"}
+_SUMMARIZED = _MEANINGFUL | {"content-length", "last-modified"}
 
 
 class Response(Struct, frozen=True):
@@ -59,6 +65,18 @@ class Response(Struct, frozen=True):
         written = self.header("location") if self.status in REDIRECTS else None
         url = None if written is None else urls.resolve(self.url, written)
         return url and urls.without_fragment(url)
+
+    def for_summarizer(self) -> "Response":
+        return replace(self, headers=tuple([each for each in self.headers if each[0] in _SUMMARIZED]))
+
+    @property
+    def fingerprint(self) -> bytes:
+        """Responses that have the same give the same digest, but for its `modified`."""
+        stated_size = self.header("content-length") if self.status == 200 and not self.body else None
+        headers = sorted((each for each in self.headers if each[0] in _MEANINGFUL), key=itemgetter(0))
+        whole = sha256(msgpack.encode((self.url, self.status, headers, stated_size)))
+        whole.update(self.body)
+        return whole.digest()[:16]
 
     @property
     def conditions(self) -> Headers:

@@ -40,7 +40,7 @@ Parser = Callable[[Response], Awaitable[P | Failed]]
 
 
 class Unchanged(Struct, frozen=True):
-    """A 304 has confirmed what we hold."""
+    """A 304, or the same bytes again, has confirmed what we hold."""
 
     validators: Headers
     response: Response

@@ -14,7 +14,7 @@ from eros.core import urls
 from eros.core.limits import SITEMAP_BYTES
 from eros.core.reasons import FailReason
 from eros.core.records import LISTINGS, NOT_MODIFIED, SHELL, Record
-from eros.core.responses import TEMPORARY_REDIRECTS, Response
+from eros.core.responses import TEMPORARY_REDIRECTS, Headers, Response
 from eros.core.robots import ROBOT
 from eros.fetch import TooLarge
 from eros.pages.pacer import Pacer
@@ -202,7 +202,15 @@ class HttpDoor:
             parse_held = None if entry.held is None else partial(self._parse, entry)
             behind = await self._reader.look_behind(fetched, parse_held, has_cookies=site.has_cookies)
             return fetched if self._login.is_refusal(behind) else behind
+        if isinstance(fetched, Response) and self._may_be_held(entry):
+            held = validators(fetched) + _fingerprint(fetched)
+            return Unchanged(held, fetched) if held[-1] in entry.validators else fetched
         return fetched
+
+    def _may_be_held(self, entry: Entry) -> bool:
+        """Whether the same bytes say as much as a 304. A member's pages also tell of its login."""
+        is_rendered = self._options.rendering.wants(entry.url, is_shell=False)
+        return entry.held is not None and not (is_rendered or self._site.may_be_member)
 
     async def _may_be_detour(self, entry: Entry, redirect: Response) -> bool:
         """Whether leaving a redirect to the frontier could lose a page: one we hold, or one behind a gate."""
@@ -342,11 +350,12 @@ class HttpDoor:
         elif entry.found.start is not None and record.skipped in LISTINGS:
             self._warn_if_fruitless(record)
         record = under_terms(record, self._site.robots, ROBOT, self._options.plan.records.purpose)
+        held = validators(response) + (_fingerprint(response) if record.has_content else ())
         return Arrival(
             stamped(record, "http", self._pacer.reactor.seconds()),
             entry.found,
             page.traits.gist if page.traits else None,
-            () if page.is_unreadable or record.shell or record.rendered else validators(response),
+            () if page.is_unreadable or record.shell or record.rendered else held,
             page.sitemaps,
             page.sign_outs if self._site.is_member else (),
             self._site.has_cookies(),
@@ -372,6 +381,11 @@ class HttpDoor:
 
 def _may_list_pages(entry: Entry, head: Response) -> bool:
     return entry.found.start is not None and may_be_listing(head)
+
+
+def _fingerprint(response: Response) -> Headers:
+    """It is kept among the validators, and so forgotten with them whenever a page must be read anew."""
+    return (("eros-fingerprint", response.fingerprint.hex()),)
 
 
 def _lacks_browser(record: Record) -> bool:

@@ -61,6 +61,7 @@ class Extras(NamedTuple):
 
 
 def read(response: Response, selectors: Selectors, extras: Extras) -> Parsed:
+    response = response.for_summarizer()
     bare = Digest(response.url, response.status, rendered=response.is_rendered)
     if obstacles.is_announced_challenge(response):
         return Parsed(_challenged(bare))

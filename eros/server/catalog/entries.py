@@ -121,7 +121,7 @@ class Withheld(Struct, frozen=True):
 class Kept(Struct, frozen=True):
     """What the catalog holds stands: the document is unchanged, or so fresh that it was left `unread`.
 
-    After a 304, `stamp` and the stored `response` have its headers.
+    After a 304, or the same bytes again, `stamp` and the stored `response` have the new headers.
     """
 
     unread: bool = False

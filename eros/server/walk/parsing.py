@@ -17,7 +17,7 @@ from eros.core.responses import Response
 from eros.policy.judge import Failed, judge
 from eros.policy.traits import traits
 from eros.server.catalog.documents import document_of, packed
-from eros.server.catalog.entries import SITEMAP, CatalogEntry, Published, ReadResult, Withheld
+from eros.server.catalog.entries import SITEMAP, CatalogEntry, Kept, Published, ReadResult, Withheld
 from eros.server.exposure import is_noindex
 
 # nginx sends a request with this header to the site, never to the gateway.
@@ -49,12 +49,14 @@ def parse(
         bare = Digest(response.url, response.status)
         failed = judge(response, bare, replaces=False, as_publisher=True)
         return failed or _parse_sitemap(target, response, stamp)
-    digest = summary.digest(response, selectors)
+    kept = response if response.status < 300 else structs.replace(response, body=b"")
+    raw_fingerprint = kept.fingerprint
+    if kept.body and raw_fingerprint == target.raw_fingerprint:
+        return Kept(stamp=stamp, response=packed(response))
+    digest, response = summary.digest(response, selectors), kept
     if digest.unreadable:
         return Withheld(digest.skipped or "an extra is missing")
-    if response.status >= 300:
-        response = structs.replace(response, body=b"")
-    fingerprints = digest.fingerprint, sha256(response.body).digest()[:16]
+    fingerprints = digest.fingerprint, raw_fingerprint
     is_new = all(map(ne, fingerprints, target.fingerprints))
     replaces = dynamic and is_new and target.status == 200 and response.status < 300
     if failed := judge(response, digest, replaces=replaces, as_publisher=True):

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
+from eros import summary
 from eros.core.errors import UsageError
 from eros.core.limits import DOCUMENT_BYTES
 from eros.server.exposure import restricts
@@ -226,3 +227,15 @@ def test_a_folder_that_holds_itself_is_not_walked_for_ever(serve):
 def test_an_exclude_that_is_a_url_or_a_place_on_disk_is_refused(serve, tmp_path, pattern):
     with pytest.raises(UsageError, match="a path on the site"):
         serve({"index.html": page("Home")}, exclude=(pattern.format(root=tmp_path / "www"),))
+
+
+def test_a_file_that_is_written_again_with_the_same_bytes_is_not_parsed_again(serve, monkeypatch):
+    served = serve({"index.html": page("Home", links("a.html")), "a.html": page("A")})
+    reader, parsed, digest = served.reader(), [], summary.digest
+    reader.read()
+    monkeypatch.setattr(summary, "digest", lambda *given: parsed.append(given[0]) or digest(*given))
+    write(served.root, {"index.html": page("Home", links("a.html")), "a.html": page("New")})
+    os.utime(served.root / "index.html", (86400, 86400))
+    assert said(reader.read()) == {"/a.html": "New"}
+    assert [each.url for each in parsed if each.body] == [f"{SITE}/a.html"]
+    assert ("last-modified", "Fri, 02 Jan 1970 00:00:00 GMT") in served.named("/", type="T")[0].headers
