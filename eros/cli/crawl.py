@@ -12,6 +12,7 @@ from eros.cli.terminal import say
 from eros.robot.options import CrawlOptions, DaemonOptions
 from eros.robot.service import run_robot
 from eros.robot.success import require_success
+from eros.runtime.linux import reuse_memory
 
 
 @command_of("crawl", others=lambda: [DaemonOptions])
@@ -20,6 +21,7 @@ def command(options: CrawlOptions) -> None:
     location, starts = options.location, read_starts(options.urls, options.scope)
     if not starts:
         location.open_to_read().close()
+    reuse_memory()
     crawl = partial(run_robot, watch=show_progress, stopped=lambda robot: say(summary(robot)))
     try:
         robot = run(lambda reactor: crawl(reactor, location, options.robot, starts))

@@ -4,11 +4,11 @@ import re
 import zlib
 from collections.abc import Iterable, ValuesView
 from io import BytesIO
-from itertools import filterfalse, islice
-from operator import attrgetter
+from itertools import islice
 from typing import Literal
 
 from msgspec import DecodeError, Struct, json
+from msgspec.structs import replace
 
 from eros.core.compression import zstd
 from eros.core.limits import DATA_DEPTH, KIB, MIB, URL_LENGTH
@@ -73,6 +73,19 @@ class _Named(Struct):
     url: str
 
 
+class _PageUrls(dict[str, str]):
+    """Gives each sound URL of a page back, and raises KeyError for any other.
+
+    A site's pages share most of their links, and each is thus checked once, and held once.
+    """
+
+    def __missing__(self, url: str) -> str:
+        if not is_serialized(url) or ("#" in url and without_anchor(url) != url):
+            raise KeyError(url)
+        self[url] = url
+        return url
+
+
 def pack(head: ParcelHead, records: Iterable[Record | bytes], encodings: Iterable[str]) -> bytes:
     """A record may be given as its JSON already, without a newline."""
     lines = (record if isinstance(record, bytes) else json.encode(record) for record in records)
@@ -92,8 +105,8 @@ def unpack(data: bytes, site: str) -> Parcel:
     """Raises Malformed. Every record that comes out is of `site`, and every URL in it is safe to act on."""
     lines = BytesIO(_inflate(data))
     head = _read_head(lines.readline(), site)
-    sound: set[str] = set()
-    read = [_read(line, site, sound) for line in islice(lines, PARCEL_RECORDS)]
+    pages, others = _PageUrls(), set[str]()
+    read = [_read(line, site, pages, others) for line in islice(lines, PARCEL_RECORDS)]
     if lines.read(1):
         raise Malformed(f"a parcel has over {PARCEL_RECORDS:,} records")
     return Parcel(head, tuple(record for record in read if record is not None))
@@ -124,7 +137,7 @@ def _read_head(line: bytes, site: str) -> ParcelHead:
     return head
 
 
-def _read(line: bytes, site: str, sound: set[str]) -> Record | None:
+def _read(line: bytes, site: str, pages: _PageUrls, others: set[str]) -> Record | None:
     """A faulty record becomes "use HTTP": were it left out, the cursor would pass its page for good."""
     try:
         record = read_record(line)
@@ -133,16 +146,18 @@ def _read(line: bytes, site: str, sound: set[str]) -> Record | None:
             record = Record(json.decode(line, type=_Named).url, verdict=USE_HTTP)
         except _UNREADABLE:
             return None
-    url = record.url
-    if (
-        not url.startswith(site + "/")
-        or len(url) > URL_LENGTH
-        or without_anchor(url) != url
-        or not (url in sound or is_serialized(url))
-    ):
+    try:
+        url = pages[record.url]
+    except KeyError:
         return None
-    is_sound = _has_sound_values(record) and _has_sound_urls(record, sound)
-    return record if is_sound else Record(url, verdict=USE_HTTP)
+    if not url.startswith(site + "/") or len(url) > URL_LENGTH:
+        return None
+    try:
+        links = record.links and tuple(map(pages.__getitem__, record.links))
+    except KeyError:
+        return Record(url, verdict=USE_HTTP)
+    is_sound = _has_sound_values(record) and _has_sound_urls(record, others)
+    return replace(record, url=url, links=links) if is_sound else Record(url, verdict=USE_HTTP)
 
 
 def _has_sound_values(record: Record) -> bool:
@@ -172,13 +187,11 @@ def _is_shallow(data: Iterable[object]) -> bool:
 
 
 def _has_sound_urls(record: Record, sound: set[str]) -> bool:
-    """A site's pages share most of their links, so those that have passed are remembered in `sound`."""
-    links = record.links or ()
-    named = [*links, *(record.nofollow or ()), *(record.assets or ()), *(record.previews or ())]
-    named += map(attrgetter("url"), record.anchors or ())
-    named += [url for url in (record.location, record.canonical, record.refresh) if url is not None]
-    for url in filterfalse(sound.__contains__, named):
-        if not is_serialized(url):
-            return False
-        sound.add(url)
-    return "#" not in "".join(links) or all(without_anchor(link) == link for link in links)
+    """Those other than its own and its `links`. The ones that have passed are remembered in `sound`."""
+    named = {url for url in (record.location, record.canonical, record.refresh) if url is not None}
+    if record.nofollow or record.assets or record.previews or record.anchors:
+        named.update(record.nofollow or (), record.assets or (), record.previews or ())
+        named.update(anchor.url for anchor in record.anchors or ())
+    if is_sound := all(map(is_serialized, named - sound)):
+        sound |= named
+    return is_sound

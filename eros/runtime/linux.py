@@ -24,6 +24,7 @@ _CLOCK: int = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 _TICK = 1 / os.sysconf("SC_CLK_TCK")
 _WHOLE_FILE = struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, 0, 0, 0)  # Other systems order the fields otherwise.
 _IP_PKTINFO = 8  # Python 3.11 lacks the name.
+_M_MXFAST, _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = 1, -1, -3
 
 
 def seconds_since_boot() -> float:
@@ -133,11 +134,25 @@ def allow_descriptors() -> None:
 
 
 def return_memory() -> None:
-    """glibc keeps freed memory unless it is asked. Other C libraries have no such call, or need."""
+    """glibc keeps freed memory unless it is asked."""
+    _call_glibc("malloc_trim", 0)
+
+
+def reuse_memory() -> None:
+    """For a busy process that will soon end. glibc would give large blocks back, and fault each in again.
+
+    A tree is freed all at once, and its fast bins would only put off the work of joining the pieces.
+    """
+    for option, value in (_M_MMAP_THRESHOLD, 16 << 20), (_M_TRIM_THRESHOLD, 32 << 20), (_M_MXFAST, 0):
+        _call_glibc("mallopt", option, value)
+
+
+def _call_glibc(name: str, *arguments: int) -> None:
+    """Other C libraries have no such call, or need."""
     import ctypes
 
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+    if function := getattr(ctypes.CDLL(None), name, None):
+        function(*arguments)
 
 
 def grow_buffers(udp: socket.socket, size: int) -> None:

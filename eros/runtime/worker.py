@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from eros.core.errors import ErosError
 from eros.core.limits import GC_THRESHOLD, MIB
-from eros.runtime.linux import grow_pipe, limit_memory
+from eros.runtime.linux import grow_pipe, limit_memory, reuse_memory
 
 LENGTH = struct.Struct("!I")
 JOBS_DESCRIPTOR = 0
@@ -32,6 +32,7 @@ def frame(value: object) -> bytes:
 def main(memory: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too; the parent decides.
     limit_memory(memory)
+    reuse_memory()
     gc.set_threshold(GC_THRESHOLD)
     for pipe in JOBS_DESCRIPTOR, RESULTS_DESCRIPTOR:
         grow_pipe(pipe, MIB)  # Most frames then pass without either process waiting for the other.

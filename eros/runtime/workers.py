@@ -31,8 +31,6 @@ _JOB_SECONDS = 120.0
 _WALL_TIMES = 10
 # Jobs that are waiting anyway travel together, which spares both processes most of the cost of a trip.
 _BATCH = 16
-# A tree is freed all at once, and glibc's fast bins would only put off the work of joining its pieces.
-_ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.mxfast=0"}
 _LOWER_PRIORITY = "from eros.runtime.linux import lower_priority; lower_priority(); "
 
 
@@ -127,7 +125,7 @@ class Workers:
             worker,
             sys.executable,
             [sys.executable, "-P", "-c", self._program],
-            env=_ALLOCATOR | environment.for_python(filter(None, sys.path)),
+            env=environment.for_python(filter(None, sys.path)),
             childFDs={JOBS_DESCRIPTOR: "w", 1: 2, 2: 2, RESULTS_DESCRIPTOR: "r"},
         )
 

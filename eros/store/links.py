@@ -38,7 +38,7 @@ def add(
 ) -> Added:
     """Every site that the links name is `locked`."""
     links = [*chain.from_iterable(referral.links for referral in referrals)]
-    rows = UrlRows(db, {link.url for link in links})
+    rows = UrlRows(db, dict.fromkeys([link.url for link in links]))
     from_pages = any(referral.origin for referral in referrals)
     outside = [url for url, row in rows.by_url.items() if from_pages and is_outside(row)]
     moved = [link.found.referrer for link in links if link.found.hops and link.found.referrer]
