@@ -74,6 +74,8 @@ def _hint(typed: str) -> str:
 @click.version_option(__version__, prog_name="eros")
 def command() -> None:
     """A polite crawler that uses EROS where a site offers it, and HTTP elsewhere."""
+    gc.freeze()  # The command has been imported. What that made stays, and need not be searched for cycles.
+    gc.enable()
 
 
 def _defer_cookiejar() -> None:
@@ -86,6 +88,7 @@ def _defer_cookiejar() -> None:
 
 def main() -> None:
     gc.set_threshold(GC_THRESHOLD)
+    gc.disable()
     _defer_cookiejar()
     try:
         status = command.main(standalone_mode=False)

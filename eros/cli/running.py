@@ -1,6 +1,5 @@
 """Running one coroutine as a command's whole life."""
 
-import gc
 import signal
 import sys
 from collections.abc import Callable, Coroutine, Iterator
@@ -39,7 +38,6 @@ def run(main: Callable[[Reactor], Coroutine[Deferred[Any], Any, T]]) -> T:
         reactor.addSystemEventTrigger("before", "shutdown", interrupt, task)
 
     reactor.callWhenRunning(start)
-    gc.freeze()  # What the imports have made stays, and need not be searched for cycles.
     with _never_blocking(lambda: stopping):
         reactor.run()
     (outcome,) = outcomes

@@ -87,7 +87,7 @@ def _cost(kind: str, group: list[str]) -> int:
 
 
 def _segments(path: str) -> list[str]:
-    return [segment for segment in path.split("/") if segment]
+    return [*filter(None, path.split("/"))]
 
 
 def _parameters(query: str) -> list[str]:

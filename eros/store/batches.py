@@ -220,7 +220,7 @@ def _write_outcomes(
     scopes.open_scopes(db, opened, now)
     referrals = list[Referral]()
     for update, found, found_again in offered:
-        found += links.unmet(db, update.links) if update.is_feed else update.links
+        found += links.unmet(db, update.links, rows.by_url) if update.is_feed else update.links
         source = update.lease.origin, update.trust, locked[update.lease.origin].reach
         referrals += Referral(*source, found), Referral(*source, found_again, again=True)
     return referrals, stored.titles

@@ -13,6 +13,7 @@ from eros.core.urls import origin, tidy
 from eros.policy.admission import NewWork, Referral, admit, is_outside
 from eros.policy.links import Discovery, FoundLink, Plan, Role
 from eros.policy.scope import Reach, Start
+from eros.policy.states import State, UrlRow
 from eros.policy.strategies import START_SCORE
 from eros.runtime.connection import Connection, Contended, StorageError
 from eros.store import schemes, scopes, sites
@@ -56,12 +57,15 @@ def add(
     return Added(rows.pending - was_pending, woke_sites)
 
 
-def unmet(db: Connection, links: Collection[FoundLink]) -> list[FoundLink]:
+def unmet(db: Connection, links: Collection[FoundLink], at_hand: Mapping[str, UrlRow]) -> list[FoundLink]:
     """Of a feed's links. Having no depth or score, they add nothing to a page that is held or awaited."""
+    page, received = Role.PAGE, State.RECEIVED
+    held = {url for url, row in at_hand.items() if row.state == received and row.role == page}
+    links = [link for link in links if link.url not in held or link.found.role is not page]
     wanted = [key_of(link.url) for link in links]
     query = """SELECT site, id FROM urls WHERE site = $1 AND id = ANY($2) AND role = 'page'
         AND (state = 'received' OR (state = 'pending' AND referrer IS NOT NULL))"""
-    met, page = set(chain.from_iterable(db.gather(query, by_site(wanted)))), Role.PAGE
+    met = set(chain.from_iterable(db.gather(query, by_site(wanted))))
     return [
         link for key, link in zip(wanted, links, strict=True) if key not in met or link.found.role is not page
     ]

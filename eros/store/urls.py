@@ -1,11 +1,11 @@
 """The table of URLs: rows are read and written in sets, and their states change as `policy.states` says."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import compress, starmap
 from math import inf
-from operator import attrgetter, countOf, ne
+from operator import attrgetter, countOf, itemgetter, ne
 
 from msgspec.structs import astuple
 
@@ -48,15 +48,15 @@ class UrlRows:
 
     def save(self) -> None:
         """Only the columns that have changed are written, since each may be in an index."""
-        groups = defaultdict[tuple[bool, tuple[bool, ...]], list[Row]](list)
+        groups = defaultdict[tuple[bool, bytes], list[Row]](list)
         for key in sorted(self._rows):
             values, stored = astuple(self._rows[key]), self._stored.get(key)
             if values != stored:
-                changed = tuple(map(ne, values, stored or _DEFAULTS))
-                state = _SPELT[values[_STATE]] if changed[_STATE] else ()
-                groups[stored is None, changed].append((*key, *state, *compress(values, _but_state(changed))))
+                changed = bytes(map(ne, values, stored or _DEFAULTS))
+                groups[stored is None, changed].append(key + _SPELT[values[_STATE]] + values)
         for (is_new, changed), rows in groups.items():
-            if self._db.many(_statement(is_new, changed), rows) < len(rows):
+            statement, written = _statement(is_new, changed)
+            if self._db.many(statement, [*map(written, rows)]) < len(rows):
                 raise Contended  # Another robot has added a URL of a site that has no row to lock.
 
 
@@ -102,15 +102,16 @@ def _move(event: Event, where: str, sets: str) -> str:
 
 
 @cache
-def _but_state(changed: tuple[bool, ...]) -> tuple[bool, ...]:
-    return (*changed[:_STATE], False, *changed[_STATE + 1 :])
-
-
-@cache
-def _statement(is_new: bool, changed: tuple[bool, ...]) -> str:
-    columns = ["state", "cause"] * changed[_STATE] + list(compress(_FIELDS, _but_state(changed)))
-    names, places = ", ".join(columns), ", ".join(f"${place}" for place in range(3, len(columns) + 3))
+def _statement(is_new: bool, changed: bytes) -> tuple[str, Callable[[Row], Row]]:
+    """And what picks its values from a row's key, state, cause and fields."""
+    fields = [(at, name) for at, name in compress(enumerate(_FIELDS, 4), changed) if name != "state"]
+    columns = dict([(2, "state"), (3, "cause")] * changed[_STATE] + fields)
+    places = {name: f"${place}" for place, name in enumerate(columns.values(), 3)}
     if is_new:
-        return f"INSERT INTO urls (site, id, {names}) VALUES ($1, $2, {places}) ON CONFLICT DO NOTHING"
-    assignments = ", ".join(f"{name} = ${place}" for place, name in enumerate(columns, 3))
-    return f"UPDATE urls SET {assignments} WHERE site = $1 AND id = $2"
+        names, values = ", ".join(places), ", ".join(places.values())
+        statement = f"INSERT INTO urls (site, id, {names}) VALUES ($1, $2, {values}) ON CONFLICT DO NOTHING"
+    else:
+        statement = (
+            f"UPDATE urls SET {', '.join(map(' = '.join, places.items()))} WHERE site = $1 AND id = $2"
+        )
+    return statement, itemgetter(0, 1, *columns)
