@@ -170,7 +170,7 @@ class Robots:
         return cls(groups, tuple(others[b"sitemap"]), tuple(others[b"eros"]))
 
     def allows(self, url: str, agent: str) -> bool:
-        return self.objection(url, agent) is None
+        return self._policy(agent).objection(url) is None
 
     def objection(self, url: str, agent: str) -> str | None:
         """The rule that keeps this robot from the URL."""

@@ -11,7 +11,7 @@ from eros.summary.kinds import CSS
 
 _NOINDEX = "noindex: the page asks robots not to keep it"
 
-_HEADING_PARTS = {1: "h1", 2: "h2", 3: "h3"}
+_HEADING_PARTS = {"h1": 1, "h2": 2, "h3": 3}
 _PRIVATE_HEADERS = frozenset({"set-cookie", "set-cookie2"})
 
 _Fields = dict[str, Any]
@@ -34,11 +34,12 @@ def project(
     directives = digest.directives(robot)
     withheld = "noindex" in directives
     fields = _references(digest, options)
-    if digest.content and not withheld:
-        fields |= {"hash": digest.content.hash, "lang": digest.content.lang}
+    if (content := digest.content) and not withheld:
+        fields["hash"], fields["lang"] = content.hash, content.lang
         if options.type != "L":
-            fields |= _content(digest.content, options)
-            fields["markdown"] = _markdown(markdown, digest.content, options)
+            fields |= _content(content, options)
+            if options.markdown:
+                fields["markdown"] = _markdown(markdown, content, options)
     if "data" in fields and (withheld or digest.location or not fields["data"]):
         del fields["data"]
     if digest.shell_title and not withheld and options.type != "L" and "title" in options.parts:
@@ -89,7 +90,8 @@ def _content(content: Content, options: SummaryOptions) -> _Fields:
         fields["keywords"] = content.keywords[: options.keywords]
     if options.words != 0:
         fields["text"] = _opening(content, options.words)
-    if levels := [level for level, part in _HEADING_PARTS.items() if part in parts]:
+    if not _HEADING_PARTS.keys().isdisjoint(parts):
+        levels = {_HEADING_PARTS.get(part) for part in parts}
         fields["headings"] = tuple(heading for heading in content.headings if heading.level in levels)
     if "title" in parts:
         fields |= {"title": content.title, "headline": content.headline}
@@ -105,8 +107,6 @@ def _content(content: Content, options: SummaryOptions) -> _Fields:
 
 
 def _markdown(whole: str | None, content: Content, options: SummaryOptions) -> str | None:
-    if not options.markdown:
-        return None
     # With 0 words, the Markdown is wanted in the place of the text.
     if not whole or not options.words or options.words >= content.word_count:
         return whole

@@ -1,10 +1,11 @@
 """The worker's side of an answer: entries of the catalog become summaries, and those a parcel."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 
 from msgspec import Struct, json, structs
@@ -18,7 +19,7 @@ from eros.core.robots import Robots
 from eros.policy.terms import under_terms
 from eros.protocol import parcel
 from eros.protocol.requests import Request
-from eros.runtime.connection import Connection
+from eros.runtime.connection import Connection, Row
 from eros.server.catalog import documents
 from eros.server.catalog.catalog import open_catalog
 from eros.server.catalog.entries import SLICE_SECONDS, CatalogEntry, FeedEntry
@@ -27,6 +28,7 @@ from eros.server.exposure import allows, singled_out
 # Stands in the catalog for the Markdown of a page that kills the worker.
 UNRENDERABLE = b""
 
+_LOADED_AT_ONCE = 32
 _RECORD_WEIGHT = 200
 _WORD_WEIGHT = 8
 
@@ -76,10 +78,10 @@ def pack(
         parcel.PARCEL_BYTES - len(json.encode(head)) - sum(len(each.url) + _RECORD_WEIGHT for each in items)
     )
     with closing(open_catalog(state, read_only=True)) as db, db.reading():
-        for item in sorted(items, key=lambda each: each.url):
+        for item, pieces in summarizer.with_pieces(db, sorted(items, key=attrgetter("url"))):
             record: Record | None = None
             if allows(robots, item.url, ANY_ROBOT) and allows(robots, item.url, request.robot):
-                record = item if isinstance(item, Record) else summarizer.record(db, item)
+                record = item if isinstance(item, Record) else summarizer.record(db, item, pieces)
             if record and request.robot != ANY_ROBOT:
                 record = under_terms(record, robots, request.robot)
             if record and len(line := json.encode(record)) <= min(room, parcel.RECORD_BYTES):
@@ -119,20 +121,32 @@ class _Summarizer:
             "response": options.type == "T",
         }
         columns = ", ".join(column if is_wanted else "NULL" for column, is_wanted in wanted.items())
-        self._query = (
-            f"SELECT short_digest, {columns} FROM documents WHERE id = $1 AND short_digest IS NOT NULL"
-        )
+        self._query = f"""SELECT id, short_digest, {columns} FROM documents
+            WHERE id = ANY($1) AND short_digest IS NOT NULL"""
 
-    def record(self, db: Connection, entry: FeedEntry) -> Record | None:
+    def with_pieces(
+        self, db: Connection, items: list[FeedEntry | Record]
+    ) -> Iterator[tuple[FeedEntry | Record, Row | None]]:
+        """Each item, with what its summary needs of its document."""
+        for start in range(0, len(items), _LOADED_AT_ONCE):
+            some = items[start : start + _LOADED_AT_ONCE]
+            ids = [
+                None if isinstance(each, Record) or _is_unchanged(each, self._request.options) else each.id
+                for each in some
+            ]
+            rows = {row[0]: row for row in db.all(self._query, ids)}
+            yield from zip(some, map(rows.get, ids), strict=True)
+
+    def record(self, db: Connection, entry: FeedEntry, pieces: Row | None) -> Record | None:
         """None if the robot must use HTTP."""
         if entry.is_avoided:
             return Record(entry.url, verdict=AVOID)
         if _is_unchanged(entry, self._request.options):
             changed = datetime.fromtimestamp(int(_changed_at(entry, self._options)), UTC)
             return Record(entry.url, entry.status, verdict=NOT_MODIFIED, modified=changed)
-        if not (pieces := db.one(self._query, entry.id)):
+        if not pieces:
             return None
-        short_digest, content, inventory, markdown, response = pieces
+        _, short_digest, content, inventory, markdown, response = pieces
         digest = documents.digest_in(short_digest, content, inventory)
         if markdown == UNRENDERABLE or (self._options.type == "T" and digest.status < 400 and not response):
             return None
