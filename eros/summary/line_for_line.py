@@ -91,7 +91,8 @@ class _AsWritten(MarkdownIt):
         return True
 
     def normalizeLink(self, url: str) -> str:
-        return url
+        # Renderers escape a backslash, so it does not part folders as it does in HTML.
+        return url if ":" in url else url.replace("\\", "%5C")
 
 
 @cache

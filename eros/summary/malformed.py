@@ -8,6 +8,7 @@ INVALID = "it is not a valid URL"
 MISTYPED = "its http:// or https:// is mistyped"
 NO_SCHEME = "it lacks http:// or https://"
 LOCAL_FILE = "it names a file on its author's computer"
+BAD_REDIRECT = "it redirects to what is no URL"
 
 _SCHEME = re.compile(r"([a-z][a-z\d+.-]*):")
 _LOCAL_FILE = re.compile(r"file:|[a-z]:[\\/]")

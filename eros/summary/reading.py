@@ -23,6 +23,7 @@ from eros.summary import (
     keywords,
     kinds,
     links,
+    malformed,
     markup,
     obstacles,
     references,
@@ -67,7 +68,9 @@ def read(response: Response, selectors: Selectors, extras: Extras) -> Parsed:
         return Parsed(_challenged(bare))
     if response.status in REDIRECTS:
         if not response.location:
-            return Parsed(replace(bare, skipped="it redirects to no web page"))
+            is_bad = (written := response.header("location")) and malformed.fault(written)
+            reason = malformed.BAD_REDIRECT if is_bad else "it redirects to no web page"
+            return Parsed(replace(bare, skipped=reason))
         return Parsed(_redirected(bare, response.location, response.header("location") or ""))
     if response.status >= 400:
         is_obstacle = (

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from eros.core.configuration import read_saved
 from eros.core.errors import UsageError
@@ -59,7 +59,7 @@ def _gitignore(folder: Path) -> "GitIgnoreSpec | None":
         return None
     from pathspec import GitIgnoreSpec
 
-    patterns = []
+    patterns: list[Any] = []
     for line in decode_saved(read_saved(file, _GITIGNORE_BYTES)).splitlines():
         with suppress(ValueError, re.error):  # Git passes over a line that is no pattern.
             patterns += GitIgnoreSpec.from_lines([line]).patterns

@@ -16,6 +16,7 @@ from eros.policy import soft404
 from eros.policy.rules import REDIRECTS, SKIPPED_EXTENSIONS
 from eros.store.checks import LastTry
 from eros.summary.kinds import HTML, XHTML
+from eros.summary.malformed import BAD_REDIRECT
 from eros.summary.obstacles import CHALLENGE
 
 # What sites answer to a robot, or to a stranger, while the page is there for others. 999 is LinkedIn's.
@@ -119,7 +120,7 @@ def _end(tried: LastTry) -> LinkResult:
 
 def _answered(record: Record) -> LinkResult:
     status = record.status or 0
-    if record.skipped == soft404.MISSING:
+    if record.skipped in (soft404.MISSING, BAD_REDIRECT):
         return LinkResult(LinkState.BROKEN, record.skipped, status)
     if status >= 400 and record.skipped != CHALLENGE:
         return _error(status)

@@ -112,3 +112,8 @@ async def test_a_readme_is_checked_against_the_site_that_is_built_beside_it(plac
 async def test_this_projects_manual_has_no_broken_link(places):
     top = Path(__file__).parents[3]
     assert await places(top / "README.md", top / "docs") == {}
+
+
+async def test_a_backslash_does_not_part_folders(places, write):
+    write({"a.md": r"![](img\a.png) ![](img/a.png)", "img/a.png": ""})
+    assert await places("a.md") == {r"img\a.png": ["a.md:1"]}

@@ -299,3 +299,9 @@ async def test_without_a_target_the_stored_crawl_is_judged(reactor, site, other,
     done = eros("check", "--state", tmp_path, "--json", status=1)
     assert ([row["url"] for row in done.json], site.paths, other.paths) == ([site.url("/gone")], [], [])
     assert "1 link left alone. Anchors and images need" in done.stderr
+
+
+async def test_a_redirect_to_what_is_no_url_is_broken_unless_it_is_for_an_app(check, site):
+    site.routes |= {"/a": moved("http://[bad"), "/b": moved("htp://x/"), "/c": moved("slack://open")}
+    site.routes["/"] = page("Home", links("a", "b", "c"))
+    assert [each.verdict for each in (await check(site.url())).values()] == ["broken", "broken", "unchecked"]
