@@ -141,7 +141,7 @@ def links_of_feed(records: Collection[Record], plan: Plan) -> list[FoundLink]:
             followed.update(new)
         if record.nofollow or record.robots:
             unfollowed.update(dict.fromkeys(record.links or (), found))
-        if record.assets:
+        if record.assets or record.previews:
             links += assets(record, plan)
     return links + [
         FoundLink(urls.tidy(link), found, _NOFOLLOW)
