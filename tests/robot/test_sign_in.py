@@ -190,6 +190,16 @@ def test_the_sign_in_form_is_chosen_and_sent_as_a_browser_would():
         forms.fill_in(form, {"name": "ana"})
 
 
+@pytest.mark.parametrize("layout", ["<table>{form}<tr><td>{fields}", "<table><tr>{form}<td>{fields}"])
+def test_a_form_between_the_tags_of_a_table_has_the_fields_that_follow_it(layout):
+    document = layout.format(
+        form=f"<FORM METHOD=Post ACTION=in>{TOKEN}", fields=f"{FIELDS}<INPUT TYPE=Submit NAME=go VALUE=Go>"
+    )
+    form = Response("http://example.org/login", 200, (), document.encode())
+    sent = Submission("http://example.org/in", "POST", b"token=t0&user=ana&word=x&go=Go")
+    assert forms.fill_in(form, {"user": "ana", "word": "x"}) == sent
+
+
 def test_only_an_equals_sign_makes_a_password_or_a_header_name_a_source(monkeypatch):
     monkeypatch.setenv("WORD", "opal")
     plain = parse("--auth", "ana:env:WORD", "--header", "X-Tag: env:WORD").robot.fetch

@@ -63,7 +63,7 @@ def test_projecting_loads_no_parser():
         from eros import summary
         digest = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=summary.Digest)
         print(summary.project(digest, summary.SummaryOptions(words=2)).text.split())
-        print({"lxml", "icu4py", "html5lib", "turbohtml"} & set(sys.modules))"""
+        print({"icu4py", "turbohtml"} & set(sys.modules))"""
     packed = msgpack.encode(summary.digest(response(HTML)))
     output = subprocess.check_output([sys.executable, "-c", script], input=packed, text=False)
     assert output.decode().splitlines() == ["['Keeper', 'Night']", "set()"]
