@@ -18,7 +18,7 @@ _BANDS = "under 1 kB", "1 to 10 kB", "10 to 100 kB", "100 kB to 1 MB", "1 MB and
 
 
 class PageSizes(Struct, frozen=True):
-    """In bytes, of the documents as they were served."""
+    """In bytes, of the documents as they were served. For a page from a feed's files it is unknown."""
 
     total: int
     mean: int
@@ -67,14 +67,15 @@ def compute(reader: Snapshot, most_hosts: int) -> Stats:
         languages[(page.lang or _UNKNOWN).partition("-")[0]] += 1
         hosts[urls.host(page.url)] += 1
         depths[depth] += 1
-        sizes.append(page.size or 0)
+        if page.size is not None:
+            sizes.append(page.size)
         dynamic += _is_dynamic(page.url)
     largest = list(_commonest(hosts).items())[:most_hosts]
     return Stats(
-        pages=len(sizes),
-        static=len(sizes) - dynamic,
+        pages=hosts.total(),
+        static=hosts.total() - dynamic,
         dynamic=dynamic,
-        sizes=_sizes(sorted(sizes)),
+        sizes=_sizes(sorted(sizes), hosts.total()),
         types=_commonest(types),
         statuses=_ascending(reader.stats.statuses(), "no answer"),
         languages=_commonest(languages),
@@ -85,8 +86,9 @@ def compute(reader: Snapshot, most_hosts: int) -> Stats:
     )
 
 
-def _sizes(sizes: list[int]) -> PageSizes:
+def _sizes(sizes: list[int], pages: int) -> PageSizes:
     bands, known = Counter(_BANDS[bisect(_BOUNDS, size)] for size in sizes), sizes or [0]
+    bands += Counter({_UNKNOWN: pages - len(sizes)})
     return PageSizes(sum(known), sum(known) // len(known), known[len(known) // 2], known[-1], dict(bands))
 
 

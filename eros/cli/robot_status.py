@@ -70,4 +70,5 @@ def metrics(status: RobotStatus) -> str:
 
 
 def _savings(moved: int, stands_for: int) -> str | None:
-    return f"{amount(moved)} for {amount(stands_for)} of pages" if moved else None
+    """A feed's files do not give the sizes of their pages."""
+    return amount(moved) + f" for {amount(stands_for)} of pages" * bool(stands_for) if moved else None

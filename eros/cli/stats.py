@@ -33,9 +33,10 @@ def command(
 
 def _describe(stats: Stats) -> Iterator[str]:
     sizes, pages = stats.sizes, stats.pages
-    yield f"{counted(pages, 'page')} from {counted(stats.hosts, 'host')}, {amount(sizes.total)} in all"
+    total = f", {amount(sizes.total)} in all" * ("unknown" not in sizes.bands)
+    yield f"{counted(pages, 'page')} from {counted(stats.hosts, 'host')}{total}"
     spread = f"median {amount(sizes.median)}, mean {amount(sizes.mean)}, largest {amount(sizes.largest)}"
-    yield from _section(f"sizes ({spread})", sizes.bands, pages)
+    yield from _section(f"sizes ({spread})" if sizes.total else "sizes", sizes.bands, pages)
     yield from _section("types", stats.types, pages)
     yield from _section("status codes", stats.statuses, sum(stats.statuses.values()))
     yield from _section("languages", stats.languages, pages)

@@ -7,11 +7,15 @@ import pytest
 from msgspec.structs import replace
 from twisted.logger import LogLevel, formatEvent
 
+from eros.apps import stats
+from eros.cli import robot_status
 from eros.core.compression import zstd
 from eros.core.options import Selectors
 from eros.protocol import files
 from eros.robot import files as robot_files
 from eros.server.files import builder
+from eros.store.location import Location
+from eros.store.reader import reading
 from tests.support import robot
 from tests.support.hosts import Host
 from tests.support.inline import InlineWorkers
@@ -61,6 +65,15 @@ def comparable(done):
 
 def shards(host):
     return sorted((host.top / "eros").glob("*.zst"))
+
+
+async def test_the_size_of_a_page_is_unknown_and_not_zero(reactor, host, crawl, state):
+    await host.publish(reactor)
+    await crawl(host.url())
+    with reading(Location(state)) as reader:
+        counts = stats.compute(reader, 1)
+    assert (counts.pages, counts.sizes.bands) == (41, {"unknown": 41})
+    assert " 0 B" not in robot_status.describe(robot_status.read(Location(state)))
 
 
 @pytest.mark.parametrize(
