@@ -22,6 +22,7 @@ _MODULES = """
     queue random re shutil socket statistics string struct subprocess tarfile tempfile textwrap threading
     time typing zipfile
 """
+_MODULE_LINK = re.compile(r'<a href="([\w.]+)\.html[^"]*">')
 _AN_HOUR = 3600
 
 
@@ -50,6 +51,8 @@ def _render(root: Path) -> None:
     listing = "".join(f'<li><a href="{name}.html">{name}</a>' for name in names)
     pages["index"] = "Standard modules", f"<h1>Standard modules</h1><ul>{listing}</ul>"
     for name, (title, body) in pages.items():
+        # Links to the other modules would be broken, and most of the requests would be for those.
+        body = _MODULE_LINK.sub(lambda link: link[0] if link[1] in pages else "<a>", body)
         page = (
             f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title><body>{body}</body>'
         )

@@ -18,6 +18,7 @@ def test_without_a_folder_it_shows_savings_on_pydocs_pages():
     assert len(set(first)) == 1
     assert int(first[0]) > 36
     assert again == ["1"] * 4
+    assert int(figures(output, "web server requests")[0][0]) < int(first[0]) + 5
     assert len(re.findall("x fewer", output)) == 6
     assert re.search('via +"eros"', output)
 
