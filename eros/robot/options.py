@@ -39,6 +39,7 @@ Patience = Annotated[float, seconds("Stop if an EROS server stays busy for this 
 _Topic = Annotated[
     str | None, Option("Crawl towards pages about this; it implies --strategy focused.", "WORDS")
 ]
+_REVISITS = Revisits()
 
 
 def _plan(
@@ -48,7 +49,7 @@ def _plan(
         str | None, Option(f"{', '.join(STRATEGIES)}, or a dotted path.", "NAME", show=lambda _: "opic")
     ] = None,
     topic: _Topic = None,
-    revisits: Revisits,
+    revisits: Revisits = _REVISITS,
 ) -> Plan:
     if revisits.shortest > revisits.longest:
         raise UsageError(f"--revisit-min, which is {revisits.shortest:.0f}, is longer than --revisit-max")
@@ -127,11 +128,12 @@ def checked_summary(wanted: RecordOptions) -> RecordOptions:
 # The shares of `eros get`, `eros check`, `eros mcp` and `eros ask`.
 _CRAWLING = "max_pages", "plan", "topic", "assets", "refresh", "history", "role"
 GetOptions = Annotated[RobotOptions, Group(_checked, without=_CRAWLING)]
-RequestOptions = Annotated[RobotOptions, Group(_checked, without=(*_CRAWLING, "summary"))]
+RequestOptions = Annotated[RobotOptions, Group(_checked, without=(*_CRAWLING, "summary", "audit"))]
 # An agent chooses the sites, so it is given no secret to send to them.
 _SECRET = "headers", "credentials", "login", "login_fields", "given_cookies", "eros"
 AgentOptions = Annotated[
-    RobotOptions, Group(_checked, without=(*{*_CRAWLING} - {"plan"}, "strategy", "summary", *_SECRET))
+    RobotOptions,
+    Group(_checked, without=(*{*_CRAWLING} - {"plan"}, "strategy", "revisits", "summary", *_SECRET)),
 ]
 AskOptions = Annotated[RecordOptions, Group(checked_summary, without=["assets", "purpose"])]
 

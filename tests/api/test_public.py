@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import eros
+from eros.apps.check.findings import Referrer
 from eros.cli import ask, check, crawl, get
 
 SUMMARY = "type keywords words parts markdown select drop field"
@@ -36,7 +37,8 @@ SIGNATURES = {
 }
 RECORD = """url status via fetched_at skipped location duplicate_of content_type size modified hash lang title
     description meta headings bold italic keywords text word_count markdown robots canonical refresh links
-    nofollow anchors ids assets headers body data fields unmatched has_content"""
+    nofollow anchors ids assets headers body data fields unmatched verdict rendered shell headline author
+    published usage fragment previews malformed"""
 
 
 def shape(function):
@@ -72,9 +74,16 @@ def test_the_signatures_are_these():
 
 
 def test_a_record_has_these_attributes():
-    assert set(RECORD.split()) <= set(dir(eros.Record))
+    assert set(eros.Record.__struct_fields__) == set(RECORD.split())
+    assert eros.Record("http://example.org/").has_content is False
     assert eros.Heading.__struct_fields__ == ("level", "text", "id", "at")
     assert eros.Anchor.__struct_fields__ == ("url", "text", "rel")
+
+
+def test_a_hit_and_a_finding_have_these_attributes():
+    assert " ".join(eros.Hit.__struct_fields__) == "url section title headings snippet highlights score link"
+    assert " ".join(eros.Finding.__struct_fields__) == "url verdict reason status redirects sources"
+    assert Referrer.__struct_fields__ == ("url", "text", "kind", "line")
 
 
 @pytest.mark.parametrize(

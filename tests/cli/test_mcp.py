@@ -16,6 +16,7 @@ from tests.support.web import Site, links, moved, page, prose
 
 mcp = pytest.importorskip("mcp")
 
+READING = {"search": "query limit", "read": "url max_characters part", "changes": "since limit"}
 CODE = "\n".join(f"feed(walrus, {number})" for number in range(40))
 ZOO = f"""<title>Zoo</title><h1>Zoo</h1><p>{prose("zoo")}
 <h2 id=walrus>Walrus</h2><p>The walrus eats <b>clams</b>.<h3 id=feeding>Feeding</h3><pre>{CODE}</pre>
@@ -39,14 +40,15 @@ def crawled(tmp_path_factory):
 
 
 def ask(state, *calls, options=()):
-    """The names of the tools, and the result of each call."""
+    """The arguments of each tool, and the result of each call."""
 
     async def session():
         arguments = ["mcp", "--state", str(state), *options]
         async with mcp.Client(
             mcp.StdioServerParameters(command=str(PROGRAMS / "eros"), args=arguments)
         ) as client:
-            names = {tool.name for tool in (await client.list_tools()).tools}
+            tools = (await client.list_tools()).tools
+            names = {tool.name: " ".join(tool.input_schema["properties"]) for tool in tools}
             return names, [await client.call_tool(name, arguments) for name, arguments in calls]
 
     return asyncio.run(session())
@@ -62,7 +64,7 @@ def test_an_agent_searches_reads_and_asks_what_changed_without_a_request(crawled
         ("changes", {"since": between}),
         ("read", {"url": site.url("/elsewhere")}),
     )
-    assert (names, site.hits) == ({"search", "read", "changes"}, [])
+    assert (names, site.hits) == (READING, [])
     assert found.structured_content["hits"][0]["section"] == site.url("/zoo#walrus")
     markdown = section.content[0].text.partition("\n\n")[2]
     assert markdown == f"## Walrus\n\nThe walrus eats **clams**.\n\n### Feeding\n\n```\n{CODE}\n```"
@@ -125,7 +127,7 @@ def test_an_agents_url_is_trusted_as_a_link_is(crawled, tmp_path):
             ("fetch", {"url": site.url("/zoo")}),
             options=["--allow-crawl", "--delay", "0", "--exclude", "*/zoo"],
         )
-    assert {"fetch", "crawl"} < names
+    assert names == READING | {"fetch": "url max_characters part", "crawl": "url max_pages"}
     assert "title: More of it" in fetched.content[0].text
     assert added.structured_content["new_pages"] == 2
     assert ([each.is_error for each in refused], private.hits) == ([True] * 5, [])
