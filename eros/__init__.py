@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from eros.core.errors import ErosError, UsageError
     from eros.core.records import Anchor, Heading, Record
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Anchor",
