@@ -1,6 +1,7 @@
 """The elements that a page is searched for, all found at once: many searches cost more than the parse."""
 
-from itertools import compress
+from collections import defaultdict
+from itertools import chain
 
 from eros.summary.tree import Element, Node, nodes
 
@@ -11,15 +12,8 @@ _TAGS = frozenset(
     | {"input", "label", "select", "datalist", "ruby", "rp", "math", "annotation", "annotation-xml"}
     | {"table", "thead", "tfoot", "pre", "sup", "sub", "br"}
 )
-_ATTRIBUTES = (
-    "style",
-    "hidden",
-    "background",
-    "itemscope",
-    "rel",
-    "name",
-    "data-bg",
-    "data-background-image",
+_ATTRIBUTES = frozenset(
+    {"style", "hidden", "itemscope", "rel", "name", "background", "data-bg", "data-background-image"}
 )
 _ATTRIBUTED = ",".join(f"[{name}]" for name in _ATTRIBUTES)
 
@@ -30,15 +24,17 @@ class Index:
     def __init__(self, root: Element) -> None:
         self.root = root
         self._nodes = nodes(root, *_TAGS)
-        self._tags = [node.tag for node in self._nodes]
-        self._absent = _TAGS.difference(self._tags)
+        self._places: defaultdict[str, list[int]] = defaultdict(list)
+        for place, node in enumerate(self._nodes):
+            self._places[node.tag].append(place)
         self._attributed = root.node.select(_ATTRIBUTED)
 
     def nodes(self, *tags: str) -> list[Node]:
-        if self._absent.issuperset(tags):
-            return []
         assert _TAGS.issuperset(tags), tags
-        return [*compress(self._nodes, map(frozenset(tags).__contains__, self._tags))]
+        if self._places.keys().isdisjoint(tags):
+            return []
+        places = sorted(chain.from_iterable(filter(None, map(self._places.get, tags))))
+        return [*map(self._nodes.__getitem__, places)]
 
     def elements(self, *tags: str) -> list[Element]:
         return [*map(Element, self.nodes(*tags))]
