@@ -33,6 +33,7 @@ WITH_TARGETS = (
     "wiki",
     "rendering",
     "check",
+    "extraction",
 )
 # These are programs of their own, and print their own tables.
 PROGRAMS = ("search", "frontier", "cluster")
