@@ -76,6 +76,7 @@ _LISTING = re.compile(
     _PROLOGUE + r"(?:(?:<\?[^>]*>|<!doctype[^>]*>|<!--.*?-->)\s*)*+"
     r"<((\w+:)?(urlset|sitemapindex|rss|feed)|rdf:RDF)[\s>]"
 )
+JSON_FEED = re.compile(r'(?s)\s*+\{.{0,8000}?"version"\s*:\s*"https?:[\\/]+jsonfeed\.org')
 # The last line may be cut short.
 _URL_LINES = re.compile(
     r"(?i)\s*+(?:#[^\r\n]*+\s*+)*+https?://\S++(?![ \t]+\S)(?:\s*+(?:https?://|#)[^\r\n]*+)*+\s*+[htps:/]{0,7}"
@@ -83,7 +84,7 @@ _URL_LINES = re.compile(
 _LISTING_LABEL = re.compile(
     r"text/plain|(application|text)/(x-)?(xml|rss|atom|rdf|feed|sitemap|gzip|gunzip).*"
 )
-_LISTING_NAME = re.compile(r"sitemap|(\.(xml|txt|rss|atom|rdf)(\.gz)?|feed/?)$", re.IGNORECASE)
+_LISTING_NAME = re.compile(r"sitemap|(\.(xml|txt|rss|atom|rdf)(\.gz)?|feed(/|\.json)?)$", re.IGNORECASE)
 
 
 def type_of_file(name: str) -> str | None:
@@ -116,7 +117,7 @@ def may_be_listing(head: Response) -> bool:
 
 
 def is_listing(response: Response) -> bool:
-    """Whether the body opens as a sitemap or a news feed does: in XML, or with a URL on each line."""
+    """Whether the body opens as a sitemap or a news feed does: in XML, in JSON, or with a URL to a line."""
     start = response.body[: 8 * _SNIFFED_BYTES]
     try:
         for _ in range(GZIP_LAYERS):
@@ -125,7 +126,7 @@ def is_listing(response: Response) -> bool:
     except zlib.error:
         return False
     opening = _as_ascii(start)
-    return bool(_LISTING.match(opening) or _URL_LINES.fullmatch(opening))
+    return bool(_LISTING.match(opening) or JSON_FEED.match(opening) or _URL_LINES.fullmatch(opening))
 
 
 def kind_of(response: Response) -> str:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
+from msgspec import DecodeError, Struct, json
 from msgspec.structs import replace
 from w3lib.encoding import html_to_unicode
 
@@ -44,6 +45,14 @@ class SitemapLinks(NamedTuple):
     kind: str  # as a record's `skipped` says it
     pages: tuple[str, ...] = ()
     sitemaps: tuple[str, ...] = ()
+
+
+class _JsonItem(Struct):
+    url: str | None = None
+
+
+class _JsonFeed(Struct):
+    items: tuple[_JsonItem, ...] = ()
 
 
 def read_sitemap(response: Response) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -84,6 +93,8 @@ def read_dates(response: Response) -> list[tuple[str, str]]:
 
 def _read(response: Response) -> SitemapLinks:
     text, base = _text(response), Base(response.url)
+    if kinds.JSON_FEED.match(text):
+        return SitemapLinks(NEWS_FEED, _resolved(base, _json_entries(text)))
     if found := _scan(text, base):
         return found
     if text.lstrip().startswith("<"):  # a page served in place of a missing sitemap
@@ -147,6 +158,13 @@ def _resolved(base: Base, entries: Iterator[str]) -> tuple[str, ...]:
     if next(entries, None) is not None:
         raise ErosError(f"it has more than the {MOST_ENTRIES:,} entries allowed in a sitemap")
     return found
+
+
+def _json_entries(text: str) -> Iterator[str]:
+    try:
+        return (item.url or "" for item in json.decode(text, type=_JsonFeed).items)
+    except (DecodeError, RecursionError) as error:
+        raise ErosError(f"the JSON feed cannot be read: {error}") from None
 
 
 def _entries(text: str, base: Base) -> Iterator[str]:

@@ -15,6 +15,7 @@ FORMS = {
     "rdf": "<rdf:RDF><item><link>{}</link></item></rdf:RDF>",
     "sitemap": "<urlset><url><loc>{}</loc></url></urlset>",
     "index": "<sitemapindex><sitemap><loc>{}</loc></sitemap></sitemapindex>",
+    "json": '{{"items": [{{"id": 1}}, {{"url": "{}"}}], "version": "https://jsonfeed.org/version/1.1"}}',
     "text": "\ufeff# Pages\r\n{}\r\n",
 }
 
@@ -31,6 +32,7 @@ def listing(form, url, kind="application/xml", packed=False, padding=0):
         ("atom", "a", "text/atom+xml", False),
         ("rdf", "a.rdf", "chemical/x-mdl-rdfile", False),
         ("sitemap", "a.gz", "application/x-gzip", True),
+        ("json", "feed.json", "application/json", False),
         ("text", "a.txt", "text/plain", False),
         ("text", "sitemap.txt.gz", "application/octet-stream", True),
     ],
