@@ -94,10 +94,10 @@ def greets(answer: Response) -> bool:
 
 
 def _parse(page: Response) -> tuple[str, "Node"]:
-    from eros.summary import tree
+    from eros.summary.parser import parse
 
     encoding, text = html_to_unicode(page.header("content-type"), page.body)
-    root = tree.parse(text).node
+    root = parse(text).node
     # A form between a table's tags is left empty. A browser still sends the fields that follow it.
     for form in root.select(":is(table, tbody, tr) > form"):
         form.extend([*takewhile(lambda each: getattr(each, "tag", None) != "form", form.next_siblings)])

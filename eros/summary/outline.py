@@ -18,6 +18,7 @@ from eros.summary.head import read_head
 from eros.summary.index import Index
 from eros.summary.links import Base
 from eros.summary.markup import as_shown
+from eros.summary.parser import parse
 from eros.summary.references import ASSET, LINK
 from eros.summary.tree import Element, Node
 
@@ -82,7 +83,7 @@ def outline(response: Response, kind: str, override: Override = lambda reference
 def _of_page(
     html: str, url: str, encoding: str, override: Override, *, with_heading_ids: bool = False
 ) -> Outline:
-    root = tree.parse(html, lines=True)
+    root = parse(html, lines=True)
     index = as_shown(root)
     head, base = read_head(index), Base(url, encoding)
     if head.base and (stated := base.resolve(head.base)):

@@ -27,7 +27,6 @@ from eros.summary import (
     markup,
     obstacles,
     references,
-    tree,
     words,
 )
 from eros.summary.bylines import Byline, find_byline
@@ -35,8 +34,10 @@ from eros.summary.fields import css_values
 from eros.summary.genres import genre_of, is_elaborate, is_manual
 from eros.summary.head import Metadata, language_tag, read_head
 from eros.summary.headlines import find_headline
-from eros.summary.links import Base
-from eros.summary.structured import ItemGraph, read_items
+from eros.summary.index import Index
+from eros.summary.links import Base, Links
+from eros.summary.parser import parse
+from eros.summary.structured import Item, ItemGraph, read_items
 from eros.summary.text import HEADINGS, Text, read_text
 
 # A page that refreshes to another this soon, and says this little, is a redirect.
@@ -130,7 +131,7 @@ def _from_headers(response: Response, digest: Digest) -> Digest:
 def _read_page(
     html: str, encoding: str, response: Response, known: Digest, selectors: Selectors, extras: Extras
 ) -> Parsed:
-    root = tree.parse(html)
+    root = parse(html)
     index = markup.as_shown(root)
     head = read_head(index)
     head.lang = head.lang or _stated_language(response)
@@ -143,15 +144,7 @@ def _read_page(
     )
     items = read_items(index, base)
     canonical = _target(base, head.canonical)
-    is_for_check = "anchors" in extras.parts or "assets" in extras.parts
-    inventory = Inventory(
-        links.anchors_of(leading) if "anchors" in extras.parts else (),
-        links.find_ids(index) if "ids" in extras.parts else (),
-        links.find_assets(index, base),
-        items if "data" in extras.parts else (),
-        references.find_previews(index, base, response.url) if is_for_check else (),
-        references.find_malformed(index, base) if "anchors" in extras.parts else (),
-    )
+    inventory = _inventory(index, base, response.url, leading, items, extras.parts)
     matched = css_values(root, base, extras.fields)
     stated = response.header("refresh")
     refresh = (directives.parse_refresh(stated) if stated else None) or head.refresh
@@ -168,7 +161,8 @@ def _read_page(
     )
 
     may_be_shell = obstacles.may_be_shell(index, rendered=known.rendered)
-    graph = ItemGraph(items if items and ("schema.org" in html or "ld+json" in html) else ())
+    is_in_known_terms = items and ("schema.org" in html or "ld+json" in html)
+    graph = ItemGraph(items if is_in_known_terms else ())
     elaborate = is_elaborate(index, head, graph)
     markup.before_pruning(index)
     content.remove_unseen(index)
@@ -202,6 +196,20 @@ def _read_page(
     from eros.summary.rendering import to_markdown
 
     return Parsed(replace(digest, content=said), to_markdown(main, base, html), matched)
+
+
+def _inventory(
+    index: Index, base: Base, url: str, leading: Links, items: tuple[Item, ...], parts: tuple[str, ...]
+) -> Inventory:
+    """Assets are always wanted, since they help to tell a page from a trap."""
+    return Inventory(
+        links.anchors_of(leading) if "anchors" in parts else (),
+        links.find_ids(index) if "ids" in parts else (),
+        links.find_assets(index, base),
+        items if "data" in parts else (),
+        references.find_previews(index, base, url) if "anchors" in parts or "assets" in parts else (),
+        references.find_malformed(index, base) if "anchors" in parts else (),
+    )
 
 
 def _stated_language(response: Response) -> str | None:

@@ -1,11 +1,9 @@
-"""HTML to a tree, as a browser builds it, and the ways to search and change that tree.
+"""The ways to search and change a page's tree.
 
-The tree is turbohtml's. It is seen as an ElementTree, and each element that Python sees costs more than a
-search of the whole page in C. So what concerns many elements is done by `select` or `values`,
-or on turbohtml's own nodes, which are cheaper.
+The tree is turbohtml's. An `Element` shows it as an ElementTree, with `text` and `tail`. A `Node` is the same
+element in turbohtml's own terms, and far cheaper to make, so loops over many elements use those.
 """
 
-import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import cast
@@ -19,52 +17,6 @@ TextNode = turbohtml.Text
 new_element = etree.Element
 
 CONTROL_BYTES = bytes([*range(0x09), 0x0B, *range(0x0E, 0x20)])
-_VOID = "area|base|br|col|embed|frame|hr|img|input|link|meta|param|source|track|wbr"
-_SELF_CLOSED = re.compile(rf"""<(?!(?:{_VOID})\b)([a-z][a-z\d]*+)(?:\s[^>]*+(?<=["'\s]))?""")
-_COMMENTS = etree.XPath("descendant::comment() | descendant::processing-instruction()")
-_DEEPEST = 256
-_SAMPLING = 50
-
-
-def parse(html: str, *, lines: bool = False) -> Element:
-    """The root element, with no comments below it. With `lines`, each node knows its `source_line`."""
-    html = _with_end_tags(html.encode(errors="replace").translate(None, CONTROL_BYTES).decode())
-    root = _parse(html, lines)
-    if _has_many_open_tags(root, html):
-        from eros.summary.unclosed import close_tags
-
-        root = _parse(close_tags(html), lines)
-    return root
-
-
-def _has_many_open_tags(root: Element, html: str) -> bool:
-    """They nest ever deeper, or are opened again in each paragraph. A sample of the elements shows it."""
-    sample = [*islice(root.node.iter_elements(), _DEEPEST, None, _SAMPLING)]
-    if (count := len(sample) * _SAMPLING) > 2000 and count > html.count("<"):
-        return True
-    return any(next(islice(each.ancestors, _DEEPEST, None), None) for each in sample)
-
-
-def _with_end_tags(html: str) -> str:
-    """In XHTML, <script/> is complete. In HTML it would take in the rest of the page."""
-    pieces = html.split("/>")
-    for at, piece in enumerate(pieces[:-1]):
-        if tag := _SELF_CLOSED.fullmatch(piece, max(piece.rfind("<"), 0)):
-            pieces[at] = f"{piece}></{tag[1]}"
-    return "/>".join(pieces)
-
-
-def _parse(html: str, lines: bool) -> Element:
-    root = turbohtml.parse(html, positions=lines, scripting=True, allow_declarative_shadow_roots=False).root
-    assert root is not None
-    # Read apart from the page, what a noscript holds stays within it, even in the head.
-    for fallback in [*root.iter_elements("noscript")]:
-        content = turbohtml.parse_fragment(fallback.text, positions=False)
-        fallback.clear()
-        fallback.extend(content.children)
-    for comment in cast(list[turbohtml.Node], _COMMENTS(Element(root))):
-        comment.extract()
-    return Element(root)
 
 
 def nodes(root: Element, *tags: str) -> list[Node]:

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from eros.summary import tree
+from eros.summary.parser import parse
 from eros.summary.unclosed import close_tags
 from tests.summary.samples import paths, record
 
@@ -39,13 +39,13 @@ def depth(root):
 def test_the_page_is_read_whole_from_a_shallow_tree_of_its_own_size(entry):
     html = repeated(entry, 1100) + ENDING
     assert_read_whole(html, 1100)
-    root = tree.parse(html)
+    root = parse(html)
     assert depth(root) < 12
     assert len(list(root.iter())) < 2 * html.count("<")
 
 
 def test_fifty_thousand_fonts_give_one_element_each():
-    root = tree.parse(repeated(ENTRIES[0], 50_000))
+    root = parse(repeated(ENTRIES[0], 50_000))
     assert [font.text for font in root.iter("font")] == [f"w{number} " for number in range(50_000)]
 
 
@@ -81,4 +81,4 @@ def test_a_page_with_few_tags_left_open_is_not_changed():
 
 
 def test_what_follows_a_very_long_attribute_is_kept():
-    assert tree.parse(f"<img src={'x' * 11_000_000}><p>After").find(".//p").text == "After"
+    assert parse(f"<img src={'x' * 11_000_000}><p>After").find(".//p").text == "After"
