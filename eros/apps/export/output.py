@@ -12,7 +12,7 @@ from pathlib import Path
 from secrets import token_hex
 from typing import BinaryIO, cast
 
-from eros.core.errors import ErosError, UsageError
+from eros.core.errors import ErosError, UsageError, writing_to
 
 
 @contextmanager
@@ -20,7 +20,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """The file takes the place of `path` when it is complete and on the disk."""
     real = Path(os.path.realpath(path))
     draft = real.with_name(_draft_name())
-    with _explaining(path):
+    with writing_to(path):
         real.parent.mkdir(parents=True, exist_ok=True)
         file = draft.open("xb")
     try:
@@ -44,7 +44,7 @@ def stream(path: Path | None) -> Iterator[BinaryIO]:
         raise UsageError(f"{path} is a folder, and this format writes one file")
     else:
         is_device = path.exists() and not path.is_file()
-        with _explaining(path), path.open("wb") if is_device else replacing(path) as file:
+        with writing_to(path), path.open("wb") if is_device else replacing(path) as file:
             yield file
 
 
@@ -69,20 +69,20 @@ class Folder:
     def __init__(self, root: Path) -> None:
         if root.exists() and not root.is_dir():
             raise UsageError(f"{root} is a file, and this format writes a folder")
-        with _explaining(root):
+        with writing_to(root):
             root.mkdir(parents=True, exist_ok=True)
             self.is_new = not any(root.iterdir())
         self.root = root
         self.written = self.removed = 0
 
     def read(self, name: str) -> bytes | None:
-        with _explaining(path := self.root / name):
+        with writing_to(path := self.root / name):
             return path.read_bytes() if path.is_file() else None
 
     def write(self, name: str, data: bytes) -> None:
         *folders, last = name.split("/")
         draft = _draft_name()
-        with _explaining(self.root / name), self._entering(folders, create=True) as at:
+        with writing_to(self.root / name), self._entering(folders, create=True) as at:
             try:
                 with open(draft, "xb", opener=partial(os.open, mode=0o666, dir_fd=at)) as file:
                     file.write(data)
@@ -98,7 +98,7 @@ class Folder:
         if not os.path.lexists(self.root / name):
             return
         *folders, last = name.split("/")
-        with _explaining(self.root / name), self._entering(folders) as at:
+        with writing_to(self.root / name), self._entering(folders) as at:
             os.unlink(last, dir_fd=at)
         self.removed += 1
         with suppress(OSError):
@@ -134,11 +134,3 @@ def _sync(file: BinaryIO) -> None:
     file.flush()
     if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         os.fsync(file.fileno())
-
-
-@contextmanager
-def _explaining(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise ErosError(f"cannot write {path}: {error.strerror}") from None

@@ -2,12 +2,11 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from pathlib import Path
 from secrets import token_hex
 
-from eros.core.errors import ErosError
+from eros.core.errors import ErosError, writing_to
 from eros.protocol import files
 
 _UNFINISHED = re.compile(r"\.eros-[0-9a-f]{16}\.tmp")
@@ -17,7 +16,7 @@ _OUR_INDEX = re.compile(rb'\s*(\{\s*"eros"\s*:|$)')
 def claim(folder: Path) -> None:
     """Makes the folder. Raises ErosError if it has another kind of index, such as that of a site's search."""
     index = folder / files.INDEX
-    with _naming(folder):
+    with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         if index.exists() and not _OUR_INDEX.match(index.read_bytes()):
             raise ErosError(
@@ -40,7 +39,7 @@ def switch(folder: Path, index: bytes, lists: Collection[bytes]) -> None:
 
 def remove_others(folder: Path, kept: Collection[str]) -> None:
     """Only a file that is named by its hash, or one that we left unfinished, is ours to remove."""
-    with _naming(folder):
+    with writing_to(folder):
         for name in set(os.listdir(folder)).difference(kept):
             path = folder / name
             may_be_ours = re.fullmatch(files.NAME, name) and path.is_file() and not path.is_symlink()
@@ -50,7 +49,7 @@ def remove_others(folder: Path, kept: Collection[str]) -> None:
 
 def _write(path: Path, data: bytes) -> None:
     """A file that is right already keeps its time, so that a deploy need not copy it again."""
-    with _naming(path):
+    with writing_to(path):
         if not (path.is_file() and path.read_bytes() == data):
             unfinished = path.with_name(f".eros-{token_hex(8)}.tmp")
             try:
@@ -58,11 +57,3 @@ def _write(path: Path, data: bytes) -> None:
                 unfinished.replace(path)
             finally:
                 unfinished.unlink(missing_ok=True)
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise ErosError(f"cannot write {path}: {error.strerror}") from None
