@@ -96,8 +96,9 @@ def pack(head: ParcelHead, records: Iterable[Record | bytes], encodings: Iterabl
     options: dict[int, int] = {parameter.compression_level: 9, parameter.checksum_flag: 1}
     if head.options.words is None:  # Whole texts are where the bytes are, and a longer search saves up to 4%.
         options |= {parameter.search_log: 6, parameter.min_match: 6}
-    else:  # A table that fits the processor's cache saves a third of the time.
-        options |= {parameter.hash_log: 18, parameter.min_match: 6}
+    else:  # This takes under half the time, for 1% more bytes.
+        options |= {parameter.strategy: zstd.Strategy.greedy, parameter.hash_log: 19}
+        options |= {parameter.search_log: 5, parameter.min_match: 6}
     return zstd.compress(text, options=options)
 
 
