@@ -124,7 +124,7 @@ async def test_the_headers_of_a_304_replace_the_copys_without_a_parse(gateway, m
     await served.get("/a")
     tags = [hit.headers["If-None-Match"] for hit in served.site.hits if hit.path == "/a"]
     assert tags == [None, '"1"', '"2"']
-    assert {url.removeprefix(served.site.origin) for url in parsed} == {"/", "/old"}
+    assert {url.removeprefix(served.site.origin) for url in parsed} == {"/old"}
 
 
 async def test_noindex_in_a_304_withdraws_the_copy_and_its_line_in_the_sitemap(gateway):
