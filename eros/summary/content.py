@@ -9,7 +9,7 @@ from eros.core.options import Selectors
 from eros.summary import bodies
 from eros.summary.boilerplate import remove_boilerplate
 from eros.summary.genres import Genre, PageTree
-from eros.summary.index import Index
+from eros.summary.index import PageIndex
 from eros.summary.sizes import PASSAGE, drop
 from eros.summary.tree import (
     Element,
@@ -29,7 +29,7 @@ _PERMALINK_MARKS = frozenset({"¶", "§", "#", "🔗", "⚓", "∞", "\u200b", "
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 
 
-def remove_unseen(index: Index) -> None:
+def remove_unseen(index: PageIndex) -> None:
     """Takes out what a reader does not see as text."""
     for node in index.nodes(*_NEVER_SHOWN):
         if node.tag in _NEVER_SHOWN:  # A script may have become a formula.
@@ -62,7 +62,9 @@ def unmatched(root: Element, selectors: Selectors) -> tuple[str, ...]:
     return tuple(name for name, css in named if css and not selected(root, css))
 
 
-def main_content(index: Index, selectors: Selectors, genre: Genre, headline: Element | None) -> list[Element]:
+def main_content(
+    index: PageIndex, selectors: Selectors, genre: Genre, headline: Element | None
+) -> list[Element]:
     root = index.root
     if selectors.drop:
         for element in selected(root, selectors.drop):
@@ -81,7 +83,7 @@ def main_content(index: Index, selectors: Selectors, genre: Genre, headline: Ele
     return outermost([page.headline, *parts])
 
 
-def _scopes(index: Index, page: PageTree) -> list[Element]:
+def _scopes(index: PageIndex, page: PageTree) -> list[Element]:
     """The page's `main` elements, unless its text lies outside them; without their boilerplate."""
     root = index.root
     marked = index.remaining("main") or select(root, "[role=main i]")

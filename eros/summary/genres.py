@@ -6,7 +6,7 @@ from enum import Enum, auto
 from itertools import chain
 
 from eros.summary.head import Metadata
-from eros.summary.index import Index
+from eros.summary.index import PageIndex
 from eros.summary.sizes import Sizes
 from eros.summary.structured import ItemGraph, types_of
 from eros.summary.tree import Element, holds
@@ -48,7 +48,7 @@ class PageTree:
                 self.sizes.drop(element)
 
 
-def is_elaborate(index: Index, head: Metadata, graph: ItemGraph) -> bool:
+def is_elaborate(index: PageIndex, head: Metadata, graph: ItemGraph) -> bool:
     """Whether a publishing system made the page: it describes itself to other sites, or has many scripts."""
     if _is_by_manual_generator(head):
         return bool(graph.of_type("BlogPosting"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from eros.core.memo import Memo
 from eros.summary import directives
 from eros.summary.directives import Refresh
-from eros.summary.index import Index
+from eros.summary.index import PageIndex
 from eros.summary.tree import Node
 
 _LANGUAGE_TAG = re.compile(r"\s*([a-zA-Z]{2,3})((?:[-_][a-zA-Z\d]{1,8}){0,4})(?![\w-])")
@@ -28,7 +28,7 @@ class Metadata:
     robots: list[tuple[str, str]] = field(default_factory=list)
 
 
-def read_head(index: Index) -> Metadata:
+def read_head(index: PageIndex) -> Metadata:
     """Of each thing, the first counts. Browsers heed these elements in the body too."""
     head = Metadata(lang=language_tag(index.root.get("lang") or index.root.get("xml:lang")))
     for node in index.nodes("title", "base", "link", "meta"):

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from eros.summary.head import Metadata
-from eros.summary.index import Index
+from eros.summary.index import PageIndex
 from eros.summary.structured import ItemGraph, shown_text
 from eros.summary.tree import Element, opening_of, select
 
@@ -21,7 +21,7 @@ class Headline(NamedTuple):
     heading: Element | None
 
 
-def find_headline(index: Index, head: Metadata, graph: ItemGraph) -> Headline:
+def find_headline(index: PageIndex, head: Metadata, graph: ItemGraph) -> Headline:
     """A heading is believed if the page's stated titles repeat it. Otherwise it may be a logo or a motto."""
     sites = _site_names(head, graph)
     titles = _stated_titles(head, graph, sites)

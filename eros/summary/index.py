@@ -18,7 +18,7 @@ _ATTRIBUTES = frozenset(
 _ATTRIBUTED = ",".join(f"[{name}]" for name in _ATTRIBUTES)
 
 
-class Index:
+class PageIndex:
     """The page as it was when this was made. Every list is in the order of the page."""
 
     def __init__(self, root: Element) -> None:

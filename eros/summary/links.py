@@ -13,7 +13,7 @@ from eros.core.errors import ErosError
 from eros.core.limits import LINKS_PER_PAGE
 from eros.core.records import Anchor
 from eros.summary import css, directives
-from eros.summary.index import Index
+from eros.summary.index import PageIndex
 from eros.summary.tree import Element, Node, values
 
 _LINK_TEXT = 300
@@ -128,7 +128,7 @@ def within_limit(links: tuple[str, ...]) -> tuple[str, ...]:
     return links
 
 
-def find_links(index: Index, base: Base) -> Links:
+def find_links(index: PageIndex, base: Base) -> Links:
     """Those that lead to the web, with their references resolved."""
     written = leading(index)
     distinct = {*written.references}
@@ -159,18 +159,18 @@ def anchors_of(links: Links) -> tuple[Anchor, ...]:
     return tuple(map(Anchor, links.references, map(label, links.nodes), links.rels))
 
 
-def find_ids(index: Index) -> tuple[str, ...]:
+def find_ids(index: PageIndex) -> tuple[str, ...]:
     """Every name that a fragment can jump to."""
     names = values(index.root, "descendant-or-self::*/@id")
     names += (name for node, name in index.having("name").items() if node.tag == "a")
     return tuple(dict.fromkeys(filter(None, names)))
 
 
-def find_assets(index: Index, base: Base) -> tuple[str, ...]:
+def find_assets(index: PageIndex, base: Base) -> tuple[str, ...]:
     return within_limit(base.resolve_all([reference for _, reference in loaded(index)]))
 
 
-def loaded(index: Index) -> list[tuple[Node, str]]:
+def loaded(index: PageIndex) -> list[tuple[Node, str]]:
     """The reference of each asset, with the element that holds it."""
     return [each for each in _written_assets(index) if is_elsewhere(each[1])]
 
@@ -222,7 +222,7 @@ def is_elsewhere(reference: str) -> bool:
     return reference.lstrip()[:1] not in ("", "#")
 
 
-def leading(index: Index) -> Links:
+def leading(index: PageIndex) -> Links:
     """The elements that are links, each with its reference as it is written."""
     candidates = index.nodes("a", "area", "link", *_FRAMES)
     unusual = {*index.having("rel"), *index.nodes("link", *_FRAMES)}
@@ -268,7 +268,7 @@ def _alternative_text(anchor: Node) -> str:
     return " ".join(next(filter(None, labels), "").split())
 
 
-def _written_assets(index: Index) -> Iterator[tuple[Node, str]]:
+def _written_assets(index: PageIndex) -> Iterator[tuple[Node, str]]:
     for node in index.nodes(*_ASSET_TAGS):
         if (tag := node.tag) == "style":
             yield from zip(repeat(node), css.references(node.text))

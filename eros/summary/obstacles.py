@@ -3,7 +3,7 @@
 import re
 
 from eros.core.responses import Response
-from eros.summary.index import Index
+from eros.summary.index import PageIndex
 from eros.summary.tree import Element, has_text, has_text_outside, select
 
 CHALLENGE = "a challenge page: the site asks for proof of a browser or a person"
@@ -93,7 +93,7 @@ def awaits_scripts(html: str) -> bool:
     return bool(_SCRIPT.search(source) and any(signs))
 
 
-def may_be_shell(index: Index, *, rendered: bool = False) -> bool:
+def may_be_shell(index: PageIndex, *, rendered: bool = False) -> bool:
     """Whether the page has scripts, and nothing to show beside its text. Asked before the tree is pruned."""
     if not (rendered or any("json" not in (script.attr("type") or "") for script in index.nodes("script"))):
         return False

@@ -15,7 +15,7 @@ from eros.core import urls
 from eros.core.responses import Response
 from eros.summary import css, digest, documents, kinds, links, malformed, obstacles, references, tree
 from eros.summary.head import read_head
-from eros.summary.index import Index
+from eros.summary.index import PageIndex
 from eros.summary.links import Base
 from eros.summary.markup import as_shown
 from eros.summary.parser import parse
@@ -42,7 +42,7 @@ class Reference(Struct, frozen=True, gc=False):
     fault: str | None = None
 
 
-class Outline(NamedTuple):
+class FileOutline(NamedTuple):
     """Only the whole summarizer can tell whether one that `may_be_empty` is a redirect or a shell."""
 
     references: list[Reference]
@@ -55,34 +55,34 @@ class Outline(NamedTuple):
 Override = Callable[[str], str | None]
 
 
-def outline(response: Response, kind: str, override: Override = lambda reference: None) -> Outline:
+def outline(response: Response, kind: str, override: Override = lambda reference: None) -> FileOutline:
     """`kind` is CSS or that of a document. Raises ErosError if it cannot be read."""
     if kind == kinds.XML:
-        return Outline([*map(Reference, digest(response).links or ())])
+        return FileOutline([*map(Reference, digest(response).links or ())])
     if kind in kinds.BINARY_DOCUMENTS:
         found = _of_page(documents.file_to_html(response.body, kind), response.url, "utf-8", override)
         # Its fragments name places of its own kind, and it has no lines.
         elsewhere = (each for each in found.references if not each.link.startswith(f"{response.url}#"))
-        return Outline([replace(each, line=None) for each in elsewhere])
+        return FileOutline([replace(each, line=None) for each in elsewhere])
     encoding, text = html_to_unicode(response.header("content-type"), response.body, url=response.url)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if kind == kinds.CSS:
         named = ((reference, "", ASSET, line) for reference, line in _in_stylesheet(text, 1))
-        return Outline(_resolved(named, Base(response.url), override))
+        return FileOutline(_resolved(named, Base(response.url), override))
     if kind == kinds.MARKDOWN:
         from eros.summary.line_for_line import markdown_to_html
 
         return _of_page(markdown_to_html(text), response.url, "utf-8", override, with_heading_ids=True)
     if kind == kinds.TEXT:
         found = _of_page(f"<body>{documents.linked(text)}", response.url, "utf-8", override)
-        return Outline(found.references)
+        return FileOutline(found.references)
     return _of_page(text, response.url, encoding, override)
 
 
 def _of_page(
     html: str, url: str, encoding: str, override: Override, *, with_heading_ids: bool = False
-) -> Outline:
+) -> FileOutline:
     root = parse(html, lines=True)
     index = as_shown(root)
     head, base = read_head(index), Base(url, encoding)
@@ -90,13 +90,13 @@ def _of_page(
         base, override = Base(stated, encoding), lambda reference: None
     found = _resolved(_with_lines(index, html), base, override)
     if with_heading_ids:
-        return Outline(found, (*links.find_ids(index), *_heading_ids(root)))
+        return FileOutline(found, (*links.find_ids(index), *_heading_ids(root)))
     may_be_empty = bool(head.refresh) or (len(found) < _SHELL_REFERENCES and _may_be_shell(root, index))
     barred = (node.attr("href") or "" for node in root.node.select("a[rel*=nofollow i]"))
-    return Outline(found, links.find_ids(index), may_be_empty, base.resolve_all(barred))
+    return FileOutline(found, links.find_ids(index), may_be_empty, base.resolve_all(barred))
 
 
-def _may_be_shell(root: Element, index: Index) -> bool:
+def _may_be_shell(root: Element, index: PageIndex) -> bool:
     if not obstacles.may_be_shell(index):
         return False
     around = sum(len(tree.text_of(each)) for each in tree.outermost([*root.iter(*_AROUND_CONTENT)]))
@@ -116,7 +116,7 @@ def _resolved(
     return found
 
 
-def _with_lines(index: Index, html: str) -> Iterator[tuple[str, str, str, int | None]]:
+def _with_lines(index: PageIndex, html: str) -> Iterator[tuple[str, str, str, int | None]]:
     lines = html.split("\n")
     in_styles: dict[Node, dict[str, list[int]]] = {}
     for element, reference, text, kind in references.written(index):

@@ -34,7 +34,7 @@ from eros.summary.fields import css_values
 from eros.summary.genres import genre_of, is_elaborate, is_manual
 from eros.summary.head import Metadata, language_tag, read_head
 from eros.summary.headlines import find_headline
-from eros.summary.index import Index
+from eros.summary.index import PageIndex
 from eros.summary.links import Base, Links
 from eros.summary.parser import parse
 from eros.summary.structured import Item, ItemGraph, read_items
@@ -199,7 +199,7 @@ def _read_page(
 
 
 def _inventory(
-    index: Index, base: Base, url: str, leading: Links, items: tuple[Item, ...], parts: tuple[str, ...]
+    index: PageIndex, base: Base, url: str, leading: Links, items: tuple[Item, ...], parts: tuple[str, ...]
 ) -> Inventory:
     """Assets are always wanted, since they help to tell a page from a trap."""
     return Inventory(

@@ -6,7 +6,7 @@ from itertools import chain
 
 from eros.core.records import Anchor
 from eros.summary import links, malformed
-from eros.summary.index import Index
+from eros.summary.index import PageIndex
 from eros.summary.links import Base
 from eros.summary.tree import Node
 
@@ -21,7 +21,7 @@ _PREVIEW = re.compile(
 _LONGEST_MALFORMED = 500
 
 
-def written(index: Index) -> Iterator[tuple[Node, str, str, str]]:
+def written(index: PageIndex) -> Iterator[tuple[Node, str, str, str]]:
     """Each element that names a URL, with the reference, the text and the kind."""
     for node, reference, _ in zip(*links.leading(index), strict=True):
         yield node, reference, links.label(node), LINK
@@ -32,12 +32,12 @@ def written(index: Index) -> Iterator[tuple[Node, str, str, str]]:
         yield node, reference, "", ASSET
 
 
-def find_previews(index: Index, base: Base, url: str) -> tuple[str, ...]:
+def find_previews(index: PageIndex, base: Base, url: str) -> tuple[str, ...]:
     named = base.resolve_all(reference for _, reference in _previews(index))
     return links.within_limit(tuple(each for each in named if each != url))
 
 
-def find_malformed(index: Index, base: Base) -> tuple[Anchor, ...]:
+def find_malformed(index: PageIndex, base: Base) -> tuple[Anchor, ...]:
     """Comes after the page's references were resolved, which shows whether there is any to look for."""
     if not any(map(malformed.fault, base.refused)):
         return ()
@@ -53,7 +53,7 @@ def as_reported(reference: str) -> str:
     return reference.strip()[:_LONGEST_MALFORMED]
 
 
-def _previews(index: Index) -> Iterator[tuple[Node, str]]:
+def _previews(index: PageIndex) -> Iterator[tuple[Node, str]]:
     for node in index.nodes("meta"):
         is_preview = _PREVIEW.fullmatch(node.attr("property") or node.attr("name") or "")
         if is_preview and (reference := (node.attr("content") or "").strip()):

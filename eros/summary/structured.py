@@ -12,7 +12,7 @@ from html import unescape
 from typing import Any
 
 from eros.core.limits import DATA_CHARACTERS, DATA_DEPTH
-from eros.summary.index import Index
+from eros.summary.index import PageIndex
 from eros.summary.links import Base
 from eros.summary.text import BLOCKS
 from eros.summary.tree import Element, select, text_of, walk
@@ -36,7 +36,7 @@ _VOCABULARY = re.compile(r".*[/#:]", re.DOTALL)
 _decode = json.JSONDecoder(strict=False).raw_decode
 
 
-def read_items(index: Index, base: Base) -> tuple[Item, ...]:
+def read_items(index: PageIndex, base: Base) -> tuple[Item, ...]:
     """The outermost items, with JSON-LD first. Call it before scripts are pruned from the tree.
 
     A block that is broken, or that would take the page past DATA_CHARACTERS, is left out.

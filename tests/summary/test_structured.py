@@ -5,14 +5,14 @@ from msgspec import json as fast_json
 from msgspec import msgpack
 
 from eros.core.limits import DATA_CHARACTERS
-from eros.summary.index import Index
+from eros.summary.index import PageIndex
 from eros.summary.links import Base
 from eros.summary.parser import parse
 from eros.summary.structured import ItemGraph, read_items
 
 
 def items(html):
-    return read_items(Index(parse(html)), Base("http://shop.example/a/"))
+    return read_items(PageIndex(parse(html)), Base("http://shop.example/a/"))
 
 
 def block(data):

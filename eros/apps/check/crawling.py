@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from eros.apps.check.fetchers import CheckFetcher, FolderFetcher, OutsideFetcher
-from eros.apps.check.files import Files
+from eros.apps.check.files import FileChecker
 from eros.apps.check.findings import CheckReport
 from eros.apps.check.inputs import Inputs
 from eros.apps.check.stored import NEEDED_PARTS, Bodies, judge
@@ -46,7 +46,7 @@ async def check(
 ) -> CheckReport:
     """Raises ErosError if there is nothing to check. Reading and judging block; nothing else runs then.
 
-    Files are judged without a crawl, so a folder gets one only if the state `is_kept`.
+    FileChecker are judged without a crawl, so a folder gets one only if the state `is_kept`.
     """
     if isinstance(target, Inputs):
         if is_kept and target.served:
@@ -63,7 +63,7 @@ async def _check_files(
     inputs: Inputs, options: RobotOptions, reactor: Reactor, location: Location, watch: RobotWatch | None
 ) -> CheckReport:
     """The robot is given only the URLs that lead elsewhere."""
-    files, site = Files(inputs, options.max_size), inputs.site(Path())
+    files, site = FileChecker(inputs, options.max_size), inputs.site(Path())
     with interruptible():
         files.read()
         if not files.outside:

@@ -10,8 +10,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from eros import summary
-from eros.apps.check.findings import CheckReport, Document, Judge, examine
-from eros.apps.check.inputs import Inputs, Source
+from eros.apps.check.findings import CheckedPage, CheckReport, Judge, examine
+from eros.apps.check.inputs import InputFile, Inputs
 from eros.apps.check.targets import BuiltSite, kind_of, on_disk
 from eros.apps.check.verdicts import NO_FILE, SOURCE
 from eros.core import urls
@@ -32,12 +32,12 @@ _FORGE_PAGE = re.compile(
 )
 
 
-class Files:
+class FileChecker:
     """It reads each file once. `limit` is the size of the largest."""
 
     def __init__(self, inputs: Inputs, limit: int) -> None:
         self._inputs, self._limit = inputs, limit
-        self._documents: list[tuple[Document, BuiltSite]] = []
+        self._documents: list[tuple[CheckedPage, BuiltSite]] = []
         self._answers: dict[str, LastTry] = {}
         self.outside: set[str] = set()
 
@@ -74,7 +74,7 @@ class Files:
         judge_of = cache(lambda site: Judge(site, partial(self._last_try, site, elsewhere)))
         return examine((document, judge_of(site)) for document, site in self._documents)
 
-    def _targets(self, document: Document, source: Source) -> Iterator[str]:
+    def _targets(self, document: CheckedPage, source: InputFile) -> Iterator[str]:
         for url in {each.link.partition("#")[0]: None for each in document.references if not each.fault}:
             if not malformed.mistyped(url, document.url):
                 yield url
@@ -90,13 +90,13 @@ class Files:
             return LastTry(Record(url, 302, location=f"{urls.origin(url)}{path}/"))
         if os.path.isfile(file := place + site.completion(place)):
             if file not in self._answers and kind_of(file) in (HTML, MARKDOWN):
-                self._read(Source(file, site))
+                self._read(InputFile(file, site))
             return self._answers.get(file) or LastTry(Record(url, 200))
         if is_folder and site.is_source:
             return LastTry(Record(url, 200))
         return LastTry() if site.is_source and _is_forge_page(place, site) else LastTry(error=NO_FILE)
 
-    def _read(self, source: Source) -> tuple[Document, Collection[str]]:
+    def _read(self, source: InputFile) -> tuple[CheckedPage, Collection[str]]:
         """With its nofollow links. One that cannot be read becomes a link to itself, to be reported."""
         file, site = source.file, source.site
         url, kind = site.url_of(file), kind_of(file) or summary.type_of_file(file) or TEXT
@@ -105,7 +105,7 @@ class Files:
             found = outline(response, kind, partial(self._inputs.outside_root, source))
         except ErosError as error:
             self._answers[file] = LastTry(error=str(error))
-            return Document(url, [Reference(url)], is_page=False), ()
+            return CheckedPage(url, [Reference(url)], is_page=False), ()
         record = Record(url, 200, content_type=SOURCE if kind == MARKDOWN else kind, ids=found.ids)
         if found.may_be_empty:
             digest = summary.digest(response)
@@ -116,7 +116,7 @@ class Files:
             record = replace(record, location=location, fragment=digest.fragment, skipped=shell)
         self._answers[file] = LastTry(record)
         is_shell = record.skipped == SHELL
-        return Document(url, found.references, is_page=kind != CSS, is_shell=is_shell), found.nofollow
+        return CheckedPage(url, found.references, is_page=kind != CSS, is_shell=is_shell), found.nofollow
 
     def _bytes(self, file: str, kind: str, name: str) -> bytes:
         if os.path.exists(file) and not os.path.isfile(file):
@@ -127,7 +127,7 @@ class Files:
         return data
 
 
-def _is_also_checked(file: str, source: Source) -> bool:
+def _is_also_checked(file: str, source: InputFile) -> bool:
     """A site's pages lead to its stylesheets, feeds and documents, and to pages that a walk passes over."""
     kind, site = kind_of(file), source.site
     if site.is_source or not (

@@ -58,7 +58,7 @@ class CheckReport:
         return sum(finding.verdict == verdict for finding in self.findings)
 
 
-class Document(NamedTuple):
+class CheckedPage(NamedTuple):
     """A stylesheet is no page. If the references lack their lines, `located` may give them with these."""
 
     url: str
@@ -80,7 +80,7 @@ class Judge:
         self._follow = lru_cache(_REMEMBERED_PAGES)(lambda url: verdicts.follow(url, if_allowed))
         self.name = lru_cache(_REMEMBERED_PAGES)(target.name)
 
-    def result(self, reference: Reference, document: Document) -> tuple[str, LinkResult] | None:
+    def result(self, reference: Reference, document: CheckedPage) -> tuple[str, LinkResult] | None:
         """With what the report would call the link, if it has a fault. None if it is left alone."""
         link, target = reference.link, self._target
         if written := link if reference.fault else malformed.mistyped(link, document.url):
@@ -100,7 +100,7 @@ class Judge:
         return (self.name(url) if result.verdict or result.hops else ""), result
 
 
-def examine(documents: Iterable[tuple[Document, Judge]]) -> CheckReport:
+def examine(documents: Iterable[tuple[CheckedPage, Judge]]) -> CheckReport:
     """The worst findings come first. Raises ErosError if scripts make all the pages."""
     report, seen, findings = CheckReport(), set[str](), dict[str, Finding]()
     for document, judge in documents:

@@ -14,7 +14,7 @@ from eros.core.errors import UsageError
 from eros.summary.kinds import HTML, MARKDOWN
 
 
-class Source(NamedTuple):
+class InputFile(NamedTuple):
     """A file by its absolute path. `folder` is the named folder that it was found in, if any."""
 
     file: str
@@ -32,21 +32,21 @@ class Inputs:
     ignore: tuple[str, ...] = ()
     offline: bool = False
 
-    def sources(self) -> Iterator[Source]:
+    def sources(self) -> Iterator[InputFile]:
         """Raises UsageError for a folder that has none."""
         folders = [*filter(Path.is_dir, self.paths)]
         for folder in folders:
             if not (files := [file for file in walk(folder) if kind_of(file) in (HTML, MARKDOWN)]):
                 raise UsageError(f"there is no HTML file in {folder}, nor any Markdown")
             sites = {kind: self.site(folder, is_source=kind == MARKDOWN) for kind in (HTML, MARKDOWN)}
-            yield from (Source(file, sites[kind_of(file) or HTML], folder) for file in files)
+            yield from (InputFile(file, sites[kind_of(file) or HTML], folder) for file in files)
         alone = [path for path in self.paths if path not in folders]
         pages = [path for path in alone if kind_of(path.name) == HTML] or alone
         shared = folders[0] if folders and self.base else _common_folder(pages)
         for path in alone:
             is_source = kind_of(path.name) == MARKDOWN
             folder = shared if self.base or kind_of(path.name) == HTML else path.parent
-            yield Source(os.path.abspath(path), self.site(folder, is_source=is_source))
+            yield InputFile(os.path.abspath(path), self.site(folder, is_source=is_source))
 
     def site(self, folder: Path, *, is_source: bool = False) -> BuiltSite:
         """In Markdown, `/` is the top of the repository, as it is on a code forge."""
@@ -68,7 +68,7 @@ class Inputs:
             return None
         return self.site(folder)
 
-    def outside_root(self, source: Source, reference: str) -> str | None:
+    def outside_root(self, source: InputFile, reference: str) -> str | None:
         """Where a reference leads on the disk, if it is not to stop at the site's root as in a browser."""
         site = source.site
         if reference.startswith("/"):

@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from eros.apps.check.findings import CheckReport, Document, Judge, examine
+from eros.apps.check.findings import CheckedPage, CheckReport, Judge, examine
 from eros.apps.check.targets import BuiltSite, CheckTarget
 from eros.core import urls
 from eros.core.compression import zstd
@@ -72,8 +72,8 @@ def _records(reader: Snapshot, target: CheckTarget) -> Iterator[Record]:
     yield from (stylesheet for stylesheet in reader.checks.stylesheets() if target.owns(stylesheet.url))
 
 
-def _document(page: Record, bodies: Bodies) -> Document:
-    return Document(
+def _document(page: Record, bodies: Bodies) -> CheckedPage:
+    return CheckedPage(
         page.url,
         _references(page),
         is_page=page.links is not None,

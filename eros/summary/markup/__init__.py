@@ -1,22 +1,22 @@
 """Rewrites markup whose meaning would be lost in plain text, such as formulas, tabs and highlighted code."""
 
-from eros.summary.index import Index
+from eros.summary.index import PageIndex
 from eros.summary.links import adopt_fallback_pictures
 from eros.summary.markup import code, formulas, inline, shadow, tables, tabs
 from eros.summary.tree import Element
 
 
-def as_shown(root: Element) -> Index:
+def as_shown(root: Element) -> PageIndex:
     """The page without what a browser leaves out of it, which may have links too."""
-    index = Index(root)
+    index = PageIndex(root)
     if not index.nodes("template", "ruby"):
         return index
     shadow.resolve_templates(index.elements("template"))
     inline.remove_readings(root)
-    return Index(root)
+    return PageIndex(root)
 
 
-def before_pruning(index: Index) -> None:
+def before_pruning(index: PageIndex) -> None:
     """These need the scripts, buttons and hidden elements that are about to go."""
     formulas.unify(index.elements("math"), index.nodes("script"), index.nodes("img"))
     tabs.label_panels(index)
@@ -26,7 +26,7 @@ def before_pruning(index: Index) -> None:
         adopt_fallback_pictures(index.elements("noscript"))
 
 
-def after_pruning(index: Index, roots: list[Element], html: str) -> None:
+def after_pruning(index: PageIndex, roots: list[Element], html: str) -> None:
     """Highlighters put buttons inside code, which must be gone before its lines are joined."""
     tables.order_rows(index.elements("thead", "tfoot"))
     inline.mark_scripts(index.elements("sup") + index.elements("sub"))

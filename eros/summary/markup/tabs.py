@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from eros.summary.index import Index
+from eros.summary.index import PageIndex
 from eros.summary.text import HEADINGS
 from eros.summary.tree import Element, holds, open_with_label, opening_of, select, set_text
 
@@ -14,7 +14,7 @@ _TARGETS = ("aria-controls", "data-bs-target", "data-target", "href")
 _Pairs = Iterator[tuple[Element, Element]]
 
 
-def label_panels(index: Index) -> None:
+def label_panels(index: PageIndex) -> None:
     pairs = [*_radio_tabs(index.elements("label")), *_marked_tabs(index.root)]
     for panel, tab in {panel: tab for tab, panel in pairs}.items():
         label = opening_of(tab, _LONGEST_LABEL)
