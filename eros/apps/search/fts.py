@@ -30,6 +30,10 @@ def near(first: Iterable[Phrase], second: Iterable[Phrase], apart: int) -> str:
     )
 
 
+def starting(column: str, phrase: Phrase) -> str:
+    return f"{column} : ^{_quoted(phrase)}"
+
+
 def _quoted(phrase: Phrase) -> str:
     return f'"{" ".join(map(fold, phrase))}"'
 

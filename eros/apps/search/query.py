@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from eros.apps.search.entries import url_text
+from eros.apps.search.names import Name, name_of
 from eros.apps.search.words import UNSPACED, Phrase, composed, spellings
 from eros.core import urls
 
@@ -32,7 +33,8 @@ class SiteFilter(NamedTuple):
 class Query(NamedTuple):
     """`words` are sought in any form. A page must have all that is `quoted`, and lie in one of the `sites`.
 
-    A word such as `os.path.join` is a phrase too. All keep their accents.
+    A word such as `os.path.join` is a phrase too, and `names` gives the parts between its dots. All keep
+    their accents.
     """
 
     words: tuple[Phrase, ...]
@@ -40,6 +42,7 @@ class Query(NamedTuple):
     unwanted: tuple[Phrase, ...]
     sites: tuple[SiteFilter, ...]
     not_sites: tuple[SiteFilter, ...]
+    names: dict[Phrase, Name]
 
 
 def parse(text: str) -> Query:
@@ -58,7 +61,8 @@ def parse(text: str) -> Query:
             words += [url_text(run)] if "://" in run else _broken(_POSSESSIVE.sub("", run))
         else:
             quoted.append(term["phrase"])
-    return Query(_phrases(words), _phrases(quoted), _phrases(unwanted), tuple(sites), tuple(not_sites))
+    names = {sum(name, ()): name for name in map(name_of, words)}
+    return Query(_phrases(words), _phrases(quoted), _phrases(unwanted), tuple(sites), tuple(not_sites), names)
 
 
 def _broken(run: str) -> Iterable[str]:

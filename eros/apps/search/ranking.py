@@ -1,5 +1,6 @@
 """Answering a query from the index."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import filterfalse, islice, pairwise
@@ -36,11 +37,15 @@ _PAGE_WEIGHT, _TITLE_WEIGHT, _PART_WEIGHT, _MINOR_WEIGHT = 1.0, 1.5, 0.8, 0.3
 _PAGE_WEIGHT_FOR_NAME = 0.4
 # For a page that has the words as they were typed, and not only others of the same stems.
 _EXACT_WEIGHT = 1.1
+# For the page of a dotted name, against those that mention it.
+_OWN_WEIGHT = 1.5
 # What a passage gains if each term is within so many words of the next.
 _NEAR, _NEAR_WEIGHT = 6, 0.4
 
 # Reciprocal rank fusion, with the constant of its authors, over so many of the pages nearest in meaning.
 _FUSION, _NEAREST = 60, 100
+
+_URL = re.compile(r"\s*https?://\S+\s*")
 
 # Gives the ids of passages for a query's words, nearest in meaning first.
 Nearest = Callable[[Connection, str], Iterable[int]]
@@ -88,7 +93,7 @@ def search(
         complete = set(scores)
     else:
         scores, complete = _page_scores(scorer, finder, terms, allowed)
-    notes = list(terms.notes)
+    notes = ["The crawl has no page at this address."] * bool(_URL.fullmatch(text)) + terms.notes
     if strict:
         unquoted = dict.fromkeys(_unquoted(db, finder, query, terms), 0.0)
         notes += exclusions(db, strict, unquoted | {id: scores[id] for id in complete})
@@ -113,7 +118,9 @@ def search(
     shown = list(order.items())[:MOST_HITS][(page - 1) * limit : page * limit]
     unread = [id for id, _ in shown if id not in places]
     places |= {id: passage.id for id, passage in _best_passages(scorer, terms, unread).items()}
-    hits = [hit(db, terms.main, id, places.get(id), score) for id, score in shown]
+    is_name = len(query.words) == 1 and len(query.words[0]) > 1 and not query.quoted
+    name = query.names.get(query.words[0], ()) if is_name else ()
+    hits = [hit(db, terms.main, id, places.get(id), score, name) for id, score in shown]
     return Results(len(matching) + len(set(order).difference(matching)), hits, notes)
 
 
@@ -163,7 +170,7 @@ def _page_scores(
         """The rarest first. A common term takes the most time and tells least, so it only sorts the best."""
         for having, term in sorted((scorer.having(table, term.forms), term) for term in each):
             if scores and having > MOST_HITS:
-                pages = set(sorted(scores, key=scores.__getitem__, reverse=True)[:_LEADING])
+                pages = set(_leading(allowed(scores), scores, complete, _LEADING))
             scorer.add(scores, table, weight, term.forms, pages)
 
     if len(terms.main) == 1:
@@ -178,13 +185,18 @@ def _page_scores(
     return dict.fromkeys(found, 0.0) | scores, complete
 
 
+def _leading(pages: Iterable[int], scores: dict[int, float], complete: set[int], most: int) -> list[int]:
+    """The best of these pages. Those with every term come first."""
+    by_score = sorted(sorted(pages), key=scores.__getitem__, reverse=True)
+    best = list(islice(filter(complete.__contains__, by_score), most))
+    return [*best, *islice(filterfalse(complete.__contains__, by_score), most - len(best))]
+
+
 def _ranked(
     scorer: fts.Scorer, terms: Terms, scores: dict[int, float], complete: set[int], alpha: float
 ) -> tuple[dict[int, float], dict[int, _Passage]]:
     """The best pages in order, each with its final score, and the passages that were scored on the way."""
-    by_score = sorted(sorted(scores), key=scores.__getitem__, reverse=True)
-    best = list(islice(filter(complete.__contains__, by_score), MOST_HITS))
-    best += islice(filterfalse(complete.__contains__, by_score), MOST_HITS - len(best))
+    best = _leading(scores, scores, complete, MOST_HITS)
     rows = scorer.db.all("SELECT id, rank, weight FROM pages WHERE id = ANY($1)", best)
     ranks = {id: rank for id, rank, _ in rows if rank}
     # Words that so many pages have take the most time, and the finer points say least about them.
@@ -192,6 +204,8 @@ def _ranked(
     if terms.main and not is_broad:
         exact = fts.rows(scorer.db, "exact_words", fts.all_of([term.words] for term in terms.main))
     weights = {id: weight * (_EXACT_WEIGHT if id in exact else 1) for id, _, weight in rows}
+    for id in terms.own_pages & weights.keys():
+        weights[id] *= _OWN_WEIGHT
 
     def ordered(added: dict[int, float]) -> dict[int, float]:
         summed = {id: weight * (scores[id] + added.get(id, 0)) for id, weight in weights.items()}
@@ -203,16 +217,17 @@ def _ranked(
         return dict(sorted(halved.items(), key=lambda item: -item[1]))
 
     if is_broad:
-        selective = _selective(scorer, terms.main)
-        selective.sort(key=lambda term: scorer.having("page_words", term.forms))
-        terms = Terms(selective[:1])
+        terms = Terms(_selective(scorer, terms.main))
     if not terms.main:
         return ordered({}), {}
-    passages = _best_passages(scorer, terms, list(ordered({}))[: _RERANKED // 2 if is_broad else _RERANKED])
+    reranked = list(ordered({}))[: _RERANKED // 2 if is_broad else _RERANKED]
+    passages = _best_passages(scorer, terms, reranked, nearness=not is_broad)
     return ordered({id: passage.score for id, passage in passages.items()}), passages
 
 
-def _best_passages(scorer: fts.Scorer, terms: Terms, pages: list[int]) -> dict[int, _Passage]:
+def _best_passages(
+    scorer: fts.Scorer, terms: Terms, pages: list[int], *, nearness: bool = True
+) -> dict[int, _Passage]:
     """Of those pages that have any of the terms in their text. Among equals, the first."""
     if not pages or not terms.main or not terms.main[0].forms:
         return {}
@@ -225,7 +240,7 @@ def _best_passages(scorer: fts.Scorer, terms: Terms, pages: list[int]) -> dict[i
         scorer.add(scores, "passage_words", 1, term.forms, pages)
     for term in terms.minor if len(selective) == len(terms.main) else ():
         scorer.add(scores, "passage_words", _MINOR_WEIGHT, term.forms, pages)
-    for first, second in (pairs := list(pairwise(selective))):
+    for first, second in (pairs := list(pairwise(selective)) if nearness else []):
         near = fts.near(first.forms, second.forms, _NEAR)
         for id in fts.rows(scorer.db, "passage_words", near) & scores.keys():
             scores[id] *= 1 + _NEAR_WEIGHT / len(pairs)

@@ -5,7 +5,8 @@ from itertools import islice, pairwise, product
 from typing import NamedTuple
 
 from eros.apps.search import fts, spelling
-from eros.apps.search.entries import LISTING_WEIGHT
+from eros.apps.search.entries import LISTING_WEIGHT, passage_range
+from eros.apps.search.names import Name, definition
 from eros.apps.search.query import MOST_TERMS, Query
 from eros.apps.search.stems import folded_stop_words, stem
 from eros.apps.search.words import POINT, UNSPACED, Phrase, fold
@@ -27,11 +28,15 @@ class Term(NamedTuple):
 
 @dataclass
 class Terms:
-    """Pages are found by the `main` terms. The `minor` ones only add to the score of a title or a passage."""
+    """Pages are found by the `main` terms. The `minor` ones only add to the score of a title or a passage.
+
+    `own_pages` are about a dotted name in the query.
+    """
 
     main: list[Term] = field(default_factory=list)
     minor: list[Term] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    own_pages: set[int] = field(default_factory=set)
 
 
 def forms(terms: list[Term]) -> list[Phrase]:
@@ -60,7 +65,12 @@ class TermFinder:
         terms = Terms([self.term(phrase) for phrase in query.quoted])
         terms.notes += [f"No page has {shown(term.words)}." for term in terms.main if not term.forms]
         for word in main:
-            self._add(terms, word, is_last=word == query.words[-1])
+            own = self._own_pages(name := query.names.get(word, ()))
+            terms.own_pages |= own
+            # Often only the pages that mention a name have it whole.
+            is_apart = own and not any(self._has_whole(page, name) for page in own)
+            for part in name if is_apart else [word]:
+                self._add(terms, part, is_last=part == query.words[-1])
         terms.main = list({term.forms: term for term in terms.main}.values())[:MOST_TERMS]
         if query.words and terms.main and terms.main[-1].words == query.words[-1]:
             self._complete_if_apart(terms)
@@ -124,6 +134,22 @@ class TermFinder:
         """The page that explains `pathlib.Path.open` may have its parts apart."""
         for part in name[:MOST_TERMS]:
             self._add(terms, (part,), is_last=False)
+
+    def _own_pages(self, name: Name) -> set[int]:
+        """That of `List.add` is titled `List` and defines `add`. That of `java.util.List` has `java.util`."""
+        if len(name) < 2:
+            return set()
+        *front, last = name
+        own = {page for page in self._titled(front[-1], last) if definition(self._db, page, (last,))}
+        return own | self._titled(last, sum(front, ())) if len(front) > 1 else own
+
+    def _has_whole(self, page: int, name: Name) -> bool:
+        has = "SELECT 1 FROM passages WHERE id BETWEEN $1 AND $2 AND text LIKE $3 LIMIT 1"
+        return bool(self._db.one(has, *passage_range(page), f"%{'.'.join(map('_'.join, name))}%"))
+
+    def _titled(self, start: Phrase, having: Phrase) -> set[int]:
+        """The pages whose title starts so, and that have the other phrase. Both as they are written."""
+        return fts.rows(self._db, "exact_words", f"{fts.starting('own', start)} AND {fts.any_of([having])}")
 
     def _is_only_listed(self, term: Term) -> bool:
         elsewhere = (

@@ -35,6 +35,28 @@ PAGES = {
         f"<h1>Reference</h1><p>The class Pot of the package brew. {prose('reference', 100)}</p>"
         "<dl><dt>steep(minutes)</dt><dd>Waits for the leaves.</dd><dt>drain</dt><dd>Pours.</dd></dl>",
     ),
+    "/settings": page(
+        "Settings",
+        f'<h1 id="all">Settings</h1><p>{prose("settings", 100)}</p><dl><dt>spare_urn_size (integer)</dt>'
+        "<dd>Sets the reserve.</dd><dt>urn_size (integer)</dt><dd>Sets the litres.</dd></dl>",
+    ),
+    "/Caddy": page(
+        "Caddy (Tins 2)",
+        f'<p>Package shop.tins</p><h2 id="all">Summary</h2><p>Refill, refill. {prose("tin", 100)}</p>'
+        '<h2 id="new">Caddy</h2><p>Makes one.</p><h2 id="refill">refill</h2><p>Tops it up.</p>',
+    ),
+    "/scoop": page("Scoop", "<p>See Caddy.refill and shop.tins.Caddy, not urn.size.</p>"),
+    "/brewing": page(
+        "Brewing",
+        '<h2 id="one">One</h2><p>Sencha, sencha.</p><h2 id="both">Both</h2><p>Sencha is grassy.</p>',
+    ),
+    "/tasting": page("Tasting", "<p>A grassy sencha.</p>"),
+    "/stirred": page("Stirred", "<p>matcha frothy flat flat</p>"),
+    "/whisked": page("Whisked", "<p>matcha frothy frothy frothy frothy</p>"),
+    "/strong": page("Strong", "<p>matcha matcha matcha frothy bitter</p>"),
+    "/stronger": page("Stronger", "<p>matcha matcha matcha matcha frothy bitter</p>"),
+    "/milk": page("Milk", "<p>frothy</p>"),
+    "/lawn": page("Lawn", "<p>It is grassy.</p>"),
     "/tutorial": page("Tutorial", "<p>You may steep, but call cup.fill first.</p>"),
     "/apart": page("Apart", "<p>Fill a cup.</p>"),
     "/popular": page("Popular", "<p>oolong</p>"),
@@ -87,6 +109,32 @@ def test_a_common_word_is_scored_only_in_the_pages_that_lead_but_all_are_listed(
     cut = manual.results("water kettle spout")
     assert (cut.total, cut.hits[0].url) == (whole.total, whole.hits[0].url)
     assert cut.total == 2
+
+
+def test_pages_that_are_left_out_do_not_take_the_places_of_those_that_lead(manual, monkeypatch):
+    monkeypatch.setattr(ranking, "MOST_HITS", 2)
+    monkeypatch.setattr(ranking, "_RERANKED", 0)
+    monkeypatch.setattr(ranking, "_LEADING", 2)
+    assert manual.paths("matcha frothy -bitter", alpha=0) == ["/whisked", "/stirred"]
+
+
+def test_a_broad_query_leads_to_the_section_with_all_its_words(manual, monkeypatch):
+    monkeypatch.setattr(ranking, "MOST_HITS", 1)
+    (hit,) = manual.results("sencha grassy -tasting").hits
+    assert hit.section.endswith("/brewing#both")
+
+
+def test_a_name_leads_to_its_definition_and_not_to_a_longer_name(manual):
+    assert manual.results("urn_size").hits[0].link.endswith("#all:~:text=urn_size%20%28integer%29")
+
+
+@pytest.mark.parametrize(("name", "end"), [("Caddy.refill", "/Caddy#refill"), ("shop.tins.Caddy", "/Caddy")])
+def test_a_name_finds_its_own_page_though_only_others_have_it_whole(manual, name, end):
+    assert manual.results(name).hits[0].link == manual.site.url(end)
+
+
+def test_an_address_that_the_crawl_lacks_is_said_to_be_missing(manual):
+    assert manual.results(manual.site.url("/absent")).notes[0] == "The crawl has no page at this address."
 
 
 def test_the_end_of_a_long_section_is_found_and_shown(manual):

@@ -60,6 +60,7 @@ def test_a_query_has_words_phrases_exclusions_and_places():
             unwanted=(("old",), ("not", "this")),
             sites=(SiteFilter("example.org", 81, "/a"),),
             not_sites=(SiteFilter("b.org", None, "/"),),
+            names={("café",): (("café",),), ("os", "path"): (("os",), ("path",)), ("all",): (("all",),)},
         )
     )
 

@@ -6,6 +6,7 @@ from html import unescape
 import pytest
 
 from eros.apps.search.index import update
+from eros.apps.web.replies import as_page
 from eros.apps.web.views import UiRequest, answer
 from eros.server.status import read_status
 from eros.store.location import Location
@@ -120,3 +121,9 @@ def test_a_killed_robot_is_told_from_a_finished_one(daemons, site, tmp_path):
     said = words(answer(UiRequest(Location(tmp_path), 0, "/crawl", {}, 0, None)).body.decode())
     assert "Crawl Killed" in said
     assert re.search("Pending [1-9] Selected 0 Requested 0", said)
+
+
+def test_an_error_that_starts_with_an_address_keeps_its_spelling():
+    asked = UiRequest(None, 0, "/", {}, 0, None)
+    for message, told in ("no such page", "No such page"), ("postgresql://db: refused", "postgresql://db"):
+        assert told in as_page(503, "error.html", asked=asked, message=message).body.decode()
