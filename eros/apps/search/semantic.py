@@ -94,6 +94,8 @@ def _file(model: str, names: Sequence[str]) -> Path:
     """The first of these files that the model has. The hub is asked only if none has been downloaded."""
     if (folder := Path(model).expanduser()).is_dir():
         found = (folder / name for name in names if (folder / name).is_file())
+    elif model.startswith(("/", ".", "~")):
+        raise FileNotFoundError("there is no such folder")
     else:
         from huggingface_hub import try_to_load_from_cache
 

@@ -52,6 +52,8 @@ async def test_a_model_may_lie_in_a_folder(reactor, searched, model, tmp_path):
     await searched.crawl(reactor, PAGES)
     with pytest.raises(ErosError, match=r"cannot load the model .*: it has no .*model\.onnx"):
         searched.command("--semantic", "--model", tmp_path, "dessert")
+    with pytest.raises(ErosError, match="there is no such folder"):
+        searched.command("--semantic", "--model", tmp_path / "absent", "dessert")
     (tmp_path / "model.onnx").symlink_to(try_to_load_from_cache(model, "onnx/model_quantized.onnx"))
     (tmp_path / "tokenizer.json").symlink_to(try_to_load_from_cache(model, "tokenizer.json"))
     assert searched.command("--semantic", "--model", tmp_path, "dessert").stdout.startswith("1. Kitchen")

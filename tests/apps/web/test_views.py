@@ -90,6 +90,7 @@ async def test_titles_and_addresses_can_be_read(run, site, shown, location):
     html = shown("/page", url=site.url(ARABIC))
     assert ("\u202e" in html, site.url("/أخبار") in words(html)) == (False, True)
     assert f'<span class="host">127.0.0.1:{site.port}</span>' in html
+    assert re.search('dir="ltr">.*/أخبار<', shown("/page", url=site.url("/")))
     assert "B" * 200 not in shown("/page", url=site.url("/b"))
 
 
