@@ -19,7 +19,7 @@ def dump_sqlite(path):
             for name in ("application_id", "user_version", "journal_mode")
         ]
         for kind, name, sql in db.execute("SELECT type, name, sql FROM sqlite_schema WHERE sql NOT NULL"):
-            lines.append(_plain(sql))
+            lines.append(f"DELETE FROM {name}" if name == "sqlite_sequence" else _plain(sql))  # SQLite's own
             for row in db.execute(f"SELECT * FROM {name}") if kind == "table" else ():
                 lines.append(f"INSERT INTO {name} VALUES ({', '.join(map(_literal, row))})")
     return "".join(f"{line};\n" for line in lines)

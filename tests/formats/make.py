@@ -1,4 +1,4 @@
-"""Makes the samples of a format version with the real robot and server: `python -m tests.formats.make 1`.
+"""Makes the samples of a format version with the real robot and server: `python -m tests.formats.make N`.
 
 Samples of a version that has been released are never made again. They stand for what users have kept.
 """
@@ -16,8 +16,10 @@ from twisted.internet.defer import execute
 
 from eros import Reader
 from eros.client import Order, UDPClient
+from eros.core.options import SummaryOptions
 from eros.protocol.messages import decode, new_id
 from eros.protocol.requests import Request
+from eros.server import notices
 from eros.server.gate import Gate
 from eros.store.location import Location
 from tests.formats import dumps, scene
@@ -27,7 +29,7 @@ from tests.support.publisher import write
 from tests.support.robot import eros
 from tests.support.simulated import World
 
-EVERY_PART = "title,bold,italic,h1,h2,h3,meta,anchors,ids,assets"
+EVERY_PART = "title,bold,italic,h1,h2,h3,meta,anchors,ids,assets,data"
 BODIES = "body", "data"
 
 
@@ -43,8 +45,17 @@ def main(version):
         differing = {name for name, content in crawl(shared).items() if content != samples[name]}
         assert differing <= {"export.cursor", "reader.cursor"}, differing
         samples["postgresql.sql"] = dumps.dump_postgres(shared.location.database)
-    shutil.rmtree(folder := Path(__file__).with_name(version), ignore_errors=True)
-    folder.mkdir()
+
+        feed = publish(Path(scratch, "public"))
+        local, shared = World(Path(scratch, "second")), World(Path(scratch, "second-shared"))
+        shared.location = Location(shared.location.state, postgres.new_database())
+        samples["feed-records.jsonl"] = crawl_feed(local, feed)
+        assert crawl_feed(shared, feed) == samples["feed-records.jsonl"]
+        samples["feed-robot.sql"] = dump_faithfully(local.location.state / "robot.db")
+        samples["feed-postgresql.sql"] = dumps.dump_postgres(shared.location.database)
+
+        shutil.rmtree(folder := Path(__file__).with_name(version), ignore_errors=True)
+        shutil.copytree(feed, folder / "feed")
     for name, content in samples.items():
         (folder / name).write_text(content, "utf-8")
 
@@ -55,7 +66,8 @@ def crawl(world):
     export = "export", "--state", world.location.state, *where
     scene.publish(world, 0)
     scene.serve(world)
-    world.crawl(scene.FED, scene.PLAIN, "--delay=0", "--type=T", "--markdown", "--parts", EVERY_PART)
+    kept = "--type=T", "--markdown", "--parts", EVERY_PART, "--field", "heading=css:h1"
+    world.crawl(scene.FED, scene.PLAIN, "--delay=0", *kept)
     eros(*export, "--since", cursor := world.folder / "export.cursor")
     with Reader(world.location.state, database=world.location.database) as reader:
         samples = {
@@ -81,9 +93,26 @@ def crawl(world):
     return samples
 
 
+def publish(root):
+    write(root, scene.HOSTED_FILES | {"robots.txt": scene.HOSTED_ROBOTS})
+    eros("publish", root, "--site", scene.HOSTED, "--markdown")
+    return root / "eros"
+
+
+def crawl_feed(world, feed):
+    """The second crawl. Returns its export."""
+    scene.host(world, feed)
+    world.crawl(scene.HOSTED, scene.WIKI, "--delay=0", "--markdown", "--purpose=search")
+    where = ["--database", world.location.database] if world.location.database else []
+    return eros("export", "--all", "--state", world.location.state, *where).stdout
+
+
 def server_state(world):
     state = world.folder / "server"
-    samples = {"queue.sql": dump_faithfully(state / "queue.db"), "server.key": (state / "key").read_text()}
+    samples = {f"{name}.sql": dump_faithfully(state / f"{name}.db") for name in ("queue", "catalog")}
+    samples["server.key"] = (state / "key").read_text()
+    notice = notices.leave(world.folder, [f"{scene.FED}/edited.html"])
+    samples["waiting.notice"] = notice.read_text()
     # Only the whole daemon writes a status.
     with Daemons(world.folder) as daemons:
         copy = write(world.folder / "daemon", {"key": samples["server.key"]})
@@ -92,17 +121,18 @@ def server_state(world):
 
 
 def wire(world):
-    """A sealed feed in zstd, an unsealed page in gzip, a refusal, and an unknown version."""
+    """A sealed feed in zstd, an unsealed page in gzip, one with every part, a refusal, a wrong version."""
     (world.folder / "server" / "queue.db").unlink()
     key, already = scene.serve(world), len(world.network.sent)
     socket = world.network.socket("203.0.113.1")
     client = UDPClient(world.clock, socket, execute)
-    parcels = []
+    parcels, rich = [], SummaryOptions(parts=tuple(EVERY_PART.split(",")), markdown=True)
     for order in (
         Order.new(scene.SERVER, key, Request(scene.FED, prefix=scene.FED + "/")),
         Order.new(
             scene.SERVER, None, Request(scene.FED, encodings=("gzip",), urls=(scene.FED + "/edited.html",))
         ),
+        Order.new(scene.SERVER, key, Request(scene.FED, options=rich, urls=(scene.FED + "/a%C3%B1o.html",))),
     ):
         parcel = world.network.result(client.ask(order))
         client.done(order)

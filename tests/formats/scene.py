@@ -1,4 +1,7 @@
-"""The two sites that the samples were made from: one has an EROS server, the other only HTTP.
+"""The sites that the samples were made from.
+
+FED has an EROS server, and PLAIN only HTTP. From version 2 on, a second crawl has HOSTED, whose feed is in
+files, and WIKI, which has a maze.
 
 Every released sample is resumed against these, so their pages must stay as they are.
 """
@@ -11,6 +14,7 @@ from tests.support.publisher import write
 from tests.support.web import Reply, links, moved, prose, text
 
 FED, PLAIN = "http://example.org", "http://example.net"
+HOSTED, WIKI = "http://example.com/project/", "http://wiki.example"
 SERVER = Address("198.51.100.1", 2100)
 
 
@@ -55,6 +59,29 @@ _ROUTES = (
     {f"{PLAIN}/": _page("Plain", _PLAIN_LINKS + links("/late")), f"{PLAIN}/late": _page("Late by HTTP")},
 )
 EDITIONS = range(len(_FILES))
+
+_ARTICLE = (
+    '<link rel="eros" href="eros/index.json"><meta name="author" content="Ana Ruiz">'
+    '<meta property="article:published_time" content="2026-01-31">'
+)
+_ARTICLES = [f"{number}.html" for number in range(14)]
+HOSTED_ROBOTS = "User-agent: *\nDisallow: /project/private/\nContent-Usage: train-ai=n, search=y\n"
+HOSTED_FILES = {name: _page(name, f"<h1>{name}</h1><p>{prose(name, 55)}", _ARTICLE) for name in _ARTICLES} | {
+    "index.html": _page("Hosted", links(*_ARTICLES, "missing.html"), _ARTICLE)
+}
+_TOPICS = prose("topics", 12).split()
+
+
+def host(world, feed):
+    """Serves HOSTED with the feed in that folder, and WIKI."""
+    routes = world.web.routes
+    routes["http://example.com/robots.txt"] = text(HOSTED_ROBOTS)
+    routes |= {HOSTED + name.removeprefix("index.html"): page for name, page in HOSTED_FILES.items()}
+    routes |= {f"{HOSTED}eros/{file.name}": Reply(file.read_bytes()) for file in feed.iterdir()}
+    routes[f"{WIKI}/"] = _page("Wiki", links(*_TOPICS))
+    for topic in _TOPICS:
+        routes[f"{WIKI}/{topic}"] = _page(topic, prose(topic, 20) + links(f"{topic}?action=edit"))
+        routes[f"{WIKI}/{topic}?action=edit"] = _page("Edit", head='<meta name="robots" content="noindex">')
 
 
 def publish(world, edition):

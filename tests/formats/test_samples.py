@@ -10,17 +10,25 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from twisted.internet.defer import Deferred, execute
 
 import eros as api
+from eros import summary
 from eros.apps.search.index import update
 from eros.apps.web import views
 from eros.client import Order
+from eros.core import urls
+from eros.protocol import files
 from eros.protocol.messages import Ask, Chunk, Pull, Ready, decode, encode, new_id
+from eros.protocol.parcel import unpack
+from eros.server.catalog import catalog, documents
+from eros.server.notices import NoticeService
+from eros.server.status import Tally
 from eros.server.udp.queue import open_queue
 from eros.store.location import Location
 from eros.store.reports import url_report
 from tests.formats import dumps, scene
-from tests.formats.scene import FED, PLAIN
+from tests.formats.scene import FED, HOSTED, HOSTED_FILES, PLAIN
 from tests.support.parts import heeding_permissions, make_read_only, make_writable
 from tests.support.postgres import for_a_reader, location
 from tests.support.robot import eros
@@ -61,6 +69,13 @@ class Samples:
     def objects(self, name):
         return [json.loads(line) for line in self.text(name).split("\n") if line]
 
+    def load(self, location, prefix=""):
+        if location.database:
+            dumps.load_postgres(self.text(f"{prefix}postgresql.sql"), location.database)
+        else:
+            dumps.load_sqlite(self.text(f"{prefix}robot.sql"), location.state / "robot.db")
+        return location
+
     def datagrams(self):
         return [each["head"].encode() + b64decode(each["body"]) for each in self.objects("datagrams.jsonl")]
 
@@ -73,14 +88,16 @@ def samples(request):
     return Samples(request.param)
 
 
+@pytest.fixture(params=VERSIONS[1:], ids=lambda folder: f"version {folder.name}")
+def later(request):
+    """Version 1 has no samples of a feed's files, a maze, the catalog or a notice."""
+    return Samples(request.param)
+
+
 @pytest.fixture
 def stored(samples, location):
     """The crawl as its own version left it. No writer has opened it, which would upgrade it."""
-    if location.database:
-        dumps.load_postgres(samples.text("postgresql.sql"), location.database)
-    else:
-        dumps.load_sqlite(samples.text("robot.sql"), location.state / "robot.db")
-    return location
+    return samples.load(location)
 
 
 @pytest.fixture(params=["as it was stored", "upgraded"])
@@ -94,6 +111,8 @@ def readable(request, stored):
 def server_state(samples, world):
     """The sites as the samples left them, and the state of the server, which has yet to start."""
     dumps.load_sqlite(samples.text("queue.sql"), (state := world.folder / "server") / "queue.db")
+    if (samples.folder / "catalog.sql").exists():
+        dumps.load_sqlite(samples.text("catalog.sql"), state / "catalog.db")
     shutil.copy(samples.folder / "server.key", state / "key")
     shutil.copy(samples.folder / "server.json", state)
     for edition in scene.EDITIONS:
@@ -142,7 +161,8 @@ def test_the_newest_samples_are_of_todays_schemas(tmp_path):
     newest, then, now = Samples(VERSIONS[-1]), tmp_path / "then", tmp_path / "now"
     Location(now).open().close()
     open_queue(now)[0].close()
-    for name in "robot", "queue":
+    catalog.open_catalog(now).close()
+    for name in "robot", "queue", "catalog":
         dumps.load_sqlite(newest.text(f"{name}.sql"), then / f"{name}.db")
         assert dumps.sqlite_schema(then / f"{name}.db") == dumps.sqlite_schema(now / f"{name}.db")
 
@@ -277,6 +297,74 @@ def test_todays_server_answers_the_requests_sealed_or_not(samples, world):
     for order, then in zip(samples.orders(), samples.objects("parcels.jsonl"), strict=True):
         said = [(record.url, record.title) for record in robot.parcel(order, asks[order.id]).records]
         assert said == [(record["url"], record.get("title")) for record in then["records"]]
+
+
+def test_every_file_of_a_feed_is_reached_from_its_index(later):
+    left = {file.name: file.read_bytes() for file in (later.folder / "feed").iterdir()}
+
+    def records(name):
+        data = left.pop(name)
+        assert files.is_named(data, name)
+        if files.is_list(name):
+            return [record for entry in files.read_list(data) for record in records(entry.name)]
+        return unpack(data, urls.origin(HOSTED)).records
+
+    index = files.read_index(left.pop(files.INDEX))
+    layers = {layer.name: records(layer.root) for layer in index.layers}
+    assert (index.site, [*layers], left) == (HOSTED, ["summary", "text", "markdown"], {})
+    for found in layers.values():
+        assert sum(record.author == "Ana Ruiz" for record in found) == len(HOSTED_FILES)
+
+
+def test_a_robot_takes_the_records_from_a_feed_that_it_took_then(later, world):
+    scene.host(world, later.folder / "feed")
+    world.crawl(HOSTED, "--delay=0", "--markdown")
+    then = [each for each in later.objects("feed-records.jsonl") if each.get("via") == "eros"]
+    assert len(then) >= len(HOSTED_FILES) - 1
+    with world.reading() as reader:
+        for each in then:
+            del each["fetched_at"]
+            assert as_then(reader.get(each["url"]), each) == each
+
+
+def test_a_crawl_keeps_its_feeds_files_and_its_mazes(later, location, world):
+    then = later.objects("feed-records.jsonl")
+    assert eros("export", "--all", *where(later.load(location, "feed-"))).json == then
+    avoided = {each["url"] for each in then if "action=edit" in each["url"] and not each["status"]}
+    world.location = location
+    world.run(LATER)
+    scene.host(world, later.folder / "feed")
+
+    fetched = world.crawl("--delay=0", "--refresh")
+
+    assert len(avoided) > 5
+    assert avoided.isdisjoint(fetched)
+    assert [url for url in fetched if url.startswith(f"{HOSTED}eros/")] == [f"{HOSTED}eros/index.json"]
+
+
+def test_a_catalog_gives_its_documents(later, tmp_path):
+    """Its digests are of use only to the summarizer that made them."""
+    dumps.load_sqlite(later.text("catalog.sql"), tmp_path / catalog.FILE)
+    with closing(catalog.open_catalog(tmp_path)) as db:
+        pages = {entry.key: entry for entry in catalog.entries(db, "listed AND status = 200")}
+        assert f"{FED}/edited.html" in catalog.links(db, pages[f"{FED}/"])
+        bodies = [documents.response_in(catalog.stored_response(db, key)).body for key in pages]
+        assert len(bodies) == 3
+        assert all(body.startswith(b"<!doctype html>") for body in bodies)
+        if later.objects("parcels.jsonl")[0]["head"]["summarizer"] == summary.VERSION:
+            rows = db.all("SELECT short_digest, content, inventory FROM documents WHERE content IS NOT NULL")
+            assert {"Fed", "Año", "Edited"} <= {documents.digest_in(*row).content.title for row in rows}
+
+
+async def test_a_notice_that_waited_is_taken(later, reactor, tmp_path):
+    shutil.copy(later.folder / "waiting.notice", tmp_path)
+    told = Deferred()
+    service = NoticeService(
+        reactor, tmp_path, lambda urls: execute(told.callback, urls), Tally(), told.errback
+    )
+    service.startService()
+    assert await told == {f"{FED}/edited.html"}
+    await service.stopService()
 
 
 def test_adding_a_url_to_an_older_store_says_where_the_backup_is(tmp_path):
