@@ -77,6 +77,20 @@ async def test_a_copy_from_the_gateway_does_not_hide_a_refusal(daemons, root, ex
     assert ("divert.conf" in finding.remedy) == is_copied
 
 
+async def test_a_line_that_the_gateways_copy_still_lacks_is_checked_all_the_same(daemons, root, examine):
+    port = free_port()
+    nginx = daemons.nginx(root, nginx_lines("anonymous.conf", port, ""))
+    (root / "robots.txt").write_text("User-agent: *\nDisallow:\n")
+    server = daemons.server(nginx.url, "--root", root, "--gateway", port, "--rescan", 300)
+    eros("get", nginx.url)  # Its request for robots.txt waits until the gateway has a copy.
+    line = read_status(server.state).robots_line
+    (finding,) = await examine(nginx, line)
+    assert (finding.check, finding.verdict) == ("robots.txt", "warning")
+    assert "eros notify" in finding.remedy
+    eros("notify", nginx.url.rstrip("/") + "/robots.txt", "--state", server.state)
+    assert await examine(nginx, line) == []
+
+
 async def test_each_fault_on_the_way_has_its_remedy(daemons, root, examine):
     nginx = daemons.nginx(root)
     server = daemons.server("http://127.0.0.1:9", "--root", root)

@@ -9,15 +9,22 @@ from twisted.internet import defer
 
 from eros.apps.doctor.diagnosis import Diagnosis
 from eros.apps.doctor.files import check_files, linked_offer
-from eros.apps.doctor.gateway import check_gateway
-from eros.apps.doctor.pages import HASH_ALONE, TEXT, Comparison, read_from_site, sample_by_folder
+from eros.apps.doctor.gateway import check_gateway, gives_copy
+from eros.apps.doctor.pages import (
+    HASH_ALONE,
+    TEXT,
+    Comparison,
+    get_from_site,
+    read_from_site,
+    sample_by_folder,
+)
 from eros.client import AskFailed, AskRefused, Order, Progress, UDPClient, UnknownKey
 from eros.client.feed import read_feed
 from eros.core import urls
 from eros.core.addresses import Address, Trust, passed_on
 from eros.core.errors import ErosError
 from eros.core.records import Record
-from eros.core.robots import ROBOT, Robots
+from eros.core.robots import ROBOT, ROBOTS_BYTES, Robots
 from eros.core.text import counted
 from eros.fetch import Fetcher, FetchError, FetchOptions, read_robots
 from eros.protocol.discovery import FilesOffer, Offer, files_offers, parse_offer, usable_offers
@@ -57,6 +64,10 @@ class Doctor:
     def site(self) -> str:
         return urls.origin(self.url)
 
+    @property
+    def _robots_url(self) -> str:
+        return self.site + "/robots.txt"
+
     async def examine(self) -> AsyncIterator[Diagnosis]:
         async with AsyncExitStack() as stack:
             self._fetcher, self._workers = Fetcher(self.reactor, self.fetch), Workers(self.reactor)
@@ -84,6 +95,11 @@ class Doctor:
 
     async def _steps(self) -> AsyncIterator[Diagnosis]:
         robots = await self._robots()
+        if newer := await self._newer_robots(robots):
+            robots = newer
+            detail = "the gateway still gives robots a copy from before the Eros: line changed"
+            remedy = f"wait for --rescan, or run `eros notify {self._robots_url}` with the server's --state"
+            yield Diagnosis("robots.txt", "warning", detail, remedy)
         published = files_offers(robots.offers, self.site)
         if not robots.offers and (linked := await linked_offer(self._fetcher, self._workers, self.url)):
             published = [linked]
@@ -137,8 +153,18 @@ class Doctor:
             return Robots.parse(await read_robots(self._fetcher, self.site, Trust.TYPED))
         except FetchError as error:
             raise _Halt(
-                "robots.txt", error, f"make {self.site}/robots.txt answer; no robot crawls without"
+                "robots.txt", error, f"make {self._robots_url} answer; no robot crawls without"
             ) from None
+
+    async def _newer_robots(self, seen: Robots) -> Robots | None:
+        """The site's own file, if a gateway's copy hides the line that has just been pasted into it."""
+        try:
+            response = await get_from_site(self._fetcher, self._robots_url)
+        except FetchError:
+            return None
+        own = Robots.parse(response.body[:ROBOTS_BYTES])
+        differs = response.status == 200 and own.offers != seen.offers
+        return own if differs and await gives_copy(self._fetcher, self._robots_url) else None
 
     def _offer(self, robots: Robots) -> Offer:
         if not robots.offers:
