@@ -25,7 +25,7 @@ from eros.runtime.workers import Workers
 from eros.server.walk.parsing import WALK_HEADER
 
 HASH_ALONE = SummaryOptions("C", keywords=0, words=0, parts=())
-HASH_AND_LINKS = SummaryOptions("A", keywords=0, words=0, parts=())
+_HASH_AND_LINKS = SummaryOptions("A", keywords=0, words=0, parts=())
 TEXT = SummaryOptions("C", keywords=0, parts=("title",))
 
 # So many differences are shown, found among so many words after the first, with so many words around each.
@@ -53,7 +53,7 @@ class Comparison:
 
         try:
             response = await get_from_site(self.fetcher, page.url)
-            record = await self.workers.run(read_record, response, HASH_AND_LINKS, self.selectors)
+            record = await self.workers.run(read_record, response, _HASH_AND_LINKS, self.selectors)
         except BadReply as error:  # This is how nginx's `return 444` refuses.
             return fault("failed", f"is given by EROS, but the web server hangs up: {error}", _WITHHOLD)
         except ErosError as error:
@@ -96,7 +96,7 @@ async def read_from_site(fetcher: Fetcher, workers: Workers, url: str) -> Record
     response = await get_from_site(fetcher, url)
     if response.location and urls.origin(response.location) == urls.origin(url):
         response = await get_from_site(fetcher, response.location)
-    return await workers.run(read_record, response, HASH_AND_LINKS, Selectors())
+    return await workers.run(read_record, response, _HASH_AND_LINKS, Selectors())
 
 
 async def get_from_site(fetcher: Fetcher, url: str) -> Response:

@@ -101,11 +101,11 @@ class Shield:
         if len(self._visits) > _VISITS:
             self._visits.popitem(last=False)
         if not before:
-            return cookie_page("cookie page", 403, request, "", reloads=True)
+            return _cookie_page("cookie page", 403, request, "", reloads=True)
         if not wait:
-            return cookie_page("cookie page", 403, request, "Your browser has not kept it.")
+            return _cookie_page("cookie page", 403, request, "Your browser has not kept it.")
         advice = f"Allow it, or wait for {wait} s."
-        return cookie_page("over allowance", 429, request, advice, _retry(wait))
+        return _cookie_page("over allowance", 429, request, advice, _retry(wait))
 
     def _spend(self, request: GatewayRequest, now: float) -> int:
         """Takes one request from the client's allowance, or else returns the seconds until it has one."""
@@ -118,11 +118,11 @@ class Shield:
 def denied(request: GatewayRequest) -> GatewayReply:
     """For a network under --deny. People use such networks too, and the cookie lets them by."""
     if request.may_be_a_person and request.agent is Agent.BROWSER:
-        return cookie_page("denied", 403, request, "")
+        return _cookie_page("denied", 403, request, "")
     return notice("denied", 403, "Robots from this network are not served.")
 
 
-def cookie_page(
+def _cookie_page(
     outcome: str,
     status: int,
     request: GatewayRequest,

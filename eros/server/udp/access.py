@@ -10,7 +10,7 @@ from eros.core.option_types import Option
 
 Network = IPv4Network | IPv6Network
 
-LOOPBACK = (ip_network("127.0.0.0/8"), ip_network("::1"))
+_LOOPBACK = (ip_network("127.0.0.0/8"), ip_network("::1"))
 
 
 def _networks(text: str) -> tuple[Network, ...]:
@@ -38,7 +38,7 @@ class AccessRules:
             repeats=True,
             joins=True,
         ),
-    ] = LOOPBACK
+    ] = _LOOPBACK
     denied: Annotated[
         tuple[Network, ...],
         Option(
