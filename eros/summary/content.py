@@ -45,8 +45,8 @@ def remove_unseen(index: PageIndex) -> None:
         # Some forums have the whole page there, however short, and mark its posts for search engines.
         if is_short and not matches(element, "[itemprop=text]"):
             drop(element)
-    for anchor in [Element(node) for node in index.nodes("a") if node.text in _PERMALINK_MARKS]:
-        if "#" in anchor.get("href", "") and len(anchor) == 0:
+    for anchor in [Element(node) for node in index.links if node.text in _PERMALINK_MARKS]:
+        if anchor.tag == "a" and "#" in anchor.get("href", "") and len(anchor) == 0:
             drop(anchor)
 
 

@@ -1,13 +1,12 @@
 """The elements that a page is searched for, all found at once: many searches cost more than the parse."""
 
 from collections import defaultdict
-from itertools import chain
 
 from eros.summary.tree import Element, Node, nodes
 
 _TAGS = frozenset(
     {"title", "base", "link", "meta", "style", "script", "noscript", "template", "main", "h1"}
-    | {"a", "area", "frame", "iframe", "noframes", "noembed", "embed", "object", "canvas"}
+    | {"area", "frame", "iframe", "noframes", "noembed", "embed", "object", "canvas"}
     | {"img", "source", "video", "audio", "track", "image", "use", "desc", "metadata"}
     | {"input", "label", "select", "datalist", "ruby", "rp", "math", "annotation", "annotation-xml"}
     | {"table", "thead", "tfoot", "pre", "sup", "sub", "br"}
@@ -23,18 +22,23 @@ class PageIndex:
 
     def __init__(self, root: Element) -> None:
         self.root = root
-        self._nodes = nodes(root, *_TAGS)
-        self._places: defaultdict[str, list[int]] = defaultdict(list)
-        for place, node in enumerate(self._nodes):
-            self._places[node.tag].append(place)
-        self._attributed = root.node.select(_ATTRIBUTED)
+        self.links = nodes(root, "a", "area", "link", "frame", "iframe")
+        self._tagged = [(node.tag, node) for node in root.node.iter_elements(_TAGS)]
+        self._by_tag: dict[str, list[Node]] = {tag: [] for tag, _ in self._tagged}
+        for tag, node in self._tagged:
+            self._by_tag[tag].append(node)
+        self._by_attribute: defaultdict[str, dict[Node, str]] = defaultdict(dict)
+        for node in root.node.select(_ATTRIBUTED):
+            for name in _ATTRIBUTES.intersection(node.attrs):
+                self._by_attribute[name][node] = node.attr(name) or ""
 
     def nodes(self, *tags: str) -> list[Node]:
         assert _TAGS.issuperset(tags), tags
-        if self._places.keys().isdisjoint(tags):
-            return []
-        places = sorted(chain.from_iterable(filter(None, map(self._places.get, tags))))
-        return [*map(self._nodes.__getitem__, places)]
+        if len(tags) == 1:
+            return self._by_tag.get(tags[0], [])
+        if present := self._by_tag.keys() & tags:
+            return [node for tag, node in self._tagged if tag in present]
+        return []
 
     def elements(self, *tags: str) -> list[Element]:
         return [*map(Element, self.nodes(*tags))]
@@ -46,7 +50,7 @@ class PageIndex:
     def having(self, attribute: str) -> dict[Node, str]:
         """The elements that have an attribute, with its value."""
         assert attribute in _ATTRIBUTES, attribute
-        return {node: value for node in self._attributed if (value := node.attr(attribute)) is not None}
+        return self._by_attribute[attribute]
 
 
 def _is_in_page(node: Node) -> bool:

@@ -3,9 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import pairwise
-from operator import iadd
 
 from resiliparse.parse.lang import detect_fast
 
@@ -24,6 +23,7 @@ _SAMPLE = 1000
 _ENOUGH_TO_GUESS = 40
 _ENOUGH_TO_TELL = 200
 _LONGEST = 40
+_PUNCTUATION = ".,:;\"'"
 _PLAIN_WORD = ""  # It is counted, and is no keyword.
 # English possessives, and the elided articles of French, Italian and Catalan.
 _CLITICS = re.compile(r"^(?:[cdjlmnst]|qu|un|(?:d[ae]|ne|su|a)ll)'(?=..)|'s$")
@@ -46,19 +46,26 @@ def detect_language(text: str) -> tuple[str | None, bool]:
 def weigh_words(text: str, places: Iterable[tuple[str, int]], languages: Iterable[str | None]) -> Words:
     """The best keywords come first. `places` are the parts that stand out, each with its weight."""
     spoken = frozenset(language.partition("-")[0] for language in languages if language)
-    words_in = _vocabulary(spoken).__getitem__
-
-    def words_of(passage: str) -> list[str]:
-        return reduce(iadd, map(words_in, runs(passage, lower=True)), [])
-
-    words = words_of(text)
-    size = len(words)
+    scores: dict[str, int] = {}
+    _add_words(scores, text, 1)
+    size = sum(scores.values())
     for place, weight in places:
-        words += words_of(place) * weight
-    scores = Counter(filter(None, words))
+        _add_words(scores, place, weight)
+    for word in (_PLAIN_WORD, *_stop_words(spoken).intersection(scores)):
+        scores.pop(word, None)
     if not spoken.isdisjoint(("zh", "ja")):
         _join_compounds(scores, text)
     return size, tuple(sorted(scores, key=scores.__getitem__, reverse=True)[:KEYWORDS])
+
+
+def _add_words(scores: dict[str, int], passage: str, weight: int) -> None:
+    for run, count in Counter(runs(passage, lower=True)).items():
+        word = run.strip(_PUNCTUATION)
+        if word.isalpha() and word.isascii() and 1 < len(word) <= _LONGEST:
+            scores[word] = scores.get(word, 0) + count * weight
+        else:
+            for word in _words_in[run]:
+                scores[word] = scores.get(word, 0) + count * weight
 
 
 def _join_compounds(scores: dict[str, int], text: str) -> None:
@@ -82,18 +89,12 @@ def _join_compounds(scores: dict[str, int], text: str) -> None:
             scores[word] = score // 2
 
 
-@lru_cache(maxsize=16)
-def _vocabulary(languages: frozenset[str]) -> Memo[tuple[str, ...]]:
-    """For each word in a run, its keyword or else _PLAIN_WORD, in a text of these languages."""
-    empty = stop_words(languages)
+def _as_keyword(word: str) -> str:
+    if not word.isalnum():
+        # Turkish İ has no lower case of one character.
+        word = _CLITICS.sub("", word.replace("’", "'").replace("i\u0307", "i").replace("\xad", ""))
+    return _PLAIN_WORD if len(word) > _LONGEST or _NO_KEYWORD.fullmatch(word) else word
 
-    def keyword_for(word: str) -> str:
-        if word.isascii() and word.isalpha():
-            return word if 1 < len(word) <= _LONGEST and word not in empty else _PLAIN_WORD
-        if not word.isalnum():
-            # Turkish İ has no lower case of one character.
-            word = _CLITICS.sub("", word.replace("’", "'").replace("i\u0307", "i").replace("\xad", ""))
-        is_plain = len(word) > _LONGEST or word in empty or _NO_KEYWORD.fullmatch(word)
-        return _PLAIN_WORD if is_plain else word
 
-    return Memo(lambda run: tuple(map(keyword_for, break_words(run.lower()))), 50_000)
+_words_in = Memo(lambda run: tuple(map(_as_keyword, break_words(run.lower()))), 50_000)
+_stop_words = lru_cache(maxsize=16)(stop_words)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from itertools import compress, islice, repeat, zip_longest
-from operator import is_not
-from typing import NamedTuple
+from itertools import compress, islice, repeat
+from operator import is_
+from typing import NamedTuple, cast
 from urllib.parse import quote_from_bytes
 
 from eros.core import urls
@@ -110,11 +110,10 @@ def _in_folder(folder: str, reference: str) -> str | None:
 
 
 class Links(NamedTuple):
-    """A page's links, in its order: the elements, where each leads, and its `rel`."""
+    """A page's links, in its order, each with its reference as it is written. Few have a `rel`."""
 
-    nodes: list[Node]
-    references: list[str]
-    rels: list[str | None]
+    references: dict[Node, str]
+    rels: dict[Node, str]
 
 
 class Targets(NamedTuple):
@@ -128,35 +127,41 @@ def within_limit(links: tuple[str, ...]) -> tuple[str, ...]:
     return links
 
 
-def find_links(index: PageIndex, base: Base) -> Links:
-    """Those that lead to the web, with their references resolved."""
-    written = leading(index)
-    distinct = {*written.references}
-    resolved = dict(zip(distinct, map(base.resolve, distinct), strict=True))
-    found = [*map(resolved.__getitem__, written.references)]
-    return Links([*compress(written.nodes, found)], [*filter(None, found)], [*compress(written.rels, found)])
+def destinations(links: Links, base: Base, *, with_fragments: bool) -> dict[str, str]:
+    """Where each reference leads, if that is on the web. Many differ only in their fragments."""
+    distinct = [*dict.fromkeys(links.references.values())]
+    needed = distinct if with_fragments else [each[: each.find("#") + 1] or each for each in distinct]
+    resolved = {each: base.resolve(each) for each in {*needed}}
+    return {each: url for each, url in zip(distinct, map(resolved.get, needed), strict=True) if url}
 
 
-def targets_of(links: Links, url: str, *, routes: bool = False, headers: Iterable[str] = ()) -> Targets:
+def targets_of(
+    links: Links, found: dict[str, str], url: str, *, routes: bool = False, headers: Iterable[str] = ()
+) -> Targets:
     """Where the page at `url` and its Link `headers` lead. Links that stay on it are only anchors.
 
-    `routes` are pages of their own only where scripts are run.
+    `found` are the `destinations`. `routes` are pages of their own only where scripts are run.
     """
-    pages = [urls.without_anchor(link) if routes else link.partition("#")[0] for link in links.references]
-    for reference, given in directives.links_in_headers(headers):
-        if _leads_on(given.get("rel", "").lower(), given.get) and (link := urls.resolve(url, reference)):
-            pages.append(urls.without_anchor(link))
-    targets = dict.fromkeys(pages)
+    page_of = urls.without_anchor if routes else urls.without_fragment
+    stated = [
+        urls.without_anchor(link)
+        for reference, given in directives.links_in_headers(headers)
+        if _leads_on(given.get("rel", "").lower(), given.get) and (link := urls.resolve(url, reference))
+    ]
+    targets = dict.fromkeys([*map(page_of, dict.fromkeys(found.values())), *stated])
     targets.pop(url, None)
-    barring = {rel for rel in filter(None, links.rels) if "nofollow" in rel.replace(",", " ").split()}
-    if not barring:
+    barred = {node for node, rel in links.rels.items() if "nofollow" in rel.replace(",", " ").split()}
+    if not barred:
         return Targets(within_limit(tuple(targets)), ())
-    followed = {page for page, rel in zip_longest(pages, links.rels) if rel not in barring}
+    others = {reference for node, reference in links.references.items() if node not in barred}
+    followed = {*stated, *(page_of(found[each]) for each in others.intersection(found))}
     return Targets(within_limit(tuple(targets)), tuple(page for page in targets if page not in followed))
 
 
-def anchors_of(links: Links) -> tuple[Anchor, ...]:
-    return tuple(map(Anchor, links.references, map(label, links.nodes), links.rels))
+def anchors_of(links: Links, found: dict[str, str]) -> tuple[Anchor, ...]:
+    kept = [*compress(links.references, map(found.__contains__, links.references.values()))]
+    leading_to = filter(None, map(found.get, links.references.values()))
+    return tuple(map(Anchor, leading_to, map(label, kept), map(links.rels.get, kept)))
 
 
 def find_ids(index: PageIndex) -> tuple[str, ...]:
@@ -222,28 +227,28 @@ def is_elsewhere(reference: str) -> bool:
     return reference.lstrip()[:1] not in ("", "#")
 
 
-def leading(index: PageIndex) -> Links:
-    """The elements that are links, each with its reference as it is written."""
-    candidates = index.nodes("a", "area", "link", *_FRAMES)
+def find_links(index: PageIndex) -> Links:
+    references = dict(zip(index.links, map(Node.attr, index.links, repeat("href")), strict=True))
     unusual = {*index.having("rel"), *index.nodes("link", *_FRAMES)}
-    references = [*map(Node.attr, candidates, repeat("href"))]
-    rels: list[str | None] = [None] * len(candidates)
-    for at, node in enumerate(candidates):
-        if references[at] is None or node in unusual:
-            references[at], rels[at] = _unusual_link(node)
-    kept = [*map(is_not, references, repeat(None))]
-    written = [reference for reference in references if reference is not None]
-    return Links([*compress(candidates, kept)], written, [*compress(rels, kept)])
+    unusual.update(compress(references, map(is_, references.values(), repeat(None))))
+    rels = {}
+    for node in filter(references.__contains__, unusual):
+        references[node], rel = _unusual_link(node)
+        if references[node] is None:
+            del references[node]
+        elif rel:
+            rels[node] = rel
+    return Links(cast(dict[Node, str], references), rels)
 
 
-def _unusual_link(node: Node) -> tuple[str | None, str | None]:
+def _unusual_link(node: Node) -> tuple[str | None, str]:
     """Its reference, if it is a link, and its `rel`."""
     if (tag := node.tag) in _FRAMES:
         late = filter(is_late_source, filter(None, map(node.attr, LATE["src"])))
-        return next(late, node.attr("src") or "").strip() or None, None
+        return next(late, node.attr("src") or "").strip() or None, ""
     rel = " ".join((node.attr("rel") or "").lower().split())
     is_link = tag != "link" or _leads_on(rel, node.attr)
-    return node.attr("href", node.attr("xlink:href")) if is_link else None, rel or None
+    return node.attr("href", node.attr("xlink:href")) if is_link else None, rel
 
 
 def label(link: Node) -> str:

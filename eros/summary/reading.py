@@ -14,7 +14,7 @@ from eros.core.errors import ErosError
 from eros.core.fields import Field
 from eros.core.memo import Memo
 from eros.core.options import Selectors
-from eros.core.records import SHELL
+from eros.core.records import SHELL, Anchor
 from eros.core.responses import REDIRECTS, Response, http_date
 from eros.summary import (
     content,
@@ -35,7 +35,7 @@ from eros.summary.genres import genre_of, is_elaborate, is_manual
 from eros.summary.head import Metadata, language_tag, read_head
 from eros.summary.headlines import find_headline
 from eros.summary.index import PageIndex
-from eros.summary.links import Base, Links
+from eros.summary.links import Base
 from eros.summary.parser import parse
 from eros.summary.structured import Item, ItemGraph, read_items
 from eros.summary.text import HEADINGS, Text, read_text
@@ -138,13 +138,15 @@ def _read_page(
     base = Base(response.url, encoding)
     if head.base:
         base = Base(base.resolve(head.base) or response.url, encoding)
-    leading = links.find_links(index, base)
+    written, has_anchors = links.find_links(index), "anchors" in extras.parts
+    destinations = links.destinations(written, base, with_fragments=has_anchors or known.rendered)
     found = links.targets_of(
-        leading, response.url, routes=known.rendered, headers=response.header_values("link")
+        written, destinations, response.url, routes=known.rendered, headers=response.header_values("link")
     )
+    anchors = links.anchors_of(written, destinations) if has_anchors else ()
     items = read_items(index, base)
     canonical = _target(base, head.canonical)
-    inventory = _inventory(index, base, response.url, leading, items, extras.parts)
+    inventory = _inventory(index, base, response.url, anchors, items, extras.parts)
     matched = css_values(root, base, extras.fields)
     stated = response.header("refresh")
     refresh = (directives.parse_refresh(stated) if stated else None) or head.refresh
@@ -199,11 +201,16 @@ def _read_page(
 
 
 def _inventory(
-    index: PageIndex, base: Base, url: str, leading: Links, items: tuple[Item, ...], parts: tuple[str, ...]
+    index: PageIndex,
+    base: Base,
+    url: str,
+    anchors: tuple[Anchor, ...],
+    items: tuple[Item, ...],
+    parts: tuple[str, ...],
 ) -> Inventory:
     """Assets are always wanted, since they help to tell a page from a trap."""
     return Inventory(
-        links.anchors_of(leading) if "anchors" in parts else (),
+        anchors,
         links.find_ids(index) if "ids" in parts else (),
         links.find_assets(index, base),
         items if "data" in parts else (),

@@ -23,7 +23,7 @@ _LONGEST_MALFORMED = 500
 
 def written(index: PageIndex) -> Iterator[tuple[Node, str, str, str]]:
     """Each element that names a URL, with the reference, the text and the kind."""
-    for node, reference, _ in zip(*links.leading(index), strict=True):
+    for node, reference in links.find_links(index).references.items():
         yield node, reference, links.label(node), LINK
     for node in index.nodes("link"):
         if node.matches("[rel~=canonical i]"):
