@@ -122,7 +122,8 @@ class Mazes:
         return frozenset(filter(self._is_late.__getitem__, links) if self.is_learning else ())
 
     def _find_if_late(self, link: str) -> bool:
-        return views.has_action[link] or (self._has_late and any(starmap(_is_late, self._matching(link))))
+        may_be_late = _may_be_in(link, self._late_folders)
+        return views.has_action[link] or (may_be_late and any(starmap(_is_late, self._matching(link))))
 
     def is_sample(self, url: str) -> bool:
         return bool(self._matching(url))
@@ -246,7 +247,7 @@ class Mazes:
             shape.has_hash and each.sign is Sign.REVISION and each.streak > 1 for shape, each in self._open
         )
         late = {shape for shape, evidence in self._open if _is_late(shape, evidence)}
-        self._has_late = bool(late)
+        self._folders, self._late_folders = _folders_of(dict(self._open)), _folders_of(late)
         seen = (shape for shape, evidence in self._open if evidence.streak and not shape.may_name_pages)
         self._incidental = {shape.marks[0] for shape in seen if len(shape.marks) == 1}
         if (late, self._incidental) != self._indexed:
@@ -254,7 +255,7 @@ class Mazes:
             self._is_late.clear()
 
     def _matching(self, url: str) -> list[tuple[Shape, Evidence]]:
-        if not self._open:
+        if not _may_be_in(url, self._folders):
             return []
         target, found = target_of(url), []
         marks = [(name, form) for name, value in target.parameters for form in (value, ANY, HASH)]
@@ -286,6 +287,16 @@ class Mazes:
             return False
         is_familiar = views.has_action[link] or any(shape.is_familiar for shape, _ in matching)
         return not (is_familiar and any(shape.is_familiar for shape in own))
+
+
+def _folders_of(shapes: Iterable[Shape]) -> tuple[str, ...]:
+    """Each as far as its first escape, from where a URL may spell it otherwise."""
+    return tuple({shape.folder.partition("%")[0] for shape in shapes})
+
+
+def _may_be_in(url: str, folders: tuple[str, ...]) -> bool:
+    """A quick test, which spares most URLs from being taken apart."""
+    return urls.target(urls.key(url)).startswith(folders)
 
 
 def _reason(shape: Shape, evidence: Evidence) -> str:

@@ -112,7 +112,7 @@ class Shape(Struct, frozen=True, array_like=True):
 
     @property
     def is_well_known(self) -> bool:
-        return any(map(_is_well_known, self.marks)) or not _ACTIONS.isdisjoint(_segments(self.path.lower()))
+        return any(map(_is_well_known, self.marks)) or _names_action(self.path)
 
     @property
     def is_familiar(self) -> bool:
@@ -197,12 +197,12 @@ def is_pager(parameter: Parameter) -> bool:
     return name in _PAGERS and (name != "page" or value.isdecimal())
 
 
-def _has_action(url: str) -> bool:
-    return not _ACTIONS.isdisjoint(urls.path(url).lower().split("/")[:-1])
+def _names_action(path: str) -> bool:
+    return not _ACTIONS.isdisjoint(path.lower().split("/"))
 
 
 # The pages of a site share most of their links.
-has_action = Memo(_has_action, 5000, LONG_URL)
+has_action = Memo(lambda url: _names_action(urls.path(url).rpartition("/")[0]), 5000, LONG_URL)
 _is_plain = Memo(
     lambda url: not ("?" in url or (_HEX_RUN.search(url) and _FIND_HASH.search(url))), 5000, LONG_URL
 )
@@ -357,7 +357,7 @@ def _fits(mark: Parameter, parameter: Parameter) -> bool:
 
 
 def _segments(path: str) -> list[str]:
-    return [segment for segment in path.split("/") if segment]
+    return [*filter(None, path.split("/"))]
 
 
 @lru_cache(maxsize=2048)
