@@ -38,12 +38,16 @@ class Run(NamedTuple):
     written: int
 
     def pages(self, via: str) -> list[str]:
-        """The URLs of a crawl's pages, which must all have come by this door."""
-        with reading(Location(self.folder)) as reader:
-            doors = {page.url: page.via for page in reader.pages()}
-        if set(doors.values()) != {via}:
-            raise Unmeasurable(f"the crawl's {len(doors)} pages did not all come by {via}")
-        return list(doors)
+        return crawled_pages(self.folder, via)
+
+
+def crawled_pages(state: Path, via: str) -> list[str]:
+    """The URLs of a crawl's pages, which must all have come by this door."""
+    with reading(Location(state)) as reader:
+        doors = {page.url: page.via for page in reader.pages()}
+    if set(doors.values()) != {via}:
+        raise Unmeasurable(f"the crawl's {len(doors)} pages did not all come by {via}")
+    return list(doors)
 
 
 class Lab(Daemons):

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.figures import Figure, Unmeasurable
-from benchmarks.lab import Lab, Run, cpu, crawl_command, door, same_job
+from benchmarks.lab import Lab, cpu, crawl_command, crawled_pages, door, same_job
 from tests.support.parts import program
 from tests.support.web import prose
 
@@ -48,7 +48,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
     theirs = _whole_cpu(lab, folder, *script) / SAMPLE
     same_job("Playwright", len(list(folder.glob("*.html"))), SAMPLE)
     ours = _whole_cpu(lab, state := lab.folder(), *crawl_command(site, state, "--render", "auto")) / SAMPLE
-    same_job("the robot", len(Run(0, 0, state, 0).pages("http")), SAMPLE)
+    same_job("the robot", len(crawled_pages(state, "http")), SAMPLE)
     detail = f"{ours:.2f} s a page against {theirs:.2f} s, over {SAMPLE} pages"
     yield Figure("Less CPU, --render auto against Playwright", theirs / ours, 1, detail)
 

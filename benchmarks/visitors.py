@@ -12,7 +12,7 @@ from http.client import HTTPConnection
 
 from benchmarks import dynamic_site
 from benchmarks.figures import Figure, Unmeasurable
-from benchmarks.lab import DIRECT, Lab, Run, crawl_command, same_job
+from benchmarks.lab import DIRECT, Lab, crawl_command, crawled_pages, same_job
 from tests.support.daemons import listening
 from tests.support.parts import free_port
 
@@ -38,7 +38,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
         robots = [lab.start(*elsewhere, *crawl_command(site, state, *door), env=DIRECT) for state in states]
         waits = _visit(port, lambda _: any(robot.process.poll() is None for robot in robots))
         for state in states:
-            same_job("a robot", len(Run(0, 0, state).pages(via)), dynamic_site.PAGES)
+            same_job("a robot", len(crawled_pages(state, via)), dynamic_site.PAGES)
         return waits
 
     by_http, by_eros = beside_robots("http", "--no-eros"), beside_robots("eros", "--eros", server.url)

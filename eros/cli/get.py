@@ -30,4 +30,4 @@ def command(pages: Pages, options: GetOptions) -> None:
             for start in starts:
                 for record in reader.follow(start.url):
                     print_record(record)
-        require_success(location, starts, robot.tally, listings_count=True)
+        require_success(location, starts, robot.tally, needs_page=False)

@@ -18,7 +18,7 @@ SummaryType = Literal["L", "C", "A", "T"]
 
 PARTS = ("title", "bold", "italic", "h1", "h2", "h3", "meta", "anchors", "ids", "assets", "data")
 INVENTORY_PARTS = frozenset({"anchors", "ids", "assets", "data"})
-DEFAULT_PARTS = ("title", "h1", "h2", "h3", "meta")
+_DEFAULT_PARTS = ("title", "h1", "h2", "h3", "meta")
 _ALIASES = {
     "00": "title",
     "01": "bold",
@@ -80,7 +80,7 @@ class SummaryOptions(Struct, frozen=True):
     ] = None
     parts: Annotated[
         tuple[str, ...], Option(f"Any of {', '.join(PARTS)}.", "LIST", parse_parts, show=",".join)
-    ] = DEFAULT_PARTS
+    ] = _DEFAULT_PARTS
     markdown: Annotated[bool, flag("Also the main content as Markdown.", negatable=True)] = False
     date: Annotated[
         datetime | None, Option("Only say so if a page has not changed since.", "ISO8601", parse_date)

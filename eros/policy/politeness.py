@@ -10,7 +10,7 @@ from eros.core.responses import Response, http_date
 
 # Statuses that may be gone at the next attempt. 520 to 524 are a CDN's words for 502 and 504.
 PASSING = frozenset({408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524})
-PAUSES_SITE = frozenset({429, 503})
+_PAUSES_SITE = frozenset({429, 503})
 
 # The first request for a URL, and its retries.
 ATTEMPTS = 4
@@ -50,11 +50,11 @@ class Politeness(Struct, frozen=True):
 
     def is_distress(self, status: int) -> bool:
         """Whether a status is a sign that the whole site is in trouble, not just one page."""
-        return status in PAUSES_SITE or status in (502, 504)
+        return status in _PAUSES_SITE or status in (502, 504)
 
     def hold_off(self, troubles: int, response: Response | None, now: float) -> float:
         """How long to leave a site alone after so many signs of distress in a row."""
-        if troubles < 3 and not (response and response.status in PAUSES_SITE):
+        if troubles < 3 and not (response and response.status in _PAUSES_SITE):
             return 0.0
         return self.backoff(min(troubles, 3), retry_after(response, now) if response else None)
 
@@ -69,7 +69,7 @@ class OwnSitePoliteness(Politeness, frozen=True):
 
     def hold_off(self, troubles: int, response: Response | None, now: float) -> float:
         """One page that always says "in an hour" must not hold up the rest."""
-        if not (response and response.status in PAUSES_SITE):
+        if not (response and response.status in _PAUSES_SITE):
             return 0.0
         return 1.0 if (asked := retry_after(response, now)) is None else min(asked, LONGEST_MULTIPLE)
 

@@ -134,7 +134,7 @@ class Shape(Struct, frozen=True, array_like=True):
         if (self.marks and not target.parameters) or not _pattern(self.path).fullmatch(target.path):
             return False
         if self.is_combination:
-            return sum(not is_pager(each) for each in target.parameters) >= _COMBINATION
+            return sum(not _is_pager(each) for each in target.parameters) >= _COMBINATION
         if not all(any(_fits(mark, each) for each in target.parameters) for mark in self.marks):
             return False
         if self.has_hash:
@@ -142,7 +142,7 @@ class Shape(Struct, frozen=True, array_like=True):
         names = [name for name, _ in target.parameters]
         own = {*self.subjects, *(name for name, _ in self.marks)}
         return all(name in names for name in self.subjects) and all(
-            each[0] in own or is_pager(each) or _is_well_known(each) or is_incidental(each)
+            each[0] in own or _is_pager(each) or _is_well_known(each) or is_incidental(each)
             for each in target.parameters
         )
 
@@ -191,7 +191,7 @@ def without(url: str, is_dropped: Callable[[Parameter], bool]) -> str:
     return front + "?" * bool(kept) + ("&" if "&" in query else ";").join(kept)
 
 
-def is_pager(parameter: Parameter) -> bool:
+def _is_pager(parameter: Parameter) -> bool:
     """`page=about` is none."""
     name, value = parameter
     return name in _PAGERS and (name != "page" or value.isdecimal())
@@ -212,7 +212,7 @@ def views_among(url: str, links: Iterable[str], is_incidental: Callable[[Paramet
     """What a page's links to its own site suggest."""
     page = target_of(url)
     own = [
-        each for each in page.parameters if not (is_pager(each) or _is_switch(each) or is_incidental(each))
+        each for each in page.parameters if not (_is_pager(each) or _is_switch(each) or is_incidental(each))
     ]
     page_name = "".join(_segments(page.path)[-1:])
     written = [f"/{each}" for each in (page_name, *(value for _, value in own)) if each]
@@ -250,7 +250,7 @@ def _well_known_view(target: Target) -> View | None:
     """It needs no page to be compared with, and so may come from a list of changes or a feed."""
     if not (marks := [each for each in target.parameters if _is_well_known(each)]):
         return None
-    subjects = {each[0] for each in target.parameters if each not in marks and not is_pager(each)}
+    subjects = {each[0] for each in target.parameters if each not in marks and not _is_pager(each)}
     return View(Shape(_widened(target.path), tuple(sorted(subjects)), _marks(marks, Counter())))
 
 
@@ -258,7 +258,7 @@ def _view(
     page: Target, own: dict[str, str], names: set[str], target: Target, values: Counter[str]
 ) -> View | None:
     """`own` are the parameters that name the page, and `values` counts those of each name among its links."""
-    named = [each for each in target.parameters if not is_pager(each)]
+    named = [each for each in target.parameters if not _is_pager(each)]
     echoes = [name for name, value in named if not _is_switch((name, value)) and _is_echo(value, names)]
     # With no echo of this page, it may be a view of another that is named in the same way.
     subjects = echoes or [name for name, _ in named if name in own]

@@ -6,7 +6,6 @@ from itertools import islice
 
 from eros.core import urls
 from eros.core.errors import ErosError
-from eros.core.records import LISTINGS
 from eros.core.text import counted
 from eros.policy import logins
 from eros.policy.outages import SITE_MISSING
@@ -19,11 +18,11 @@ _STARTS_EXAMINED = 1000
 
 
 def require_success(
-    location: Location, starts: Collection[Start], tally: Counter[str], *, listings_count: bool = False
+    location: Location, starts: Collection[Start], tally: Counter[str], *, needs_page: bool = True
 ) -> None:
     """Raises ErosError if the run was locked out of pages, met an outage, or got nothing.
 
-    If `listings_count`, a sitemap or a feed is something, even without the pages that it lists.
+    Unless it `needs_page`, any answer is something: a sitemap, a stylesheet, or word that nothing is new.
     """
     if tally[LOCKED_OUT]:
         unread = counted(tally[LOCKED_OUT] + tally[TURNED_AWAY], "page")
@@ -38,10 +37,8 @@ def require_success(
         troubles = [trouble(reader, url) for url in named]
         if troubles and all(troubles):
             raise ErosError(f"no start URL could be read: {troubles[0]}")
-        if named and not reader.stats.totals().pages:
-            last, *_ = ends = [reader.follow(url)[-1] for url in named]
-            if listings_count and any(end.skipped in LISTINGS for end in ends):
-                return
+        if needs_page and named and not reader.stats.totals().pages:
+            last = reader.follow(named[0])[-1]
             raise ErosError(f"no page could be read: {last.url}: {last.skipped or f'HTTP {last.status}'}")
 
 

@@ -12,7 +12,7 @@ from eros.policy.maze_options import MAZE
 from eros.policy.traps import TRAP
 from eros.policy.views import has_action
 
-EXCLUDED = "--exclude "
+_EXCLUDED = "--exclude "
 
 _SCRIPT = re.compile(
     r"\.(php\d?|phtml|phar|cgi|fcgi|pl|py|rb|lua|aspx?|ashx|asmx|jspx?|do|cfm|shtml?|stm)(\.|$)",
@@ -45,7 +45,7 @@ def is_to_be_avoided(url: str, objection: str) -> bool:
 
     An operator excludes mazes, but also real pages that only the web server should give, so the URL decides.
     """
-    is_view = objection.startswith(EXCLUDED) and ("?" in url or has_action[url])
+    is_view = objection.startswith(_EXCLUDED) and ("?" in url or has_action[url])
     return is_view or objection.startswith((MAZE, TRAP))
 
 
@@ -104,5 +104,5 @@ def _exclusion(path: str, exclude: Sequence[str]) -> str | None:
         glob = pattern.removeprefix("./").strip("/")
         starts = ("",) if "/" in pattern.rstrip("/") else ("", "*/")
         if any(fnmatchcase(path, start + glob + end) for start in starts for end in ("", "/*")):
-            return EXCLUDED + pattern
+            return _EXCLUDED + pattern
     return None

@@ -41,7 +41,7 @@ def adopt_options(db: Connection, choices: Mapping[str, Any], refresh: bool) -> 
     return wanted
 
 
-def adopt_summarizer(db: Connection, now: float) -> None:
+def _adopt_summarizer(db: Connection, now: float) -> None:
     """After another summarizer, no page may be passed over as unchanged until ours has read it once."""
     if _setting(db, "summarizer", int) == VERSION:  # Release 0.1.0 kept no such setting.
         return
@@ -79,7 +79,7 @@ def enter(
     if others:
         _join(db, choices, rules, now)
     else:
-        adopt_summarizer(db, now)
+        _adopt_summarizer(db, now)
         adopt_options(db, choices, refreshing)
         begin(db, rules, now)
         if refreshing:

@@ -98,6 +98,18 @@ def test_get_follows_redirects_and_no_links_and_keeps_no_state(web, tmp_path):
     assert not os.listdir(tmp_path)
 
 
+def test_get_succeeds_with_an_answer_that_is_no_page():
+    routes = {
+        "/a.css": Reply("p {}", headers={"Content-Type": "text/css"}),
+        "/": Reply(page("Home"), headers={"Last-Modified": "Mon, 01 Jan 2024 00:00:00 GMT"}),
+    }
+    with Site(routes) as site:
+        [style] = eros("get", site.url("/a.css"), "--delay", 0).json
+        [old] = eros("get", site.url("/"), "--date", "2025-01-01", "--delay", 0).json
+    assert style["skipped"] == "not a document: text/css"
+    assert old["skipped"] == "not modified since that date"
+
+
 def test_ask_prints_use_http_as_skipped(daemons, tmp_path):
     for name in "index.html", "run.php":
         (tmp_path / name).write_text(page("Home"))
