@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from string import ascii_lowercase
 
 # Enough that some 2,000 visitors meet a crawl: with fewer, one burst decides their 99th percentile.
-PAGES = 500
+PAGES = 350
 PAGE_SECONDS = 0.01
 
 _PATHS = ["/index.html", *(f"/article-{number}.html" for number in range(1, PAGES))]

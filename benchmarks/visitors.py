@@ -18,7 +18,7 @@ from tests.support.parts import free_port
 
 ROBOTS = 5
 LOAD = 0.5
-_LONGEST_SECONDS = 180
+_LONGEST_SECONDS = 300
 
 
 def measure(lab: Lab) -> Iterator[Figure]:

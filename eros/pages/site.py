@@ -38,7 +38,7 @@ class PoliteSite:
         self.crawl_delay = self.not_before = self.next_request = self.priority = 0.0
         self.troubles = self.waiting = 0
         self.last_trouble = ""
-        self._fetcher, self._pacer, self._politeness = fetcher, pacer, politeness
+        self._fetcher, self._pacer, self.politeness = fetcher, pacer, politeness
         self._trust, self._connect_to = trust, connect_to
         self._reactor = pacer.reactor
         self._pace: Pace | None = None
@@ -80,7 +80,7 @@ class PoliteSite:
     def rest(self, response_time: float = 0.0) -> None:
         """Begins the pause that follows a request."""
         assert self._pace
-        self._pause = self._politeness.pause(response_time, failed=bool(self.troubles), previous=self._pause)
+        self._pause = self.politeness.pause(response_time, failed=bool(self.troubles), previous=self._pause)
         self._pace.not_before = max(self._pace.not_before, self._reactor.seconds() + self._pause)
         self.next_request = max(self._pace.not_before, self.keep_crawl_delay())
 
@@ -97,7 +97,7 @@ class PoliteSite:
         self.troubles += 1
         self.last_trouble = reason
         now = self._reactor.seconds()
-        if wait := self._politeness.hold_off(self.troubles, response, now):
+        if wait := self.politeness.hold_off(self.troubles, response, now):
             self.not_before = max(self.not_before, now + wait)
 
     async def _get(self, url: str, how: dict[str, Any]) -> Response:
@@ -109,7 +109,7 @@ class PoliteSite:
             if error.passing:
                 self.back_off(None, str(error))
             raise
-        if self._politeness.is_distress(response.status):
+        if self.politeness.is_distress(response.status):
             self.back_off(response, FailReason.HTTP(response.status))
         else:
             self.troubles = 0

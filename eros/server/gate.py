@@ -13,6 +13,7 @@ SAMPLE_SECONDS = 0.5
 _SAMPLES = 2
 # An open gate stays open down to this part of its threshold, so that it does not flap around it.
 _SLACK = 0.8
+_MOST_SLOWDOWN = 8
 
 
 class Gate:
@@ -32,6 +33,15 @@ class Gate:
         elif len(self._recent) == _SAMPLES and min(self._recent) >= self._threshold:
             self.is_open = True
             self._opening.fire()
+
+    @property
+    def slowdown(self) -> float:
+        """How many times longer to pause between requests to the site: 1 when idle, 8 when half busy.
+
+        One more request costs visitors little at first, and steeply more as their queue grows.
+        """
+        idle = sum(self._recent) / len(self._recent) if self._recent else 1
+        return 1 / max(idle**3, 1 / _MOST_SLOWDOWN)
 
     async def opened(self) -> None:
         if not self.is_open:

@@ -25,6 +25,12 @@ def test_a_threshold_of_zero_never_closes():
     assert states(Gate(0), [0, 0, 0]) == [True] * 3
 
 
+@pytest.mark.parametrize(("samples", "slowdown"), [([], 1), ([1, 1], 1), ([0.7, 0.9], 1.95), ([0, 0], 8)])
+def test_pauses_grow_as_the_machine_gets_busy(samples, slowdown):
+    states(gate := Gate(50), samples)
+    assert gate.slowdown == pytest.approx(slowdown, abs=0.01)
+
+
 def test_all_who_still_wait_are_woken():
     gate = Gate(50)
     gone, *waiting = (Deferred.fromCoroutine(gate.opened()) for _ in range(3))

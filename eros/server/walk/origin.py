@@ -135,6 +135,7 @@ class Origin:
         await self.rest()
         await self._gate.opened()  # One step of the walk may take several requests.
         self.requests += 1
+        self._site.politeness = OwnSitePoliteness(factor=self._options.delay_factor * self._gate.slowdown)
         return self._as_visitors_see(await self._site.get(url, **how))
 
     def _as_visitors_see(self, response: Response) -> Response:

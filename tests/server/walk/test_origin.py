@@ -29,11 +29,12 @@ class Served:
     def __init__(self, reactor, state, routes, options):
         self.site = options.pop("site", None) or Site(dict(routes))
         self.reactor, self.cursor, self.failures = reactor, None, []
+        self.gate = Gate(0)
         options = PublisherOptions(
             SITE, origin=self.site.origin, **{"rescan": 0, "delay_factor": 0} | options
         )
         self.publisher = Publisher(
-            reactor, options, state, InlineWorkers(), Gate(0), fatal=self.failures.append
+            reactor, options, state, InlineWorkers(), self.gate, fatal=self.failures.append
         )
         self.publisher.startService()
 
@@ -242,8 +243,10 @@ async def test_a_site_that_moves_to_another_folder_is_not_down(serve):
     assert said(await served.changes()) == {"/": 302, "/new": "New", "/a": 404, "/c": 404}
 
 
-async def test_the_walk_pauses_for_a_multiple_of_the_response_time(serve):
-    served = serve({"*": lambda hit: block(0.02) or SMALL.get(hit.path)}, delay_factor=2)
+@pytest.mark.parametrize(("factor", "idle"), [(2, 1), (0.25, 0.5)])
+async def test_the_walk_pauses_for_a_multiple_of_the_response_time(serve, factor, idle):
+    served = serve({"*": lambda hit: block(0.02) or SMALL.get(hit.path)}, delay_factor=factor)
+    served.gate.observe(idle)
     await served.changes()
     assert min(after.time - before.time for before, after in pairwise(served.site.hits[1:])) >= 0.06
 
