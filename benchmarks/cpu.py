@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.corpora import manual
 from benchmarks.figures import Figure
-from benchmarks.lab import SUMMARIES, Lab, cpu, door, memory, same_job
+from benchmarks.lab import SUMMARIES, Lab, cpu, door, memory, one_core, same_job
 from benchmarks.meters import by_http
 from eros.core.limits import MIB
 from tests.support.daemons import PROGRAMS
@@ -14,6 +14,11 @@ SPIDER = Path(__file__).with_name("spider.py")
 
 
 def measure(lab: Lab) -> Iterator[Figure]:
+    with one_core():
+        yield from _compare(lab)
+
+
+def _compare(lab: Lab) -> Iterator[Figure]:
     root = manual("openjdk")
     nginx = lab.web_server(root)
     server = lab.sidecar(nginx.url, root)
@@ -39,6 +44,10 @@ def measure(lab: Lab) -> Iterator[Figure]:
     yield _less("robot over HTTP", over_http.cpu, "Scrapy", scrapy.cpu, 1.5)
     yield _less("server for a second robot", second, "the first", first, 15)
     yield _less("server for a second robot", second, "nginx", sending, 3)
+    detail = f"{first:.1f} s against {sending:.1f} s"
+    yield Figure(
+        "CPU of the server for a first robot, against nginx", first / sending, 10, detail, ceiling=True
+    )
     detail = "after three feeds, one of them of full text"
     yield Figure(
         "Server's memory at rest", memory(server.process.pid) / MIB, 60, detail, " MiB", ceiling=True

@@ -5,8 +5,8 @@ import re
 import resource
 import subprocess
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import NamedTuple
@@ -101,6 +101,21 @@ class Lab(Daemons):
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         spent = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
         return Run(spent, time.monotonic() - began, folder, 512 * (after.ru_oublock - before.ru_oublock))
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Holds whatever is started meanwhile to one core.
+
+    A virtual machine's cores may be two threads of one. A side that has several processes then slows itself
+    down, and is charged up to half as much CPU time again for the same work.
+    """
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def crawl_command(site: str, state: Path, *options: str) -> tuple[object, ...]:

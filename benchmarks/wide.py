@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.cpu import SPIDER
 from benchmarks.figures import Figure
-from benchmarks.lab import SUMMARIES, Lab, Run, same_job
+from benchmarks.lab import SUMMARIES, Lab, Run, one_core, same_job
 from benchmarks.scale import made_up_site
 from eros.core.text import amount
 from eros.store.location import Location
@@ -30,11 +30,14 @@ def _many_sites(lab: Lab) -> Iterator[Figure]:
     for host in hosts:
         (root / host).mkdir()
         made_up_site(root / host, PAGES_EACH, words=300, seed=host)
-    lab.web_server(root / "$host", "".join(f"listen {host}:{port};" for host in hosts))
     sites, pages = [f"http://{host}:{port}/" for host in hosts], SITES * PAGES_EACH
     starts = [site + "index.html" for site in sites]
     spider = "runspider", SPIDER, "-a", f"site={' '.join(sites)}", "-s", "CONCURRENT_REQUESTS=64"
-    scrapy = lab.run(PROGRAMS / "scrapy", *spider, "-O", "items.jsonl")
+    with one_core():
+        lab.web_server(root / "$host", "".join(f"listen {host}:{port};" for host in hosts))
+        scrapy = lab.run(PROGRAMS / "scrapy", *spider, "-O", "items.jsonl")
+        held = _crawl(lab, lab.folder(), *starts, *SUMMARIES)
+    same_job("the robot", len(held.pages("http")), pages)
     same_job("Scrapy", (scrapy.folder / "items.jsonl").read_bytes().count(b"\n"), pages)
     local = _crawl(lab, lab.folder(), *starts, *SUMMARIES)
     same_job("the robot", len(local.pages("http")), pages)
@@ -45,8 +48,8 @@ def _many_sites(lab: Lab) -> Iterator[Figure]:
         )
         with reading(Location(database=database)) as reader:
             same_job("the robot on PostgreSQL", reader.stats.totals().pages, pages)
-    detail = f"{local.cpu:.1f} s against {scrapy.cpu:.1f} s"
-    yield Figure("Less CPU, robot on 200 sites against Scrapy", scrapy.cpu / local.cpu, 3.5, detail)
+    detail = f"{held.cpu:.1f} s against {scrapy.cpu:.1f} s; the robot on all cores, {local.cpu:.1f} s"
+    yield Figure("Less CPU, robot on 200 sites against Scrapy", scrapy.cpu / held.cpu, 3.5, detail)
     detail = f"{pages / shared.seconds:.0f} pages a second against {pages / local.seconds:.0f}"
     yield Figure("Time on PostgreSQL against SQLite", shared.seconds / local.seconds, 2, detail, ceiling=True)
 
