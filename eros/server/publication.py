@@ -43,7 +43,7 @@ class PublisherOptions:
         float, seconds("A page of an origin that does not change is read ever less often, up to this.", _YEAR)
     ] = DAY
     delay_factor: Annotated[
-        float, number("Pause for this many times as long as the origin took to answer.", 1000)
+        float, number("Pause for this many times the origin's response time, or more while busy.", 1000)
     ] = 3
     max_pages: Annotated[int, whole("URLs in the catalog.", 10**9)] = 1_000_000
     catalog_bytes: Annotated[int, scaled("Mebibytes of catalog on disk.", 10**9, name="max_catalog")] = (
