@@ -13,7 +13,7 @@ from eros.core.responses import Response
 _CONTENT_PARTS = frozenset({"h1", "h2", "h3", "bold", "italic"})
 
 # Making a compressor costs as much as a page does. Threads may share it, as each call makes a whole frame.
-_compressor = zstd.ZstdCompressor(level=-1)
+_compressor = zstd.ZstdCompressor(level=1)
 _read_digest = msgpack.Decoder(Digest).decode
 _read_content = msgpack.Decoder(Content).decode
 
