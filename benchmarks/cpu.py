@@ -14,11 +14,7 @@ SPIDER = Path(__file__).with_name("spider.py")
 
 
 def measure(lab: Lab) -> Iterator[Figure]:
-    with one_core():
-        yield from _compare(lab)
-
-
-def _compare(lab: Lab) -> Iterator[Figure]:
+    lab.enter_context(one_core())
     root = manual("openjdk")
     nginx = lab.web_server(root)
     server = lab.sidecar(nginx.url, root)

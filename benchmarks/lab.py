@@ -105,7 +105,7 @@ class Lab(Daemons):
 
 @contextmanager
 def one_core() -> Iterator[None]:
-    """Holds whatever is started meanwhile to one core.
+    """Holds whatever is started meanwhile to the lowest-numbered core.
 
     A virtual machine's cores may be two threads of one. A side that has several processes then slows itself
     down, and is charged up to half as much CPU time again for the same work.

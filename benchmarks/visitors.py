@@ -12,7 +12,7 @@ from http.client import HTTPConnection
 
 from benchmarks import dynamic_site
 from benchmarks.figures import Figure, Unmeasurable
-from benchmarks.lab import DIRECT, Lab, crawl_command, crawled_pages, same_job
+from benchmarks.lab import DIRECT, Lab, crawl_command, crawled_pages, one_core, same_job
 from tests.support.daemons import listening
 from tests.support.parts import free_port
 
@@ -25,8 +25,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
     cores = os.sched_getaffinity(0)
     if len(cores) < 2:
         raise Unmeasurable("the site needs a core that the robots do not use")
-    lab.callback(os.sched_setaffinity, 0, cores)
-    os.sched_setaffinity(0, {min(cores)})  # The application, its EROS server and the visitors.
+    lab.enter_context(one_core())  # The application, its EROS server and the visitors.
     port = free_port()
     site = f"http://127.0.0.1:{port}/"
     lab.start(sys.executable, dynamic_site.__file__, port).wait_for(lambda: listening(port, "tcp"))
