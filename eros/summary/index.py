@@ -18,7 +18,7 @@ _ATTRIBUTED = ",".join(f"[{name}]" for name in _ATTRIBUTES)
 
 
 class PageIndex:
-    """The page as it was when this was made. Every list is in the order of the page."""
+    """The page as it was when this was made. Its lists are in the order of the page, and are shared."""
 
     def __init__(self, root: Element) -> None:
         self.root = root

@@ -60,7 +60,7 @@ def weigh_words(text: str, places: Iterable[tuple[str, int]], languages: Iterabl
 
 def _add_words(scores: dict[str, int], passage: str, weight: int) -> None:
     for run, count in Counter(runs(passage, lower=True)).items():
-        word = run.strip(_PUNCTUATION)
+        word = run.strip(_PUNCTUATION)  # Most runs are one simple word, which need not be looked up.
         if word.isalpha() and word.isascii() and 1 < len(word) <= _LONGEST:
             scores[word] = scores.get(word, 0) + count * weight
         else:

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from itertools import compress, islice, repeat
-from operator import is_
+from itertools import islice, repeat
 from typing import NamedTuple, cast
 from urllib.parse import quote_from_bytes
 
@@ -159,9 +158,11 @@ def targets_of(
 
 
 def anchors_of(links: Links, found: dict[str, str]) -> tuple[Anchor, ...]:
-    kept = [*compress(links.references, map(found.__contains__, links.references.values()))]
-    leading_to = filter(None, map(found.get, links.references.values()))
-    return tuple(map(Anchor, leading_to, map(label, kept), map(links.rels.get, kept)))
+    return tuple(
+        Anchor(found[reference], label(node), links.rels.get(node))
+        for node, reference in links.references.items()
+        if reference in found
+    )
 
 
 def find_ids(index: PageIndex) -> tuple[str, ...]:
@@ -230,7 +231,7 @@ def is_elsewhere(reference: str) -> bool:
 def find_links(index: PageIndex) -> Links:
     references = dict(zip(index.links, map(Node.attr, index.links, repeat("href")), strict=True))
     unusual = {*index.having("rel"), *index.nodes("link", *_FRAMES)}
-    unusual.update(compress(references, map(is_, references.values(), repeat(None))))
+    unusual.update(node for node, reference in references.items() if reference is None)
     rels = {}
     for node in filter(references.__contains__, unusual):
         references[node], rel = _unusual_link(node)
