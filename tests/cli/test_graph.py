@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from eros.cli.main import command
 from eros.core.errors import ErosError, UsageError
 from tests.support.postgres import location
-from tests.support.robot import crawl
+from tests.support.robot import crawl, where
 from tests.support.web import Site, links, moved, page, text
 
 __all__ = ["location"]
@@ -22,10 +22,6 @@ def run(*arguments):
 
 def rows(*arguments):
     return list(map(json.loads, run(*arguments, "--json").splitlines()))
-
-
-def where(location):
-    return ("--database", location.database) if location.database else ("--state", location.state)
 
 
 @pytest.fixture

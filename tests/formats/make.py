@@ -26,7 +26,7 @@ from tests.formats import dumps, scene
 from tests.support.daemons import Daemons
 from tests.support.postgres import Postgres
 from tests.support.publisher import write
-from tests.support.robot import eros
+from tests.support.robot import eros, where
 from tests.support.simulated import World
 
 EVERY_PART = "title,bold,italic,h1,h2,h3,meta,anchors,ids,assets,data"
@@ -62,8 +62,7 @@ def main(version):
 
 def crawl(world):
     """A crawl, an export and a refresh; then another refresh, stopped while the server is busy."""
-    where = ["--database", world.location.database] if world.location.database else []
-    export = "export", "--state", world.location.state, *where
+    export = "export", *where(world.location)
     scene.publish(world, 0)
     scene.serve(world)
     kept = "--type=T", "--markdown", "--parts", EVERY_PART, "--field", "heading=css:h1"
@@ -103,8 +102,7 @@ def crawl_feed(world, feed):
     """The second crawl. Returns its export."""
     scene.host(world, feed)
     world.crawl(scene.HOSTED, scene.WIKI, "--delay=0", "--markdown", "--purpose=search")
-    where = ["--database", world.location.database] if world.location.database else []
-    return eros("export", "--all", "--state", world.location.state, *where).stdout
+    return eros("export", "--all", *where(world.location)).stdout
 
 
 def server_state(world):

@@ -31,7 +31,7 @@ from tests.formats import dumps, scene
 from tests.formats.scene import FED, HOSTED, HOSTED_FILES, PLAIN
 from tests.support.parts import heeding_permissions, make_read_only, make_writable
 from tests.support.postgres import for_a_reader, location
-from tests.support.robot import eros
+from tests.support.robot import eros, where
 from tests.support.simulated import world
 
 __all__ = ["location", "world"]
@@ -119,10 +119,6 @@ def server_state(samples, world):
         scene.publish(world, edition)
     world.run(LATER)
     return state
-
-
-def where(location):
-    return ("--database", location.database) if location.database else ("--state", location.state)
 
 
 def as_then(now, then):

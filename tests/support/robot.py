@@ -51,6 +51,11 @@ async def crawl(reactor, state, *arguments):
         return Crawl({record.url: record for record in reader.everything()}, +robot.tally)
 
 
+def where(location):
+    """The options that name a crawl."""
+    return ("--database", location.database) if location.database else ("--state", location.state)
+
+
 def eros(*arguments, status=0, input=None, before=(), **options):
     """Returns the finished process, whose `stdout` and `stderr` are text, and `json` its objects."""
     argv = [*before, PROGRAMS / "eros", *map(str, arguments)]
