@@ -53,6 +53,7 @@ _DATED = re.compile(
        | (?<![a-z])(?:y|yr)={_YEAR}(?!\d)""",
     re.VERBOSE,
 )
+_MAY_BE_DATED = re.compile(r"[12]\d\d\d|[=/]-?\d")  # Far quicker to search for.
 
 
 def words_of(text: str) -> set[str]:
@@ -91,4 +92,4 @@ def _word_or_zero(word: re.Match[str]) -> str:
 
 def is_dated(target: str) -> bool:
     """Whether a path and query name a year's month, week or day."""
-    return _DATED.search(target.lower()) is not None
+    return bool(_MAY_BE_DATED.search(target) and _DATED.search(target.lower()))

@@ -23,13 +23,12 @@ _SHORTEST_ROW = 6
 _WIDEST_GAP = 20
 
 _NUMBER = re.compile(r"\d{1,18}")
-# A number that is no part of a code, a date or a time. It opens with its digit, which makes the search quick.
-_AMOUNT = re.compile(
-    r"[0-9](?<![0-9a-z][0-9])(?<!\d[-.,:/]\d)"
-    r"\d{0,17}(?:,\d{3})*(?:[.,]\d+)?(?![0-9a-z]|[-.,:/]\d)"
-)
-# "17 of 300". The search is quick because it opens with a space, so the first number is found afterwards.
-_OF_TOTAL = re.compile(r" (?<=\d )(?:of|de|von|sur|di|van|/) (\d[\d,]{0,9})")
+# The next two are sought where every digit is a zero, since a search for one character is far quicker.
+_DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+# A number that is no part of a code, a date or a time.
+_AMOUNT = re.compile(r"0(?<![0a-z]0)(?<!\d[-.,:/]0)\d{0,17}(?:,\d{3})*(?:[.,]\d+)?(?![0a-z]|[-.,:/]\d)")
+# "17 of 300", from the last digit of its first number.
+_OF_TOTAL = re.compile(r"0 (?:of|de|von|sur|di|van|/) (\d[\d,]{0,9})")
 # An id at the end of a URL. A longer number is likelier to be a time, and the tail of a code is none.
 _ITEM = re.compile(r"(?<![^\W_])[^\W\d_]*\d{1,7}(?:/|\.[a-z]{2,5})?$")
 _PICTURES = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif")
@@ -48,6 +47,7 @@ _APOLOGIES = (
 # Real pages say these too, so they count only in a heading or a sentence as short.
 _REGRETS = ("404", "sorry", "oops", "missing", "unavailable", "not available", "went wrong")
 _LONGEST_WORDS = {phrase: max(phrase.split(), key=len) for phrase in _APOLOGIES + _REGRETS}
+_TELLING_WORDS = frozenset(_LONGEST_WORDS.values())
 _HEADING_WORDS = 4
 _SENTENCE = re.compile(r"(?<=[.!?])\s|[\n。！]")
 
@@ -127,20 +127,21 @@ def _particulars(url: str, said: str, links: Sequence[str], assets: Sequence[str
     site, target = urls.origin(url), urls.target(url)
     files = (asset.partition("?")[0] for asset in assets[:_LINKS])
     found = [file for file in files if file.lower().endswith(_PICTURES)]
-    own = _numbers(target)
+    own, zeroed = _numbers(target), said.encode(errors="replace").translate(_DIGITS_TO_ZEROS).decode()
+    amounts = [each.span() for each in islice(_AMOUNT.finditer(zeroed), _AMOUNTS)]
     if not own:
-        return found + _figures(said, own)
+        return found + _figures(said, amounts, ())
     numbered = [link[len(site) :] for link in links[:_LINKS] if link.startswith(site) and _items[link[-16:]]]
     own_shape = shape(target)
     pager = {link for link in numbered if shape(link) == own_shape}
-    found += _figures(said, own | _numbers(" ".join(pager)))
+    found += _figures(said, amounts, (target, *pager))
     if not is_dated(target):
         # Things of another kind that a list names; not its own printer copy, which has its number.
         found += (link for link in numbered if link not in pager and not _numbers(link) & own)
         # A place among so many promises an end.
-        if total := _OF_TOTAL.search(said):
-            place = _NUMBER.findall(said[: total.start()][-9:])[-1]
-            if int(place) + 1 < int(total[1].replace(",", "")):
+        if total := _OF_TOTAL.search(zeroed):
+            place = _NUMBER.findall(said[: total.start() + 1][-9:])[-1]
+            if int(place) + 1 < int(said[total.start(1) : total.end()].replace(",", "")):
                 found.append(place)
     return found
 
@@ -149,33 +150,37 @@ def _numbers(text: str) -> set[int]:
     return set(map(int, _NUMBER.findall(text)))
 
 
-def _figures(said: str, echoed: set[int]) -> list[str]:
-    """The amounts that stand close together, as in a table. One on its own may be a counter or a clock."""
-    amounts = list(islice(_AMOUNT.finditer(said), _AMOUNTS))
-    if len(amounts) < _SHORTEST_ROW:
+def _figures(said: str, spans: list[tuple[int, int]], targets: Iterable[str]) -> list[str]:
+    """The amounts that stand close together, as in a table. One on its own may be a counter or a clock.
+
+    Those that only echo a number of the `targets` are passed over.
+    """
+    if len(spans) < _SHORTEST_ROW:
         return []
-    numbers = [int(amount[0]) if amount[0].isdecimal() else None for amount in amounts]
+    numbers = [int(said[start:end]) if said[start:end].isdecimal() else None for start, end in spans]
     whole = {number for number in numbers if number is not None}
     # The numbers of days, weeks and years come one after another.
-    ignored = echoed | {
-        n for n in whole if (n <= 60 or 1800 < n < 2200) and (n - 1 in whole or n + 1 in whole)
-    }
+    ignored = {n for n in whole if (n <= 60 or 1800 < n < 2200) and (n - 1 in whole or n + 1 in whole)}
+    if len(numbers) - sum(map(ignored.__contains__, numbers)) < _SHORTEST_ROW:
+        return []
+    ignored |= _numbers(" ".join(targets))
     rows: list[list[str]] = []
-    end = 0
-    for amount, number in zip(amounts, numbers, strict=True):
+    last = 0
+    for (start, end), number in zip(spans, numbers, strict=True):
         if number not in ignored:
-            gap = said[end : amount.start()]
+            gap, last = said[last:start], end
             if not rows or len(gap) > _WIDEST_GAP or ". " in gap or ".\n" in gap:
                 rows.append([])
-            rows[-1].append(amount[0])
-            end = amount.end()
+            rows[-1].append(said[start:end])
     return [amount for row in rows if len(row) >= _SHORTEST_ROW for amount in row[1:-1]]
 
 
 def _apology(said: str, tokens: set[str]) -> frozenset[str]:
     vocabulary = " ".join(tokens)  # It is shorter than the text, and so quicker to search.
+    if not (words := {word for word in _TELLING_WORDS if word in vocabulary}):
+        return frozenset()
     said = said.replace("n't ", " not ").replace("n’t ", " not ")
-    found = [phrase for phrase, word in _LONGEST_WORDS.items() if word in vocabulary and phrase in said]
+    found = [phrase for phrase, word in _LONGEST_WORDS.items() if word in words and phrase in said]
     if not found:
         return frozenset()
     apologies = [phrase for phrase in found if phrase not in _REGRETS]

@@ -50,7 +50,8 @@ def weigh_words(text: str, places: Iterable[tuple[str, int]], languages: Iterabl
     _add_words(scores, text, 1)
     size = sum(scores.values())
     for place, weight in places:
-        _add_words(scores, place, weight)
+        if place:
+            _add_words(scores, place, weight)
     for word in (_PLAIN_WORD, *_stop_words(spoken).intersection(scores)):
         scores.pop(word, None)
     if not spoken.isdisjoint(("zh", "ja")):
