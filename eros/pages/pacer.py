@@ -1,8 +1,8 @@
 """Whose turn it is to make a request: at each address, and among the robot's connections."""
 
 import heapq
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import count
@@ -70,9 +70,8 @@ class Pacer:
         now = self.reactor.seconds()
         self._paces = {key: pace for key, pace in self._paces.items() if pace.users or pace.not_before > now}
 
-    @asynccontextmanager
-    async def turn(self, pace: Pace, priority: float) -> AsyncIterator[None]:
-        """Among equal priorities, first come is first served, so sites take turns."""
+    async def begin_turn(self, pace: Pace, priority: float) -> None:
+        """`end_turn` must follow. Among equal priorities, first come is first served, so sites take turns."""
         await pace.lanes.acquire()
         try:
             while (wait := pace.not_before - self.reactor.seconds()) > 0:
@@ -81,13 +80,14 @@ class Pacer:
             heapq.heappush(self._waiting, (-priority, next(self._order), granted))
             self._grant()
             await granted
-            try:
-                yield
-            finally:
-                self.connections += 1
-                self._grant()
-        finally:
+        except BaseException:
             pace.lanes.release()
+            raise
+
+    def end_turn(self, pace: Pace) -> None:
+        self.connections += 1
+        self._grant()
+        pace.lanes.release()
 
     def note_backlog(self, size: int) -> None:
         """`size` is negative once the bytes are stored.
@@ -95,7 +95,8 @@ class Pacer:
         Whatever still waits for a request must not be counted, since a full backlog holds up every request.
         """
         self._backlog += size
-        self._grant()
+        if size <= 0 or self._backlog >= _BACKLOG_BYTES:
+            self._grant()
 
     @contextmanager
     def reading(self, size: int) -> Iterator[None]:

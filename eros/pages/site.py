@@ -123,7 +123,8 @@ class PoliteSite:
             # The site's own pause is waited out first, so as not to hold up others on its address.
             if (wait := self.not_before - reactor.seconds()) > 0:
                 await sleep(reactor, wait)
-            async with self._pacer.turn(pace, self.priority):
+            await self._pacer.begin_turn(pace, self.priority)
+            try:
                 if self.not_before <= (began := reactor.seconds()):
                     self.waiting -= 1
                     self.keep_crawl_delay()
@@ -131,3 +132,5 @@ class PoliteSite:
                         return await request()
                     finally:
                         self.rest((reactor.seconds() - began) * is_timed)
+            finally:
+                self._pacer.end_turn(pace)

@@ -296,7 +296,7 @@ def _folders_of(shapes: Iterable[Shape]) -> tuple[str, ...]:
 
 def _may_be_in(url: str, folders: tuple[str, ...]) -> bool:
     """A quick test, which spares most URLs from being taken apart."""
-    return urls.target(urls.key(url)).startswith(folders)
+    return bool(folders) and urls.target(urls.key(url)).startswith(folders)
 
 
 def _reason(shape: Shape, evidence: Evidence) -> str:

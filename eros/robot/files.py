@@ -81,6 +81,8 @@ class FilesReader:
 
     @property
     def offers(self) -> list[FilesOffer]:
+        if not (self._named or self._notes.linked):  # A visit asks at every turn, and most sites have none.
+            return []
         linked = [FilesOffer(url, folder) for folder, url in self._notes.linked.items() if self._is_on]
         return [offer for offer in (*self._named, *linked) if self._feeds.get(offer, offer)]
 

@@ -48,7 +48,7 @@ _log = Logger()
 
 
 class HttpDoor:
-    """Adds an outcome to the site's for each entry that it takes, and then fires `changed`.
+    """Adds an outcome to the site's for each entry that it takes, and fires `changed` to have it written.
 
     `in_hand` counts the entries that have none yet. `is_in_scope` and `held_near` ask the store about
     a URL. `on_page` hears of each page: its URL, the feed that it offers, and whether it is a start page.
@@ -376,7 +376,8 @@ class HttpDoor:
         self.in_hand -= 1
         self.sitemaps_in_hand.discard(outcome.url)
         self._site.outcomes.append(outcome)
-        self._changed.fire()
+        if len(self._site.outcomes) == 1 or self.is_starved:  # Otherwise a write is on its way already.
+            self._changed.fire()
 
 
 def _may_list_pages(entry: Entry, head: Response) -> bool:

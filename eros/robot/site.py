@@ -34,6 +34,8 @@ _DISALLOWED = "disallowed by robots.txt"
 _ROBOTS_LIFE = DAY
 # A longer pause is waited out in the store, which leaves room for another site.
 _LONG_PAUSE = 60.0
+# URLs, times the size of robots.txt. Less than this is done sooner than a thread would take it up.
+_QUICKLY_SCREENED = 64 * KIB
 
 _log = Logger()
 
@@ -156,8 +158,10 @@ class ActiveSite:
         return not self.polite.troubles
 
     async def refusals(self, entries: list[Entry]) -> list[str | None]:
-        """Why each is not to be fetched. A robots.txt may be slow to apply, so this leaves the reactor."""
-        return await self._offload(lambda: list(map(self._refusal, entries))) if entries else []
+        """Why each is not to be fetched. Many URLs or a long robots.txt take time, and leave the reactor."""
+        reasons = map(self._refusal, entries)
+        is_quick = len(entries) * (KIB + len(self._adopted or b"")) <= _QUICKLY_SCREENED
+        return list(reasons) if is_quick else await self._offload(partial(list, reasons))
 
     def allows(self, url: str) -> bool:
         """Whether a URL may be asked for on the way to another."""

@@ -1,6 +1,5 @@
 """A robot whose database is slow or away, or whose workers are behind."""
 
-from contextlib import AsyncExitStack
 from functools import partial
 from threading import Event
 
@@ -28,14 +27,13 @@ def test_trust_in_the_leases_runs_from_when_the_store_was_asked():
     assert not watchdog.renew(asked_at=30)
 
 
-async def test_fetching_waits_while_the_store_is_behind():
+def test_fetching_waits_while_the_store_is_behind():
     pacer = Pacer(clock := Clock(), 1, 1)
-    async with AsyncExitStack() as stack:
-        with pacer.storing():
-            clock.advance(1.5)
-            turn = Deferred.fromCoroutine(stack.enter_async_context(pacer.turn(pacer.join("host"), 0)))
-            assert not turn.called
-        assert turn.called
+    with pacer.storing():
+        clock.advance(1.5)
+        turn = Deferred.fromCoroutine(pacer.begin_turn(pacer.join("host"), 0))
+        assert not turn.called
+    assert turn.called
 
 
 def test_fetching_waits_while_the_workers_are_behind(world):
