@@ -15,6 +15,7 @@ from eros.core.fields import Field
 from eros.core.options import RecordOptions, Selectors, SummaryOptions, with_data
 from eros.core.records import AVOID, NOT_MODIFIED, USE_HTTP, Record
 from eros.core.responses import Response
+from eros.core.steps import Steps
 from eros.policy import logins
 from eros.policy.judge import Failed, judge
 from eros.policy.maze_options import BY_SERVER
@@ -45,15 +46,18 @@ def read_page(
     wanted: RecordOptions,
     held: int | None = None,
     as_member: bool = False,
-) -> ParsedPage | Failed:
+) -> Steps[ParsedPage | Failed]:
     """`held` is the duplicate key of the content that we hold for the URL."""
     needs_anchors = as_member and "anchors" not in options.parts
     parsed = replace(options, parts=(*options.parts, "anchors")) if needs_anchors else options
-    digest, record = summary.summarize(response, parsed, wanted.selectors, wanted.field)
+    digest, record = yield from summary.summarizing(response, parsed, wanted.selectors, wanted.field)
+    yield
+    found = _traits(digest)
+    yield
     replaces = held is not None and held != number(record.hash or "")
     return judge(response, digest, replaces=replaces) or ParsedPage(
         replace(record, anchors=None) if needs_anchors else record,
-        _traits(digest),
+        found,
         digest.unreadable,
         logins.sign_outs(digest) if as_member else (),
         is_shell=digest.shell,

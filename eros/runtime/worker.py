@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 from eros.core.errors import ErosError
 from eros.core.limits import GC_THRESHOLD, MIB
+from eros.core.steps import Steps, as_steps, together
 from eros.runtime.linux import grow_pipe, limit_memory, reuse_memory
 
 LENGTH = struct.Struct("!I")
@@ -43,7 +44,7 @@ def main(memory: int) -> None:
     ):
         os.environ.update(_receive(jobs) or {})
         while batch := _receive(jobs):
-            results.write(frame([_outcome(*job) for job in batch]))
+            results.write(frame(together([_outcome(*job) for job in batch])))
             results.flush()
 
 
@@ -52,10 +53,10 @@ def _receive(jobs: BinaryIO) -> Any:
     return pickle.loads(jobs.read(*LENGTH.unpack(head))) if len(head) == LENGTH.size else None
 
 
-def _outcome(function: Callable[..., object], arguments: tuple[object, ...], seconds: float) -> object:
+def _outcome(function: Callable[..., object], arguments: tuple[object, ...], seconds: float) -> Steps[object]:
     try:
         signal.setitimer(signal.ITIMER_PROF, seconds)  # Its signal kills, even inside a C library.
-        return function(*arguments)
+        return (yield from as_steps(function(*arguments)))
     except ErosError as error:
         return error.with_traceback(None)  # Its frames may hold a whole tree.
     except MemoryError:

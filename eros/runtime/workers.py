@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 from twisted.internet.defer import Deferred, DeferredList
 from twisted.internet.error import ProcessExitedAlready
@@ -19,6 +19,7 @@ from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
 from eros.core.limits import MIB
+from eros.core.steps import Steps
 from eros.runtime import environment
 from eros.runtime.spare import SpareWorker
 from eros.runtime.tasks import Arguments, Reactor, T, settle
@@ -30,7 +31,7 @@ _JOB_SECONDS = 120.0
 # Time is capped as CPU time, since a busy machine may starve a worker. This is for one that hangs.
 _WALL_TIMES = 10
 # Jobs that are waiting anyway travel together, which spares both processes most of the cost of a trip.
-_BATCH = 16
+_BATCH = 32
 _LOWER_PRIORITY = "from eros.runtime.linux import lower_priority; lower_priority(); "
 
 
@@ -72,12 +73,23 @@ class Workers:
     def pids(self) -> list[int]:
         return [pid for worker in self._workers if (pid := worker.process.pid)]
 
+    @overload
     def run(
-        self, function: Callable[[*Arguments], T], *arguments: *Arguments, seconds: float = _JOB_SECONDS
-    ) -> Deferred[T]:
-        """Calls a module-level function in a worker. Raises its ErosError, or else WorkerDied.
+        self, function: Callable[[*Arguments], Steps[T]], *arguments: *Arguments, seconds: float = ...
+    ) -> Deferred[T]: ...
 
-        The system may kill a worker for no fault of its job's, so a job fails only if it kills twice.
+    @overload
+    def run(
+        self, function: Callable[[*Arguments], T], *arguments: *Arguments, seconds: float = ...
+    ) -> Deferred[T]: ...
+
+    def run(
+        self, function: Callable[[*Arguments], Any], *arguments: *Arguments, seconds: float = _JOB_SECONDS
+    ) -> Deferred[Any]:
+        """Calls a module-level function in a worker, and takes any `Steps` that it returns.
+
+        Raises its ErosError, or else WorkerDied. The system may kill a worker for no fault of its job's,
+        so a job fails only if it kills twice.
         """
         job = _WorkerJob(function, arguments, seconds, Deferred())
         self._waiting.append(job)

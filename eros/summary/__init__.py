@@ -11,6 +11,7 @@ from eros.core.fields import Field
 from eros.core.options import PARTS, Selectors, SummaryOptions, with_data
 from eros.core.records import Record
 from eros.core.responses import Response
+from eros.core.steps import Steps, alone
 from eros.summary.kinds import type_of_file, wanted
 from eros.summary.narrowing import covers, narrow
 from eros.summary.projection import project
@@ -28,6 +29,7 @@ __all__ = [
     "narrow",
     "project",
     "summarize",
+    "summarizing",
     "type_of_file",
     "wanted",
 ]
@@ -50,14 +52,14 @@ def digest(response: Response, selectors: Selectors = _NO_SELECTORS) -> Digest:
     """All that there is to know of a response, whatever its status and type."""
     from eros.summary.reading import Extras, read
 
-    return read(response, selectors, Extras(parts=PARTS, word_ends=True)).digest
+    return alone(read(response, selectors, Extras(parts=PARTS, word_ends=True))).digest
 
 
 def markdown(response: Response, selectors: Selectors = _NO_SELECTORS) -> str | None:
     """The main content as Markdown; None if the response has no content."""
     from eros.summary.reading import Extras, read
 
-    return read(response, selectors, Extras(markdown=True)).markdown
+    return alone(read(response, selectors, Extras(markdown=True))).markdown
 
 
 def summarize(
@@ -67,11 +69,18 @@ def summarize(
     fields: Sequence[Field] = (),
 ) -> tuple[Digest, Record]:
     """The digest and the summary, from one parse. The digest may lack the parts that were not asked for."""
+    return alone(summarizing(response, options, selectors, fields))
+
+
+def summarizing(
+    response: Response, options: SummaryOptions, selectors: Selectors, fields: Sequence[Field]
+) -> Steps[tuple[Digest, Record]]:
     from eros.summary.fields import with_values
     from eros.summary.reading import Extras, read
 
     needed = with_data(options, fields)
-    parsed = read(response, selectors, Extras(options.markdown, needed.parts, fields=fields))
+    parsed = yield from read(response, selectors, Extras(options.markdown, needed.parts, fields=fields))
+    yield
     record = project(parsed.digest, needed, response=response, markdown=parsed.markdown)
     if fields or record.data:
         record = with_values(record, options, fields, parsed.matched)

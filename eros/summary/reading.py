@@ -12,10 +12,12 @@ from eros.core import urls, usage
 from eros.core.digest import OPENING_WORDS, Content, Digest, Inventory
 from eros.core.errors import ErosError
 from eros.core.fields import Field
+from eros.core.limits import KIB
 from eros.core.memo import Memo
 from eros.core.options import Selectors
 from eros.core.records import SHELL, Anchor
 from eros.core.responses import REDIRECTS, Response, http_date
+from eros.core.steps import Steps, alone
 from eros.summary import (
     content,
     directives,
@@ -43,6 +45,8 @@ from eros.summary.text import HEADINGS, Text, read_text
 # A page that refreshes to another this soon, and says this little, is a redirect.
 _REDIRECT_SECONDS = 10
 _REDIRECT_WORDS = 50
+# A larger page gains nothing by waiting for others between its steps, and its tree would add to theirs.
+_SMALL_PAGE = 64 * KIB
 
 _dates = Memo(http_date, 1000)  # The pages of a site are often published together.
 
@@ -62,7 +66,7 @@ class Extras(NamedTuple):
     fields: Sequence[Field] = ()
 
 
-def read(response: Response, selectors: Selectors, extras: Extras) -> Parsed:
+def read(response: Response, selectors: Selectors, extras: Extras) -> Steps[Parsed]:
     response = response.for_summarizer()
     bare = Digest(response.url, response.status, rendered=response.is_rendered)
     if obstacles.is_announced_challenge(response):
@@ -74,16 +78,15 @@ def read(response: Response, selectors: Selectors, extras: Extras) -> Parsed:
             return Parsed(replace(bare, skipped=reason))
         return Parsed(_redirected(bare, response.location, response.header("location") or ""))
     if response.status >= 400:
-        is_obstacle = (
-            kinds.wanted(response) and _read_body(response, bare, Selectors(), Extras()).digest.obstacle
-        )
-        return Parsed(_challenged(bare) if is_obstacle else bare)
+        page = kinds.wanted(response) and alone(_read_body(response, bare, Selectors(), Extras()))
+        return Parsed(_challenged(bare) if page and page.digest.obstacle else bare)
     if response.status not in (200, 201, 202, 203):
         return Parsed(replace(bare, skipped=f"status {response.status} brings no whole document"))
-    return _read_body(response, bare, selectors, extras)
+    steps = _read_body(response, bare, selectors, extras)
+    return alone(steps) if len(response.body) > _SMALL_PAGE else (yield from steps)
 
 
-def _read_body(response: Response, bare: Digest, selectors: Selectors, extras: Extras) -> Parsed:
+def _read_body(response: Response, bare: Digest, selectors: Selectors, extras: Extras) -> Steps[Parsed]:
     kind = kinds.kind_of(response)
     known = _from_headers(response, replace(bare, content_type=kind))
     try:
@@ -98,12 +101,12 @@ def _read_body(response: Response, bare: Digest, selectors: Selectors, extras: E
             raise ErosError(f"not a document: {kind}")
         if kind in (kinds.HTML, kinds.XHTML):
             encoding, html = _decode(response)
-            return _read_page(html, encoding, response, known, selectors, extras)
+            return (yield from _read_page(html, encoding, response, known, selectors, extras))
         if kind in (kinds.TEXT, kinds.MARKDOWN):
             html = documents.text_to_html(_decode(response)[1], kind)
         else:
             html = documents.file_to_html(response.body, kind)
-        return _read_page(html, "utf-8", response, known, Selectors(), extras)
+        return alone(_read_page(html, "utf-8", response, known, Selectors(), extras))
     except ErosError as error:
         return Parsed(
             replace(known, skipped=str(error), unreadable=isinstance(error, documents.MissingExtra))
@@ -130,20 +133,24 @@ def _from_headers(response: Response, digest: Digest) -> Digest:
 
 def _read_page(
     html: str, encoding: str, response: Response, known: Digest, selectors: Selectors, extras: Extras
-) -> Parsed:
+) -> Steps[Parsed]:
+    yield
     root = parse(html)
+    yield
     index = markup.as_shown(root)
     head = read_head(index)
     head.lang = head.lang or _stated_language(response)
     base = Base(response.url, encoding)
     if head.base:
         base = Base(base.resolve(head.base) or response.url, encoding)
+    yield
     written, has_anchors = links.find_links(index), "anchors" in extras.parts
     destinations = links.destinations(written, base, with_fragments=has_anchors or known.rendered)
     found = links.targets_of(
         written, destinations, response.url, routes=known.rendered, headers=response.header_values("link")
     )
     anchors = links.anchors_of(written, destinations) if has_anchors else ()
+    yield
     items = read_items(index, base)
     canonical = _target(base, head.canonical)
     inventory = _inventory(index, base, response.url, anchors, items, extras.parts)
@@ -161,7 +168,7 @@ def _read_page(
         nofollow=found.nofollow,
         packed_inventory=msgpack.encode(inventory),
     )
-
+    yield
     may_be_shell = obstacles.may_be_shell(index, rendered=known.rendered)
     is_in_known_terms = items and ("schema.org" in html or "ld+json" in html)
     graph = ItemGraph(items if is_in_known_terms else ())
@@ -169,13 +176,21 @@ def _read_page(
     markup.before_pruning(index)
     content.remove_unseen(index)
     digest = replace(digest, unmatched=content.unmatched(root, selectors)) if selectors else digest
+    yield
     headline = find_headline(index, head, graph)
+    yield
     needs_byline = "meta" in extras.parts or not is_manual(head, elaborate=elaborate)
     byline = find_byline(head, graph, headline.heading, elaborate=elaborate) if needs_byline else Byline()
     genre = genre_of(root, head, graph, response.url, elaborate=elaborate, dated=byline.published is not None)
+    yield
     main = content.main_content(index, selectors, genre, headline.heading)
+    yield
     markup.after_pruning(index, main, html)
-    said = _content(head, read_text(main, with_ids=not HEADINGS.keys().isdisjoint(extras.parts)), extras)
+    yield
+    seen = read_text(main, with_ids=not HEADINGS.keys().isdisjoint(extras.parts))
+    yield
+    said = _content(head, seen, extras)
+    yield
     is_web_page = known.content_type in (kinds.HTML, kinds.XHTML)  # Other titles do not name a site.
     said = replace(said, headline=headline.text if is_web_page else said.title, **byline._asdict())
     if obstacles.is_challenge(html, said.title or "", said.text, said.word_count):

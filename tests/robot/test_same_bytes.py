@@ -15,8 +15,8 @@ URL = "http://site.test/"
 
 @pytest.fixture
 def parsed(monkeypatch):
-    urls, summarize = [], summary.summarize
-    monkeypatch.setattr(summary, "summarize", lambda *given: urls.append(given[0].url) or summarize(*given))
+    urls, summarize = [], summary.summarizing
+    monkeypatch.setattr(summary, "summarizing", lambda *given: urls.append(given[0].url) or summarize(*given))
     return urls
 
 

@@ -101,3 +101,18 @@ async def test_a_worker_has_our_environment_and_ps_does_not_show_it(workers, mon
     monkeypatch.setenv("PGPASSWORD", "opal")
     assert await workers.run(os.getenv, "PGPASSWORD") == "opal"
     assert "PGPASSWORD" not in psutil.Process(*workers.pids).environ()
+
+
+def noted_steps(notes, name, count):
+    for step in range(count):
+        notes.append(f"{name}{step}")
+        yield
+    return notes if count else 1 / count
+
+
+async def test_the_jobs_of_a_batch_take_each_step_together_and_fail_alone(workers):
+    notes = []
+    short, broken, long = (workers.run(noted_steps, notes, *job) for job in (("a", 2), ("b", 0), ("c", 3)))
+    with pytest.raises(WorkerDied, match="ZeroDivisionError"):
+        await broken
+    assert await short == await long == ["a0", "c0", "a1", "c1", "c2"]

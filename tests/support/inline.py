@@ -4,6 +4,7 @@ import pickle
 
 from twisted.internet.defer import Deferred, maybeDeferred, succeed
 
+from eros.core.steps import alone, as_steps
 from eros.runtime.tasks import settle
 
 
@@ -32,7 +33,7 @@ class InlineWorkers:
 
     def run(self, function, *arguments, seconds=None):
         function, arguments = pickle.loads(pickle.dumps((function, arguments)))
-        return maybeDeferred(function, *arguments)
+        return maybeDeferred(lambda: alone(as_steps(function(*arguments))))
 
     def close(self):
         return succeed(None)
