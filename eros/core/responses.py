@@ -27,7 +27,7 @@ BODY_DIGESTS = frozenset(
 )
 
 # Apache adds the coding to a tag that it sends, and then knows the tag only without it.
-_CODED_TAG = re.compile(r'-(gzip|deflate|br|zstd)(?="$)')
+_CODED_TAG = re.compile(r'-(gzip|deflate|br|zstd)"$')
 # A 304 has no body, so whatever it says of one is a slip of the server's.
 _OF_THE_BODY = frozenset({"content-length", "content-type"})
 _DIRECTIVES = frozenset({"x-robots-tag", "refresh", *usage.HEADERS})
@@ -81,10 +81,11 @@ class Response(Struct, frozen=True):
     @property
     def conditions(self) -> Headers:
         """The request headers that ask for this document only if it has changed."""
-        tag = self.header("etag") or ""
-        tags = ", ".join(dict.fromkeys([tag, _CODED_TAG.sub("", tag)]))
+        tags = self.header("etag") or ""
+        if coding := _CODED_TAG.search(tags):
+            tags += f', {tags[: coding.start()]}"'
         asked = ("if-none-match", tags), ("if-modified-since", self.header("last-modified") or "")
-        return tuple(header for header in asked if header[1])
+        return tuple(filter(itemgetter(1), asked))
 
     @property
     def directives(self) -> Headers:

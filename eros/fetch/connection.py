@@ -57,7 +57,8 @@ class HttpConnection:
         if self._reply.length > decoder.limit and not clip:
             raise TooLarge(decoder.limit)
         body, progress, end = BytesIO(), 0, clock.seconds() + seconds * _MOST_DEADLINES
-        self.stream.set_timeout(seconds, "reading the body")
+        if not self._reply.is_complete:
+            self.stream.set_timeout(seconds, "reading the body")
         try:
             while True:
                 data = await self.read()

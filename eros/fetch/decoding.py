@@ -97,7 +97,8 @@ class _Coding:
         yield b""
 
     def finish(self) -> Iterator[bytes]:
-        yield from self.feed(b"", least=1)
+        if self._held:
+            yield from self.feed(b"", least=1)
         if self._frame and not isinstance(self._frame, _Uncoded):
             raise BadReply("the compressed body was cut off")
 

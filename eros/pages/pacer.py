@@ -47,6 +47,7 @@ class Pacer:
     load: Load = Load.IDLE
     on_change: Callable[[], None] = lambda: None
     _paces: dict[str, Pace] = field(default_factory=dict)
+    _is_grant_due: bool = False
     _backlog: int = 0
     _unread: int = 0
     _storing_since: float = inf
@@ -78,7 +79,7 @@ class Pacer:
                 await sleep(self.reactor, wait)
             granted: Deferred[None] = Deferred()
             heapq.heappush(self._waiting, (-priority, next(self._order), granted))
-            self._grant()
+            self._grant_soon()
             await granted
         except BaseException:
             pace.lanes.release()
@@ -86,7 +87,7 @@ class Pacer:
 
     def end_turn(self, pace: Pace) -> None:
         self.connections += 1
-        self._grant()
+        self._grant_soon()
         pace.lanes.release()
 
     def note_backlog(self, size: int) -> None:
@@ -96,7 +97,7 @@ class Pacer:
         """
         self._backlog += size
         if size <= 0 or self._backlog >= _BACKLOG_BYTES:
-            self._grant()
+            self._grant_soon()
 
     @contextmanager
     def reading(self, size: int) -> Iterator[None]:
@@ -121,7 +122,16 @@ class Pacer:
     def _has_room(self) -> bool:
         return self._backlog < _BACKLOG_BYTES and self._unread < UNREAD_PAGES * max(1, self.workers / 4)
 
+    def _grant_soon(self) -> None:
+        """Requests cost less when they are made one after another, than each between two replies."""
+        if len(self._waiting) < 2:
+            self._grant()
+        elif not self._is_grant_due:
+            self._is_grant_due = True
+            self.reactor.callLater(0, self._grant)
+
     def _grant(self) -> None:
+        self._is_grant_due = False
         is_behind = (
             self._storing_since < inf and self._storing_since < self.reactor.seconds() - _BACKLOG_SECONDS
         )

@@ -12,7 +12,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import ceil
 from pathlib import Path
 from typing import BinaryIO
@@ -27,9 +27,8 @@ _IP_PKTINFO = 8  # Python 3.11 lacks the name.
 _M_MXFAST, _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = 1, -1, -3
 
 
-def seconds_since_boot() -> float:
-    """Counts the time asleep, and ignores steps of the wall clock."""
-    return time.clock_gettime(_CLOCK)
+# It counts the time asleep, and ignores steps of the wall clock.
+seconds_since_boot = partial(time.clock_gettime, _CLOCK)
 
 
 def try_lock(file: BinaryIO) -> bool:
