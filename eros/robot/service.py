@@ -273,7 +273,7 @@ def open_robot(
             lock.close()
         socket.close()
 
-    workers = Workers(reactor, cores())
+    workers = Workers(reactor, max(cores() - 1, 1), reserve=True)  # This process has work for a core too.
     if spare:
         workers.adopt(spare)
     return Robot(

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from math import ceil
+from math import ceil, inf
 from typing import Any, NamedTuple, overload
 
 from twisted.internet.defer import Deferred, DeferredList
@@ -32,6 +32,7 @@ _JOB_SECONDS = 120.0
 _WALL_TIMES = 10
 # Jobs that are waiting anyway travel together, which spares both processes most of the cost of a trip.
 _BATCH = 32
+_SLOW_SECONDS = 1.0
 _LOWER_PRIORITY = "from eros.runtime.linux import lower_priority; lower_priority(); "
 
 
@@ -44,7 +45,10 @@ class _WorkerJob(NamedTuple):
 
 
 class Workers:
-    """Starts up to `size` workers as jobs come, and lets each go after `linger` seconds without one."""
+    """Starts up to `size` workers as jobs come, and lets each go after `linger` seconds without one.
+
+    With a `reserve`, one more may work while another is held up by a slow job.
+    """
 
     def __init__(
         self,
@@ -54,6 +58,7 @@ class Workers:
         low_priority: bool = False,
         linger: float = 10.0,
         memory: int = JOB_MEMORY,
+        reserve: bool = False,
     ) -> None:
         self.reactor = reactor
         self.linger = linger
@@ -67,7 +72,9 @@ class Workers:
             deque()
         )  # One of them has killed a worker, so each now goes alone.
         self._workers: list[_Worker] = []
+        self._has_reserve = reserve
         self._due: IDelayedCall | None = None
+        self._next_look: IDelayedCall | None = None
 
     @property
     def pids(self) -> list[int]:
@@ -102,8 +109,9 @@ class Workers:
 
     def close(self) -> Deferred[Any]:
         """Cancels all jobs, and fires when the workers have gone."""
-        if self._due and self._due.active():
-            self._due.cancel()
+        for timer in self._due, self._next_look:
+            if timer and timer.active():
+                timer.cancel()
         while jobs := self._waiting or self._suspects:
             jobs.pop().result.cancel()
         return DeferredList([worker.stop() for worker in list(self._workers)])
@@ -114,6 +122,8 @@ class Workers:
             taken = [jobs.popleft() for _ in range(share)]
             if batch := [job for job in taken if not job.result.called]:
                 worker.take(batch)
+        if jobs and self._has_reserve and not (self._next_look and self._next_look.active()):
+            self._next_look = self.reactor.callLater(_SLOW_SECONDS, self.dispatch)
 
     def forget(self, worker: "_Worker", unfinished: list[_WorkerJob]) -> None:
         self._workers.remove(worker)
@@ -125,8 +135,10 @@ class Workers:
         self.dispatch()
 
     def _free_worker(self) -> "_Worker | None":
-        free = next((worker for worker in self._workers if worker.is_free), None)
-        return self._start_worker() if not free and len(self._workers) < self.size else free
+        busy = [worker for worker in self._workers if not worker.is_free]
+        if len(busy) >= self.size + (self._has_reserve and any(worker.is_held_up for worker in busy)):
+            return None
+        return next((worker for worker in self._workers if worker.is_free), None) or self._start_worker()
 
     def _start_worker(self) -> "_Worker":
         self._workers.append(worker := _Worker(self, self._spawn))
@@ -146,6 +158,7 @@ class _Worker(ProcessProtocol):
     def __init__(self, pool: Workers, start: Callable[[ProcessProtocol], Any]) -> None:
         self._pool = pool
         self._batch: list[_WorkerJob] = []
+        self._began = inf
         self._leaving = self._overdue = False
         self._received = bytearray()
         self._ended: Deferred[None] = Deferred()
@@ -157,8 +170,12 @@ class _Worker(ProcessProtocol):
     def is_free(self) -> bool:
         return not (self._batch or self._leaving)
 
+    @property
+    def is_held_up(self) -> bool:
+        return bool(self._pool.reactor.seconds() >= self._began + _SLOW_SECONDS)
+
     def take(self, batch: list[_WorkerJob]) -> None:
-        self._batch = batch
+        self._batch, self._began = batch, self._pool.reactor.seconds()
         self._timer.reset(_WALL_TIMES * max(job.seconds for job in batch))
         self.process.write(frame([(job.function, job.arguments, job.seconds) for job in batch]))
 

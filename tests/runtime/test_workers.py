@@ -6,6 +6,7 @@ import psutil
 import pytest
 import pytest_twisted
 from twisted.internet.defer import CancelledError, gatherResults
+from twisted.python.failure import Failure
 
 from eros.core import urls
 from eros.core.errors import UsageError
@@ -116,3 +117,15 @@ async def test_the_jobs_of_a_batch_take_each_step_together_and_fail_alone(worker
     with pytest.raises(WorkerDied, match="ZeroDivisionError"):
         await broken
     assert await short == await long == ["a0", "c0", "a1", "c1", "c2"]
+
+
+async def test_the_reserve_works_only_while_a_worker_is_held_up(reactor, monkeypatch):
+    monkeypatch.setattr("eros.runtime.workers._SLOW_SECONDS", 60)
+    workers = Workers(reactor, reserve=True)
+    assert len(set(await gatherResults([workers.run(os.getpid) for _ in range(100)]))) == 1
+    monkeypatch.setattr("eros.runtime.workers._SLOW_SECONDS", 0.05)
+    [first], stuck = workers.pids, workers.run(time.sleep, 60)
+    workers.dispatch()
+    assert await workers.run(os.getpid) != first
+    stuck.addErrback(Failure.trap, CancelledError)
+    await workers.close()
