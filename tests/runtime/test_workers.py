@@ -119,13 +119,19 @@ async def test_the_jobs_of_a_batch_take_each_step_together_and_fail_alone(worker
     assert await short == await long == ["a0", "c0", "a1", "c1", "c2"]
 
 
-async def test_the_reserve_works_only_while_a_worker_is_held_up(reactor, monkeypatch):
+async def test_the_reserve_is_idle_while_the_workers_keep_going(reactor, monkeypatch):
     monkeypatch.setattr("eros.runtime.workers._SLOW_SECONDS", 60)
     workers = Workers(reactor, reserve=True)
     assert len(set(await gatherResults([workers.run(os.getpid) for _ in range(100)]))) == 1
+    await workers.close()
+
+
+async def test_the_reserve_takes_the_jobs_behind_a_slow_one(reactor, monkeypatch):
     monkeypatch.setattr("eros.runtime.workers._SLOW_SECONDS", 0.05)
-    [first], stuck = workers.pids, workers.run(time.sleep, 60)
+    workers = Workers(reactor, reserve=True)
+    slow = workers.run(time.sleep, 60)
     workers.dispatch()
-    assert await workers.run(os.getpid) != first
-    stuck.addErrback(Failure.trap, CancelledError)
+    assert await workers.run(abs, -1) == 1
+    assert not slow.called
+    slow.addErrback(Failure.trap, CancelledError)
     await workers.close()
