@@ -13,6 +13,9 @@ T = TypeVar("T")
 # It yields between its steps, and returns its result.
 Steps: TypeAlias = Generator[None, None, T]
 
+# More jobs than this gain little more by going together.
+TOGETHER = 32
+
 
 def together(jobs: Sequence[Steps[T]]) -> list[T]:
     """Their results. Each takes its first step, then each its second, and so on."""

@@ -55,7 +55,8 @@ def _receive(jobs: BinaryIO) -> Any:
 
 def _outcome(function: Callable[..., object], arguments: tuple[object, ...], seconds: float) -> Steps[object]:
     try:
-        signal.setitimer(signal.ITIMER_PROF, seconds)  # Its signal kills, even inside a C library.
+        # Its signal kills, even inside a C library. The last job's time covers the later steps of all.
+        signal.setitimer(signal.ITIMER_PROF, seconds)
         return (yield from as_steps(function(*arguments)))
     except ErosError as error:
         return error.with_traceback(None)  # Its frames may hold a whole tree.

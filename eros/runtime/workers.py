@@ -19,7 +19,7 @@ from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
 from eros.core.limits import MIB
-from eros.core.steps import Steps
+from eros.core.steps import TOGETHER, Steps
 from eros.runtime import environment
 from eros.runtime.spare import SpareWorker
 from eros.runtime.tasks import Arguments, Reactor, T, settle
@@ -30,8 +30,6 @@ __all__ = ["WorkerDied", "Workers"]
 _JOB_SECONDS = 120.0
 # Time is capped as CPU time, since a busy machine may starve a worker. This is for one that hangs.
 _WALL_TIMES = 10
-# Jobs that are waiting anyway travel together, which spares both processes most of the cost of a trip.
-_BATCH = 32
 _SLOW_SECONDS = 1.0
 _LOWER_PRIORITY = "from eros.runtime.linux import lower_priority; lower_priority(); "
 
@@ -117,8 +115,9 @@ class Workers:
         return DeferredList([worker.stop() for worker in list(self._workers)])
 
     def dispatch(self) -> None:
+        """Jobs that are waiting anyway travel together, which spares both sides most of a trip's cost."""
         while (jobs := self._suspects or self._waiting) and (worker := self._free_worker()):
-            share = 1 if self._suspects else min(ceil(len(jobs) / self.size), _BATCH)
+            share = 1 if self._suspects else min(ceil(len(jobs) / self.size), TOGETHER)
             taken = [jobs.popleft() for _ in range(share)]
             if batch := [job for job in taken if not job.result.called]:
                 worker.take(batch)

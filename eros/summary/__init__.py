@@ -24,6 +24,7 @@ __all__ = [
     "covers",
     "dates",
     "digest",
+    "digesting",
     "listed",
     "markdown",
     "narrow",
@@ -50,9 +51,14 @@ class Listing(NamedTuple):
 
 def digest(response: Response, selectors: Selectors = _NO_SELECTORS) -> Digest:
     """All that there is to know of a response, whatever its status and type."""
+    return alone(digesting(response, selectors))
+
+
+def digesting(response: Response, selectors: Selectors) -> Steps[Digest]:
+    """`digest`, a step at a time."""
     from eros.summary.reading import Extras, read
 
-    return alone(read(response, selectors, Extras(parts=PARTS, word_ends=True))).digest
+    return (yield from read(response, selectors, Extras(parts=PARTS, word_ends=True))).digest
 
 
 def markdown(response: Response, selectors: Selectors = _NO_SELECTORS) -> str | None:
@@ -75,6 +81,7 @@ def summarize(
 def summarizing(
     response: Response, options: SummaryOptions, selectors: Selectors, fields: Sequence[Field]
 ) -> Steps[tuple[Digest, Record]]:
+    """`summarize`, a step at a time."""
     from eros.summary.fields import with_values
     from eros.summary.reading import Extras, read
 

@@ -22,6 +22,7 @@ from eros.core import urls
 from eros.core.limits import DOCUMENT_BYTES, MIB
 from eros.core.responses import Response
 from eros.core.robots import ROBOTS_BYTES, Robots
+from eros.core.steps import TOGETHER, Steps, together
 from eros.core.text import decode_saved
 from eros.policy.judge import Failed
 from eros.server.catalog.entries import SLICE_SECONDS, CatalogEntry, Kept, ReadResult, Withheld
@@ -38,6 +39,9 @@ INDEXES = ("index.html", "index.htm")
 _TICK_SECONDS = 1.0
 _HTACCESS_BYTES = 1 * MIB
 _ABSENT = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG})
+
+# What comes of a file, or the steps that will parse it.
+_Reading = ReadResult | Steps[ReadResult]
 
 
 class Files:
@@ -77,11 +81,16 @@ def _read_robots(root: Path) -> bytes:
 
 def _read_some(root: Path, options: PublisherOptions, targets: list[CatalogEntry]) -> list[ReadResult]:
     tree, deadline = Tree(root, options), time.monotonic() + SLICE_SECONDS
-    outcomes = []
-    for target in targets:
-        outcomes.append(tree.read(target))
-        if time.monotonic() > deadline:
-            break
+    outcomes = list[ReadResult]()
+
+    def read(target: CatalogEntry) -> Steps[ReadResult | None]:
+        if target is not targets[0] and time.monotonic() > deadline:
+            return None
+        reading = tree.read(target)
+        return reading if isinstance(reading, ReadResult) else (yield from reading)
+
+    for start in range(0, len(targets), TOGETHER):
+        outcomes += filter(None, together([*map(read, targets[start : start + TOGETHER])]))
     if _resolved(root) != tree.root:  # A deploy may be deleting the release that we have just read.
         return _read_some(root, options, targets)
     return outcomes
@@ -111,7 +120,7 @@ class Tree:
         self._restrictions: dict[str, str | None] = {}
         self._load_stamp = cache(lambda url: load_stamp(self.load(url)))
 
-    def read(self, target: CatalogEntry) -> ReadResult:
+    def read(self, target: CatalogEntry) -> _Reading:
         try:
             return self._read(target)
         except OSError as error:
@@ -214,7 +223,7 @@ class Tree:
         path = "/".join(names).removesuffix("/")
         return Withheld(reason) if (reason := self.objection(path)) else path
 
-    def _read(self, target: CatalogEntry) -> ReadResult:
+    def _read(self, target: CatalogEntry) -> _Reading:
         if isinstance(path := self._locate(target.url), Withheld):
             return path
         if urls.path(target.url).endswith("/"):
@@ -231,7 +240,7 @@ class Tree:
             return Withheld("the web server may answer it with a file of a longer name")
         return self._read_file(target, path)
 
-    def _read_index(self, target: CatalogEntry, folder: str) -> ReadResult:
+    def _read_index(self, target: CatalogEntry, folder: str) -> _Reading:
         os.stat(self._on_disk(folder) + "/.")
         if self._has(join(folder, "index.php")):
             return Withheld("its index is a script")
@@ -244,7 +253,7 @@ class Tree:
     def _has(self, path: str) -> bool:
         return bool(self._kind(path))
 
-    def _read_file(self, target: CatalogEntry, path: str) -> ReadResult:
+    def _read_file(self, target: CatalogEntry, path: str) -> _Reading:
         name = basename(path)
         with _open(self._on_disk(path)) as file:
             facts = os.fstat(file.fileno())
@@ -263,7 +272,7 @@ class Tree:
         settled = abs(time.time() - facts.st_ctime) > _TICK_SECONDS
         return self._parse(target, response, stamp if settled else None)
 
-    def _parse(self, target: CatalogEntry, response: Response, stamp: str | None = None) -> ReadResult:
+    def _parse(self, target: CatalogEntry, response: Response, stamp: str | None = None) -> _Reading:
         return parse(target, response, self._options.selectors, stamp, self._options.ignore_nofollow)
 
 

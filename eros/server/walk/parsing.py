@@ -14,6 +14,7 @@ from eros.core.errors import ErosError
 from eros.core.limits import URL_LENGTH
 from eros.core.options import Selectors
 from eros.core.responses import Response
+from eros.core.steps import Steps
 from eros.policy.judge import Failed, judge
 from eros.policy.traits import traits
 from eros.server.catalog.documents import document_of, packed
@@ -43,7 +44,7 @@ def parse(
     stamp: str | None,
     ignore_nofollow: bool,
     dynamic: bool = False,
-) -> ReadResult:
+) -> Steps[ReadResult]:
     """A `dynamic` site may have traps and soft 404s, and may answer 200 while it is down."""
     if target.is_sitemap:
         bare = Digest(response.url, response.status)
@@ -53,7 +54,8 @@ def parse(
     raw_fingerprint = kept.fingerprint
     if kept.body and raw_fingerprint == target.raw_fingerprint:
         return Kept(stamp=stamp, response=packed(response))
-    digest, response = summary.digest(response, selectors), kept
+    digest, response = (yield from summary.digesting(response, selectors)), kept
+    yield
     if digest.unreadable:
         return Withheld(digest.skipped or "an extra is missing")
     fingerprints = digest.fingerprint, raw_fingerprint
@@ -78,6 +80,7 @@ def parse(
         inventory_size=len(digest.packed_inventory),
     )
     onward = _links(digest, ignore_nofollow)
+    yield
     document = document_of(onward, digest, response if whole else None)
     if links and not content:  # It may be a news feed.
         document = document._replace(dates=_dates(response, ""))

@@ -110,7 +110,7 @@ async def test_the_headers_of_a_304_replace_the_copys_without_a_parse(gateway, m
     first = [f"Date: {MONDAY}", "Age: 900", "Cache-Control: public", "X-Kept: yes", "X-Robots-Tag: noarchive"]
     later = [f"Date: {TUESDAY}", 'ETag: "2"', "Cache-Control: private", "Content-Type: text/plain"]
     served = await gateway(revalidating(first, [*later, "X-Robots-Tag: noarchive"])).start().walked()
-    monkeypatch.setattr(summary, "digest", lambda *given: parsed.append(given[0].url) or digest(*given))
+    monkeypatch.setattr(summary, "digesting", lambda *given: parsed.append(given[0].url) or digest(*given))
     served.age()
     reply = await served.get("/a")
     assert (reply.body.decode(), int(reply.headers["Age"]) < 60) == (page("A"), True)

@@ -8,7 +8,10 @@ import pytest
 from eros import summary
 from eros.core.errors import UsageError
 from eros.core.limits import DOCUMENT_BYTES
+from eros.server.catalog.entries import CatalogEntry
 from eros.server.exposure import restricts
+from eros.server.publication import PublisherOptions
+from eros.server.walk import files
 from tests.support.publisher import SITE, said, write
 from tests.support.web import links, page
 
@@ -231,11 +234,22 @@ def test_an_exclude_that_is_a_url_or_a_place_on_disk_is_refused(serve, tmp_path,
 
 def test_a_file_that_is_written_again_with_the_same_bytes_is_not_parsed_again(serve, monkeypatch):
     served = serve({"index.html": page("Home", links("a.html")), "a.html": page("A")})
-    reader, parsed, digest = served.reader(), [], summary.digest
+    reader, parsed, digest = served.reader(), [], summary.digesting
     reader.read()
-    monkeypatch.setattr(summary, "digest", lambda *given: parsed.append(given[0]) or digest(*given))
+    monkeypatch.setattr(summary, "digesting", lambda *given: parsed.append(given[0]) or digest(*given))
     write(served.root, {"index.html": page("Home", links("a.html")), "a.html": page("New")})
     os.utime(served.root / "index.html", (86400, 86400))
     assert said(reader.read()) == {"/a.html": "New"}
     assert [each.url for each in parsed if each.body] == [f"{SITE}/a.html"]
     assert ("last-modified", "Fri, 02 Jan 1970 00:00:00 GMT") in served.named("/", type="T")[0].headers
+
+
+@pytest.mark.parametrize(("seconds", "count"), [(60, 70), (-1, 1)])
+def test_files_are_read_in_their_order_until_the_time_is_up(tmp_path, monkeypatch, seconds, count):
+    monkeypatch.setattr(files, "SLICE_SECONDS", seconds)
+    named = [f"{SITE}/{number}.html" for number in range(70)]
+    for number in range(70):  # Large pages are done at once, and small ones step by step.
+        (tmp_path / f"{number}.html").write_text(page("A", "words " * 20_000 * (number % 7 == 3)))
+    targets = [CatalogEntry(None, url, url) for url in named]
+    read = files._read_some(tmp_path, PublisherOptions(SITE, tmp_path), targets)
+    assert [each.entry.url for each in read] == named[:count]
