@@ -23,12 +23,12 @@ _SHORTEST_ROW = 6
 _WIDEST_GAP = 20
 
 _NUMBER = re.compile(r"\d{1,18}")
-# The next two are sought where every digit is a zero, since a search for one character is far quicker.
+# Amounts are sought where every digit is a zero, since a search for one character is far quicker.
 _DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 # A number that is no part of a code, a date or a time.
 _AMOUNT = re.compile(r"0(?<![0a-z]0)(?<!\d[-.,:/]0)\d{0,17}(?:,\d{3})*(?:[.,]\d+)?(?![0a-z]|[-.,:/]\d)")
-# "17 of 300", from the last digit of its first number.
-_OF_TOTAL = re.compile(r"0 (?:of|de|von|sur|di|van|/) (\d[\d,]{0,9})")
+# "17 of 300". The search is quick because it opens with a space, so the first number is found afterwards.
+_OF_TOTAL = re.compile(r" (?<=\d )(?:of|de|von|sur|di|van|/) (\d[\d,]{0,9})")
 # An id at the end of a URL. A longer number is likelier to be a time, and the tail of a code is none.
 _ITEM = re.compile(r"(?<![^\W_])[^\W\d_]*\d{1,7}(?:/|\.[a-z]{2,5})?$")
 _PICTURES = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif")
@@ -139,9 +139,9 @@ def _particulars(url: str, said: str, links: Sequence[str], assets: Sequence[str
         # Things of another kind that a list names; not its own printer copy, which has its number.
         found += (link for link in numbered if link not in pager and not _numbers(link) & own)
         # A place among so many promises an end.
-        if total := _OF_TOTAL.search(zeroed):
-            place = _NUMBER.findall(said[: total.start() + 1][-9:])[-1]
-            if int(place) + 1 < int(said[total.start(1) : total.end()].replace(",", "")):
+        if total := _OF_TOTAL.search(said):
+            place = _NUMBER.findall(said[: total.start()][-9:])[-1]
+            if int(place) + 1 < int(total[1].replace(",", "")):
                 found.append(place)
     return found
 

@@ -177,11 +177,13 @@ def pager(n):
     return [f"?page={each}" for each in range(max(n - 3, 1), min(n + 3, LAST) + 1)]
 
 
+PERSIAN = str.maketrans("0123456789", "۰۱۲۳۴۵۶۷۸۹")
 CHAINS = {
     "lists of named things": lambda n: Page(f"List {n}", prose(n, 3), pager(n)),
     "lists of numbered things": lambda n: Page("List", f"Lot {n * 50}", [f"/lot/{n * 50}", *pager(n)]),
     "photographs": lambda n: Page(f"Photo {n}", "Next", pager(n), (f"{SITE}/img/{n}.jpg",)),
     "pages that count themselves": lambda n: Page("Scan", f"Sheet {n} of {LAST}", pager(n)),
+    "pages that count in Persian": lambda n: Page("Scan", f"{n} / {LAST}".translate(PERSIAN), pager(n)),
     "tables of figures": lambda n: Page(f"Table {n}", f"Rainfall\n{figures(n)}", pager(n)),
 }
 
