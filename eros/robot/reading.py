@@ -51,13 +51,13 @@ def read_page(
     needs_anchors = as_member and "anchors" not in options.parts
     parsed = replace(options, parts=(*options.parts, "anchors")) if needs_anchors else options
     digest, record = yield from summary.summarizing(response, parsed, wanted.selectors, wanted.field)
-    yield
-    found = _traits(digest)
-    yield
     replaces = held is not None and held != number(record.hash or "")
-    return judge(response, digest, replaces=replaces) or ParsedPage(
+    if failed := judge(response, digest, replaces=replaces):
+        return failed
+    yield
+    return ParsedPage(
         replace(record, anchors=None) if needs_anchors else record,
-        found,
+        _traits(digest),
         digest.unreadable,
         logins.sign_outs(digest) if as_member else (),
         is_shell=digest.shell,

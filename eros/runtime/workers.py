@@ -45,7 +45,7 @@ class _WorkerJob(NamedTuple):
 class Workers:
     """Starts up to `size` workers as jobs come, and lets each go after `linger` seconds without one.
 
-    With a `reserve`, one more may work while another is held up by a slow job.
+    With a `reserve`, one more takes the jobs that come while another is held up by a slow batch.
     """
 
     def __init__(

@@ -119,6 +119,16 @@ async def test_the_jobs_of_a_batch_take_each_step_together_and_fail_alone(worker
     assert await short == await long == ["a0", "c0", "a1", "c1", "c2"]
 
 
+def holding(size):
+    held = bytearray(size)
+    yield
+    return len(held)
+
+
+async def test_a_job_does_not_fail_for_the_memory_that_others_in_its_batch_hold(workers):
+    assert await gatherResults([workers.run(holding, 2**27) for _ in range(5)]) == [2**27] * 5
+
+
 async def test_the_reserve_is_idle_while_the_workers_keep_going(reactor, monkeypatch):
     monkeypatch.setattr("eros.runtime.workers._SLOW_SECONDS", 60)
     workers = Workers(reactor, reserve=True)

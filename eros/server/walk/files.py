@@ -80,6 +80,7 @@ def _read_robots(root: Path) -> bytes:
 
 
 def _read_some(root: Path, options: PublisherOptions, targets: list[CatalogEntry]) -> list[ReadResult]:
+    """No file is begun past the deadline. The small ones that have been begun together are finished."""
     tree, deadline = Tree(root, options), time.monotonic() + SLICE_SECONDS
     outcomes = list[ReadResult]()
 

@@ -106,7 +106,7 @@ async def test_a_private_answer_goes_to_robots_alone(gateway, control, is_shared
 
 
 async def test_the_headers_of_a_304_replace_the_copys_without_a_parse(gateway, monkeypatch):
-    digest, parsed = summary.digest, []
+    digest, parsed = summary.digesting, []
     first = [f"Date: {MONDAY}", "Age: 900", "Cache-Control: public", "X-Kept: yes", "X-Robots-Tag: noarchive"]
     later = [f"Date: {TUESDAY}", 'ETag: "2"', "Cache-Control: private", "Content-Type: text/plain"]
     served = await gateway(revalidating(first, [*later, "X-Robots-Tag: noarchive"])).start().walked()
