@@ -18,7 +18,7 @@ from tests.support.inline import InlineWorkers
 @pytest.fixture(autouse=True)
 def parsing_in_process(monkeypatch):
     """For tests of what is made of a crawl, where starting workers would take most of the time."""
-    monkeypatch.setattr("eros.robot.service.Workers", lambda reactor, size: InlineWorkers())
+    monkeypatch.setattr("eros.robot.service.Workers", lambda reactor, size, reserve: InlineWorkers())
 
 
 @dataclass
