@@ -15,7 +15,6 @@ from eros.summary.names import (
     is_named_after,
     is_tab_list,
     name_of,
-    names_of,
 )
 from eros.summary.sizes import PASSAGE, Size, Sizes
 from eros.summary.text import BLOCKS, HEADINGS, is_in_sentence
@@ -25,7 +24,6 @@ from eros.summary.tree import (
     has_text_outside,
     holds,
     is_within,
-    nodes,
     opening_of,
     select,
     text_before,
@@ -36,7 +34,7 @@ _ROLES = frozenset(
     | {"menu", "menubar", "toolbar", "dialog", "alertdialog", "tooltip"}
 )
 _LANDMARKS = frozenset({"nav", "aside", "header", "footer", "dialog"})
-_HOLDERS = (*_LANDMARKS, "div", "section", "ul", "ol", "table", "form", "center", "menu", "button")
+_HOLDERS = _LANDMARKS | {"div", "section", "ul", "ol", "table", "form", "center", "menu", "button"}
 _MEANINGFUL = _LANDMARKS | {"button", "form", "figcaption", "time"}
 _NOTE = re.compile(r"note|doc-|admonition|callout|warning|caution|danger|\btip")
 _LOGO = re.compile(r"logo|tagline|slogan", re.IGNORECASE)
@@ -111,8 +109,8 @@ class _Finder:
         if in_main:
             # Below the title, what is called a menu may be a table of contents.
             holders = [each for each in self.kept if each is not scope and scope in each.iterancestors()]
-            near = [each for holder in (scope, *holders) for each in holder.iterchildren(*_HOLDERS)]
-            for element in [each for child in near for each in (child, *child.iterchildren(*_HOLDERS))]:
+            near = [each for holder in (scope, *holders) for each in holder if each.tag in _HOLDERS]
+            for element in [each for child in near for each in (child, *child) if each.tag in _HOLDERS]:
                 name = name_of(element)
                 if name not in (Name.MENU, Name.FOLDED, Name.SIDEBAR):
                     yield element, name
@@ -177,9 +175,10 @@ class _Finder:
         """What its tag or role says."""
         match element.tag:
             case "button":
-                opens_text = "aria-expanded" in element.attrib or _is_whole_heading(element)
-                is_control = self.sizes[element].text < _LABEL and not opens_text and not _is_tab(element)
-                return Name.BOILERPLATE if is_control else Name.NONE
+                opens_text = (
+                    _is_tab(element) or "aria-expanded" in element.attrib or _is_whole_heading(element)
+                )
+                return Name.NONE if opens_text or self.sizes[element].text >= _LABEL else Name.BOILERPLATE
             case "aside" if _NOTE.search(f"{element.get('role')} {element.get('class')}"):
                 return Name.NONE
             case "header" if is_within(element, "article", "section", "main"):
@@ -241,8 +240,6 @@ def _above_title(main: Element) -> list[Element]:
 
 def _controls(scope: Element) -> Iterator[Element]:
     """Where a wiki has the links that edit a section, and a manual those that copy code."""
-    if Name.BOILERPLATE not in names_of(nodes(scope, "span", "a")):
-        return
     for element in scope.iter("pre", *HEADINGS):
         if element.tag != "pre":
             yield from element.iterchildren("span")

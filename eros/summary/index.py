@@ -1,8 +1,9 @@
 """The elements that a page is searched for, all found at once: many searches cost more than the parse."""
 
 from collections import defaultdict
+from itertools import compress
 
-from eros.summary.tree import Element, Node, nodes
+from eros.summary.tree import Element, Node
 
 _TAGS = frozenset(
     {"title", "base", "link", "meta", "style", "script", "noscript", "template", "main", "h1"}
@@ -14,31 +15,35 @@ _TAGS = frozenset(
 _ATTRIBUTES = frozenset(
     {"style", "hidden", "itemscope", "rel", "name", "background", "data-bg", "data-background-image"}
 )
-_ATTRIBUTED = ",".join(f"[{name}]" for name in _ATTRIBUTES)
+TAB_PANELS = "[role=tabpanel], div[class*=tab-pane]"
+NOTE_LINKS = "a[role=doc-noteref], a[class*=footnote]"
+_SELECTORS = (TAB_PANELS, NOTE_LINKS)
+_ATTRIBUTED = ",".join([*(f"[{name}]" for name in _ATTRIBUTES), *_SELECTORS])
 
 
 class PageIndex:
-    """The page as it was when this was made. Its lists are in the order of the page, and are shared."""
+    """The page as it was when this was made. Its lists are in the order of the page."""
 
     def __init__(self, root: Element) -> None:
         self.root = root
-        self.links = nodes(root, "a", "area", "link", "frame", "iframe")
-        self._tagged = [(node.tag, node) for node in root.node.iter_elements(_TAGS)]
-        self._by_tag: dict[str, list[Node]] = {tag: [] for tag, _ in self._tagged}
-        for tag, node in self._tagged:
-            self._by_tag[tag].append(node)
+        self.links = [*root.node.iter_elements(("a", "area", "link", "frame", "iframe"))]
+        self._tagged = [*root.node.iter_elements(_TAGS)]
+        self._tags = [node.tag for node in self._tagged]
+        self._present = frozenset(self._tags)
+        self._attributed = root.node.select(_ATTRIBUTED)
         self._by_attribute: defaultdict[str, dict[Node, str]] = defaultdict(dict)
-        for node in root.node.select(_ATTRIBUTED):
+        for node in self._attributed:
             for name in _ATTRIBUTES.intersection(node.attrs):
                 self._by_attribute[name][node] = node.attr(name) or ""
 
     def nodes(self, *tags: str) -> list[Node]:
         assert _TAGS.issuperset(tags), tags
-        if len(tags) == 1:
-            return self._by_tag.get(tags[0], [])
-        if present := self._by_tag.keys() & tags:
-            return [node for tag, node in self._tagged if tag in present]
-        return []
+        present = self._present.intersection(tags)
+        return [*compress(self._tagged, map(present.__contains__, self._tags))] if present else []
+
+    def matching(self, css: str) -> list[Element]:
+        assert css in _SELECTORS, css
+        return [Element(node) for node in self._attributed if node.matches(css)]
 
     def elements(self, *tags: str) -> list[Element]:
         return [*map(Element, self.nodes(*tags))]

@@ -11,7 +11,7 @@ from resiliparse.parse.lang import detect_fast
 from eros.core.limits import KEYWORDS
 from eros.core.memo import Memo
 from eros.core.stop_words import stop_words
-from eros.summary.words import break_words, runs
+from eros.summary.words import break_words, count_runs, runs
 
 # What one use of a word adds, beside the 1 of each use in the text.
 TITLE_WEIGHT = 8
@@ -60,7 +60,7 @@ def weigh_words(text: str, places: Iterable[tuple[str, int]], languages: Iterabl
 
 
 def _add_words(scores: dict[str, int], passage: str, weight: int) -> None:
-    for run, count in Counter(runs(passage, lower=True)).items():
+    for run, count in count_runs(passage).items():
         word = run.strip(_PUNCTUATION)  # Most runs are one simple word, which need not be looked up.
         if word.isalpha() and word.isascii() and 1 < len(word) <= _LONGEST:
             scores[word] = scores.get(word, 0) + count * weight

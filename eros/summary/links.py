@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from itertools import islice, repeat
+from itertools import filterfalse, islice, repeat
 from typing import NamedTuple, cast
 from urllib.parse import quote_from_bytes
 
@@ -13,7 +13,7 @@ from eros.core.limits import LINKS_PER_PAGE
 from eros.core.records import Anchor
 from eros.summary import css, directives
 from eros.summary.index import PageIndex
-from eros.summary.tree import Element, Node, values
+from eros.summary.tree import Element, Node
 
 _LINK_TEXT = 300
 _FEEDS = ("application/rss+xml", "application/atom+xml")
@@ -167,7 +167,7 @@ def anchors_of(links: Links, found: dict[str, str]) -> tuple[Anchor, ...]:
 
 def find_ids(index: PageIndex) -> tuple[str, ...]:
     """Every name that a fragment can jump to."""
-    names = values(index.root, "descendant-or-self::*/@id")
+    names = [index.root.get("id"), *map(Node.attr, index.root.node.select("[id]"), repeat("id"))]
     names += (name for node, name in index.having("name").items() if node.tag == "a")
     return tuple(dict.fromkeys(filter(None, names)))
 
@@ -230,8 +230,7 @@ def is_elsewhere(reference: str) -> bool:
 
 def find_links(index: PageIndex) -> Links:
     references = dict(zip(index.links, map(Node.attr, index.links, repeat("href")), strict=True))
-    unusual = {*index.having("rel"), *index.nodes("link", *_FRAMES)}
-    unusual.update(node for node, reference in references.items() if reference is None)
+    unusual = {*index.having("rel"), *index.nodes("link", *_FRAMES), *filterfalse(references.get, references)}
     rels = {}
     for node in filter(references.__contains__, unusual):
         references[node], rel = _unusual_link(node)

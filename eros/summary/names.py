@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 
 from eros.core.memo import Memo
-from eros.summary.tree import Element, Node
+from eros.summary.tree import Element
 
 
 class Name(IntEnum):
@@ -99,11 +99,6 @@ def name_of(element: Element) -> Name:
     if (own := node.attr("id")) and node.tag in _NAMED_BY_ID and "sect" not in classes:
         return max(name, Name.MENU if own in ("header", "path") else _meanings[own])
     return name
-
-
-def names_of(found: list[Node]) -> set[Name]:
-    """What their classes say. A page has few different ones, so this is quick."""
-    return {_meanings[classes or ""] for classes in {node.attr("class") for node in found}}
 
 
 def is_named_after(element: Element, headline: str) -> bool:

@@ -2,23 +2,22 @@
 
 import re
 from itertools import islice
-from typing import cast
 
 import turbohtml
-from turbohtml import etree
+from turbohtml.traverse import NodeFilter, NodeIterator
 
-from eros.summary.tree import CONTROL_BYTES, Element
+from eros.summary.tree import Element, without_controls
 
 _VOID = "area|base|br|col|embed|frame|hr|img|input|link|meta|param|source|track|wbr"
 _SELF_CLOSED = re.compile(rf"""<(?!(?:{_VOID})\b)([a-z][\w:-]*+)(?:\s[^>]*+(?<=["'\s]))?""")
-_COMMENTS = etree.XPath("descendant::comment() | descendant::processing-instruction()")
+_COMMENTS = NodeFilter.SHOW_COMMENT | NodeFilter.SHOW_PROCESSING_INSTRUCTION
 _DEEPEST = 256
 _SAMPLING = 50
 
 
 def parse(html: str, *, lines: bool = False) -> Element:
     """The root element, with no comments below it. With `lines`, each node knows its `source_line`."""
-    html = _with_end_tags(html.encode(errors="replace").translate(None, CONTROL_BYTES).decode())
+    html = _with_end_tags(without_controls(html))
     root = _parse(html, lines)
     if _has_many_open_tags(root, html):
         from eros.summary.unclosed import close_tags
@@ -52,6 +51,6 @@ def _parse(html: str, lines: bool) -> Element:
         content = turbohtml.parse_fragment(fallback.text, positions=False)
         fallback.clear()
         fallback.extend(content.children)
-    for comment in cast(list[turbohtml.Node], _COMMENTS(Element(root))):
+    for comment in [*NodeIterator(root, _COMMENTS)]:
         comment.extract()
     return Element(root)

@@ -7,7 +7,7 @@ from secrets import token_hex
 from typing import NamedTuple
 
 from eros.core.records import Heading
-from eros.summary.tree import CONTROL_BYTES, Element, Node, TextNode, text_before
+from eros.summary.tree import Element, Node, TextNode, text_before, without_controls
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _PREFORMATTED = frozenset({"pre", "listing", "plaintext", "xmp", "textarea"})
@@ -32,7 +32,6 @@ _HEADING = 500
 # turbohtml lays out the text. It is shown a mark and a bracket around each heading and preformatted block.
 # No page can guess the marks.
 _BREAK = "\x7f"
-_BREAK_TO_NEWLINE = bytes.maketrans(_BREAK.encode(), b"\n")
 _HEADING_MARK, _CODE_MARK = token_hex(8), token_hex(8)
 _MARKS = {
     **dict.fromkeys(HEADINGS, (f"{_BREAK}{_HEADING_MARK}[{_BREAK}", f"{_BREAK}{_HEADING_MARK}]{_BREAK}")),
@@ -60,7 +59,7 @@ def read_text(roots: list[Element], *, with_ids: bool = True) -> Text:
     with _disguised(roots, marked):
         flat = "\n".join([root.node.to_text() for root in roots])
     # A character reference can still bring in a control character.
-    flat = flat.encode().translate(_BREAK_TO_NEWLINE, CONTROL_BYTES).decode()
+    flat = without_controls(flat).replace(_BREAK, "\n")
     text, spans = _without_marks(_lay_out(flat))
     placed = zip([node for node, tag in marked if tag in HEADINGS], spans, strict=True)
     headings = tuple(_headings(text, placed, with_ids))
@@ -122,9 +121,11 @@ def _without_marks(marked: str) -> tuple[str, list[list[int]]]:
 
 
 def _collapsed(flat: str) -> str:
-    """Only ASCII's spaces have been collapsed so far. A line that has another is not printable."""
+    """Only ASCII's spaces have been collapsed so far."""
     lines = filter(None, flat.split("\n"))
-    tidy = [line.strip() if line.isprintable() else " ".join(line.split()) for line in lines]
+    tidy = [
+        line.strip() if line.isascii() or line.isprintable() else " ".join(line.split()) for line in lines
+    ]
     return "\n".join(filter(None, tidy))
 
 

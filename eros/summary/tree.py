@@ -6,7 +6,6 @@ element in turbohtml's own terms, and far cheaper to make, so loops over many el
 
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import cast
 
 import turbohtml
 from turbohtml import etree
@@ -16,12 +15,14 @@ Node = turbohtml.Element
 TextNode = turbohtml.Text
 new_element = etree.Element
 
-CONTROL_BYTES = bytes([*range(0x09), 0x0B, *range(0x0E, 0x20)])
+_CONTROLS = bytes([*range(0x09), 0x0B, *range(0x0E, 0x20)])
 
 
-def nodes(root: Element, *tags: str) -> list[Node]:
-    """The descendants that have one of these tags."""
-    return [*root.node.iter_elements(tags)]
+def without_controls(text: str) -> str:
+    data = text.encode(errors="replace")
+    for control in filter(data.__contains__, _CONTROLS):  # Quicker than `translate`, as most texts have none.
+        data = data.replace(bytes([control]), b"")
+    return data.decode()
 
 
 def select(root: Element, css: str) -> list[Element]:
@@ -32,11 +33,6 @@ def select(root: Element, css: str) -> list[Element]:
 def matches(root: Element, css: str) -> bool:
     """Whether any descendant does."""
     return root.node.select_one(css) is not None
-
-
-def values(root: Element, xpath: str) -> list[str]:
-    """The values of the attributes at a path."""
-    return cast(list[str], root.node.xpath(xpath))
 
 
 def walk(root: Element) -> Iterator[tuple[bool, Element]]:
@@ -86,7 +82,7 @@ def has_text_outside(root: Element, parts: frozenset[Element]) -> bool:
 
 
 def holds(element: Element, *tags: str) -> bool:
-    return next(element.node.iter_elements(tags), None) is not None
+    return matches(element, ",".join(tags))
 
 
 def is_within(element: Element, *tags: str) -> bool:

@@ -1,6 +1,7 @@
 """Words, as ICU breaks them in any script."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -16,6 +17,8 @@ _ASCII_WORD = re.compile(
 _SIGNS = b"!#$%&()*+-/<=>?[\\]^`{|}~"
 _SIGNS_TO_SPACES = bytes.maketrans(_SIGNS, b" " * len(_SIGNS))
 _LOWERED = _SIGNS_TO_SPACES.lower()
+# In characters. The runs of a longer text would not stay in the processor's cache.
+_COUNTED_AT_ONCE = 8000
 
 
 def break_words(text: str) -> tuple[str, ...]:
@@ -25,12 +28,19 @@ def break_words(text: str) -> tuple[str, ...]:
     return tuple(filter(_LETTER_OR_DIGIT.search, pieces))
 
 
-def runs(text: str, *, lower: bool = False) -> list[str]:
-    """Pieces that no word spans. Most are a word, and most recur, so what is in each is worth remembering.
+def runs(text: str) -> list[str]:
+    """Pieces that no word spans. Most are a word, and most recur, so what is in each is worth remembering."""
+    return text.encode().translate(_SIGNS_TO_SPACES).decode().split()
 
-    With `lower`, ASCII has no capitals, so that more of them recur.
-    """
-    return text.encode().translate(_LOWERED if lower else _SIGNS_TO_SPACES).decode().split()
+
+def count_runs(text: str) -> Counter[str]:
+    """With no capitals in ASCII, so that more of them recur."""
+    counts, lowered, start = Counter[str](), text.encode().translate(_LOWERED).decode(), 0
+    while start < len(lowered):
+        end = lowered.find("\n", start + _COUNTED_AT_ONCE) + 1 or len(lowered)
+        counts.update(lowered[start:end].split())
+        start = end
+    return counts
 
 
 def word_ends(text: str, count: int) -> tuple[int, ...]:

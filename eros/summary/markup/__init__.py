@@ -1,6 +1,6 @@
 """Rewrites markup whose meaning would be lost in plain text, such as formulas, tabs and highlighted code."""
 
-from eros.summary.index import PageIndex
+from eros.summary.index import NOTE_LINKS, PageIndex
 from eros.summary.links import adopt_fallback_pictures
 from eros.summary.markup import code, formulas, inline, shadow, tables, tabs
 from eros.summary.tree import Element
@@ -32,9 +32,9 @@ def after_pruning(index: PageIndex, roots: list[Element], html: str) -> None:
     inline.mark_scripts(index.elements("sup") + index.elements("sub"))
     code.remove_gutters(index.elements("table"))
     has_code = code.mark_broken_code(index.nodes("br")) or index.nodes("pre", "table")
+    inline.mark_note_links(index.matching(NOTE_LINKS))
     is_by_doxygen = "Doxygen" in html[:2000]  # It says so in a meta element.
     for root in roots:
-        inline.mark_note_links(root)
         if is_by_doxygen:
             code.mark_fragments(root)
         if has_code or is_by_doxygen:

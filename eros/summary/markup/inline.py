@@ -9,7 +9,6 @@ from eros.summary.tree import (
     has_text,
     new_element,
     opening_of,
-    select,
     set_text,
     surround,
     text_before,
@@ -68,9 +67,9 @@ def mark_scripts(scripts: list[Element]) -> None:
             surround(element, *((sign, "") if is_plain or is_enclosed else (f"{sign}(", ")")))
 
 
-def mark_note_links(root: Element) -> None:
+def mark_note_links(links: list[Element]) -> None:
     """Some note marks are raised by a style sheet, and have no `sup`."""
-    for link in select(root, "a[role=doc-noteref], a[class*=footnote]"):
+    for link in links:
         text = opening_of(link, _LONGEST_SCRIPT)
         if text.isdecimal() and next(link.iterancestors("sup"), None) is None:
             _bracket(link, text)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from eros.summary.index import PageIndex
+from eros.summary.index import TAB_PANELS, PageIndex
 from eros.summary.text import HEADINGS
 from eros.summary.tree import Element, holds, open_with_label, opening_of, select, set_text
 
@@ -15,7 +15,7 @@ _Pairs = Iterator[tuple[Element, Element]]
 
 
 def label_panels(index: PageIndex) -> None:
-    pairs = [*_radio_tabs(index.elements("label")), *_marked_tabs(index.root)]
+    pairs = [*_radio_tabs(index.elements("label")), *_marked_tabs(index.root, index.matching(TAB_PANELS))]
     for panel, tab in {panel: tab for tab, panel in pairs}.items():
         label = opening_of(tab, _LONGEST_LABEL)
         # The dots of a carousel are tabs too, and so are the headings of some accordions.
@@ -32,9 +32,9 @@ def _open_with(panel: Element, label: str) -> None:
         open_with_label(panel, label)
 
 
-def _marked_tabs(root: Element) -> _Pairs:
+def _marked_tabs(root: Element, panels: list[Element]) -> _Pairs:
     """ARIA's and Bootstrap's. A tab names its panel, or the panel its tab, or they come in the same order."""
-    if not (panels := select(root, "[role=tabpanel], div[class*=tab-pane]")):
+    if not panels:
         return
     tabs = select(root, _TABS)
     by_id = {panel.get("id"): panel for panel in panels}
