@@ -33,6 +33,6 @@ def alone(job: Steps[T]) -> T:
     return together([job])[0]
 
 
-def as_steps(result: object) -> Steps[object]:
+def as_steps(result: Steps[T] | T) -> Steps[T]:
     """For what a function has returned, be that its steps or its result."""
     return (yield from result) if isinstance(result, Generator) else result

@@ -11,7 +11,7 @@ from math import inf
 from twisted.internet.defer import Deferred, DeferredSemaphore
 
 from eros.core.limits import MIB
-from eros.runtime.tasks import Reactor, sleep
+from eros.runtime.tasks import Reactor, Timer, sleep
 
 # Fetching waits while this much is fetched and not yet stored.
 _BACKLOG_BYTES = 64 * MIB
@@ -47,12 +47,14 @@ class Pacer:
     load: Load = Load.IDLE
     on_change: Callable[[], None] = lambda: None
     _paces: dict[str, Pace] = field(default_factory=dict)
-    _is_grant_due: bool = False
     _backlog: int = 0
     _unread: int = 0
     _storing_since: float = inf
     _waiting: list[tuple[float, int, Deferred[None]]] = field(default_factory=list)
     _order: "count[int]" = field(default_factory=count)
+
+    def __post_init__(self) -> None:
+        self._next_turn = Timer(self.reactor, 0, self._grant)
 
     @property
     def addresses(self) -> int:
@@ -126,12 +128,10 @@ class Pacer:
         """Requests cost less when they are made one after another, than each between two replies."""
         if len(self._waiting) < 2:
             self._grant()
-        elif not self._is_grant_due:
-            self._is_grant_due = True
-            self.reactor.callLater(0, self._grant)
+        else:
+            self._next_turn.start()
 
     def _grant(self) -> None:
-        self._is_grant_due = False
         is_behind = (
             self._storing_since < inf and self._storing_since < self.reactor.seconds() - _BACKLOG_SECONDS
         )

@@ -112,7 +112,7 @@ class Mazes:
         """Takes a sitemap's links, which the site calls pages. Returns whether a maze had covered any."""
         has_opened = False
         for url in listed if self.is_learning else ():
-            if len(self._listed) < _MOST_LISTED and ("?" in url or views.has_action[url]):
+            if len(self._listed) < _MOST_LISTED and ("?" in url or views.has_action(url)):
                 has_opened = has_opened or bool(self.covering(url))
                 self._listed.add(hash(urls.key(url)))
         return has_opened
@@ -123,7 +123,7 @@ class Mazes:
 
     def _find_if_late(self, link: str) -> bool:
         may_be_late = _may_be_in(link, self._late_folders)
-        return views.has_action[link] or (may_be_late and any(starmap(_is_late, self._matching(link))))
+        return views.has_action(link) or (may_be_late and any(starmap(_is_late, self._matching(link))))
 
     def is_sample(self, url: str) -> bool:
         return bool(self._matching(url))
@@ -285,7 +285,7 @@ class Mazes:
             for shape, evidence in matching
         ):
             return False
-        is_familiar = views.has_action[link] or any(shape.is_familiar for shape, _ in matching)
+        is_familiar = views.has_action(link) or any(shape.is_familiar for shape, _ in matching)
         return not (is_familiar and any(shape.is_familiar for shape in own))
 
 

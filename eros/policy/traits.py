@@ -127,14 +127,12 @@ def _particulars(url: str, said: str, links: Sequence[str], assets: Sequence[str
     site, target = urls.origin(url), urls.target(url)
     files = (asset.partition("?")[0] for asset in assets[:_LINKS])
     found = [file for file in files if file.lower().endswith(_PICTURES)]
-    own, zeroed = _numbers(target), said.encode(errors="replace").translate(_DIGITS_TO_ZEROS).decode()
-    amounts = [each.span() for each in islice(_AMOUNT.finditer(zeroed), _AMOUNTS)]
-    if not own:
-        return found + _figures(said, amounts, ())
+    if not (own := _numbers(target)):
+        return found + _figures(said, ())
     numbered = [link[len(site) :] for link in links[:_LINKS] if link.startswith(site) and _items[link[-16:]]]
     own_shape = shape(target)
     pager = {link for link in numbered if shape(link) == own_shape}
-    found += _figures(said, amounts, (target, *pager))
+    found += _figures(said, (target, *pager))
     if not is_dated(target):
         # Things of another kind that a list names; not its own printer copy, which has its number.
         found += (link for link in numbered if link not in pager and not _numbers(link) & own)
@@ -150,11 +148,13 @@ def _numbers(text: str) -> set[int]:
     return set(map(int, _NUMBER.findall(text)))
 
 
-def _figures(said: str, spans: list[tuple[int, int]], targets: Iterable[str]) -> list[str]:
+def _figures(said: str, targets: Iterable[str]) -> list[str]:
     """The amounts that stand close together, as in a table. One on its own may be a counter or a clock.
 
     Those that only echo a number of the `targets` are passed over.
     """
+    zeroed = said.encode(errors="replace").translate(_DIGITS_TO_ZEROS).decode()
+    spans = [each.span() for each in islice(_AMOUNT.finditer(zeroed), _AMOUNTS)]
     if len(spans) < _SHORTEST_ROW:
         return []
     numbers = [int(said[start:end]) if said[start:end].isdecimal() else None for start, end in spans]

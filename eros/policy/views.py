@@ -6,7 +6,7 @@ A shape is only a suspicion, drawn from a link and the page that gives it. `maze
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 from urllib.parse import unquote_plus
@@ -71,11 +71,11 @@ class Target(NamedTuple):
     def hashes(self) -> list[str]:
         """Those that are a whole value or segment. A URL that asks for the newest revision has none."""
         values = [value for _, value in self.parameters]
-        found = [each for each in (*self.path.split("/"), *values) if _FIND_HASH.fullmatch(each)]
+        found = [*filter(_FIND_HASH.fullmatch, (*self.path.split("/"), *values))]
         return found if _NEWEST.isdisjoint(values) else []
 
 
-class Shape(Struct, frozen=True, array_like=True):
+class Shape(Struct, frozen=True, array_like=True, dict=True):
     """`marks` are the parameters that make a URL a view. `subjects` name those that say of which page.
 
     A mark with ANY for its name stands for a combination of any parameters.
@@ -89,12 +89,12 @@ class Shape(Struct, frozen=True, array_like=True):
         query = "&".join([*(f"{name}={ANY}" for name in self.subjects), *map("=".join, self.marks)])
         return (self.path + "?" * bool(query) + query).replace(HASH, "HASH")
 
-    @property
+    @cached_property
     def folder(self) -> str:
         """One of the `folders` of every target that it covers."""
         return self.path.partition(ANY)[0].partition(HASH)[0].rpartition("/")[0]
 
-    @property
+    @cached_property
     def has_hash(self) -> bool:
         return HASH in self.path or any(value == HASH for _, value in self.marks)
 
@@ -110,7 +110,7 @@ class Shape(Struct, frozen=True, array_like=True):
     def is_order(self) -> bool:
         return any(name in _ORDERS for name, _ in self.marks)
 
-    @property
+    @cached_property
     def is_well_known(self) -> bool:
         return any(map(_is_well_known, self.marks)) or _names_action(self.path)
 
@@ -123,7 +123,7 @@ class Shape(Struct, frozen=True, array_like=True):
         """Whether its URLs can hardly be anything but views."""
         return self.is_well_known or not (self.may_name_pages or self.has_hash)
 
-    @property
+    @cached_property
     def may_name_pages(self) -> bool:
         """Whether it has a number or a name of its own, as pagination and the items of a list do."""
         varies = self.path.count(ANY) > 1 or any(value == ANY for _, value in self.marks)
@@ -201,8 +201,12 @@ def _names_action(path: str) -> bool:
     return not _ACTIONS.isdisjoint(path.lower().split("/"))
 
 
-# The pages of a site share most of their links.
-has_action = Memo(lambda url: _names_action(urls.path(url).rpartition("/")[0]), 5000, LONG_URL)
+def has_action(url: str) -> bool:
+    return _is_action_folder[urls.folder(url)]
+
+
+# The pages of a site share most of their links, and those most of their folders.
+_is_action_folder = Memo(lambda folder: _names_action(urls.target(folder)), 5000, LONG_URL)
 _is_plain = Memo(
     lambda url: not ("?" in url or (_HEX_RUN.search(url) and _FIND_HASH.search(url))), 5000, LONG_URL
 )

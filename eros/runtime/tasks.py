@@ -5,6 +5,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar, TypeVarTuple
 
 from twisted.application.service import Service
 from twisted.internet.defer import CancelledError, Deferred, DeferredList
+from twisted.internet.interfaces import IDelayedCall
 from twisted.internet.task import deferLater
 from twisted.internet.threads import deferToThreadPool
 from twisted.python.failure import Failure
@@ -59,6 +60,22 @@ class Signal:
                 self._waiter.addTimeout(max(seconds, 0), self._reactor, onTimeoutCancel=lambda *_: None)
             await self._waiter
         self._raised = False
+
+
+class Timer:
+    """Calls a function some seconds after `start`: once, however often it is started meanwhile."""
+
+    def __init__(self, reactor: Reactor, seconds: float, function: Callable[[], object]) -> None:
+        self._reactor, self._seconds, self._function = reactor, seconds, function
+        self._call: IDelayedCall | None = None
+
+    def start(self) -> None:
+        if not (self._call and self._call.active()):
+            self._call = self._reactor.callLater(self._seconds, self._function)
+
+    def cancel(self) -> None:
+        if self._call and self._call.active():
+            self._call.cancel()
 
 
 class Broadcast:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from eros.core.errors import ErosError
 from eros.core.limits import GC_THRESHOLD, MIB
-from eros.core.steps import Steps, alone, as_steps, together
+from eros.core.steps import Steps, as_steps, together
 from eros.runtime.linux import grow_pipe, limit_memory, reuse_memory
 
 LENGTH = struct.Struct("!I")
@@ -23,9 +23,6 @@ JOB_MEMORY = 2048 * MIB
 
 class WorkerDied(ErosError):
     """A job crashed its worker, or ran out of time or memory."""
-
-
-_NO_MEMORY = WorkerDied("needs too much memory to read")
 
 
 def frame(value: object) -> bytes:
@@ -47,7 +44,7 @@ def main(memory: int) -> None:
     ):
         os.environ.update(_receive(jobs) or {})
         while batch := _receive(jobs):
-            results.write(frame(_outcomes(batch)))
+            results.write(frame(together([_outcome(*job, is_alone=len(batch) == 1) for job in batch])))
             results.flush()
 
 
@@ -56,15 +53,9 @@ def _receive(jobs: BinaryIO) -> Any:
     return pickle.loads(jobs.read(*LENGTH.unpack(head))) if len(head) == LENGTH.size else None
 
 
-def _outcomes(batch: list[Any]) -> list[object]:
-    outcomes = together([_outcome(*job) for job in batch])
-    return [  # The memory that a job lacked may have been held by the others.
-        alone(_outcome(*job)) if outcome is _NO_MEMORY and len(batch) > 1 else outcome
-        for job, outcome in zip(batch, outcomes, strict=True)
-    ]
-
-
-def _outcome(function: Callable[..., object], arguments: tuple[object, ...], seconds: float) -> Steps[object]:
+def _outcome(
+    function: Callable[..., object], arguments: tuple[object, ...], seconds: float, *, is_alone: bool
+) -> Steps[object]:
     try:
         # Its signal kills, even inside a C library. The pool then tries each job of the batch alone.
         signal.setitimer(signal.ITIMER_PROF, seconds)
@@ -72,7 +63,9 @@ def _outcome(function: Callable[..., object], arguments: tuple[object, ...], sec
     except ErosError as error:
         return error.with_traceback(None)  # Its frames may hold a whole tree.
     except MemoryError:
-        return _NO_MEMORY
+        if not is_alone:  # The others may hold what it lacks, so it too is a case for trying each alone.
+            os._exit(1)
+        return WorkerDied("needs too much memory to read")
     except Exception as error:
         import traceback
 

@@ -22,7 +22,7 @@ from eros.core.limits import MIB
 from eros.core.steps import TOGETHER, Steps
 from eros.runtime import environment
 from eros.runtime.spare import SpareWorker
-from eros.runtime.tasks import Arguments, Reactor, T, settle
+from eros.runtime.tasks import Arguments, Reactor, T, Timer, settle
 from eros.runtime.worker import JOB_MEMORY, JOBS_DESCRIPTOR, LENGTH, RESULTS_DESCRIPTOR, WorkerDied, frame
 
 __all__ = ["WorkerDied", "Workers"]
@@ -30,7 +30,8 @@ __all__ = ["WorkerDied", "Workers"]
 _JOB_SECONDS = 120.0
 # Time is capped as CPU time, since a busy machine may starve a worker. This is for one that hangs.
 _WALL_TIMES = 10
-_SLOW_SECONDS = 1.0
+# A whole batch of ordinary pages takes a tenth of this.
+_HELD_UP_SECONDS = 1.0
 _LOWER_PRIORITY = "from eros.runtime.linux import lower_priority; lower_priority(); "
 
 
@@ -66,13 +67,11 @@ class Workers:
             _LOWER_PRIORITY * low_priority + f"from eros.runtime.worker import main; main({memory})"
         )
         self._waiting: deque[_WorkerJob] = deque()
-        self._suspects: deque[_WorkerJob] = (
-            deque()
-        )  # One of them has killed a worker, so each now goes alone.
+        self._suspects = deque[_WorkerJob]()  # One of them has killed a worker, so each now goes alone.
         self._workers: list[_Worker] = []
         self._has_reserve = reserve
-        self._due: IDelayedCall | None = None
-        self._next_look: IDelayedCall | None = None
+        self._next_turn = Timer(reactor, 0, self.dispatch)
+        self._once_held_up = Timer(reactor, _HELD_UP_SECONDS, self.dispatch)
 
     @property
     def pids(self) -> list[int]:
@@ -98,8 +97,8 @@ class Workers:
         """
         job = _WorkerJob(function, arguments, seconds, Deferred())
         self._waiting.append(job)
-        if not (self._due and self._due.active()):  # The jobs of one turn of the reactor are sent together.
-            self._due = self.reactor.callLater(0, self.dispatch)
+        if len(self._waiting) == 1:  # Any that follow go with it.
+            self._next_turn.start()
         return job.result
 
     def adopt(self, spare: SpareWorker) -> None:
@@ -107,9 +106,8 @@ class Workers:
 
     def close(self) -> Deferred[Any]:
         """Cancels all jobs, and fires when the workers have gone."""
-        for timer in self._due, self._next_look:
-            if timer and timer.active():
-                timer.cancel()
+        self._next_turn.cancel()
+        self._once_held_up.cancel()
         while jobs := self._waiting or self._suspects:
             jobs.pop().result.cancel()
         return DeferredList([worker.stop() for worker in list(self._workers)])
@@ -121,8 +119,8 @@ class Workers:
             taken = [jobs.popleft() for _ in range(share)]
             if batch := [job for job in taken if not job.result.called]:
                 worker.take(batch)
-        if jobs and self._has_reserve and not (self._next_look and self._next_look.active()):
-            self._next_look = self.reactor.callLater(_SLOW_SECONDS, self.dispatch)
+        if jobs and self._has_reserve:
+            self._once_held_up.start()
 
     def forget(self, worker: "_Worker", unfinished: list[_WorkerJob]) -> None:
         self._workers.remove(worker)
@@ -171,7 +169,7 @@ class _Worker(ProcessProtocol):
 
     @property
     def is_held_up(self) -> bool:
-        return bool(self._pool.reactor.seconds() >= self._began + _SLOW_SECONDS)
+        return bool(self._pool.reactor.seconds() >= self._began + _HELD_UP_SECONDS)
 
     def take(self, batch: list[_WorkerJob]) -> None:
         self._batch, self._began = batch, self._pool.reactor.seconds()

@@ -45,7 +45,7 @@ def is_to_be_avoided(url: str, objection: str) -> bool:
 
     An operator excludes mazes, but also real pages that only the web server should give, so the URL decides.
     """
-    is_view = objection.startswith(_EXCLUDED) and ("?" in url or has_action[url])
+    is_view = objection.startswith(_EXCLUDED) and ("?" in url or has_action(url))
     return is_view or objection.startswith((MAZE, TRAP))
 
 

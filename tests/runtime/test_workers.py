@@ -130,14 +130,14 @@ async def test_a_job_does_not_fail_for_the_memory_that_others_in_its_batch_hold(
 
 
 async def test_the_reserve_is_idle_while_the_workers_keep_going(reactor, monkeypatch):
-    monkeypatch.setattr("eros.runtime.workers._SLOW_SECONDS", 60)
+    monkeypatch.setattr("eros.runtime.workers._HELD_UP_SECONDS", 60)
     workers = Workers(reactor, reserve=True)
     assert len(set(await gatherResults([workers.run(os.getpid) for _ in range(100)]))) == 1
     await workers.close()
 
 
 async def test_the_reserve_takes_the_jobs_behind_a_slow_one(reactor, monkeypatch):
-    monkeypatch.setattr("eros.runtime.workers._SLOW_SECONDS", 0.05)
+    monkeypatch.setattr("eros.runtime.workers._HELD_UP_SECONDS", 0.05)
     workers = Workers(reactor, reserve=True)
     slow = workers.run(time.sleep, 60)
     workers.dispatch()

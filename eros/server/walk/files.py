@@ -22,7 +22,7 @@ from eros.core import urls
 from eros.core.limits import DOCUMENT_BYTES, MIB
 from eros.core.responses import Response
 from eros.core.robots import ROBOTS_BYTES, Robots
-from eros.core.steps import TOGETHER, Steps, together
+from eros.core.steps import TOGETHER, Steps, as_steps, together
 from eros.core.text import decode_saved
 from eros.policy.judge import Failed
 from eros.server.catalog.entries import SLICE_SECONDS, CatalogEntry, Kept, ReadResult, Withheld
@@ -87,8 +87,8 @@ def _read_some(root: Path, options: PublisherOptions, targets: list[CatalogEntry
     def read(target: CatalogEntry) -> Steps[ReadResult | None]:
         if target is not targets[0] and time.monotonic() > deadline:
             return None
-        reading = tree.read(target)
-        return reading if isinstance(reading, ReadResult) else (yield from reading)
+        steps: Steps[ReadResult] = as_steps(tree.read(target))
+        return (yield from steps)
 
     for start in range(0, len(targets), TOGETHER):
         outcomes += filter(None, together([*map(read, targets[start : start + TOGETHER])]))
