@@ -37,7 +37,7 @@ _CACHE_KIB = 400
 _COLUMNS = ", ".join(CatalogEntry.__struct_fields__)
 _FEED_COLUMNS = ", ".join(FeedEntry.__struct_fields__)
 _PLACES = ", ".join(f"${place}" for place, _ in enumerate(CatalogEntry.__struct_fields__, 1))
-_KEEP_ENTRY = f"REPLACE INTO entries ({_COLUMNS}) VALUES ({_PLACES})"
+_ADD_ENTRY = f"INSERT INTO entries ({_COLUMNS}) VALUES ({_PLACES})"
 _KEEP_DOCUMENT = f"""
     REPLACE INTO documents (id, {", ".join(Document._fields)}) VALUES ($1, $2, $3, $4, $5, $6, $7)
 """
@@ -126,7 +126,9 @@ def revised(
 
 def store(db: Connection, old: CatalogEntry, new: CatalogEntry, outcome: ReadResult) -> CatalogEntry:
     """Keeps an entry that was `revised`, and any document that came with it."""
-    db.execute(_KEEP_ENTRY, *structs.astuple(new))
+    # For a REPLACE, SQLite would copy a page of each index to a temporary file.
+    db.execute("DELETE FROM entries WHERE key = $1", new.key)
+    db.execute(_ADD_ENTRY, *structs.astuple(new))
     id = new.id or db.value("SELECT last_insert_rowid()")  # RETURNING would make a table each time.
     match outcome:
         case Withheld():
