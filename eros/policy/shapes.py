@@ -53,7 +53,8 @@ _DATED = re.compile(
        | (?<![a-z])(?:y|yr)={_YEAR}(?!\d)""",
     re.VERBOSE,
 )
-_MAY_BE_DATED = re.compile(r"[12]\d\d\d|[=/]-?\d")  # Far quicker to search for.
+# Each of those forms has a year or a parameter's number, which is far quicker to search for.
+_MAY_BE_DATED = re.compile(r"[12]\d\d\d|[=/]-?\d")
 
 
 def words_of(text: str) -> set[str]:

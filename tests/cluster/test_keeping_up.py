@@ -36,6 +36,17 @@ def test_fetching_waits_while_the_store_is_behind():
     assert turn.called
 
 
+def test_requests_that_wait_for_a_connection_are_let_go_together():
+    pacer = Pacer(clock := Clock(), 1, 2)
+    paces = [pacer.join(address) for address in "abcd"]
+    turns = [Deferred.fromCoroutine(pacer.begin_turn(pace, 0)) for pace in paces]
+    for pace in paces[:2]:
+        pacer.end_turn(pace)
+    assert [turn.called for turn in turns] == [True, True, False, False]
+    clock.advance(0)
+    assert all(turn.called for turn in turns)
+
+
 def test_fetching_waits_while_the_workers_are_behind(world):
     sites = [f"http://site{number}.example/" for number in range(8)]
     for site in sites:

@@ -44,6 +44,14 @@ def test_a_site_that_waits_for_its_links_is_not_held_up(world):
     assert [round(later.time - earlier.time, 3) for earlier, later in pairwise(world.web.hits)] == [0.05] * 10
 
 
+def test_a_site_is_not_held_up_when_the_last_of_several_pages_brings_its_links(world):
+    for level in range(5):
+        onward = links(f"/{level + 1}a", f"/{level + 1}b", f"/{level + 1}c")
+        world.web.routes |= {f"{SITE}/{level}{side}": page(f"{level}{side}", onward) for side in "abc"}
+    world.crawl(f"{SITE}/0a", "--delay", 0)
+    assert [round(later.time - earlier.time, 3) for earlier, later in pairwise(world.web.hits)] == [0.05] * 15
+
+
 def test_many_sites_share_a_batch(world, written):
     sites = [f"http://site{number}.test/" for number in range(50)]
     world.web.routes |= {site: page(site) for site in sites}

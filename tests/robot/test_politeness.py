@@ -3,8 +3,10 @@
 from itertools import pairwise
 
 import pytest
+from twisted.internet.defer import execute
 
 from eros.core.errors import ErosError
+from eros.core.robots import Robots
 from eros.server.gate import Gate
 from tests.support.publisher import write
 from tests.support.simulated import RESPONSE_SECONDS, world
@@ -46,6 +48,25 @@ def in_turn(*answers):
 def test_the_pause_is_the_longest_of_the_three(world, arguments, crawl_delay, pause):
     world.crawl(build(world, A, robots=f"User-agent: *\nCrawl-delay: {crawl_delay}"), *arguments)
     assert pauses(world) == [pause] * 4
+
+
+@pytest.mark.parametrize(("rules", "is_offloaded"), [(1, False), (5000, True)])
+def test_a_long_robots_txt_is_applied_off_the_reactor(world, monkeypatch, rules, is_offloaded):
+    offloading, seen, allows = [], set(), Robots.allows
+
+    def offload(function):
+        offloading.append(function)
+        return execute(function).addCallback(lambda result: offloading.pop() and result)
+
+    def noting(robots, url, agent):
+        if url == f"{A}/1":
+            seen.add(bool(offloading))
+        return allows(robots, url, agent)
+
+    monkeypatch.setattr("tests.support.simulated.execute", offload)
+    monkeypatch.setattr(Robots, "allows", noting)
+    world.crawl(build(world, A, robots="User-agent: *\n" + "Disallow: /*private*\n" * rules))
+    assert seen == {is_offloaded}
 
 
 def test_sites_on_one_address_share_its_budget_and_take_turns(world):
