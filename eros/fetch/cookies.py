@@ -15,8 +15,8 @@ from eros.core.errors import UsageError
 from eros.core.limits import KIB, MIB
 from eros.core.responses import http_date
 
-COOKIE_BYTES = 4 * KIB
-COOKIES_PER_DOMAIN = 50
+_COOKIE_BYTES = 4 * KIB
+_COOKIES_PER_DOMAIN = 50
 # Servers refuse a longer Cookie header.
 HEADER_BYTES = 8000
 JAR_BYTES = 8 * MIB
@@ -113,7 +113,7 @@ class Jar:
         name, equals, value = (part.strip() for part in pair.partition("="))
         attributes = {key.strip().lower(): text.strip() for key, _, text in (a.partition("=") for a in rest)}
         host, domain = urls.host(url), attributes.get("domain", "").lower().removeprefix(".")
-        if not name or len(header) > COOKIE_BYTES or (domain and not _may_set(host, domain)):
+        if not name or len(header) > _COOKIE_BYTES or (domain and not _may_set(host, domain)):
             return
         path = attributes.get("path", "")
         if not path.startswith("/"):
@@ -211,7 +211,7 @@ class Jar:
         if cookie:
             cookies[key] = cookie
             self._size += cookie.size
-        if len(cookies) > COOKIES_PER_DOMAIN:
+        if len(cookies) > _COOKIES_PER_DOMAIN:
             self._size -= cookies.pop(next(iter(cookies))).size
         if cookies:
             self._domains[domain] = cookies

@@ -22,8 +22,8 @@ MOST_NAMES = 10_000
 # Each holds a thread and a socket. A dead name holds them for many seconds, so there are plenty.
 MOST_LOOK_UPS = 64
 # getaddrinfo does not tell how long an answer holds.
-ANSWER_SECONDS = 300
-NO_ANSWER_SECONDS = 30
+_ANSWER_SECONDS = 300
+_NO_ANSWER_SECONDS = 30
 
 
 class _CachedAddresses(NamedTuple):
@@ -87,7 +87,7 @@ class Resolver:
         self._answers.pop(name, None)
         if len(self._answers) >= MOST_NAMES:
             del self._answers[next(iter(self._answers))]
-        life = ANSWER_SECONDS if found else NO_ANSWER_SECONDS
+        life = _ANSWER_SECONDS if found else _NO_ANSWER_SECONDS
         self._answers[name] = _CachedAddresses(found, self._reactor.seconds() + life)
         return found
 

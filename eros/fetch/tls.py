@@ -23,6 +23,7 @@ _CIPHERS = "@SECLEVEL=2:ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:kRSA+AESGCM:kRSA+A
 # curl offers these too.
 _DHE_CIPHERS = ":DHE+AESGCM:DHE+CHACHA20:DHE+AES"
 _OP_LEGACY_SERVER_CONNECT = 0x4  # `ssl` names it from Python 3.12 on.
+_UNKNOWN_AUTHORITY = (18, 19, 20)  # OpenSSL's codes: self-signed, a self-signed root, no known issuer
 _FLAWS = {
     "DH_KEY_TOO_SMALL": Flaw.WEAK_DH_KEY,
     "BAD_DH_VALUE": Flaw.WEAK_DH_KEY,
@@ -81,7 +82,10 @@ class TLSStream:
             except ssl.SSLWantReadError:
                 pass
             except ssl.SSLCertVerificationError as error:
-                raise FetchError(f"TLS certificate refused: {error.verify_message.rstrip('.')}") from None
+                hint = " (--ca-file adds an authority)" * (error.verify_code in _UNKNOWN_AUTHORITY)
+                raise FetchError(
+                    f"TLS certificate refused: {error.verify_message.rstrip('.')}{hint}"
+                ) from None
             except ssl.SSLError as error:
                 reason, flaw = f"TLS failed: {_reason(error)}", _FLAWS.get(error.reason)
                 raise (FlawedTLS(reason, flaw) if flaw else FetchError(reason)) from None

@@ -16,6 +16,7 @@ from twisted.internet.error import ProcessExitedAlready
 from twisted.internet.interfaces import IDelayedCall
 from twisted.internet.process import Process
 from twisted.internet.protocol import ProcessProtocol
+from twisted.logger import Logger
 from twisted.python.failure import Failure
 
 from eros.core.limits import MIB
@@ -33,6 +34,8 @@ _WALL_TIMES = 10
 # A whole batch of ordinary pages takes a tenth of this.
 _HELD_UP_SECONDS = 1.0
 _LOWER_PRIORITY = "from eros.runtime.linux import lower_priority; lower_priority(); "
+
+_log = Logger()
 
 
 class _WorkerJob(NamedTuple):
@@ -71,7 +74,7 @@ class Workers:
         self._workers: list[_Worker] = []
         self._has_reserve = reserve
         self._next_turn = Timer(reactor, 0, self.dispatch)
-        self._once_held_up = Timer(reactor, _HELD_UP_SECONDS, self.dispatch)
+        self._next_try = Timer(reactor, _HELD_UP_SECONDS, self.dispatch)
 
     @property
     def pids(self) -> list[int]:
@@ -107,28 +110,32 @@ class Workers:
     def close(self) -> Deferred[Any]:
         """Cancels all jobs, and fires when the workers have gone."""
         self._next_turn.cancel()
-        self._once_held_up.cancel()
+        self._next_try.cancel()
         while jobs := self._waiting or self._suspects:
             jobs.pop().result.cancel()
         return DeferredList([worker.stop() for worker in list(self._workers)])
 
     def dispatch(self) -> None:
         """Jobs that are waiting anyway travel together, which spares both sides most of a trip's cost."""
+        if self._suspects or self._waiting:
+            self._next_try.start()  # By then a worker may be held up, or the system may allow a new one.
         while (jobs := self._suspects or self._waiting) and (worker := self._free_worker()):
             share = 1 if self._suspects else min(ceil(len(jobs) / self.size), TOGETHER)
             taken = [jobs.popleft() for _ in range(share)]
             if batch := [job for job in taken if not job.result.called]:
                 worker.take(batch)
-        if jobs and self._has_reserve:
-            self._once_held_up.start()
 
     def forget(self, worker: "_Worker", unfinished: list[_WorkerJob]) -> None:
         self._workers.remove(worker)
         if len(unfinished) > 1:
             self._suspects += unfinished
         elif unfinished and not unfinished[0].result.called:
+            retry = unfinished[0]._replace(is_retry=True)
             # In a new worker, since whatever killed this one may have killed the idle ones too.
-            self._start_worker().take([unfinished[0]._replace(is_retry=True)])
+            if new := self._start_worker():
+                new.take([retry])
+            else:
+                self._suspects.append(retry)
         self.dispatch()
 
     def _free_worker(self) -> "_Worker | None":
@@ -137,8 +144,12 @@ class Workers:
             return None
         return next((worker for worker in self._workers if worker.is_free), None) or self._start_worker()
 
-    def _start_worker(self) -> "_Worker":
-        self._workers.append(worker := _Worker(self, self._spawn))
+    def _start_worker(self) -> "_Worker | None":
+        try:
+            self._workers.append(worker := _Worker(self, self._spawn))
+        except OSError as error:
+            _log.warn("A worker cannot be started: {cause}; trying again", cause=error.strerror)
+            return None
         return worker
 
     def _spawn(self, worker: ProcessProtocol) -> Any:

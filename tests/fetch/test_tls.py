@@ -45,6 +45,7 @@ async def test_a_bad_certificate_is_refused_for_good(
     fetcher = make_fetcher(NAMES, ca_file=authority.file if trusted else None)
     with pytest.raises(FetchError, match=f"^TLS certificate refused: .*{reason}") as error:
         await fetcher.get(f"https://shop.test:{site.port}/", trust=Trust.TYPED)
+    assert ("--ca-file" in str(error.value)) is not trusted
     assert not error.value.passing
     assert not site.hits
 

@@ -1,10 +1,12 @@
 import subprocess
 import sys
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from eros.core import urls
+from eros.policy.shapes import is_dated
 from eros.policy.traits import traits
 from eros.policy.traps import barren, trapped
 from tests.policy.test_traps import SITE, prose
@@ -19,6 +21,14 @@ def test_dates_counters_and_echoes_leave_the_gist_alone():
         "Friday 21st Sept, 17:30. Visitor 5012 in Heron", "/heron"
     )
     assert gist("2026年1月5日 月曜日 予定なし") == gist("2027年12月31日 金曜日 予定なし")
+
+
+@pytest.mark.parametrize(
+    "date", ["1999-w7", "7.2026", "21000131", "2026mar", "March-1850", "?day=-1", "week/3", "?y=2026"]
+)
+def test_each_form_of_a_date_is_known_in_a_url(date):
+    assert is_dated(f"/events/{date}")
+    assert not is_dated(f"/events/{date.translate(str.maketrans('0123456789', 'x' * 10))}")
 
 
 def test_one_word_in_a_heavy_template_changes_the_gist():

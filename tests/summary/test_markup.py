@@ -353,3 +353,8 @@ def test_a_link_that_is_only_an_icon_is_left_out():
 
 def test_a_figure_needs_no_description():
     assert read('<figure><img alt="" data-src="/a.png"></figure>')[1] == f"![]({SITE}/a.png)"
+
+
+def test_a_note_mark_that_a_selector_picks_by_itself_stays_bare():
+    html = '<p>In 1871<a class="footnote" href="#n">4</a></p>'
+    assert (record(html, select="p").text, record(html, select="a").text) == ("In 1871[4]", "4")
