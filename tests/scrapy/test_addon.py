@@ -94,7 +94,8 @@ def test_an_unchanged_spider_gives_the_same_items(site):
 
 @pytest.mark.parametrize("choice", [{}, {"TWISTED_REACTOR": "twisted.internet.epollreactor.EPollReactor"}])
 def test_pages_sit_out_no_download_delay_and_are_found_without_obeying_robots_txt(site, choice):
-    settings = {"DOWNLOAD_DELAY": 1000, "CONCURRENT_REQUESTS_PER_DOMAIN": 1, "AUTOTHROTTLE_ENABLED": True}
+    # Too long for all the pages, yet short: Scrapy counts the first delay from the machine's boot.
+    settings = {"DOWNLOAD_DELAY": 10, "CONCURRENT_REQUESTS_PER_DOMAIN": 1, "AUTOTHROTTLE_ENABLED": True}
     run = crawl(site, settings | choice | ADDON, *PAGES)
     assert (len(run.items), run.paths, run.log) == (len(PAGES), ["/robots.txt"], "")
 
