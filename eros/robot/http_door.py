@@ -346,7 +346,8 @@ class HttpDoor:
         if page.is_unreadable:
             self._say_once(entry.url, f"{record.skipped}, then crawl with --refresh")
         elif page.is_shell and entry.found.role is Role.PAGE:
-            self._say_once(entry.url, UNRENDERED)
+            if not page.feed or self._options.no_eros:  # A feed may have it rendered, and warns if not.
+                self._say_once(entry.url, UNRENDERED)
         elif entry.found.start is not None and record.skipped in LISTINGS:
             self._warn_if_fruitless(record)
         record = under_terms(record, self._site.robots, ROBOT, self._options.plan.records.purpose)

@@ -6,10 +6,12 @@ from itertools import islice
 
 from eros.core import urls
 from eros.core.errors import ErosError
+from eros.core.records import SHELL
 from eros.core.text import counted
 from eros.policy import logins
 from eros.policy.outages import SITE_MISSING
 from eros.policy.outcomes import IN_OUTAGE, LOCKED_OUT, TURNED_AWAY
+from eros.policy.rendering import UNRENDERED
 from eros.policy.scope import Start
 from eros.store.location import Location
 from eros.store.reader import Snapshot, reading
@@ -39,7 +41,8 @@ def require_success(
             raise ErosError(f"no start URL could be read: {troubles[0]}")
         if needs_page and named and not reader.stats.totals().pages:
             last = reader.follow(named[0])[-1]
-            raise ErosError(f"no page could be read: {last.url}: {last.skipped or f'HTTP {last.status}'}")
+            reason = UNRENDERED if last.skipped == SHELL else last.skipped or f"HTTP {last.status}"
+            raise ErosError(f"no page could be read: {last.url}: {reason}")
 
 
 def trouble(reader: Snapshot, url: str) -> str | None:

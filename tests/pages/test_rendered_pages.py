@@ -3,22 +3,26 @@
 import sys
 
 import pytest
+from twisted.logger import formatEvent
 
 from eros.core import urls
+from eros.core.errors import ErosError
 from eros.core.responses import RENDERED, Response
 from eros.pages.browser import Browser
 from eros.pages.tab import BrowserRequest
-from eros.policy.rendering import RenderOptions
+from eros.policy.rendering import UNRENDERED, RenderOptions
 from tests.support.daemons import Daemons
 from tests.support.gateway import BROWSER, ROBOT
+from tests.support.hosts import Host
 from tests.support.publisher import write
-from tests.support.robot import crawl, parsing_in_process
+from tests.support.robot import crawl, eros, parsing_in_process
 from tests.support.web import Reply, Site, links, page
 
 __all__ = ["parsing_in_process"]
 
 SHELL = '<title>App</title><div id="app"></div><script src="/app.js"></script>'
 AUTO = "--render", "auto", "--browser", sys.executable
+RENDERING = RenderOptions(render="auto", browser=sys.executable)
 
 
 @pytest.fixture(autouse=True)
@@ -65,7 +69,7 @@ async def test_a_folder_is_rendered_once_for_robots_and_never_for_people(
     monkeypatch.setattr("eros.server.walk.files._TICK_SECONDS", 0)
     root = write(tmp_path / "www", {"index.html": SHELL, "data.txt": "Old"})
     served = gateway({}, origin=None, root=root)
-    served.start(rendering=RenderOptions(render="auto", browser=sys.executable))
+    served.start(rendering=RENDERING)
     await served.walked()
     assert b"<title>Old" in (await served.get("/", User_Agent=ROBOT)).body
     assert (await served.get("/", User_Agent=BROWSER)).status == 421
@@ -79,3 +83,49 @@ async def test_a_folder_is_rendered_once_for_robots_and_never_for_people(
     served.age()
     await served.walked()
     assert b"<title>New" in (await served.get("/", User_Agent=ROBOT)).body
+
+
+async def test_a_published_folder_leaves_out_the_routes_that_show_not_found(reactor, tmp_path, monkeypatch):
+    views = {"": page("Home", links("#/two", "#/lost", "#/help")), "#/two": page("Two")}
+    views["#/help"] = page("Help", "<p>If you see 404 Page not found, write to us.</p>")
+
+    async def render(self, response, load):
+        html = views.get(urls.route(response.url), "<title>Not found</title><h1>404 Page not found</h1>")
+        return Response(response.url, 200, (("content-type", "text/html"), RENDERED), html.encode())
+
+    monkeypatch.setattr(Browser, "render", render)
+    with Host(tmp_path / "www", {"index.html": SHELL}) as host:
+        host.offer()
+        await host.publish(reactor, rendering=RENDERING)
+        assert (await crawl(reactor, tmp_path / "robot", host.url())).titles == ["Help", "Home", "Two"]
+
+
+async def test_publishing_names_the_shells_that_it_has_not_rendered(reactor, tmp_path):
+    with Host(tmp_path, {"index.html": SHELL}) as host:
+        with pytest.raises(ErosError, match="add --render auto"):
+            await host.publish(reactor)
+        write(host.top, {"index.html": page("Home", links("app.html")), "app.html": SHELL})
+        [(reason, named)] = (await host.publish(reactor)).withheld.items()
+        assert (reason.endswith("add --render auto"), named) == (True, [host.url("/app.html")])
+
+
+@pytest.mark.parametrize(
+    ("rendering", "options", "is_warned"),
+    [(RENDERING, [], False), (RENDERING, ["--no-eros"], True), (RenderOptions(), [], True)],
+)
+async def test_a_shell_that_links_to_a_feed_brings_a_warning_unless_that_has_it_rendered(
+    reactor, tmp_path, logged, rendering, options, is_warned
+):
+    front = '<link rel="eros" href="eros/index.json"><link rel="next" href="a.html">' + SHELL
+    with Host(tmp_path / "www", {"index.html": front, "a.html": page("A"), "data.txt": "Shop"}) as host:
+        await host.publish(reactor, rendering=rendering)
+        done = await crawl(reactor, tmp_path / "robot", host.url(), *options)
+    assert ("Shop" in done.titles) != is_warned
+    assert sum(UNRENDERED in formatEvent(event) for event in logged) == is_warned
+
+
+def test_a_crawl_that_holds_only_a_shell_says_how_to_render_it(tmp_path):
+    with Site({"/": SHELL}) as site:
+        command = "crawl", site.url(), "--state", tmp_path, "--delay", 0
+        eros(*command, status=1)
+        assert UNRENDERED in eros(*command, *AUTO, status=1).stderr

@@ -3,6 +3,8 @@
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from eros.core import urls
 from eros.core.addresses import Trust
 from eros.core.digest import ANY_ROBOT
@@ -13,11 +15,13 @@ from eros.pages.browser import Browser
 from eros.pages.devtools import BrowserError
 from eros.pages.loader import Loader, PageRights
 from eros.pages.tab import BrowserRequest
+from eros.policy import soft404
 from eros.policy.rendering import can_render, not_rendered
+from eros.policy.traits import Traits
 from eros.runtime.tasks import Reactor
 from eros.runtime.workers import Workers
 from eros.server.catalog import documents
-from eros.server.catalog.entries import CatalogEntry, Published, ReadResult
+from eros.server.catalog.entries import CatalogEntry, Published, ReadResult, Withheld
 from eros.server.exposure import allows
 from eros.server.publication import PublisherOptions
 from eros.server.walk.files import Files, load_file, load_stamp
@@ -31,8 +35,10 @@ class RenderedFiles(Files):
         super().__init__(root, options, workers)
         self._browser, self._fetcher = browser, Fetcher(reactor, FetchOptions(ca_file=options.ca_file))
         self._loader = Loader(reactor, self._fetcher)
+        self._probes: dict[str, Traits | None] = {}
 
     async def robots(self) -> bytes:
+        self._probes.clear()
         self._loader.forget()
         return await super().robots()
 
@@ -46,11 +52,25 @@ class RenderedFiles(Files):
                 and (stored := result.document.response)
                 and can_render(response := documents.response_in(stored))
             ):
-                return [*results[:at], await self._render(target, response, result.entry.stamp, robots)]
+                shown = await self._render(target, response, result.entry.stamp, robots)
+                if isinstance(shown, Published) and await self._is_missing(response, shown.traits, robots):
+                    shown = Withheld(soft404.MISSING, missing=True)
+                return [*results[:at], shown]
         return results
 
     async def close(self) -> None:
         await self._fetcher.close()
+
+    async def _is_missing(self, page: Response, traits: Traits | None, robots: Robots) -> bool:
+        """Whether a route shows what its file shows for a made-up one. Only routes have `traits` here."""
+        if not traits or not (made_up := next(soft404.probe_urls(page.url, traits), None)):
+            return False
+        if made_up not in self._probes:
+            target = CatalogEntry(None, made_up, made_up)
+            shown = await self._render(target, replace(page, url=made_up), None, robots)
+            self._probes[made_up] = shown.traits if isinstance(shown, Published) else None
+        probe = self._probes[made_up]
+        return probe is not None and soft404.is_missing(page.url, traits, probe)
 
     async def _render(
         self, target: CatalogEntry, page: Response, stamp: str | None, robots: Robots
@@ -72,7 +92,10 @@ class RenderedFiles(Files):
         except BrowserError as error:
             return not_rendered(error)
         stamp = " ".join(filter(None, stamps.values())) if all(stamps.values()) else None
-        return await self._workers.run(parse, target, page, options.selectors, stamp, options.ignore_nofollow)
+        dynamic = bool(urls.route(target.url))  # One file answers for any route, as an application would.
+        return await self._workers.run(
+            parse, target, page, options.selectors, stamp, options.ignore_nofollow, dynamic
+        )
 
     async def _get(self, url: str, **how: object) -> Response:
         return await self._workers.run(load_file, self._root, self._options, url)
