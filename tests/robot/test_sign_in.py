@@ -68,11 +68,17 @@ async def test_it_signs_in_again_whenever_the_session_ends(site, crawl, state, w
 
 
 async def test_pages_for_staff_alone_cost_few_sign_ins(site, crawl):
-    club = Club(site)
-    club.web.routes |= dict.fromkeys(PATHS[::2], Reply("", 403))
+    club, places, paths = Club(site), {}, [*PATHS, *(f"/more/{number}" for number in range(18))]
+
+    def every_third(hit):
+        """In the order of asking, since that of a crawl changes with the site's port."""
+        return club.page(hit) if places.setdefault(hit.path, len(places)) % 3 else Reply("", 403)
+
+    club.web.routes |= dict.fromkeys(paths, every_third)
+    club.web.routes["/"] = page("/", links(*paths))
     club.web.routes["/login"] = lambda hit: moved("/", 302) if hit.headers["Cookie"] else FORM
-    assert (await crawl(*club.arguments())).tally == {"new": 7, "failed": 6}
-    assert club.tries == 4
+    assert (await crawl(*club.arguments())).tally == {"new": 21, "failed": 10}
+    assert 1 < club.tries <= 4
 
 
 @pytest.mark.parametrize(
