@@ -30,6 +30,7 @@ from eros.policy.scope import is_near
 from eros.policy.states import Event
 from eros.policy.terms import under_terms
 from eros.policy.traits import Traits
+from eros.robot.files import FilesReader
 from eros.robot.login_watch import HeldNear, LoginWatch
 from eros.robot.mazes import MazeGuard
 from eros.robot.options import RobotOptions
@@ -51,7 +52,7 @@ class HttpDoor:
     """Adds an outcome to the site's for each entry that it takes, and fires `changed` to have it written.
 
     `in_hand` counts the entries that have none yet. `is_in_scope` and `held_near` ask the store about
-    a URL. `on_page` hears of each page: its URL, the feed that it offers, and whether it is a start page.
+    a URL. `files` hears of the feeds that pages link to.
     """
 
     def __init__(
@@ -63,7 +64,7 @@ class HttpDoor:
         is_in_scope: Callable[[str], Awaitable[bool]],
         held_near: HeldNear,
         sign_in: SignIn,
-        on_page: Callable[[str, str | None, bool], None],
+        files: FilesReader,
         mazes: MazeGuard,
         rendering: RenderStep | None,
         outages: OutageGuard,
@@ -73,7 +74,7 @@ class HttpDoor:
         self.in_hand = 0
         self.sitemaps_in_hand: set[str] = set()
         self._site, self._options, self._workers, self._pacer = site, options, workers, pacer
-        self._is_in_scope, self._on_page, self._changed = is_in_scope, on_page, changed
+        self._is_in_scope, self._files, self._changed = is_in_scope, files, changed
         self._mazes, self._outages, self._sign_in = mazes, outages, sign_in
         self._tasks = Tasks(fatal)
         self._reader = PageReader(
@@ -86,6 +87,7 @@ class HttpDoor:
         self._held_lanes: list[Deferred[None]] = []
         self._freed_lanes: list[Deferred[None]] = []
         self._said: set[str] = set()
+        self._shell_with_feed: str | None = None
         self._is_first_as_member = False
 
     @property
@@ -136,6 +138,8 @@ class HttpDoor:
 
     async def close(self) -> None:
         await self._tasks.cancel()
+        if self._shell_with_feed and not self._files.is_in_use:
+            self._say_once(self._shell_with_feed, UNRENDERED)
         self._site.outcomes += self._login.second_thoughts()
         self._release(self._unstored_bytes)
 
@@ -342,11 +346,13 @@ class HttpDoor:
             return Move(entry.url, Event.WAS_NO_SITEMAP)
         record = page.record
         if entry.found.role is Role.PAGE and record.links is not None:
-            self._on_page(entry.url, page.feed, entry.found.start is not None)
+            self._files.note_page(entry.url, page.feed, entry.found.start is not None)
         if page.is_unreadable:
             self._say_once(entry.url, f"{record.skipped}, then crawl with --refresh")
         elif page.is_shell and entry.found.role is Role.PAGE:
-            if not page.feed or self._options.no_eros:  # A feed may have it rendered, and warns if not.
+            if page.feed and self._files.offer_for(entry.url):  # It may have it rendered, and warns if not.
+                self._shell_with_feed = entry.url
+            else:
                 self._say_once(entry.url, UNRENDERED)
         elif entry.found.start is not None and record.skipped in LISTINGS:
             self._warn_if_fruitless(record)

@@ -159,7 +159,7 @@ class Robot(Service):
                 self._is_in_scope,
                 lambda url: self.database.run(held_near, url),
                 self._sign_in,
-                files.note_page,
+                files,
                 guard,
                 render_step(self._browser, self._loader, site.polite, site.allows) if self._browser else None,
                 OutageGuard(self.reactor, self.database, site),

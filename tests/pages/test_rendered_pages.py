@@ -124,6 +124,18 @@ async def test_a_shell_that_links_to_a_feed_brings_a_warning_unless_that_has_it_
     assert sum(UNRENDERED in formatEvent(event) for event in logged) == is_warned
 
 
+@pytest.mark.parametrize(
+    ("index", "options"),
+    [("eros/lost.json", []), ("far/away/eros/index.json", []), ("eros/index.json", ["--markdown"])],
+)
+async def test_a_shell_brings_a_warning_if_its_feed_is_of_no_use(reactor, tmp_path, logged, index, options):
+    front = f'<link rel="eros" href="{index}"><link rel="next" href="a.html">' + SHELL
+    with Host(tmp_path / "www", {"index.html": front, "a.html": page("A"), "data.txt": "Shop"}) as host:
+        await host.publish(reactor, rendering=RENDERING)
+        assert (await crawl(reactor, tmp_path / "robot", host.url(), *options)).titles == ["A"]
+    assert sum(UNRENDERED in formatEvent(event) for event in logged) == 1
+
+
 def test_a_crawl_that_holds_only_a_shell_says_how_to_render_it(tmp_path):
     with Site({"/": SHELL}) as site:
         command = "crawl", site.url(), "--state", tmp_path, "--delay", 0
