@@ -14,8 +14,10 @@ from eros.fetch import Fetcher, FetchOptions
 from eros.pages.browser import Browser
 from eros.pages.devtools import BrowserError
 from eros.pages.loader import Loader, PageRights
+from eros.pages.reader import PageReader
 from eros.pages.tab import BrowserRequest
 from eros.policy import soft404
+from eros.policy.judge import Failed
 from eros.policy.rendering import can_render, not_rendered
 from eros.policy.traits import Traits
 from eros.runtime.tasks import Reactor
@@ -63,14 +65,16 @@ class RenderedFiles(Files):
 
     async def _is_missing(self, page: Response, traits: Traits | None, robots: Robots) -> bool:
         """Whether a route shows what its file shows for a made-up one. Only routes have `traits` here."""
-        if not traits or not (made_up := next(soft404.probe_urls(page.url, traits), None)):
-            return False
-        if made_up not in self._probes:
-            target = CatalogEntry(None, made_up, made_up)
-            shown = await self._render(target, replace(page, url=made_up), None, robots)
-            self._probes[made_up] = shown.traits if isinstance(shown, Published) else None
-        probe = self._probes[made_up]
-        return probe is not None and soft404.is_missing(page.url, traits, probe)
+
+        async def get(url: str, **how: object) -> Response:
+            return replace(page, url=url)
+
+        async def parse_probe(probe: Response) -> Published | Failed:
+            shown = await self._render(CatalogEntry(None, probe.url, probe.url), probe, None, robots)
+            return shown if isinstance(shown, Published) else Failed("it is no page")
+
+        reader = PageReader(get, lambda url: True, parse_probe, probes=self._probes)
+        return await reader.is_missing(page.url, traits)
 
     async def _render(
         self, target: CatalogEntry, page: Response, stamp: str | None, robots: Robots
