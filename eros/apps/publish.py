@@ -17,6 +17,7 @@ from eros.core.errors import ErosError, UsageError
 from eros.core.records import SHELL
 from eros.core.robots import ROBOT
 from eros.policy.maze_options import MazeOptions
+from eros.policy.rendering import NEEDS_RENDERING
 from eros.protocol import files
 from eros.runtime.connection import Connection
 from eros.runtime.tasks import Reactor, in_thread
@@ -98,7 +99,7 @@ def _outcome(survey: Survey, index_url: str, truncated: bool) -> tuple[int, dict
                 withheld[entry.withheld or "a link names it, but there is no such file"].append(entry.url)
             elif name := shards.denied_to(robots, readers, entry.url):
                 withheld[f"robots.txt disallows it to {name}, which may read the feed"].append(entry.url)
-            elif (entry.text_size or entry.status == 200) and (reason := _own_objection(db, entry)):
+            elif reason := _own_objection(db, entry):
                 withheld[reason].append(entry.url)
             else:
                 pages += entry.text_size > 0
@@ -114,9 +115,11 @@ def _outcome(survey: Survey, index_url: str, truncated: bool) -> tuple[int, dict
 
 
 def _own_objection(db: Connection, entry: CatalogEntry) -> str | None:
+    if not entry.text_size and entry.status != 200:  # It is neither a page nor a shell.
+        return None
     digest = documents.digest_in(db.value("SELECT short_digest FROM documents WHERE id = $1", entry.id))
     if not digest.content:
-        return f"it is {SHELL}. To run them, add --render auto" if digest.skipped == SHELL else None
+        return f"it is {NEEDS_RENDERING}" if digest.skipped == SHELL else None
     if name := singled_out(digest):
         return f"it has a directive for {name} alone, which a file cannot carry"
     return "it says noindex" if is_noindex(digest) else None

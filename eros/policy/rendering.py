@@ -15,7 +15,8 @@ from eros.policy.judge import Failed
 
 RenderMode = Literal["never", "auto", "always"]
 
-UNRENDERED = f"{SHELL}. To run them, add --render auto (and --refresh, in this crawl)"
+NEEDS_RENDERING = f"{SHELL}. To run them, add --render auto"
+UNRENDERED = f"{NEEDS_RENDERING} (and --refresh, in this crawl)"
 
 # A page has settled when nothing has happened on it for this long.
 _QUIET_SECONDS = 0.5

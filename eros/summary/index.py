@@ -18,7 +18,7 @@ _ATTRIBUTES = frozenset(
 TAB_PANELS = "[role=tabpanel], div[class*=tab-pane]"
 NOTE_LINKS = "a[role=doc-noteref], a[class*=footnote]"
 _SELECTORS = (TAB_PANELS, NOTE_LINKS)
-_ATTRIBUTED = ",".join([*(f"[{name}]" for name in _ATTRIBUTES), *_SELECTORS])
+_ANY_MATCH = ",".join([*(f"[{name}]" for name in _ATTRIBUTES), *_SELECTORS])
 
 
 class PageIndex:
@@ -30,9 +30,9 @@ class PageIndex:
         self._tagged = [*root.node.iter_elements(_TAGS)]
         self._tags = [node.tag for node in self._tagged]
         self._present = frozenset(self._tags)
-        self._attributed = root.node.select(_ATTRIBUTED)
+        self._matched = root.node.select(_ANY_MATCH)
         self._by_attribute: defaultdict[str, dict[Node, str]] = defaultdict(dict)
-        for node in self._attributed:
+        for node in self._matched:
             for name in _ATTRIBUTES.intersection(node.attrs):
                 self._by_attribute[name][node] = node.attr(name) or ""
 
@@ -43,7 +43,7 @@ class PageIndex:
 
     def matching(self, css: str) -> list[Element]:
         assert css in _SELECTORS, css
-        return [Element(node) for node in self._attributed if node.matches(css)]
+        return [Element(node) for node in self._matched if node.matches(css)]
 
     def elements(self, *tags: str) -> list[Element]:
         return [*map(Element, self.nodes(*tags))]

@@ -32,6 +32,7 @@ def after_pruning(index: PageIndex, roots: list[Element], html: str) -> None:
     inline.mark_scripts(index.elements("sup") + index.elements("sub"))
     code.remove_gutters(index.elements("table"))
     has_code = code.mark_broken_code(index.nodes("br")) or index.nodes("pre", "table")
+    # A number that --select asks for by itself is the content, and no mark on it.
     inline.mark_note_links([link for link in index.matching(NOTE_LINKS) if link not in roots])
     is_by_doxygen = "Doxygen" in html[:2000]  # It says so in a meta element.
     for root in roots:
