@@ -3,6 +3,7 @@ import itertools
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 
 import pytest
 from twisted.internet.defer import CancelledError, Deferred, gatherResults
@@ -193,17 +194,20 @@ class TestSize:
 
 
 class TestStopping:
-    async def test_cancelling_closes_the_connection(self, reactor, fetcher, site):
-        hung_up = threading.Event()
+    @pytest.mark.parametrize("sent", [b"", OK + b"\r\n"])
+    async def test_cancelling_closes_the_connection(self, reactor, fetcher, site, sent):
+        waiting, hung_up = threading.Event(), threading.Event()
 
         def wait(hit):
-            yield OK + b"\r\n"
-            hit.connection.recv(1)
+            yield sent
+            waiting.set()
+            with suppress(ConnectionResetError):
+                hit.connection.recv(1)
             hung_up.set()
 
         site.routes["/"] = wait
         fetching = get(fetcher, site.url())
-        await until(reactor, lambda: site.hits)
+        await until(reactor, waiting.is_set)
         fetching.cancel()
         with pytest.raises(CancelledError):
             await fetching
