@@ -73,6 +73,7 @@ class Workers:
         self._suspects = deque[_WorkerJob]()  # One of them has killed a worker, so each now goes alone.
         self._workers: list[_Worker] = []
         self._has_reserve = reserve
+        self._start_has_failed = False
         self._next_turn = Timer(reactor, 0, self.dispatch)
         self._next_try = Timer(reactor, _HELD_UP_SECONDS, self.dispatch)
 
@@ -148,8 +149,11 @@ class Workers:
         try:
             self._workers.append(worker := _Worker(self, self._spawn))
         except OSError as error:
-            _log.warn("A worker cannot be started: {cause}; trying again", cause=error.strerror)
+            if not self._start_has_failed:
+                _log.warn("A worker cannot be started: {cause}; trying until one can", cause=error.strerror)
+            self._start_has_failed = True
             return None
+        self._start_has_failed = False
         return worker
 
     def _spawn(self, worker: ProcessProtocol) -> Any:

@@ -130,14 +130,19 @@ async def test_a_job_does_not_fail_for_the_memory_that_others_in_its_batch_hold(
     assert await gatherResults([workers.run(holding, 2**27) for _ in range(5)]) == [2**27] * 5
 
 
-async def test_jobs_do_not_wait_for_ever_if_a_worker_could_not_be_started(workers, reactor, monkeypatch):
+async def test_jobs_wait_with_one_warning_while_no_worker_can_be_started(
+    workers, reactor, monkeypatch, logged
+):
     def refuse(*arguments, **keywords):
-        monkeypatch.undo()
         raise BlockingIOError(errno.EAGAIN, "Resource temporarily unavailable")
 
-    monkeypatch.setattr(reactor, "spawnProcess", refuse)
-    jobs = gatherResults([workers.run(abs, -1), workers.run(abs, -2)])
+    with monkeypatch.context() as patch:
+        patch.setattr(reactor, "spawnProcess", refuse)
+        jobs = gatherResults([workers.run(abs, -1), workers.run(abs, -2)])
+        workers.dispatch()
+        workers.dispatch()
     assert await jobs.addTimeout(30, reactor) == [1, 2]
+    assert [event["cause"] for event in logged if "cause" in event] == ["Resource temporarily unavailable"]
 
 
 async def test_the_reserve_is_idle_while_the_workers_keep_going(reactor, monkeypatch):
