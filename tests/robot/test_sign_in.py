@@ -78,7 +78,7 @@ async def test_pages_for_staff_alone_cost_few_sign_ins(site, crawl):
     club.web.routes["/"] = page("/", links(*paths))
     club.web.routes["/login"] = lambda hit: moved("/", 302) if hit.headers["Cookie"] else FORM
     assert (await crawl(*club.arguments())).tally == {"new": 21, "failed": 10}
-    assert 1 < club.tries <= 4
+    assert club.tries == 4
 
 
 @pytest.mark.parametrize(

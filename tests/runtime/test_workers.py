@@ -11,6 +11,7 @@ from twisted.python.failure import Failure
 
 from eros.core import urls
 from eros.core.errors import UsageError
+from eros.runtime.tasks import sleep
 from eros.runtime.workers import WorkerDied, Workers
 
 
@@ -139,7 +140,7 @@ async def test_jobs_wait_with_one_warning_while_no_worker_can_be_started(
     with monkeypatch.context() as patch:
         patch.setattr(reactor, "spawnProcess", refuse)
         jobs = gatherResults([workers.run(abs, -1), workers.run(abs, -2)])
-        workers.dispatch()
+        await sleep(reactor, 0.01)  # Past the pool's own first try, so that only its retry is left.
         workers.dispatch()
     assert await jobs.addTimeout(30, reactor) == [1, 2]
     assert [event["cause"] for event in logged if "cause" in event] == ["Resource temporarily unavailable"]
